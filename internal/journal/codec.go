@@ -1,0 +1,97 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Format is the version of everything that is stored. Streams, buckets and
+// records carry it.
+const Format = 1
+
+// FormatKey is where the metadata of a stream or bucket holds its Format.
+const FormatKey = "turngate.format"
+
+// Headers tell records from messages, so no text can pass for a record.
+const (
+	kindHeader   = "Turngate-Kind"
+	formatHeader = "Turngate-Format"
+)
+
+// ErrNewerFormat means that a later release wrote an entry. Skipping it could
+// break a promise, so the conversation is left to that release's workers.
+var ErrNewerFormat = errors.New("the entry was written by a newer turngate; upgrade this worker")
+
+// Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
+// cannot be read is Junk.
+func Decode(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
+	if format, _ := strconv.Atoi(header.Get(formatHeader)); format > Format {
+		return nil, ErrNewerFormat
+	}
+	body, err := decodeBody(key, seq, header, data)
+	if err != nil {
+		body = Junk{Reason: err.Error()}
+	}
+	return body, nil
+}
+
+func decodeBody(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
+	switch kind := header.Get(kindHeader); kind {
+	case "":
+		return decodeMessage(key, seq, header, data)
+	case Outcome{}.kind():
+		return decodeRecord[Outcome](data)
+	case Discard{}.kind():
+		return decodeRecord[Discard](data)
+	case Attempt{}.kind():
+		return decodeRecord[Attempt](data)
+	case Receipt{}.kind():
+		return decodeRecord[Receipt](data)
+	default:
+		return nil, fmt.Errorf("the header %s is for workers; publish without it", kindHeader)
+	}
+}
+
+func decodeRecord[R Record](data []byte) (Body, error) {
+	var record R
+	err := json.Unmarshal(data, &record)
+	return record, err
+}
+
+func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
+	m, err := parsePublished(data)
+	if m.ID == "" {
+		m.ID = strings.TrimPrefix(header.Get(jetstream.MsgIDHeader), dedupeID(key, ""))
+		if m.ID == "" || validateID(m.ID) != nil {
+			m.ID = DefaultID(seq)
+		}
+	}
+	return m, err
+}
+
+// dedupeID includes the key because NATS compares ids across the whole stream.
+func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
+
+func encodeRecord(record Record) (nats.Header, []byte, error) {
+	data, err := Marshal(record)
+	return nats.Header{kindHeader: {record.kind()}, formatHeader: {strconv.Itoa(Format)}}, data, err
+}
+
+// Marshal encodes v as it is stored. Leaving HTML unescaped keeps it readable
+// in the nats CLI, and within the size that the limits assume.
+func Marshal[T any](v T) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(data.Bytes(), []byte("\n")), err
+}

@@ -1,0 +1,184 @@
+package journal
+
+import "time"
+
+// Entry is one record of a conversation's log.
+type Entry struct {
+	Seq  uint64
+	At   time.Time // by the server's clock
+	Body Body
+}
+
+// Body is a [Message], [Junk] or a [Record].
+type Body interface{ isBody() }
+
+// Record is an entry that a worker writes: an [Outcome], a [Discard], an
+// [Attempt] or a [Receipt].
+type Record interface {
+	Body
+	kind() string
+}
+
+// Junk is an entry that cannot be used. It is skipped.
+type Junk struct{ Reason string }
+
+// Result is how a turn ended.
+type Result string
+
+// The ways in which a turn ends.
+const (
+	Replied Result = "replied"
+	Silent  Result = "silent"
+	Failed  Result = "failed"
+)
+
+// Outcome ends a turn. Messages that no outcome covers are pending.
+type Outcome struct {
+	ID        string    `json:"id"`
+	Result    Result    `json:"result"`
+	At        time.Time `json:"at"`
+	Previous  uint64    `json:"previous,omitempty"` // the outcome before this one
+	Through   uint64    `json:"through"`            // no message up to here is pending
+	Covers    []uint64  `json:"covers"`
+	Answers   []string  `json:"answers"` // the ids of the messages in Covers
+	Text      string    `json:"text,omitempty"`
+	Overtaken bool      `json:"overtaken,omitempty"`
+	Error     string    `json:"error,omitempty"`
+	Drafts    []Draft   `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
+	Discards  int       `json:"discards,omitempty"` // all of them, described or not
+	Usage     *Usage    `json:"usage,omitempty"`    // of all drafts; nil if none was reported
+	Wasted    *Usage    `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
+	History   []Line    `json:"history,omitempty"`  // up to, and without, this turn's reply
+}
+
+// Draft is one try at answering: a window, then one or more model calls.
+type Draft struct {
+	Worker    string    `json:"worker"`
+	Opened    time.Time `json:"opened"`
+	Closed    time.Time `json:"closed"`
+	Calls     []Call    `json:"calls"`
+	Discarded Reason    `json:"discarded,omitempty"`
+}
+
+// Is reports whether d and other describe the same draft.
+func (d Draft) Is(other Draft) bool { return d.Worker == other.Worker && d.Closed.Equal(other.Closed) }
+
+// Usage sums what the draft's calls reported.
+func (d Draft) Usage() (sum *Usage) {
+	for _, call := range d.Calls {
+		sum = sum.Plus(call.Usage)
+	}
+	return sum
+}
+
+// Reason is why a draft was discarded.
+type Reason string
+
+// The reasons for a discard.
+const (
+	Superseded  Reason = "superseded"  // a newer message arrived
+	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
+	Answered    Reason = "answered"    // another worker committed first
+)
+
+// Call is one request to the model.
+type Call struct {
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	Usage   *Usage    `json:"usage,omitempty"`
+	Error   string    `json:"error,omitempty"`
+}
+
+// Usage counts tokens. A nil *Usage is unknown, which is not zero.
+type Usage struct {
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
+// Plus adds what is known of two counts.
+func (u *Usage) Plus(other *Usage) *Usage {
+	switch {
+	case u == nil:
+		return other
+	case other == nil:
+		return u
+	}
+	return &Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
+}
+
+// Role is who said a line.
+type Role string
+
+// The two sides of a conversation.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Line is one message or reply of a conversation's history.
+type Line struct {
+	Role     Role     `json:"role"`
+	ID       string   `json:"id"`
+	Text     string   `json:"text"`
+	Delivery Delivery `json:"delivery,omitempty"` // of a reply
+}
+
+// Discard records a draft that was thrown away, and opens a new window.
+type Discard struct {
+	After uint64    `json:"after,omitempty"` // the last outcome when the draft began
+	At    time.Time `json:"at"`
+	Draft Draft     `json:"draft"`
+}
+
+// Attempt announces that a reply is about to be sent again. The commit itself
+// announces the first attempt.
+type Attempt struct {
+	Reply  uint64 `json:"reply"`
+	Number int    `json:"number"`
+}
+
+// Delivery is the result of sending a reply, or one part of it.
+type Delivery string
+
+// The results of sending.
+const (
+	Delivered   Delivery = "delivered"
+	Undelivered Delivery = "failed"
+	Unknown     Delivery = "unknown" // it may have arrived
+)
+
+// Receipt records how far an attempt got.
+type Receipt struct {
+	Reply   uint64    `json:"reply"`
+	Attempt int       `json:"attempt"`
+	Result  Delivery  `json:"result"`
+	Parts   []Part    `json:"parts"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// Final reports whether no attempt follows.
+func (r Receipt) Final() bool { return r.RetryAt.IsZero() }
+
+// Part is one piece of a reply for one receiver.
+type Part struct {
+	Receiver  string   `json:"receiver"`
+	Index     int      `json:"index,omitempty"` // for a receiver that takes a reply in pieces
+	Result    Delivery `json:"result"`
+	Error     string   `json:"error,omitempty"`
+	Permanent bool     `json:"permanent,omitempty"`
+}
+
+// Done reports whether the part needs no further attempt.
+func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
+
+func (Message) isBody() {}
+func (Junk) isBody()    {}
+func (Outcome) isBody() {}
+func (Discard) isBody() {}
+func (Attempt) isBody() {}
+func (Receipt) isBody() {}
+
+func (Outcome) kind() string { return "outcome" }
+func (Discard) kind() string { return "discard" }
+func (Attempt) kind() string { return "attempt" }
+func (Receipt) kind() string { return "receipt" }

@@ -1,0 +1,69 @@
+// Package names spells every subject, stream and bucket. No text of a user
+// reaches one of them except as a [Key].
+package names
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+const (
+	// Default is the namespace of a bot that has a cluster to itself.
+	Default = "turngate"
+	// Consumer is the durable consumer that all workers share.
+	Consumer = "responder"
+	// All stands for every key in a subscription or a stream's subjects.
+	All Key = ">"
+)
+
+// Namespace is the prefix that lets several bots share one cluster.
+type Namespace string
+
+var validNamespace = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// ParseNamespace checks that s can begin the name of a subject, a stream and a bucket.
+func ParseNamespace(s string) (Namespace, error) {
+	if !validNamespace.MatchString(s) {
+		return "", fmt.Errorf("%q is not a namespace; use up to 64 letters, digits, '-' and '_', starting with a letter or digit", s)
+	}
+	return Namespace(s), nil
+}
+
+// ChatStream holds each conversation's log.
+func (n Namespace) ChatStream() string { return n.stream("CHAT") }
+
+// ReplyStream holds the committed replies.
+func (n Namespace) ReplyStream() string { return n.stream("REPLIES") }
+
+// FailureStream is the index of failed turns and deliveries.
+func (n Namespace) FailureStream() string { return n.stream("FAILURES") }
+
+// Chat is the one subject of a conversation's log.
+func (n Namespace) Chat(k Key) string { return n.subject("chat", string(k)) }
+
+// ChatKey is the inverse of Chat.
+func (n Namespace) ChatKey(subject string) (Key, error) {
+	return ParseKey(strings.TrimPrefix(subject, n.Chat("")))
+}
+
+// Reply is the subject of a conversation's replies.
+func (n Namespace) Reply(k Key) string { return n.subject("reply", string(k)) }
+
+// Failures is the prefix of a conversation's failures, which end in an outcome's sequence.
+func (n Namespace) Failures(k Key) string { return n.subject("failed", string(k)) }
+
+// Event is the subject of a conversation's live events.
+func (n Namespace) Event(k Key) string { return n.subject("event", string(k)) }
+
+// Worker is a subject on which workers talk to each other.
+func (n Namespace) Worker(tokens ...string) string {
+	return n.subject("worker", strings.Join(tokens, "."))
+}
+
+// Bucket is the full name of a KV bucket.
+func (n Namespace) Bucket(name string) string { return string(n) + "_" + name }
+
+func (n Namespace) stream(name string) string { return strings.ToUpper(string(n)) + "_" + name }
+
+func (n Namespace) subject(kind, rest string) string { return string(n) + "." + kind + "." + rest }

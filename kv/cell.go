@@ -1,0 +1,97 @@
+package kv
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+var conflictBackoff = backoff.Curve{First: time.Millisecond, Longest: 50 * time.Millisecond}
+
+// Cell is one key of one bucket. It remembers the revision that it last saw,
+// so an uncontended change is one operation. It is not safe for concurrent use.
+type Cell[T Counter | Timer | Lease] struct {
+	bucket   jetstream.KeyValue
+	key      string
+	value    T
+	revision uint64
+	missing  bool // a read found nothing, which may be a delete marker
+}
+
+// Load reads the value, possibly from a replica that is behind. One that is
+// missing or unreadable is zero.
+func (c *Cell[T]) Load(ctx context.Context) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	var value, zero T
+	entry, err := c.bucket.Get(ctx, c.key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		c.value, c.revision, c.missing = zero, 0, true
+		return zero, nil
+	}
+	if err != nil {
+		return zero, err
+	}
+	if json.Unmarshal(entry.Value(), &value) != nil {
+		value = zero
+	}
+	c.value, c.revision, c.missing = value, entry.Revision(), false
+	return value, nil
+}
+
+// Change replaces the value with what change makes of it, and returns the
+// result. If another writer got there first, change runs again on that writer's
+// value. It returns false to leave the value as it is.
+func (c *Cell[T]) Change(ctx context.Context, change func(T) (T, bool)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	for loads := 0; ; loads++ {
+		if next, wanted := change(c.value); wanted {
+			if err := c.swap(ctx, next); !isConflict(err) {
+				return c.value, err
+			}
+		} else if loads > 0 {
+			return c.value, nil
+		}
+		if loads > 0 {
+			if err := conflictBackoff.Sleep(ctx, loads); err != nil {
+				return c.value, err
+			}
+		}
+		if _, err := c.Load(ctx); err != nil {
+			return c.value, err
+		}
+	}
+}
+
+func (c *Cell[T]) swap(ctx context.Context, next T) error {
+	data, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	var revision uint64
+	if c.missing {
+		revision, err = c.bucket.Create(ctx, c.key, data) // An Update at a delete marker's revision.
+	} else {
+		revision, err = c.bucket.Update(ctx, c.key, data, c.revision)
+	}
+	if err == nil {
+		c.value, c.revision, c.missing = next, revision, false
+	}
+	return err
+}
+
+// isConflict covers a real mismatch and a write in flight: both call for another try.
+func isConflict(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+			refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
+	}
+	return false
+}

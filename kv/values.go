@@ -1,0 +1,36 @@
+package kv
+
+import "time"
+
+// Counter answers "is there news?" without a read of the log, and points to
+// the last turn that is finished.
+type Counter struct {
+	// Version is the sequence of the newest message.
+	Version uint64 `json:"version"`
+	// Pending is how many messages await an outcome, as far as its writer knew.
+	Pending int `json:"pending"`
+	// Discards is how many drafts in a row new messages have superseded.
+	Discards int `json:"discards"`
+	// Outcome is the sequence of the last outcome whose delivery has ended.
+	Outcome uint64 `json:"outcome,omitempty"`
+	// Through is the last message that Outcome covers.
+	Through uint64 `json:"through,omitempty"`
+	// Delivery is how the delivery of Outcome's reply ended.
+	Delivery string `json:"delivery,omitempty"`
+}
+
+// Timer is a debounce window. It is spent once it is due, and is not deleted.
+type Timer struct {
+	// Version is the sequence of the message that opened the window.
+	Version uint64    `json:"version"`
+	Opened  time.Time `json:"opened"`
+	Due     time.Time `json:"due"`
+}
+
+// Lease says which worker runs a conversation's turn. The expiry is part of
+// the value because an Update drops a key's own TTL.
+type Lease struct {
+	// Holder is empty once the lease is released.
+	Holder  string    `json:"holder"`
+	Expires time.Time `json:"expires"`
+}
