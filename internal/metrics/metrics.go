@@ -1,0 +1,42 @@
+// Package metrics counts what one process does, for Prometheus. No label takes
+// a value from a user.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics are the counters of one pipeline, on a registry of their own.
+type Metrics struct {
+	Skipped  prometheus.Counter
+	Turns    *prometheus.CounterVec
+	Discards *prometheus.CounterVec
+	Tokens   *prometheus.CounterVec
+
+	registry *prometheus.Registry
+}
+
+// New returns counters at zero.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	factory := promauto.With(registry)
+	opts := func(name, help string) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Namespace: "turngate", Name: name, Help: help}
+	}
+	return &Metrics{
+		Skipped:  factory.NewCounter(opts("skipped_total", "Entries on a chat subject that were not messages.")),
+		Turns:    factory.NewCounterVec(opts("turns_total", "Turns committed."), []string{"outcome"}),
+		Discards: factory.NewCounterVec(opts("discards_total", "Drafts discarded."), []string{"reason"}),
+		Tokens:   factory.NewCounterVec(opts("tokens_total", "Tokens that models reported."), []string{"direction"}),
+		registry: registry,
+	}
+}
+
+// Handler serves the counters.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}

@@ -1,0 +1,160 @@
+// Package store sees to it that a namespace's streams, buckets and consumer
+// exist, and keeps an eye on them: whether they answer, how full they are, how
+// far the consumer has got, and what time it is there.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+)
+
+const surveyEvery = 2 * time.Second
+
+var (
+	surveyBackoff = backoff.Curve{First: 50 * time.Millisecond, Longest: 500 * time.Millisecond}
+
+	errAway = errors.New("NATS is not connected")
+	errFull = fmt.Errorf("storage is over %d%% full; free some, or raise its limit", limits.StoragePercent)
+)
+
+// Config says what to create.
+type Config struct {
+	Namespace    names.Namespace
+	Replicas     int
+	DedupeWindow time.Duration
+	AckWait      time.Duration
+	// MaxBytes is a limit on storage that NATS does not tell its clients, or 0.
+	MaxBytes int64
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	js     jetstream.JetStream
+	config Config
+	logger *slog.Logger
+
+	mu      sync.RWMutex
+	latest  findings
+	trouble error // why the last survey failed
+}
+
+// Open waits until everything exists. Workers may call it together.
+func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
+	s := &Store{js: js, config: config, logger: logger}
+	patience := time.Now().Add(surveyEvery)
+	for failures := 1; ; failures++ {
+		err := s.refresh(ctx, true)
+		if err == nil {
+			return s, nil
+		}
+		if hopeless := diagnose(js.Conn(), err); hopeless != nil {
+			return nil, hopeless
+		}
+		if time.Now().After(patience) {
+			patience = time.Now().Add(5 * surveyEvery)
+			logger.Warn("waiting for NATS", "error", err)
+		}
+		if stopped := surveyBackoff.Sleep(ctx, failures); stopped != nil {
+			return nil, fmt.Errorf("waiting for NATS (%w): %w", err, stopped)
+		}
+	}
+}
+
+// Run repeats the survey until ctx ends, which also puts back what has been
+// deleted, or lost in a server's restart. It fails if the connection closes for good.
+func (s *Store) Run(ctx context.Context) error {
+	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
+	defer s.js.Conn().RemoveStatusListener(changes)
+	for wait, failures := surveyEvery, 0; ; {
+		select {
+		case <-time.After(wait):
+		case <-changes:
+		case <-ctx.Done():
+			return nil
+		}
+		if conn := s.js.Conn(); conn.IsClosed() {
+			return errors.Join(errors.New("the connection to NATS has closed"), conn.LastError())
+		}
+		if s.refresh(ctx, false) == nil {
+			wait, failures = surveyEvery, 0
+		} else {
+			failures++
+			wait = surveyBackoff.Delay(failures)
+		}
+	}
+}
+
+func (s *Store) refresh(ctx context.Context, starting bool) error {
+	found, err := s.survey(ctx, s.findings(), starting)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.trouble = err; err == nil {
+		s.latest = found
+	}
+	return err
+}
+
+func (s *Store) findings() findings {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.latest
+}
+
+// Ready returns why a message could not be stored and answered now, or nil.
+func (s *Store) Ready() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	switch {
+	case !s.js.Conn().IsConnected():
+		return errAway
+	case s.latest.room <= 0:
+		return errFull
+	}
+	return s.trouble
+}
+
+// HasRoom returns why new input must be refused, or nil.
+func (s *Store) HasRoom() error {
+	if s.findings().room <= 0 {
+		return errFull
+	}
+	return nil
+}
+
+// Spend counts bytes against the room that is left, until the next survey measures it.
+func (s *Store) Spend(bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest.room -= int64(bytes)
+}
+
+// Now is the time by the clock that stamps the log, so that a worker whose own
+// clock is wrong still agrees on windows and leases.
+func (s *Store) Now() time.Time { return time.Now().Add(s.findings().clockOffset).UTC() }
+
+// AckFloor is a recent ack floor of the consumer: no message up to it is unfinished.
+func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
+
+// Buckets are the counters, timers and leases.
+func (s *Store) Buckets() *kv.Buckets { return s.findings().buckets }
+
+// Consumer is the durable consumer of the chat stream.
+func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }
+
+// JetStream is the connection's JetStream API.
+func (s *Store) JetStream() jetstream.JetStream { return s.js }
+
+// Namespace is the prefix of every name.
+func (s *Store) Namespace() names.Namespace { return s.config.Namespace }

@@ -1,0 +1,121 @@
+package responder
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+var (
+	storeBackoff = backoff.Curve{First: 4 * time.Millisecond, Longest: 500 * time.Millisecond}
+	leaseBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: 500 * time.Millisecond}
+
+	errDraining = errors.New("the worker is stopping")
+)
+
+// conversation is the goroutine that sees one mailbox emptied: it waits out
+// the window, takes the lease, and carries out the turn's steps.
+type conversation struct {
+	w    *worker
+	key  names.Key
+	held *mailbox
+
+	counter *kv.Cell[kv.Counter]
+	timer   *kv.Cell[kv.Timer]
+	lease   *kv.Cell[kv.Lease]
+
+	turn      *turn.Turn // nil until the counter has said where to read from
+	counted   kv.Counter
+	window    kv.Timer
+	announced uint64    // the last message that the counter and the timer reflect
+	notBefore time.Time // of the next try at the lease
+	owesReply bool      // the next step is a delivery, which needs no model
+	refusals  int       // of the lease, in a row
+	hasSlot   bool
+}
+
+func newConversation(w *worker, key names.Key, held *mailbox) *conversation {
+	buckets := w.Store.Buckets()
+	return &conversation{
+		w: w, key: key, held: held,
+		counter: buckets.Counter(string(key)), timer: buckets.Timer(string(key)), lease: buckets.Lease(string(key)),
+	}
+}
+
+func (c *conversation) run(ctx context.Context) {
+	for failures := 0; !c.held.closeIfEmpty(); {
+		switch err := c.serve(ctx); {
+		case err == nil:
+			failures = 0
+		case closed(c.w.draining):
+			c.handBack(0)
+		case errors.Is(err, errStuck), errors.Is(err, journal.ErrNewerFormat):
+			c.w.Logger.Warn("leaving a conversation for later", "conversation", c.key, "error", err)
+			c.handBack(c.w.LeaseTTL)
+		default:
+			failures++
+			c.w.complain(err)
+			_ = storeBackoff.Sleep(ctx, failures)
+		}
+	}
+}
+
+// serve makes one try at the lease, and does what there is to do under it.
+func (c *conversation) serve(ctx context.Context) error {
+	if err := c.debounce(ctx); err != nil || c.held.newest() == 0 {
+		return err
+	}
+	// Queueing for the model before the lease spares renewals, and keeps the prompt fresh.
+	defer c.freeSlot()
+	if !c.owesReply && !c.takeSlot(nil) {
+		return errDraining
+	}
+	lease, expires, err := takeLease(ctx, c.w, c.lease)
+	if err != nil {
+		return err
+	}
+	if lease == nil {
+		c.refusals++
+		now := c.w.Store.Now()
+		c.notBefore = now.Add(min(leaseBackoff.Delay(c.refusals), expires.Sub(now)))
+		return nil
+	}
+	defer lease.release(ctx)
+	c.refusals, c.owesReply = 0, false
+	return (&session{conversation: c, tenure: lease}).run(ctx)
+}
+
+// takeSlot waits for room to call the model, unless the worker stops or abort is closed.
+func (c *conversation) takeSlot(abort <-chan struct{}) bool {
+	select {
+	case c.w.slots <- struct{}{}:
+		c.hasSlot = true
+	case <-c.w.draining:
+	case <-abort:
+	}
+	return c.hasSlot
+}
+
+func (c *conversation) freeSlot() {
+	if c.hasSlot {
+		c.hasSlot = false
+		<-c.w.slots
+	}
+}
+
+// settle acknowledges the messages that the log shows to be finished.
+func (c *conversation) settle() {
+	answer(c.w.conn, c.held.takeThrough(c.turn.Settled()), acknowledge)
+}
+
+// handBack leaves the messages to the consumer, which brings them to some worker after delay.
+func (c *conversation) handBack(delay time.Duration) {
+	answer(c.w.conn, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
+	*c = *newConversation(c.w, c.key, c.held)
+}

@@ -1,0 +1,112 @@
+package responder
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+// gatherFor is how long a message may wait to share its writes to the counter
+// and the timer with the next ones.
+const gatherFor = 100 * time.Millisecond
+
+// debounce waits until the window is due, and keeps the counter and the timer current meanwhile.
+func (c *conversation) debounce(ctx context.Context) error {
+	// The log decides in the end, so a timer that is wrong must not hold it up for long.
+	latest := c.w.Store.Now().Add(c.w.MaxWait)
+	var gathered time.Time
+	for !closed(c.w.draining) {
+		now, arrivals := c.w.Store.Now(), c.held.after(c.announced)
+		wake := c.due(arrivals, latest)
+		if len(arrivals) > 0 {
+			if gathered.IsZero() {
+				gathered = now.Add(min(gatherFor, c.w.Quiet/2))
+			}
+			if wake = turn.Earlier(wake, gathered); !now.Before(wake) {
+				if err := c.announce(ctx, arrivals); err != nil || c.held.newest() == 0 {
+					return err
+				}
+				now, wake, gathered = c.w.Store.Now(), c.due(nil, latest), time.Time{}
+			}
+		}
+		if !now.Before(wake) {
+			return nil
+		}
+		select {
+		case <-time.After(wake.Sub(now)):
+		case <-c.held.wake:
+		case <-c.w.draining:
+		}
+	}
+	return errDraining
+}
+
+func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
+	window := c.w.policy.Reset(c.window, c.counted, arrivals)
+	return turn.Later(turn.Earlier(window.Due, latest), c.notBefore)
+}
+
+// announce advances the counter and resets the timer.
+func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) error {
+	// The floor comes first: whatever it has passed is then in the counter. And the
+	// counter is written even if unchanged, because only a write proves a read current.
+	floor := min(c.w.Store.AckFloor(), arrivals[0].Seq-1)
+	var busy bool
+	counted, err := c.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
+		busy = counter.Pending > 0
+		return turn.Advance(counter, arrivals), true
+	})
+	if err != nil {
+		return err
+	}
+	if c.counted = counted; c.turn == nil {
+		if err := c.open(ctx, floor, arrivals); err != nil {
+			return err
+		}
+	}
+	c.announced = arrivals[len(arrivals)-1].Seq
+	if c.settle(); c.announced <= c.counted.Through {
+		return nil
+	}
+	if busy {
+		c.w.crew.announce(c.key)
+	}
+	c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counted, arrivals) })
+	return nil
+}
+
+// open starts the turn after the outcome that the counter points to. If the
+// log has no such outcome, the counter is reset and the whole log is read.
+func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.Arrival) error {
+	t := turn.New(c.w.policy, c.key, c.w.id)
+	if c.counted.Outcome > 0 {
+		entry, err := c.w.reader.Get(ctx, c.key, c.counted.Outcome)
+		if err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return err
+		}
+		if !t.Skip(floor, c.counted, entry) {
+			reset := func(kv.Counter) (kv.Counter, bool) { return turn.Advance(kv.Counter{}, arrivals), true }
+			if c.counted, err = c.counter.Change(ctx, reset); err != nil {
+				return err
+			}
+		}
+	}
+	c.turn = t
+	return nil
+}
+
+// setTimer goes on without the bucket if it must, since the log also says when a window is due.
+func (c *conversation) setTimer(ctx context.Context, reset func(kv.Timer) kv.Timer) {
+	window, err := c.timer.Change(ctx, func(timer kv.Timer) (kv.Timer, bool) { return reset(timer), true })
+	if err != nil {
+		c.w.complain(err)
+		window = reset(c.window)
+	}
+	c.window = window
+	c.w.feed.Publish(c.key, feed.Event{Kind: feed.Waiting, At: c.w.Store.Now(), Due: window.Due})
+}

@@ -1,0 +1,114 @@
+package responder
+
+import (
+	"context"
+	"time"
+
+	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+func (s *session) generate(ctx context.Context, step turn.Generate) {
+	if !s.hasSlot {
+		s.takeSlot(s.tenure.lost)
+		s.turn.Recheck() // The wait may have been long.
+		return
+	}
+	w, request := s.w, s.request(step)
+	s.hasSlot = false // It is the call's now.
+	now := w.Store.Now()
+	s.turn.Began(step, now)
+	s.call = start(ctx, w, w.ModelTimeout, func(ctx context.Context) (Answer, error) {
+		defer func() { <-w.slots }()
+		return w.Model.Answer(ctx, request)
+	})
+	w.feed.Publish(s.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
+}
+
+func (s *session) request(step turn.Generate) Turn {
+	request := Turn{ID: step.ID, Conversation: s.key.Conversation(), Attempt: step.Attempt, System: s.w.System}
+	for _, line := range step.History {
+		request.History = append(request.History, Message{ID: line.ID, Role: Role(line.Role), Text: line.Text})
+	}
+	for _, in := range step.Messages {
+		request.Pending = append(request.Pending, Message{ID: in.ID, Role: User, Text: in.Text})
+	}
+	return request
+}
+
+func idsOf(messages []Message) []string {
+	ids := make([]string, len(messages))
+	for i, m := range messages {
+		ids[i] = m.ID
+	}
+	return ids
+}
+
+// await returns when anything happens that could change the next step.
+func (s *session) await(ctx context.Context, step turn.Await) {
+	var returned <-chan result[Answer]
+	wait, stopping := s.w.pulse(), s.w.expired
+	if s.call != nil {
+		returned = s.call.done
+	} else {
+		wait, stopping = min(wait, step.Until.Sub(s.w.Store.Now())), s.w.draining
+	}
+	select {
+	case res := <-returned:
+		s.returned(res, false)
+	case <-time.After(wait):
+		s.checkCounter(ctx)
+	case <-s.held.wake:
+	case <-s.tenure.lost:
+	case <-stopping:
+	}
+}
+
+// checkCounter learns of a message whose nudge was lost, and counts those held here.
+func (s *session) checkCounter(ctx context.Context) {
+	arrivals := s.held.after(s.counted.Version)
+	counted, err := s.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
+		return turn.Advance(counter, arrivals), len(arrivals) > 0
+	})
+	if err == nil {
+		s.counted = counted
+	}
+	if counted.Version >= s.turn.Position() {
+		s.turn.Recheck()
+	}
+}
+
+// cancel waits for the model to return, so that two calls never overlap and
+// the tokens of this one are recorded.
+func (s *session) cancel(ctx context.Context) {
+	s.call.cancel()
+	s.returned(s.call.wait(ctx), true)
+}
+
+func (s *session) returned(res result[Answer], cancelled bool) {
+	answer := turn.Answer{Text: res.value.Text}
+	if usage := res.value.Usage; usage != nil {
+		answer.Usage = &journal.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}
+		s.w.Metrics.Tokens.WithLabelValues("input").Add(float64(answer.Usage.Input))
+		s.w.Metrics.Tokens.WithLabelValues("output").Add(float64(answer.Usage.Output))
+	}
+	switch {
+	case res.err == nil:
+	case cancelled:
+		answer.Cancelled = true
+	default:
+		hint := hintOf(res.err)
+		answer.Error, answer.Permanent, answer.RetryAfter = describe(res.err), hint.never, hint.wait
+		s.w.Logger.Warn("a model call failed", "conversation", s.key, "error", answer.Error)
+	}
+	s.call = nil
+	s.turn.Returned(answer, s.w.Store.Now())
+}
+
+func (s *session) dropCall() {
+	if s.call != nil {
+		s.call.cancel()
+	}
+}

@@ -1,0 +1,117 @@
+package responder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+// input is a message that the consumer has delivered. It stays unacknowledged
+// until its outcome is recorded and delivered: that is the wake-up that
+// survives a crash.
+type input struct {
+	turn.Arrival
+	Key names.Key `json:"key"`
+	Ack string    `json:"ack"` // the subject that takes a verdict, from any worker
+
+	touched time.Time // when the consumer last heard of it
+}
+
+// verdict is an answer to the consumer, in JetStream's words.
+type verdict string
+
+const (
+	acknowledge verdict = "+ACK"
+	inProgress  verdict = "+WPI"
+)
+
+func redeliverAfter(delay time.Duration) verdict {
+	if delay <= 0 {
+		return "-NAK"
+	}
+	return verdict(fmt.Sprintf(`-NAK {"delay":%d}`, delay))
+}
+
+// answer ignores errors, because the consumer delivers again whatever it hears nothing of.
+func answer(conn *nats.Conn, inputs []input, v verdict) {
+	for _, in := range inputs {
+		_ = conn.Publish(in.Ack, []byte(v))
+	}
+}
+
+// consume passes on the consumer's messages until ctx ends.
+func (w *worker) consume(ctx context.Context, accept func(input)) {
+	// A frozen worker's pull must expire before its messages are redelivered, or it gets them again.
+	expiry := min(max(w.LeaseTTL/2, time.Second), 5*time.Second)
+	for failures := 1; ; failures++ {
+		pull, err := w.Store.Consumer().Consume(func(msg jetstream.Msg) { w.sort(msg, accept) },
+			jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2))
+		if err == nil {
+			select {
+			case <-pull.Closed():
+				err = errors.New("the consumer has gone")
+			case <-ctx.Done():
+				drain(pull)
+			}
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		w.complain(err)
+		_ = storeBackoff.Sleep(ctx, failures)
+	}
+}
+
+// drain waits only so long, because it needs an answer from the server.
+func drain(pull jetstream.ConsumeContext) {
+	pull.Drain()
+	select {
+	case <-pull.Closed():
+	case <-time.After(limits.NATSTimeout):
+	}
+}
+
+// sort passes a message to its worker, and acknowledges any other entry at once.
+func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return
+	}
+	key, body, err := w.decode(msg, meta.Sequence.Stream)
+	if err != nil {
+		w.complain(err)
+		return
+	}
+	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply()}
+	switch body := body.(type) {
+	case journal.Message:
+		// A redelivery means that some worker failed, so it stays with one that is known to work.
+		if meta.NumDelivered > 1 || !w.crew.forward(in) {
+			accept(in)
+		}
+		return
+	case journal.Junk:
+		w.Metrics.Skipped.Inc()
+		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", body.Reason)
+	}
+	answer(w.conn, []input{in}, acknowledge)
+}
+
+func (w *worker) decode(msg jetstream.Msg, seq uint64) (names.Key, journal.Body, error) {
+	key, misaddressed := w.Store.Namespace().ChatKey(msg.Subject())
+	if misaddressed == nil {
+		body, err := journal.Decode(key, seq, msg.Headers(), msg.Data())
+		return key, body, err
+	}
+	return "", journal.Junk{Reason: misaddressed.Error()}, nil
+}

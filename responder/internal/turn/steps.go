@@ -1,0 +1,74 @@
+package turn
+
+import (
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/kv"
+)
+
+// Step is the next thing to do.
+type Step interface{ isStep() }
+
+// Read asks for the conversation's entries, starting at From. Report with [Turn.Saw].
+type Read struct{ From uint64 }
+
+// Append asks to store Record on condition that After is the last entry.
+// Report with [Turn.Appended], or with [Turn.Recheck] after any error.
+type Append struct {
+	Record journal.Record
+	After  uint64
+}
+
+// Generate asks to start a model call. Report with [Turn.Began], and later
+// with [Turn.Returned].
+type Generate struct {
+	ID       string
+	Attempt  int // of this draft, from 1
+	History  []journal.Line
+	Messages []Input
+}
+
+// Await asks to keep the lease until the model returns or news arrives, and at
+// the longest until Until, if that is set.
+type Await struct{ Until time.Time }
+
+// Cancel asks to stop the model call. Report with [Turn.Returned].
+type Cancel struct{}
+
+// Deliver asks to send the reply at Seq, except for the parts that Earlier has
+// done. Report with [Turn.Sent].
+type Deliver struct {
+	Seq     uint64
+	Outcome journal.Outcome
+	Earlier []journal.Part
+}
+
+// Acknowledge asks to index Failure, if there is one, and then to store
+// [Turn.Count] in the counter. Report with [Turn.Acknowledged]; the messages up
+// to [Turn.Settled] may then be acknowledged on the consumer.
+type Acknowledge struct{ Failure *journal.Failure }
+
+// Debounce asks to release the lease and return when Window is due.
+type Debounce struct{ Window kv.Timer }
+
+// Postpone asks to release the lease and return at Until, for a delivery.
+type Postpone struct{ Until time.Time }
+
+// Yield asks to release the lease, with work left for its next holder.
+type Yield struct{}
+
+// Idle asks to release the lease: nothing that was read needs doing.
+type Idle struct{}
+
+func (Read) isStep()        {}
+func (Append) isStep()      {}
+func (Generate) isStep()    {}
+func (Await) isStep()       {}
+func (Cancel) isStep()      {}
+func (Deliver) isStep()     {}
+func (Acknowledge) isStep() {}
+func (Debounce) isStep()    {}
+func (Postpone) isStep()    {}
+func (Yield) isStep()       {}
+func (Idle) isStep()        {}

@@ -1,0 +1,135 @@
+package turn
+
+import (
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+)
+
+// Turn is one worker's knowledge of one conversation. It is not safe for concurrent use.
+type Turn struct {
+	policy Policy
+	key    names.Key
+	worker string
+
+	log      ledger
+	current  bool   // nothing suggests that the log has grown since it was read
+	expected uint64 // a message known to be in the log
+	counted  uint64 // the last outcome that the counter is known to point to
+	settled  uint64 // the last message that it covers
+
+	tenure    tenure
+	draft     *draft
+	notBefore time.Time        // of the next model call
+	cleared   bool             // this worker's own append has announced a send
+	receipt   *journal.Receipt // of a send, until the log has it
+}
+
+// tenure is how much the lease still allows.
+type tenure int
+
+const (
+	holding   tenure = iota
+	retiring         // finish what is under way
+	abandoned        // only record what has happened
+)
+
+// New returns a turn that reads the conversation from its beginning.
+func New(policy Policy, key names.Key, worker string) *Turn {
+	return &Turn{policy: policy, key: key, worker: worker, log: ledger{next: 1}}
+}
+
+// Skip moves a new turn past what is finished. The floor is the consumer's ack
+// floor, taken before the counter; entry is what the counter points to. If the
+// log does not bear the counter out, Skip does nothing and returns false.
+func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool {
+	outcome, ok := entry.Body.(journal.Outcome)
+	last := ending{seq: entry.Seq, outcome: outcome, receipt: journal.Receipt{Result: journal.Delivery(counter.Delivery)}}
+	if !ok || outcome.Through != counter.Through || last.owed() {
+		return false
+	}
+	t.log = ledger{next: max(floor, outcome.Through) + 1, last: last}
+	t.Acknowledged()
+	return true
+}
+
+// Next returns what to do now. It changes nothing.
+func (t *Turn) Next(now time.Time) Step {
+	switch {
+	case t.draft != nil && t.draft.running && t.reasonToDiscard() != "":
+		return Cancel{}
+	case t.cleared && t.tenure != abandoned:
+		return Deliver{Seq: t.log.last.seq, Outcome: t.log.last.outcome, Earlier: t.log.last.receipt.Parts}
+	case !t.current || t.expected >= t.log.next:
+		return Read{From: t.log.next}
+	case t.receipt != nil:
+		return t.append(*t.receipt)
+	case t.draft != nil:
+		return t.nextForDraft(now)
+	case t.log.last.owed():
+		return t.nextForDelivery(now)
+	case t.log.last.seq > t.counted:
+		return Acknowledge{Failure: t.log.last.failure()}
+	case len(t.log.pending) == 0:
+		return Idle{}
+	default:
+		return t.nextForPending(now)
+	}
+}
+
+func (t *Turn) append(record journal.Record) Append { return Append{Record: record, After: t.log.tail} }
+
+// Saw takes the result of a [Read].
+func (t *Turn) Saw(page journal.Page) {
+	for _, entry := range page.Entries {
+		t.apply(entry)
+	}
+	t.current = !page.More
+}
+
+// Appended takes the result of an [Append] that was stored at seq.
+func (t *Turn) Appended(step Append, seq uint64) {
+	t.apply(journal.Entry{Seq: seq, Body: step.Record})
+	switch step.Record.(type) {
+	case journal.Outcome, journal.Attempt:
+		t.cleared = t.log.last.owed()
+	}
+}
+
+// apply also drops what this worker meant to write once the log has it, which
+// it may after an append that seemed to fail.
+func (t *Turn) apply(entry journal.Entry) {
+	t.log.apply(entry)
+	if t.draft != nil && t.draft.recordedIn(entry.Body) {
+		t.draft = nil
+	}
+	if t.receipt != nil && !t.log.last.lacks(*t.receipt) {
+		t.receipt = nil
+	}
+}
+
+// Recheck says that the log may have grown.
+func (t *Turn) Recheck() { t.current = false }
+
+// Expect says that the log has a message at seq, so a read without it is old.
+func (t *Turn) Expect(seq uint64) { t.expected = max(t.expected, seq) }
+
+// Acknowledged takes the result of an [Acknowledge].
+func (t *Turn) Acknowledged() { t.counted, t.settled = t.log.last.seq, t.log.last.outcome.Through }
+
+// Settled is the last message that needs nothing more.
+func (t *Turn) Settled() uint64 { return t.settled }
+
+// Position is where the next read starts.
+func (t *Turn) Position() uint64 { return t.log.next }
+
+// Leased says that the lease was taken. Others may have written meanwhile.
+func (t *Turn) Leased() { t.tenure, t.current, t.cleared = holding, false, false }
+
+// Retire says to finish what is under way and start nothing.
+func (t *Turn) Retire() { t.tenure = max(t.tenure, retiring) }
+
+// Abandon says that the lease is lost, or that the time to retire has run out.
+func (t *Turn) Abandon() { t.tenure = abandoned }

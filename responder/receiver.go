@@ -1,0 +1,29 @@
+package responder
+
+import "context"
+
+// Reply is a committed answer. Its JSON is what the reply stream and the webhook carry.
+type Reply struct {
+	// ID is the same each time that the reply is sent.
+	ID           string `json:"id"`
+	Conversation string `json:"conversation"`
+	// Seq grows with each reply, so a receiver can drop a copy that comes late.
+	Seq  uint64 `json:"seq"`
+	Text string `json:"text"`
+	// Answers is the ids of the messages that it covers.
+	Answers []string `json:"answers"`
+	// Overtaken says that newer messages exist, and that another turn follows.
+	Overtaken bool `json:"overtaken"`
+}
+
+// Receiver takes replies to where people read them. An error is retried with
+// back-off, unless it is [Permanent], and holds up only that conversation.
+type Receiver interface {
+	Receive(ctx context.Context, reply Reply) error
+}
+
+// ReceiverFunc makes a function a [Receiver].
+type ReceiverFunc func(ctx context.Context, reply Reply) error
+
+// Receive calls f.
+func (f ReceiverFunc) Receive(ctx context.Context, reply Reply) error { return f(ctx, reply) }

@@ -1,0 +1,47 @@
+package responder
+
+import (
+	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// report shows a record that this worker has stored in the logs, the metrics and the feed.
+func (s *session) report(record journal.Record) {
+	switch record := record.(type) {
+	case journal.Outcome:
+		s.reportOutcome(record)
+	case journal.Discard:
+		reason := string(record.Draft.Discarded)
+		s.w.Metrics.Discards.WithLabelValues(reason).Inc()
+		s.w.Logger.Info("discarded a draft", "conversation", s.key, "reason", reason)
+		s.w.feed.Publish(s.key, feed.Event{Kind: feed.Discarded, At: record.At, Reason: reason})
+	case journal.Receipt:
+		s.reportReceipt(record)
+	}
+}
+
+func (s *session) reportOutcome(o journal.Outcome) {
+	s.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
+	if o.Result == journal.Failed {
+		s.w.Logger.Error("a turn failed", "conversation", s.key, "turn", o.ID, "error", o.Error)
+	} else {
+		s.w.Logger.Info("committed a turn", "conversation", s.key, "turn", o.ID, "outcome", o.Result, "messages", len(o.Covers))
+	}
+	s.w.feed.Publish(s.key, feed.Event{
+		Kind: feed.Kind(o.Result), At: o.At, Answers: o.Answers, Text: o.Text, Overtaken: o.Overtaken, Reason: o.Error,
+	})
+}
+
+func (s *session) reportReceipt(receipt journal.Receipt) {
+	for _, part := range receipt.Parts {
+		if part.Result == journal.Delivered {
+			continue
+		}
+		log := s.w.Logger.With("conversation", s.key, "receiver", part.Receiver, "attempt", receipt.Attempt, "error", part.Error)
+		if receipt.Final() {
+			log.Error("gave up on a delivery")
+		} else if !part.Done() {
+			log.Warn("a delivery failed", "retry_at", receipt.RetryAt)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package responder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
+
+// overdueGrace lets a call that heeds its deadline report in its own words.
+const overdueGrace = 100 * time.Millisecond
+
+// task is a call into a model or a receiver. Those may be the user's code, so
+// neither a panic nor an ignored deadline may take a worker down with it.
+type task[T any] struct {
+	done   <-chan result[T]
+	cancel context.CancelFunc
+}
+
+type result[T any] struct {
+	value T
+	err   error
+}
+
+func start[T any](ctx context.Context, w *worker, timeout time.Duration, call func(context.Context) (T, error)) *task[T] {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	done := make(chan result[T], 2) // Neither sender may block.
+	timedOut := func() error { return fmt.Errorf("no answer in %v: %w", timeout, context.DeadlineExceeded) }
+	overdue := time.AfterFunc(timeout+overdueGrace, func() { done <- result[T]{err: timedOut()} })
+	go func() {
+		res := result[T]{err: Permanent(errors.New("the call ended its goroutine"))}
+		defer func() {
+			if cause := recover(); cause != nil {
+				w.Logger.Error("recovered from a panic", "panic", cause, "stack", string(debug.Stack()))
+				res.err = Permanent(fmt.Errorf("panic: %v", cause))
+			}
+			overdue.Stop()
+			cancel()
+			done <- res
+		}()
+		res.value, res.err = call(ctx)
+		if errors.Is(res.err, context.DeadlineExceeded) && ctx.Err() != nil {
+			res.err = timedOut()
+		}
+	}()
+	return &task[T]{done: done, cancel: cancel}
+}
+
+// wait returns the call's result, or gives up on it when ctx ends.
+func (t *task[T]) wait(ctx context.Context) result[T] {
+	select {
+	case res := <-t.done:
+		return res
+	case <-ctx.Done():
+		return result[T]{err: ctx.Err()}
+	}
+}

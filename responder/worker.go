@@ -1,0 +1,161 @@
+package responder
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
+
+	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+// Options wire a worker. Package pipeline fills them in; a bot sets pipeline.Config instead.
+type Options struct {
+	Store   *store.Store
+	Metrics *metrics.Metrics
+	Logger  *slog.Logger
+
+	Model     Model
+	System    string
+	Receivers map[string]Receiver // by the name that receipts record
+
+	Quiet, MaxWait, LeaseTTL, DrainTimeout          time.Duration
+	ModelTimeout, DeliveryTimeout, DeliveryRetryFor time.Duration
+	MaxDiscards, ModelAttempts, Concurrency         int
+}
+
+// worker is what the conversations of one process share.
+type worker struct {
+	Options
+	id        string
+	policy    turn.Policy
+	conn      *nats.Conn
+	reader    *journal.Reader
+	writer    journal.Writer
+	feed      feed.Feed
+	receivers []namedReceiver
+	inbox     *inbox
+	crew      *crew
+	slots     chan struct{} // one for each model call under way
+	complaint rate.Sometimes
+
+	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
+	draining, expired <-chan struct{}
+}
+
+// Run works on turns until ctx ends. Calls under way then get DrainTimeout to
+// finish, and what is left is handed to other workers.
+func Run(ctx context.Context, options Options) error {
+	halt, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	expired := make(chan struct{})
+	w, err := newWorker(options, ctx.Done(), expired)
+	if err != nil {
+		return err
+	}
+	defer w.reader.Close()
+	leave, err := w.crew.join(func(in input) { w.accept(halt, in) }, w.inbox.nudge)
+	if err != nil {
+		return fmt.Errorf("subscribe to other workers: %w", err)
+	}
+	defer leave()
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { w.keepAlive(halt) })
+
+	w.Logger.Debug("worker started", "worker", w.id)
+	context.AfterFunc(ctx, w.crew.retire)
+	w.consume(ctx, func(in input) { w.accept(halt, in) })
+
+	w.inbox.close()
+	defer time.AfterFunc(w.DrainTimeout, func() { close(expired) }).Stop()
+	defer time.AfterFunc(w.DrainTimeout+limits.NATSTimeout, stop).Stop()
+	w.inbox.wait()
+	stop()
+	upkeep.Wait()
+	return nil
+}
+
+func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
+	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
+	reader, err := journal.NewReader(conn, namespace)
+	if err != nil {
+		return nil, fmt.Errorf("subscribe to reads: %w", err)
+	}
+	w := &worker{
+		Options: o, id: newWorkerID(), conn: conn, reader: reader, draining: draining, expired: expired,
+		policy: turn.Policy{
+			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
+			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor,
+		},
+		writer:    journal.Writer{JetStream: o.Store.JetStream(), Namespace: namespace},
+		feed:      feed.Feed{Conn: conn, Namespace: namespace},
+		inbox:     newInbox(),
+		slots:     make(chan struct{}, o.Concurrency),
+		complaint: rate.Sometimes{Interval: 5 * time.Second},
+	}
+	w.receivers = w.orderReceivers()
+	w.crew = newCrew(conn, namespace, w.id, 2*w.pulse())
+	return w, nil
+}
+
+// newWorkerID begins with the host, so that a lease tells an operator where to look.
+func newWorkerID() string {
+	name, _ := os.Hostname()
+	host, err := names.KeyOf(strings.Split(name, ".")[0])
+	if err != nil {
+		host = "worker"
+	}
+	return string(host) + "-" + strings.ToLower(rand.Text()[:8])
+}
+
+// pulse is how often a worker shows that it is alive, to NATS and to other workers.
+func (w *worker) pulse() time.Duration { return w.LeaseTTL / 4 }
+
+func (w *worker) keepAlive(ctx context.Context) {
+	ticker := time.NewTicker(w.pulse())
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			w.crew.greet()
+			answer(w.conn, w.inbox.overdue(now, w.pulse()), inProgress)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// accept starts a goroutine for a conversation that has none. It lasts only
+// while the conversation has unacknowledged messages here.
+func (w *worker) accept(ctx context.Context, in input) {
+	if !w.inbox.add(in, func(held *mailbox) { newConversation(w, in.Key, held).run(ctx) }) && closed(w.draining) {
+		answer(w.conn, []input{in}, redeliverAfter(0))
+	}
+}
+
+// complain logs trouble with NATS now and then, since every conversation meets it at once.
+func (w *worker) complain(err error) {
+	w.complaint.Do(func() { w.Logger.Warn("NATS is not answering as it should; retrying", "error", err) })
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
