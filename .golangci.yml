@@ -1,0 +1,55 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - gocritic
+    - gocyclo
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        - (io.ReadCloser).Close
+    gocyclo:
+      min-complexity: 20
+    depguard:
+      rules:
+        decisions-have-no-io:
+          files: ["**/responder/internal/turn/*.go", "!$test"]
+          deny:
+            - pkg: github.com/nats-io
+            - pkg: net
+            - pkg: os
+            - pkg: context
+        nothing-imports-the-wiring:
+          files: ["**/internal/**", "**/ingest/**", "**/responder/**", "**/kv/**", "!$test"]
+          deny:
+            - pkg: github.com/turngate/turngate/pipeline
+        storage-is-at-the-bottom:
+          files: ["**/internal/journal/**", "**/internal/store/**", "**/kv/**", "!$test"]
+          deny:
+            - pkg: github.com/turngate/turngate/ingest
+            - pkg: github.com/turngate/turngate/responder
+            - pkg: github.com/turngate/turngate/internal/api
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/turngate/turngate]

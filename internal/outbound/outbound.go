@@ -1,0 +1,60 @@
+// Package outbound is what calls to models and receivers over HTTP have in common.
+package outbound
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// idleConnections is enough that a burst of turns reuses its connections.
+const idleConnections = 256
+
+// NewClient returns a client that follows no redirects: one would turn a POST
+// into a GET, whose success would pass for a delivery.
+func NewClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+			MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: 30 * time.Second,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// PostJSON leaves the URL out of its errors, since one may hold a secret.
+func PostJSON(ctx context.Context, client *http.Client, to string, header http.Header, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to, bytes.NewReader(body))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	req.Header = header
+	header.Set("Content-Type", "application/json")
+	header.Set("User-Agent", "turngate")
+	res, err := client.Do(req)
+	return res, withoutURL(err)
+}
+
+func withoutURL(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	}
+	return err
+}
+
+// RetryAfter reads that header, as seconds or as a date. It is 0 if there is none.
+func RetryAfter(header http.Header, now time.Time) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(date.Sub(now), 0)
+	}
+	return 0
+}

@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/responder"
+)
+
+// Config is a pipeline's settings. Its zero value works: it keeps its data in
+// ./turngate-data, echoes, and listens nowhere. docs/settings.md has the defaults.
+//
+// The tags spell the prefix out, because envconfig would otherwise also read
+// TOKEN or NATS_URL, which belong to other programs.
+type Config struct {
+	// HTTPAddr is where the HTTP API listens. Empty is nowhere; see also [Pipeline.Handler].
+	HTTPAddr string `envconfig:"TURNGATE_HTTP_ADDR"`
+	// Token guards the HTTP API and the embedded server. Listening beyond loopback requires one.
+	Token string `envconfig:"TURNGATE_TOKEN"`
+
+	// NATSURL is outside servers, separated by commas. Empty starts an embedded one.
+	NATSURL string `envconfig:"TURNGATE_NATS_URL"`
+	// NATSAddr is where the embedded server listens. Empty is nowhere.
+	NATSAddr string `envconfig:"TURNGATE_NATS_ADDR"`
+	// DataDir is the embedded server's folder.
+	DataDir string `envconfig:"TURNGATE_DATA_DIR"`
+	// Sync is when the embedded server syncs to disk: "always", or an interval such as "1s".
+	Sync string `envconfig:"TURNGATE_SYNC"`
+	// MaxStorageMB is the limit on storage, near which new messages are refused.
+	MaxStorageMB int `envconfig:"TURNGATE_MAX_STORAGE_MB"`
+	// Replicas is how many copies a cluster keeps of new streams and buckets.
+	Replicas int `envconfig:"TURNGATE_REPLICAS"`
+	// Namespace prefixes every subject, stream and bucket.
+	Namespace string `envconfig:"TURNGATE_NAMESPACE"`
+	// DedupeWindow is how long a message id is remembered.
+	DedupeWindow time.Duration `envconfig:"TURNGATE_DEDUPE_WINDOW"`
+
+	// Quiet is the pause that ends a burst. It is a pointer because zero is
+	// allowed: write new(time.Second).
+	Quiet *time.Duration `envconfig:"TURNGATE_QUIET"`
+	// MaxWait is the hard cap on one window.
+	MaxWait time.Duration `envconfig:"TURNGATE_MAX_WAIT"`
+	// MaxDiscards is how many stale drafts in a row are discarded before one is
+	// let through. With 0 a draft always finishes; with -1 none is let through.
+	MaxDiscards *int `envconfig:"TURNGATE_MAX_DISCARDS"`
+	// LeaseTTL bounds how long a dead worker's turns wait.
+	LeaseTTL time.Duration `envconfig:"TURNGATE_LEASE_TTL"`
+	// Concurrency is how many model calls run at once.
+	Concurrency int `envconfig:"TURNGATE_CONCURRENCY"`
+	// DrainTimeout is how long calls under way may finish after a stop.
+	DrainTimeout time.Duration `envconfig:"TURNGATE_DRAIN_TIMEOUT"`
+
+	// Model, if set, is used in place of ModelKind.
+	Model responder.Model `ignored:"true"`
+	// ModelKind is "echo" or "openai".
+	ModelKind string `envconfig:"TURNGATE_MODEL_KIND"`
+	// ModelURL is the base URL of an OpenAI-compatible API, which usually ends in /v1.
+	ModelURL string `envconfig:"TURNGATE_MODEL_URL"`
+	// ModelName is the model to ask for there.
+	ModelName string `envconfig:"TURNGATE_MODEL_NAME"`
+	// ModelAPIKey is not needed for a local server.
+	ModelAPIKey string `envconfig:"TURNGATE_MODEL_API_KEY"`
+	// ModelTimeout bounds one call.
+	ModelTimeout time.Duration `envconfig:"TURNGATE_MODEL_TIMEOUT"`
+	// ModelAttempts is how many calls may fail before the turn has.
+	ModelAttempts int `envconfig:"TURNGATE_MODEL_ATTEMPTS"`
+	// SystemPrompt begins every prompt.
+	SystemPrompt string `envconfig:"TURNGATE_SYSTEM_PROMPT"`
+	// EchoDelay is how long the echo model pretends to think.
+	EchoDelay time.Duration `envconfig:"TURNGATE_ECHO_DELAY"`
+
+	// Receiver, if set, gets each reply, beside the reply stream and the webhook.
+	Receiver responder.Receiver `ignored:"true"`
+	// WebhookURL is where replies are posted.
+	WebhookURL string `envconfig:"TURNGATE_WEBHOOK_URL"`
+	// WebhookSecret signs the posts as Standard Webhooks.
+	WebhookSecret string `envconfig:"TURNGATE_WEBHOOK_SECRET"`
+	// DeliveryTimeout bounds one attempt at one receiver.
+	DeliveryTimeout time.Duration `envconfig:"TURNGATE_DELIVERY_TIMEOUT"`
+	// DeliveryRetryFor is how long after its commit a reply is still retried.
+	DeliveryRetryFor time.Duration `envconfig:"TURNGATE_DELIVERY_RETRY_FOR"`
+
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger `ignored:"true"`
+}
+
+const syncAlways = "always"
+
+func (c Config) withDefaults() Config {
+	c.DataDir = cmp.Or(c.DataDir, "turngate-data")
+	c.Sync = cmp.Or(c.Sync, syncAlways)
+	c.Replicas = cmp.Or(c.Replicas, 1)
+	c.Namespace = cmp.Or(c.Namespace, names.Default)
+	c.DedupeWindow = cmp.Or(c.DedupeWindow, 24*time.Hour)
+	c.Quiet = cmp.Or(c.Quiet, new(2*time.Second))
+	c.MaxWait = cmp.Or(c.MaxWait, 10*time.Second)
+	c.MaxDiscards = cmp.Or(c.MaxDiscards, new(5))
+	c.LeaseTTL = cmp.Or(c.LeaseTTL, 10*time.Second)
+	c.Concurrency = cmp.Or(c.Concurrency, 64)
+	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Second)
+	c.ModelKind = cmp.Or(c.ModelKind, echoKind)
+	c.ModelTimeout = cmp.Or(c.ModelTimeout, 2*time.Minute)
+	c.ModelAttempts = cmp.Or(c.ModelAttempts, 4)
+	c.DeliveryTimeout = cmp.Or(c.DeliveryTimeout, 15*time.Second)
+	c.DeliveryRetryFor = cmp.Or(c.DeliveryRetryFor, 24*time.Hour)
+	return c
+}

@@ -1,0 +1,135 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/api"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/outbound"
+	"github.com/turngate/turngate/responder"
+)
+
+// Pipeline is a running worker, with its storage and its API. It is safe for concurrent use.
+type Pipeline struct {
+	service *service
+	handler http.Handler
+	http    *httpServer // nil without a listener
+
+	stop  context.CancelFunc
+	ended chan struct{}
+	err   error
+}
+
+// Run is [Start], and [Pipeline.Close] once ctx ends. It returns early if the pipeline fails.
+func Run(ctx context.Context, config Config) error {
+	p, err := Start(ctx, config)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-p.ended:
+	}
+	return p.Close()
+}
+
+// Start returns once messages can be stored and answered. It waits for an
+// outside NATS for as long as ctx lasts; after that, ctx has no effect.
+func Start(ctx context.Context, config Config) (*Pipeline, error) {
+	config = config.withDefaults()
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	client := outbound.NewClient()
+	options, err := config.responderOptions(client)
+	if err != nil {
+		return nil, err
+	}
+	options.Metrics = metrics.New()
+	p := &Pipeline{service: newService(), ended: make(chan struct{})}
+	p.handler = api.New(api.Config{Service: p.service, Metrics: options.Metrics.Handler(), Token: config.Token, Closing: p.service.closing})
+	if err := p.open(ctx, config); err != nil {
+		return nil, err
+	}
+	options.Store = p.service.storage.Store
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(p.ended)
+		defer client.CloseIdleConnections()
+		p.err = p.run(ctx, options)
+	}()
+	config.Logger.Info("turngate is ready", "http", p.URL(), "nats", cmp.Or(p.NATSURL(), p.service.storage.conn.ConnectedAddr()), "namespace", config.Namespace)
+	return p, nil
+}
+
+func (p *Pipeline) open(ctx context.Context, config Config) (err error) {
+	if config.HTTPAddr != "" {
+		if p.http, err = startHTTP(ctx, config, p.handler); err != nil {
+			return err
+		}
+	}
+	storage, err := openStorage(ctx, config)
+	if err == nil {
+		err = p.service.start(storage)
+	}
+	if err != nil && p.http != nil {
+		err = errors.Join(err, p.http.stop(ctx))
+	}
+	return err
+}
+
+func (p *Pipeline) run(ctx context.Context, options responder.Options) error {
+	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, func() { close(p.service.closing) })
+	group.Go(func() error { return options.Store.Run(ctx) })
+	group.Go(func() error { return responder.Run(ctx, options) })
+	if p.http != nil {
+		group.Go(func() error { return p.http.run(ctx) })
+	}
+	return errors.Join(group.Wait(), p.service.storage.close())
+}
+
+// Send stores a message in a conversation, and returns once it is safe there.
+// Its errors are those of [ingest.Producer.Send].
+func (p *Pipeline) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
+	return p.service.Send(ctx, conversation, m)
+}
+
+// Handler is the HTTP API, for mounting in a server of your own.
+func (p *Pipeline) Handler() http.Handler { return p.handler }
+
+// URL is where the HTTP API listens, or empty.
+func (p *Pipeline) URL() string {
+	if p.http == nil {
+		return ""
+	}
+	return p.http.url
+}
+
+// NATSURL is where the embedded server listens, or empty.
+func (p *Pipeline) NATSURL() string {
+	if server := p.service.storage.server; server != nil {
+		return server.URL()
+	}
+	return ""
+}
+
+// Close drains the pipeline: calls under way get [Config.DrainTimeout] to
+// finish, and all other turns go at once to other workers, or to the next start.
+// It returns the error that stopped the pipeline, if one did, and may be called again.
+func (p *Pipeline) Close() error {
+	p.stop()
+	<-p.ended
+	return p.err
+}

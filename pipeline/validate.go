@@ -1,0 +1,147 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/webhook"
+)
+
+const (
+	maxReplicas  = 5 // NATS's own limit
+	maxStorageMB = 1 << 30
+	minLeaseTTL  = 500 * time.Millisecond
+	minDedupe    = 100 * time.Millisecond // NATS's own limit
+)
+
+// validate names every setting that is wrong, and how to mend it.
+func (c Config) validate() error {
+	var problems []error
+	check := func(name string, err error) {
+		if err != nil {
+			problems = append(problems, fmt.Errorf("TURNGATE_%s: %w", name, err))
+		}
+	}
+	check("HTTP_ADDR", checkListener(c.HTTPAddr, c.Token))
+	check("TOKEN", checkSecret(c.Token))
+	if c.NATSURL == "" {
+		check("NATS_ADDR", checkListener(c.NATSAddr, c.Token))
+		check("REPLICAS", want(c.Replicas <= 1, "the embedded server is a single node; set it to 1, or set TURNGATE_NATS_URL"))
+	}
+	check("NATS_URL", checkServers(c.NATSURL))
+	check("SYNC", errorOf(c.syncInterval()))
+	check("MAX_STORAGE_MB", between(c.MaxStorageMB, 0, maxStorageMB))
+	check("REPLICAS", between(c.Replicas, 1, maxReplicas))
+	check("NAMESPACE", errorOf(names.ParseNamespace(c.Namespace)))
+	check("DEDUPE_WINDOW", atLeast(c.DedupeWindow, minDedupe))
+	check("QUIET", atLeast(*c.Quiet, 0))
+	check("MAX_WAIT", atLeast(c.MaxWait, time.Millisecond))
+	check("MAX_DISCARDS", atLeast(*c.MaxDiscards, -1))
+	check("LEASE_TTL", between(c.LeaseTTL, minLeaseTTL, limits.LeaseTTL))
+	check("CONCURRENCY", between(c.Concurrency, 1, limits.Conversations))
+	check("DRAIN_TIMEOUT", atLeast(c.DrainTimeout, time.Millisecond))
+	if c.Model == nil {
+		c.validateModel(check)
+	}
+	check("MODEL_TIMEOUT", atLeast(c.ModelTimeout, time.Millisecond))
+	check("MODEL_ATTEMPTS", between(c.ModelAttempts, 1, limits.ModelAttempts))
+	if c.WebhookURL != "" || c.WebhookSecret != "" {
+		check("WEBHOOK_URL", errorOf(parseWebURL(c.WebhookURL, "https://example.com/replies")))
+		check("WEBHOOK_SECRET", errorOf(webhook.New(nil, c.WebhookURL, c.WebhookSecret)))
+	}
+	check("DELIVERY_TIMEOUT", atLeast(c.DeliveryTimeout, time.Millisecond))
+	check("DELIVERY_RETRY_FOR", atLeast(c.DeliveryRetryFor, time.Millisecond))
+	return errors.Join(problems...)
+}
+
+func (c Config) validateModel(check func(name string, err error)) {
+	switch c.ModelKind {
+	case echoKind:
+		check("ECHO_DELAY", atLeast(c.EchoDelay, 0))
+	case openAIKind:
+		check("MODEL_URL", errorOf(parseWebURL(c.ModelURL, "https://api.openai.com/v1")))
+		check("MODEL_NAME", want(c.ModelName != "", "it is empty; set it to the model to ask for"))
+		check("MODEL_API_KEY", checkSecret(c.ModelAPIKey))
+	default:
+		check("MODEL_KIND", fmt.Errorf("%q is not a kind of model; use %s or %s", c.ModelKind, echoKind, openAIKind))
+	}
+}
+
+// syncInterval is 0 for always.
+func (c Config) syncInterval() (time.Duration, error) {
+	if c.Sync == syncAlways {
+		return 0, nil
+	}
+	interval, err := time.ParseDuration(c.Sync)
+	if err != nil || interval <= 0 {
+		return 0, fmt.Errorf("it is %q; set it to %s, or to an interval such as 1s", c.Sync, syncAlways)
+	}
+	return interval, nil
+}
+
+func checkListener(addr, token string) error {
+	if addr == "" {
+		return nil
+	}
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil || errorOf(strconv.ParseUint(port, 10, 16)) != nil {
+		return fmt.Errorf("it is %q; set it to a host and a port, such as 127.0.0.1:8080", addr)
+	}
+	ip, err := netip.ParseAddr(host)
+	loopback := host == "localhost" || err == nil && ip.IsLoopback()
+	return want(loopback || token != "", addr+" is beyond loopback; set TURNGATE_TOKEN, or listen on 127.0.0.1")
+}
+
+// checkSecret catches the line ending that a file of settings leaves behind.
+func checkSecret(secret string) error {
+	return want(!strings.ContainsFunc(secret, unicode.IsControl) && secret == strings.TrimSpace(secret),
+		"it has a control character, or a space at one end; remove it")
+}
+
+// checkServers and parseWebURL do not quote the value, which may hold a password.
+func checkServers(list string) error {
+	for server := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		if u, err := url.Parse(server); err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
+			return errors.New("it is not a list of NATS URLs; set it like nats://a:4222,nats://b:4222")
+		}
+	}
+	return nil
+}
+
+func parseWebURL(s, example string) (*url.URL, error) {
+	u, err := url.Parse(s)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("it is not an http or https URL; set it like %s", example)
+	}
+	return u, nil
+}
+
+func atLeast[T int | time.Duration](value, least T) error {
+	return want(value >= least, fmt.Sprintf("it is %v; set it to %v or more", value, least))
+}
+
+func between[T int | time.Duration](value, least, most T) error {
+	return want(least <= value && value <= most, fmt.Sprintf("it is %v; set it between %v and %v", value, least, most))
+}
+
+func want(ok bool, otherwise string) error {
+	if ok {
+		return nil
+	}
+	return errors.New(otherwise)
+}
+
+func errorOf[T any](_ T, err error) error { return err }
