@@ -47,6 +47,8 @@ func (h *httpServer) stop(ctx context.Context) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = h.server.Close()
 	}
-	<-h.ended
+	if served := <-h.ended; !errors.Is(served, http.ErrServerClosed) {
+		return served
+	}
 	return err
 }

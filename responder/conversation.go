@@ -54,7 +54,7 @@ func (c *conversation) run(ctx context.Context) {
 		case err == nil:
 			failures = 0
 		case closed(c.w.draining):
-			c.handBack(0)
+			c.handOver(ctx)
 		case errors.Is(err, errStuck), errors.Is(err, journal.ErrNewerFormat):
 			c.w.Logger.Warn("leaving a conversation for later", "conversation", c.key, "error", err)
 			c.handBack(c.w.LeaseTTL)
@@ -118,4 +118,13 @@ func (c *conversation) settle() {
 func (c *conversation) handBack(delay time.Duration) {
 	answer(c.w.conn, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
 	*c = *newConversation(c.w, c.key, c.held)
+}
+
+// handOver is handBack for a worker that stops. It waits for the consumer to
+// confirm, since an embedded server is about to stop too.
+func (c *conversation) handOver(ctx context.Context) {
+	if inputs := c.held.takeThrough(c.held.newest()); len(inputs) > 0 {
+		answer(c.w.conn, inputs[1:], redeliverAfter(0))
+		_, _ = c.w.conn.RequestWithContext(ctx, inputs[0].Ack, []byte(redeliverAfter(0)))
+	}
 }

@@ -35,11 +35,10 @@ const (
 	inProgress  verdict = "+WPI"
 )
 
+// redeliverAfter always names a delay: only then does the server store the
+// verdict, so that it outlasts a restart or an election.
 func redeliverAfter(delay time.Duration) verdict {
-	if delay <= 0 {
-		return "-NAK"
-	}
-	return verdict(fmt.Sprintf(`-NAK {"delay":%d}`, delay))
+	return verdict(fmt.Sprintf(`-NAK {"delay":%d}`, max(delay, time.Millisecond)))
 }
 
 // answer ignores errors, because the consumer delivers again whatever it hears nothing of.

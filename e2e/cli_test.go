@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/turngate/turngate/internal/testkit"
+)
+
+// command prepares a client of the worker.
+func (w *worker) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(w.t.Context(), binary, args...)
+	cmd.Env = environ("TURNGATE_URL=" + w.url)
+	return cmd
+}
+
+func TestChatShowsATurn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.holdFirstCall()
+	var screen bytes.Buffer
+	chat := r.serve("LEASE_TTL=1m", "QUIET=1s").command("chat", "ann")
+	chat.Stdout, chat.Stderr = &screen, &screen
+	keyboard, err := chat.StdinPipe()
+	testkit.OK(t, err)
+	testkit.OK(t, chat.Start())
+	_, _ = io.WriteString(keyboard, "\uFEFFtable for two\r\n\r\n")
+	r.call(0)
+	_, _ = io.WriteString(keyboard, "make it four")
+	testkit.OK(t, keyboard.Close())
+	testkit.OK(t, chat.Wait())
+	rest := screen.String()
+	for _, want := range []string{"waiting", "drafting a reply to 1 message", "draft discarded", "waiting", "2 messages", "bot> 1\n     table for two\n     make it four\n"} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of place in:\n%s", want, &screen)
+		}
+	}
+}
+
+func TestChatDoesNotLetTextDriveTheTerminal(t *testing.T) {
+	t.Parallel()
+	chat := newRig(t).serve("MODEL_KIND=echo", "ECHO_DELAY=0s").command("chat")
+	chat.Stdin = strings.NewReader("a\x1b[2Jb\n")
+	if out, err := chat.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "bot> a\uFFFD[2Jb\n") {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestCommandsSayWhatToDo(t *testing.T) {
+	t.Parallel()
+	w := newRig(t).launch("QUIET=soon")
+	if code := w.exitCode(); code != 1 || !strings.Contains(w.output(), `TURNGATE_QUIET is "soon"`) {
+		t.Errorf("serve ended with %d: %s", code, w.output())
+	}
+	if out, err := w.command("chat").CombinedOutput(); err == nil || !strings.Contains(string(out), "start `turngate serve`") {
+		t.Errorf("chat ended with %v: %s", err, out)
+	}
+}

@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+func TestDecodeMessages(t *testing.T) {
+	for data, want := range map[string]Message{
+		"hi":                                  {"seq-7", "hi"},
+		"\uFEFFhi\r\n":                        {"seq-7", "hi"},
+		"42":                                  {"seq-7", "42"},
+		`{not json`:                           {"seq-7", "{not json"},
+		"مرحبا 🙂":                             {"seq-7", "مرحبا 🙂"},
+		`{"id":"m1","text":"hi","extra":[1]}`: {"m1", "hi"},
+		"\uFEFF {\r\n\"text\":\"hi\"}\r\n":    {"seq-7", "hi"},
+		`{"id":null,"text":"hi"}`:             {"seq-7", "hi"},
+		`{"id":12345678901234567890123,"text":"hi"}`:   {"12345678901234567890123", "hi"},
+		`{"text":"hi","result":"replied","through":9}`: {"seq-7", "hi"},
+	} {
+		if got, err := Decode("ann", 7, nil, []byte(data)); got != want || err != nil {
+			t.Errorf("%q: got %+v, %v; want %+v", data, got, err, want)
+		}
+	}
+	if got, _ := Decode("ann", 7, nats.Header{"Nats-Msg-Id": {"ann:m9"}}, []byte("hi")); got != (Message{"m9", "hi"}) {
+		t.Errorf("a plain message did not take its id from the header: %+v", got)
+	}
+}
+
+func TestDecodeJunkNamesTheCause(t *testing.T) {
+	for data, cause := range map[string]string{
+		"": "no text", "\t\r\n": "no text", `{"event":"seen"}`: "no text", "\xff\xfeh\x00": "UTF-8", "{\"text\":\"\xff\"}": "UTF-8",
+		`{"text":4}`: `"text" is a JSON number`, `{"id":1.5,"text":"a"}`: "whole number", `{"id":"a\r\nb","text":"a"}`: "control character",
+		`{"id":"` + strings.Repeat("x", 257) + `","text":"a"}`: "257 bytes",
+	} {
+		got, err := Decode("ann", 7, nil, []byte(data))
+		if junk, ok := got.(Junk); !ok || err != nil || !strings.Contains(junk.Reason, cause) {
+			t.Errorf("%q: got %+v, %v; want junk because of %s", data, got, err, cause)
+		}
+	}
+	for _, kind := range []string{"outcome", "novel"} {
+		if got, _ := Decode("ann", 7, nats.Header{kindHeader: {kind}}, []byte("hi")); reflect.TypeOf(got) != reflect.TypeFor[Junk]() {
+			t.Errorf("a broken %s became %+v", kind, got)
+		}
+	}
+}
+
+func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
+	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, formatHeader: {"2"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// These bytes are in users' streams. A change to them needs a new Format.
+func TestStoredFormat(t *testing.T) {
+	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	draft := Draft{Worker: "w", Opened: at, Closed: at, Calls: []Call{{Started: at, Ended: at, Usage: &Usage{7, 3}, Error: "e"}}, Discarded: Superseded}
+	const draftJSON = `{"worker":"w","opened":"T","closed":"T","calls":[{"started":"T","ended":"T","usage":{"input":7,"output":3},"error":"e"}],"discarded":"superseded"}`
+	for _, c := range []struct {
+		record     Record
+		kind, json string
+	}{
+		{
+			Outcome{
+				ID: "t", Result: Replied, At: at, Previous: 1, Through: 4, Covers: []uint64{4}, Answers: []string{"m"}, Text: "<hi>",
+				Overtaken: true, Error: "e", Drafts: []Draft{draft}, Discards: 1, Usage: &Usage{7, 3}, Wasted: &Usage{7, 3},
+				History: []Line{{Role: Assistant, ID: "s", Text: "a", Delivery: Unknown}},
+			},
+			"outcome", `{"id":"t","result":"replied","at":"T","previous":1,"through":4,"covers":[4],"answers":["m"],"text":"<hi>",` +
+				`"overtaken":true,"error":"e","drafts":[` + draftJSON + `],"discards":1,"usage":{"input":7,"output":3},"wasted":{"input":7,"output":3},` +
+				`"history":[{"role":"assistant","id":"s","text":"a","delivery":"unknown"}]}`,
+		},
+		{Discard{After: 1, At: at, Draft: draft}, "discard", `{"after":1,"at":"T","draft":` + draftJSON + `}`},
+		{Attempt{Reply: 5, Number: 2}, "attempt", `{"reply":5,"number":2}`},
+		{
+			Receipt{Reply: 5, Attempt: 2, Result: Undelivered, RetryAt: at, Parts: []Part{{Receiver: "webhook", Index: 1, Result: Undelivered, Error: "e", Permanent: true}}},
+			"receipt", `{"reply":5,"attempt":2,"result":"failed","parts":[{"receiver":"webhook","index":1,"result":"failed","error":"e","permanent":true}],"retry_at":"T"}`,
+		},
+	} {
+		stored, header := strings.ReplaceAll(c.json, `"T"`, `"2026-01-02T03:04:05Z"`), nats.Header{"Turngate-Kind": {c.kind}, "Turngate-Format": {"1"}}
+		if gotHeader, got, err := encodeRecord(c.record); string(got) != stored || !reflect.DeepEqual(gotHeader, header) || err != nil {
+			t.Errorf("stored %v %s (%v)\nwant %s", gotHeader, got, err, stored)
+		}
+		if got, err := Decode("ann", 9, header, []byte(stored)); !reflect.DeepEqual(got, c.record) || err != nil {
+			t.Errorf("read %+v (%v)\nwant %+v", got, err, c.record)
+		}
+	}
+}

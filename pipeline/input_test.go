@@ -1,0 +1,140 @@
+package pipeline_test
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/testkit"
+	"github.com/turngate/turngate/pipeline"
+	"github.com/turngate/turngate/pipeline/pipelinetest"
+	"github.com/turngate/turngate/responder"
+)
+
+func TestThreeWaysInShareOneBurstAndItsIDs(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: slowWindow})
+	js := testkit.Connect(t, bot.NATSURL())
+	producer, err := ingest.NewProducer(js, "")
+	testkit.OK(t, err)
+	messages := bot.URL() + "/v1/conversations/ann/messages"
+
+	_, err = js.Publish(t.Context(), "turngate.chat.ann", []byte("hi"), jetstream.WithMsgID("ann:1"))
+	testkit.OK(t, err)
+	request(t, "POST", messages, `{"id":1,"text":"a repeat"}`).expect(t, 202, `"seq":1,"duplicate":true`)
+	request(t, "POST", messages, "\uFEFF{\r\n\"id\":\"2\",\"text\":\"a table\",\"extra\":{}}\r\n").expect(t, 202, `"seq":2,"duplicate":false`)
+	for _, want := range []ingest.Ack{{ID: "3", Seq: 3}, {ID: "3", Seq: 3, Duplicate: true}} {
+		if ack, err := producer.Send(t.Context(), "ann", ingest.Message{ID: "3", Text: "for four"}); ack != want || err != nil {
+			t.Errorf("got %+v, %v; want %+v", ack, err, want)
+		}
+	}
+	request(t, "POST", bot.URL()+"/v1/conversations/bob/messages", `{"id":1,"text":"his own"}`).expect(t, 202, `"duplicate":false`)
+
+	reply := expectReply(t, bot, "ann", "hi\na table\nfor four")
+	if stored := lastOn[responder.Reply](t, js, "TURNGATE_REPLIES", "turngate.reply.ann"); stored.ID != reply.ID || !slices.Equal(stored.Answers, []string{"1", "2", "3"}) {
+		t.Errorf("the reply stream has %+v", stored)
+	}
+}
+
+func TestAnyTextIsAConversationID(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce})
+	for _, id := range []string{"a.b", "a=2Eb", "*", ">", "a b", "+49/1", "..", "Ünï 漢字 🙂", "line\r\nbreak", strings.Repeat("é", 128)} {
+		body, _ := json.Marshal(map[string]string{"id": "é:1 x", "text": "<" + id + ">"})
+		path := strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
+		request(t, "POST", bot.URL()+"/v1/conversations/"+path+"/messages", string(body)).expect(t, 202, `"duplicate":false`)
+		expectReply(t, bot, id, "<"+id+">")
+	}
+}
+
+func TestBadRequestsNameTheCauseAndStoreNothing(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{})
+	messages := bot.URL() + "/v1/conversations/ann/messages"
+	for body, cause := range map[string]string{
+		"": "not a JSON object", "hi": "not a JSON object", `["hi"]`: "not a JSON object", `{"text":"hi"`: "unexpected end", `{"text":"a"} x`: "after top-level",
+		`{}`: "no text", `{"text":" "}`: "no text", `{"text":5}`: "send it as a string", "{\"text\":\"\xe9\"}": "UTF-8",
+		`{"id":true,"text":"a"}`: "whole number", `{"id":"a\nNats-Rollup: all","text":"a"}`: "control character",
+	} {
+		request(t, "POST", messages, body).expect(t, 400, cause)
+	}
+	request(t, "POST", messages, `{"text":"`+strings.Repeat("x", 65537)+`"}`).expect(t, 413, "at most 65536")
+	request(t, "POST", messages, strings.Repeat(" ", 512<<10+1)).expect(t, 413, "over 524288 bytes")
+	request(t, "POST", bot.URL()+"/v1/conversations/"+strings.Repeat("x", 257)+"/messages", `{"text":"a"}`).expect(t, 400, "shorten it to 256")
+	request(t, "POST", bot.URL()+"/v1/conversations/%FF/messages", `{"text":"a"}`).expect(t, 400, "UTF-8")
+	request(t, "GET", bot.URL()+"/v1/nothing", "").expect(t, 404, "no such route")
+	if allow := request(t, "GET", messages, "").expect(t, 405, "use POST").header.Get("Allow"); allow != http.MethodPost {
+		t.Errorf("Allow is %q", allow)
+	}
+	if _, err := bot.Send(t.Context(), "", ingest.Message{Text: "a"}); !errors.Is(err, ingest.ErrInvalid) {
+		t.Errorf("an empty conversation id: %v", err)
+	}
+	request(t, "POST", messages, `{"text":"a"}`).expect(t, 202, `"seq":1,`)
+}
+
+func TestJunkIsCountedAndSupersedesNothing(t *testing.T) {
+	t.Parallel()
+	model := make(puppet)
+	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce})
+	js := testkit.Connect(t, bot.NATSURL())
+	bot.Say("ann", "question")
+	running := model.next(t, "question")
+	for _, junk := range []*nats.Msg{
+		{Subject: "turngate.chat.ann"},
+		{Subject: "turngate.chat.ann", Data: []byte("\xff")},
+		{Subject: "turngate.chat.ann", Data: []byte(`{"seen":true}`)},
+		{Subject: "turngate.chat.ann", Data: []byte("x"), Header: nats.Header{"Turngate-Kind": {"outcome"}}},
+		{Subject: "turngate.chat.ann.example", Data: []byte("hi")},
+	} {
+		_, err := js.PublishMsg(t.Context(), junk)
+		testkit.OK(t, err)
+	}
+	running.answer("answer")
+	expectReply(t, bot, "ann", "answer")
+	settled(t, js)
+	request(t, "GET", bot.URL()+"/metrics", "").expect(t, 200, "turngate_skipped_total 5\n")
+}
+
+func TestAnOversizedPublishFailsAlone(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce})
+	js := testkit.Connect(t, bot.NATSURL())
+	_, err := js.Publish(t.Context(), "turngate.chat.ann", []byte(strings.Repeat("x", 900_000)))
+	testkit.OK(t, err)
+	bot.Say("ann", "still there?")
+	expectReply(t, bot, "ann", "still there?")
+	if f := lastOn[journal.Failure](t, js, "TURNGATE_FAILURES", "turngate.failed.ann.*"); !slices.Equal(f.Answers, []string{"seq-1"}) || !strings.Contains(f.Error, "900000 bytes") {
+		t.Errorf("the index has %+v", f)
+	}
+}
+
+func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{MaxStorageMB: 4, Quiet: atOnce})
+	js, text := testkit.Connect(t, bot.NATSURL()), strings.Repeat("x", 10_000)
+	testkit.Eventually(t, "storage to fill", func() bool {
+		conversation := nats.NewInbox()
+		_, err := bot.Send(t.Context(), conversation, ingest.Message{Text: text})
+		if err == nil {
+			expectReply(t, bot, conversation, text)
+			return false
+		}
+		account, infoErr := js.AccountInfo(t.Context())
+		return infoErr == nil && account.Store > 4<<20/100*90
+	})
+	refusal := request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"text":"a"}`).expect(t, 503, "90% full")
+	if refusal.header.Get("Retry-After") == "" {
+		t.Error("the 503 has no Retry-After")
+	}
+	request(t, "GET", bot.URL()+"/readyz", "").expect(t, 503, "full")
+	settled(t, js)
+}

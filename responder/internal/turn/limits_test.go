@@ -1,0 +1,90 @@
+package turn
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// answerAll runs turns until nothing is pending, and returns their outcomes.
+func answerAll(w *world, reply string) (outcomes []journal.Outcome) {
+	a := w.worker("A")
+	w.now = w.now.Add(time.Minute)
+	a.Leased()
+	for w.run(a); a.Next(w.now) != (Idle{}); w.run(a) {
+		if a.draft != nil {
+			w.tell(a, "answer", reply)
+		} else {
+			w.tell(a, "sent", "delivered")
+		}
+	}
+	for _, entry := range w.log {
+		if outcome, ok := entry.Body.(journal.Outcome); ok {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}
+
+func TestABacklogIsAnsweredInOrder(t *testing.T) {
+	w := newWorld()
+	w.policy.MaxDiscards = -1
+	sizes := slices.Concat(slices.Repeat([]int{1}, 201), []int{limits.MessageText + 1}, slices.Repeat([]int{limits.MessageText}, 5))
+	for i, size := range sizes {
+		w.store(journal.Message{ID: strconv.Itoa(i), Text: strings.Repeat("x", size)})
+	}
+	var got []string
+	for _, o := range answerAll(w, "ok") {
+		got = append(got, summary(journal.Outcome{Result: o.Result, Overtaken: o.Overtaken, Answers: []string{o.Answers[0], o.Answers[len(o.Answers)-1]}}))
+	}
+	want := []string{
+		"commit replied [0 199], overtaken", "commit replied [200 200], overtaken", "commit failed [201 201], overtaken",
+		"commit replied [202 205], overtaken", "commit replied [206 206]",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
+
+func TestHistoryStaysWithinItsBudget(t *testing.T) {
+	for size, wantLines := range map[int]int{10: limits.HistoryLines - 1, limits.MessageText: 5} {
+		w := newWorld()
+		var last journal.Outcome
+		for i := range 50 {
+			w.store(journal.Message{ID: strconv.Itoa(i), Text: strings.Repeat("x", size)})
+			last = answerAll(w, "ok")[i]
+		}
+		lines := last.History
+		if len(lines) != wantLines || lines[0].Role != journal.User || lines[len(lines)-1].ID != "49" || lines[1].Delivery != journal.Delivered {
+			t.Errorf("messages of %d bytes: %d lines, want %d, from a user's to the newest", size, len(lines), wantLines)
+		}
+	}
+}
+
+func TestAnAnswerThatIsTooLongFailsItsTurn(t *testing.T) {
+	w := newWorld()
+	w.store(journal.Message{ID: "a", Text: "a"})
+	if o := answerAll(w, strings.Repeat("\x01", limits.ReplyText/5))[0]; o.Result != journal.Failed || o.Text != "" {
+		t.Errorf("the turn ended as %s", o.Result)
+	}
+}
+
+func TestTheLargestOutcomeFitsNATS(t *testing.T) {
+	quotes, at, usage := func(n int) string { return strings.Repeat(`"`, n) }, epoch.Add(1), &journal.Usage{Input: 1 << 40, Output: 1 << 40}
+	call := journal.Call{Started: at, Ended: at, Usage: usage, Error: quotes(limits.ErrorText)}
+	draft := journal.Draft{Worker: quotes(100), Opened: at, Closed: at, Calls: slices.Repeat([]journal.Call{call}, limits.ModelAttempts)}
+	line := journal.Line{Role: journal.User, ID: quotes(limits.MessageID), Text: strings.Repeat("\x01", limits.HistoryText/limits.HistoryLines)}
+	data, err := journal.Marshal(journal.Outcome{
+		Text: strings.Repeat("x", limits.ReplyText), Drafts: slices.Repeat([]journal.Draft{draft}, limits.DraftsKept+1),
+		Covers: slices.Repeat([]uint64{1 << 63}, limits.PromptMessages), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
+		History: slices.Repeat([]journal.Line{line}, limits.HistoryLines),
+	})
+	if headers := 4 << 10; err != nil || len(data)+headers > limits.NATSPayload {
+		t.Errorf("it has %d bytes (%v)", len(data), err)
+	}
+}

@@ -1,0 +1,239 @@
+package turn
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/kv"
+)
+
+// TestScripts plays the races in testdata. A line is an event; an indented
+// line is a step that the event must lead to.
+//
+//	policy discards N     set MAX_DISCARDS; the window is 2s, capped at 10s
+//	at DURATION           set the clock
+//	say ID...             store messages; junk stores something else
+//	A lease               worker A takes the lease, and runs until it must wait
+//	A run                 A goes on; news tells it first that the log has grown
+//	A answer TEXT         its model returns; also error, refuse and throttle DURATION
+//	A sent RESULT         its delivery ends; gone is a permanent failure
+//	A retire, A abandon
+//	A lose-ack            its next append is stored, but seems to fail
+//	A lag N               its next read leaves out the last N entries
+func TestScripts(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("no scripts")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			script, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			w := newWorld()
+			for line := range strings.Lines(string(script)) {
+				if strings.HasPrefix(line, " ") {
+					continue
+				}
+				w.transcript.WriteString(line)
+				if words := strings.Fields(line); len(words) > 0 && words[0] != "#" {
+					w.play(words)
+				}
+			}
+			if got := w.transcript.String(); got != string(script) {
+				t.Errorf("the script played as:\n%s", got)
+			}
+		})
+	}
+}
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// world is a conversation's log, a clock, and the workers that share them.
+type world struct {
+	policy     Policy
+	now        time.Time
+	log        []journal.Entry
+	workers    map[string]*actor
+	transcript strings.Builder
+}
+
+type actor struct {
+	*Turn
+	loseAck bool
+	lag     int
+}
+
+func newWorld() *world {
+	policy := Policy{Quiet: 2 * time.Second, MaxWait: 10 * time.Second, MaxDiscards: 5, ModelAttempts: 3, DeliveryRetryFor: time.Hour}
+	return &world{policy: policy, now: epoch, workers: map[string]*actor{}}
+}
+
+func (w *world) store(body journal.Body) uint64 {
+	w.log = append(w.log, journal.Entry{Seq: uint64(len(w.log) + 1), At: w.now, Body: body})
+	return uint64(len(w.log))
+}
+
+func (w *world) play(words []string) {
+	switch words[0] {
+	case "policy":
+		w.policy.MaxDiscards, _ = strconv.Atoi(words[2])
+	case "at":
+		elapsed, _ := time.ParseDuration(words[1])
+		w.now = epoch.Add(elapsed)
+	case "say":
+		for _, id := range words[1:] {
+			w.store(journal.Message{ID: id, Text: id})
+		}
+	case "junk":
+		w.store(journal.Junk{})
+	default:
+		if a := w.worker(words[0]); w.tell(a, words[1], strings.Join(words[2:], " ")) {
+			w.run(a)
+		}
+	}
+}
+
+func (w *world) worker(name string) *actor {
+	if w.workers[name] == nil {
+		w.workers[name] = &actor{Turn: New(w.policy, "ann", name)}
+	}
+	return w.workers[name]
+}
+
+// tell reports whether the worker goes on after the event.
+func (w *world) tell(a *actor, verb, arg string) bool {
+	usage := &journal.Usage{Input: 7, Output: 3}
+	switch verb {
+	case "lease":
+		a.Leased()
+	case "news":
+		a.Recheck()
+	case "answer":
+		a.Returned(Answer{Text: arg, Usage: usage}, w.now)
+	case "error", "refuse", "throttle":
+		wait, _ := time.ParseDuration(arg)
+		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
+	case "sent":
+		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
+		a.Sent([]journal.Part{part}, time.Minute, w.now)
+	case "retire":
+		a.Retire()
+	case "abandon":
+		a.Abandon()
+	case "lose-ack":
+		a.loseAck = true
+		return false
+	case "lag":
+		a.lag, _ = strconv.Atoi(arg)
+		return false
+	}
+	return true
+}
+
+func (w *world) note(format string, args ...any) {
+	fmt.Fprintf(&w.transcript, "  "+format+"\n", args...)
+}
+
+func (w *world) run(a *actor) {
+	for {
+		switch step := a.Next(w.now).(type) {
+		case Read:
+			visible := w.log[:len(w.log)-a.lag]
+			a.Saw(journal.Page{Entries: visible[min(int(step.From)-1, len(visible)):]})
+			a.lag = 0
+		case Append:
+			w.append(a, step)
+		case Generate:
+			w.note("generate %s, attempt %d, history %s", idsOf(step.Messages), step.Attempt, textsOf(step.History))
+			a.Began(step, w.now)
+		case Cancel:
+			w.note("cancel")
+			a.Returned(Answer{Cancelled: true}, w.now)
+		case Acknowledge:
+			if step.Failure != nil {
+				w.note("index a failed %s", step.Failure.Stage)
+			}
+			a.Acknowledged()
+			w.note("acknowledge through %d", a.Count(kv.Counter{}).Through)
+		default:
+			w.notePause(step)
+			return
+		}
+	}
+}
+
+func (w *world) notePause(step Step) {
+	switch step := step.(type) {
+	case Await:
+		if !step.Until.IsZero() {
+			w.note("back off until %v", step.Until.Sub(epoch).Truncate(time.Second))
+		}
+	case Deliver:
+		w.note("deliver %q", step.Outcome.Text)
+	case Debounce:
+		w.note("debounce until %v", step.Window.Due.Sub(epoch))
+	case Postpone:
+		w.note("postpone until %v", step.Until.Sub(epoch))
+	case Yield:
+		w.note("yield")
+	case Idle:
+		w.note("idle")
+	}
+}
+
+func (w *world) append(a *actor, step Append) {
+	switch {
+	case step.After != uint64(len(w.log)):
+		w.note("refused: %s", summary(step.Record))
+		a.Recheck()
+	case a.loseAck:
+		w.note("unconfirmed: %s", summary(step.Record))
+		w.store(step.Record)
+		a.loseAck = false
+		a.Recheck()
+	default:
+		w.note("%s", summary(step.Record))
+		a.Appended(step, w.store(step.Record))
+	}
+}
+
+func summary(record journal.Record) string {
+	switch r := record.(type) {
+	case journal.Outcome:
+		s := fmt.Sprintf("commit %s %s", r.Result, r.Answers)
+		if r.Overtaken {
+			s += ", overtaken"
+		}
+		if r.Discards > 0 {
+			s += fmt.Sprintf(", %d discarded", r.Discards)
+		}
+		if r.Wasted != nil {
+			s += fmt.Sprintf(", %d of %d input tokens wasted", r.Wasted.Input, r.Usage.Input)
+		}
+		return s
+	case journal.Discard:
+		return "discard as " + string(r.Draft.Discarded)
+	case journal.Attempt:
+		return fmt.Sprint("attempt ", r.Number)
+	case journal.Receipt:
+		return fmt.Sprintf("receipt %s, final %t", r.Result, r.Final())
+	}
+	return "?"
+}
+
+func idsOf(inputs []Input) []string { return textsOf(linesOf(inputs)) }
+
+func textsOf(lines []journal.Line) (texts []string) {
+	for _, line := range lines {
+		texts = append(texts, line.Text)
+	}
+	return texts
+}
