@@ -139,3 +139,22 @@ func TestALongRetryAfterIsLeftToTheConsumer(t *testing.T) {
 		t.Errorf("retried after %v", waited)
 	}
 }
+
+func TestMessagesBehindAPostponedDeliveryTakeNoSlot(t *testing.T) {
+	t.Parallel()
+	tried := make(chan struct{}, 1)
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce, Concurrency: 1, Receiver: responder.ReceiverFunc(func(_ context.Context, reply responder.Reply) error {
+		if reply.Conversation == "ann" {
+			tried <- struct{}{}
+			return responder.RetryAfter(errors.New("down"), time.Hour)
+		}
+		return nil
+	})})
+	bot.Say("ann", "a")
+	testkit.Receive(t, tried)
+	for range 5 {
+		bot.Say("ann", "more")
+		bot.Say("bob", "hi")
+		expectReply(t, bot, "bob", "hi")
+	}
+}

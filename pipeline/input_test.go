@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -117,24 +118,27 @@ func TestAnOversizedPublishFailsAlone(t *testing.T) {
 	}
 }
 
+// Short messages in long conversations cost the most, since each outcome holds the history.
 func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{MaxStorageMB: 4, Quiet: atOnce})
-	js, text := testkit.Connect(t, bot.NATSURL()), strings.Repeat("x", 10_000)
+	bot := pipelinetest.Start(t, pipeline.Config{MaxStorageMB: 3})
+	js := testkit.Connect(t, bot.NATSURL())
+	send := func(conversation int, text string) int {
+		return request(t, "POST", fmt.Sprint(bot.URL(), "/v1/conversations/", conversation, "/messages"), `{"text":"`+text+`"}`).status
+	}
+	text := strings.Repeat("x", 16_000)
 	testkit.Eventually(t, "storage to fill", func() bool {
-		conversation := nats.NewInbox()
-		_, err := bot.Send(t.Context(), conversation, ingest.Message{Text: text})
-		if err == nil {
-			expectReply(t, bot, conversation, text)
-			return false
+		for conversation := range 16 {
+			send(conversation, text)
 		}
-		account, infoErr := js.AccountInfo(t.Context())
-		return infoErr == nil && account.Store > 4<<20/100*90
+		text = "ok"
+		settled(t, js)
+		account, err := js.AccountInfo(t.Context())
+		return err == nil && account.Store > 3<<20/100*90
 	})
+	testkit.Eventually(t, "/readyz to fail", func() bool { return request(t, "GET", bot.URL()+"/readyz", "").status == http.StatusServiceUnavailable })
 	refusal := request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"text":"a"}`).expect(t, 503, "90% full")
 	if refusal.header.Get("Retry-After") == "" {
 		t.Error("the 503 has no Retry-After")
 	}
-	request(t, "GET", bot.URL()+"/readyz", "").expect(t, 503, "full")
-	settled(t, js)
 }

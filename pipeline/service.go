@@ -12,13 +12,6 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// What a message will come to cost in storage: its text is also in an outcome's
-// history, and as much again is guessed for the reply and its copy.
-const (
-	storedCopies   = 4
-	storedOverhead = 1 << 10
-)
-
 var (
 	errStarting = errors.New("turngate is still waiting for NATS; try again")
 	errStopping = errors.New("turngate is stopping; use another worker")
@@ -84,7 +77,7 @@ func (s *service) Send(ctx context.Context, conversation string, m ingest.Messag
 	}
 	ack, err := s.producer.Send(ctx, conversation, m)
 	if err == nil && !ack.Duplicate {
-		s.storage.Spend(storedCopies*len(m.Text) + storedOverhead)
+		s.storage.Spend(len(m.Text) + limits.OutcomeRoom)
 	}
 	return ack, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"
+	"github.com/turngate/turngate/responder"
 )
 
 func TestWorkersStartTogether(t *testing.T) {
@@ -130,4 +131,29 @@ func TestNamespacesShareAServer(t *testing.T) {
 
 	_, err := pipeline.Start(t.Context(), pipeline.Config{NATSURL: url, Namespace: "Shop"})
 	expectError(t, err, "SHOP_CHAT", "choose another TURNGATE_NAMESPACE")
+}
+
+func TestCloseHandsOverWhateverTheModelDoes(t *testing.T) {
+	t.Parallel()
+	for name, wait := range map[string]func(context.Context, *testing.T){
+		"returns half an answer": func(ctx context.Context, _ *testing.T) { <-ctx.Done() },
+		"ignores its context":    func(_ context.Context, t *testing.T) { <-t.Context().Done() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			began := make(chan struct{})
+			config := pipeline.Config{DataDir: t.TempDir(), LeaseTTL: 10 * time.Minute}
+			config.Model = responder.ModelFunc(func(ctx context.Context, _ responder.Turn) (responder.Answer, error) {
+				close(began)
+				wait(ctx, t)
+				return responder.Answer{Text: "half a sen"}, nil
+			})
+			bot := pipelinetest.Start(t, config)
+			bot.Say("ann", "a")
+			testkit.Receive(t, began)
+			testkit.OK(t, bot.Close())
+			config.Model = nil
+			expectReply(t, pipelinetest.Start(t, config), "ann", "a")
+		})
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/internal/backoff"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
@@ -54,7 +55,7 @@ func (c *conversation) run(ctx context.Context) {
 		case err == nil:
 			failures = 0
 		case closed(c.w.draining):
-			c.handOver(ctx)
+			c.handOver()
 		case errors.Is(err, errStuck), errors.Is(err, journal.ErrNewerFormat):
 			c.w.Logger.Warn("leaving a conversation for later", "conversation", c.key, "error", err)
 			c.handBack(c.w.LeaseTTL)
@@ -117,14 +118,15 @@ func (c *conversation) settle() {
 // handBack leaves the messages to the consumer, which brings them to some worker after delay.
 func (c *conversation) handBack(delay time.Duration) {
 	answer(c.w.conn, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
+	c.freeSlot()
 	*c = *newConversation(c.w, c.key, c.held)
 }
 
 // handOver is handBack for a worker that stops. It waits for the consumer to
 // confirm, since an embedded server is about to stop too.
-func (c *conversation) handOver(ctx context.Context) {
+func (c *conversation) handOver() {
 	if inputs := c.held.takeThrough(c.held.newest()); len(inputs) > 0 {
 		answer(c.w.conn, inputs[1:], redeliverAfter(0))
-		_, _ = c.w.conn.RequestWithContext(ctx, inputs[0].Ack, []byte(redeliverAfter(0)))
+		_, _ = c.w.conn.Request(inputs[0].Ack, []byte(redeliverAfter(0)), limits.NATSTimeout)
 	}
 }

@@ -1,6 +1,7 @@
 package responder
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,7 +23,8 @@ func (s *session) generate(ctx context.Context, step turn.Generate) {
 	s.turn.Began(step, now)
 	s.call = start(ctx, w, w.ModelTimeout, func(ctx context.Context) (Answer, error) {
 		defer func() { <-w.slots }()
-		return w.Model.Answer(ctx, request)
+		answer, err := w.Model.Answer(ctx, request)
+		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
 	w.feed.Publish(s.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
 }
@@ -82,9 +84,8 @@ func (s *session) checkCounter(ctx context.Context) {
 
 // cancel waits for the model to return, so that two calls never overlap and
 // the tokens of this one are recorded.
-func (s *session) cancel(ctx context.Context) {
-	s.call.cancel()
-	s.returned(s.call.wait(ctx), true)
+func (s *session) cancel() {
+	s.returned(s.call.stop(s.w.expired), true)
 }
 
 func (s *session) returned(res result[Answer], cancelled bool) {

@@ -73,7 +73,7 @@ func (s *session) do(ctx context.Context, step turn.Step) (over bool, err error)
 	case turn.Await:
 		s.await(ctx, step)
 	case turn.Cancel:
-		s.cancel(ctx)
+		s.cancel()
 	case turn.Deliver:
 		s.deliver(ctx, step)
 	case turn.Acknowledge:

@@ -47,12 +47,18 @@ func start[T any](ctx context.Context, w *worker, timeout time.Duration, call fu
 	return &task[T]{done: done, cancel: cancel}
 }
 
-// wait returns the call's result, or gives up on it when ctx ends.
-func (t *task[T]) wait(ctx context.Context) result[T] {
-	select {
-	case res := <-t.done:
-		return res
-	case <-ctx.Done():
-		return result[T]{err: ctx.Err()}
+// stop cancels the call and returns its result. Once hurry is closed it waits only briefly.
+func (t *task[T]) stop(hurry <-chan struct{}) result[T] {
+	t.cancel()
+	var impatience <-chan time.Time
+	for {
+		select {
+		case res := <-t.done:
+			return res
+		case <-hurry:
+			hurry, impatience = nil, time.After(overdueGrace)
+		case <-impatience:
+			return result[T]{err: context.Canceled}
+		}
 	}
 }

@@ -148,7 +148,7 @@ func (w *worker) accept(ctx context.Context, in input) {
 
 // complain logs trouble with NATS now and then, since every conversation meets it at once.
 func (w *worker) complain(err error) {
-	w.complaint.Do(func() { w.Logger.Warn("NATS is not answering as it should; retrying", "error", err) })
+	w.complaint.Do(func() { w.Logger.Warn("an operation on NATS failed; retrying", "error", err) })
 }
 
 func closed(signal <-chan struct{}) bool {

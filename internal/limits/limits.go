@@ -50,13 +50,54 @@ const (
 	LeaseTTL = 10 * time.Minute
 )
 
+// What the gate takes, in bytes unless they count something.
+const (
+	// Document still fits NATSPayload as base64, in an answer of the NATS service.
+	Document = 512 << 10
+	// DocumentRequest fits the largest document with every byte escaped as JSON.
+	DocumentRequest = 4 << 20
+	// DocumentPath, escaped, leaves a subject well within NATS's control line.
+	DocumentPath = 512
+	// PathSegments keeps a subject's tokens few.
+	PathSegments = 16
+	// AgentName keeps a full queue of reservations within a header.
+	AgentName = 128
+	// IdempotencyKey is room for any UUID or digest.
+	IdempotencyKey = 256
+	// Edits is how many anchored edits one write has. Each searches the whole document.
+	Edits = 100
+	// PatchOperations is how many values one JSON patch sets or tests.
+	PatchOperations = 1000
+	// JSONDepth bounds the work of finding a value, which reads it once for each level.
+	JSONDepth = 64
+	// MergeLines bounds a merge, which compares each line up to about 100 times.
+	MergeLines = 50_000
+	// RefusalDiff is what a refusal may cost a model: about a thousand tokens.
+	RefusalDiff = 4 << 10
+	// Diff bounds one that was asked for.
+	Diff = 128 << 10
+	// Page is the most documents or audit entries in one answer.
+	Page = 500
+	// Waiters is how many agents may queue for one document.
+	Waiters = 100
+	// ReservationTTL is the longest that a holder who has gone can block a document.
+	ReservationTTL = time.Hour
+	// WriteTime is how long a write keeps trying while others get in first.
+	WriteTime = 10 * time.Second
+	// UpdateAttempts is how many times Update computes.
+	UpdateAttempts = 10
+	// ServiceCalls is how many requests to the NATS service one worker has under way.
+	ServiceCalls = 1024
+)
+
 // What turngate expects of NATS.
 const (
 	// NATSPayload is the max_payload that a server must allow, which is its default.
 	NATSPayload = 1 << 20
 	// NATSTimeout bounds one operation, and so how long a producer waits for a refusal.
 	NATSTimeout = 2 * time.Second
-	// StoragePercent is how full storage gets before messages are refused.
-	// The rest is room for the outcomes of those already accepted.
+	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
 	StoragePercent = 90
+	// OutcomeRoom is set aside for each pending message: its outcome may hold a full history.
+	OutcomeRoom = HistoryText + 8<<10
 )

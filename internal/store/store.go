@@ -26,7 +26,7 @@ var (
 	surveyBackoff = backoff.Curve{First: 50 * time.Millisecond, Longest: 500 * time.Millisecond}
 
 	errAway = errors.New("NATS is not connected")
-	errFull = fmt.Errorf("storage is over %d%% full; free some, or raise its limit", limits.StoragePercent)
+	errFull = fmt.Errorf("storage is %d%% full, counting the room kept for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
 )
 
 // Config says what to create.

@@ -53,6 +53,8 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 		return found, fmt.Errorf("account: %w", err)
 	}
 	found.room = min(found.room, room(account.Store, account.Limits.MaxStore), room(account.Store, s.config.MaxBytes))
+	unfinished := found.consumer.CachedInfo()
+	found.room -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * limits.OutcomeRoom
 	return found, nil
 }
 
