@@ -1,14 +1,11 @@
 package e2e
 
 import (
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -74,21 +71,4 @@ func (p *process) exitCode() int {
 func (p *process) output() string {
 	data, _ := os.ReadFile(p.log)
 	return string(data)
-}
-
-var portsTaken atomic.Int32
-
-// freeAddr picks from below the range that the system hands out, so that no
-// connection takes the port before its process does, or while that restarts.
-func freeAddr(t *testing.T) string {
-	const first, blocks, blockSize = 12000, 40, 500
-	for range blockSize {
-		addr := fmt.Sprint("127.0.0.1:", first+os.Getpid()%blocks*blockSize+int(portsTaken.Add(1))%blockSize)
-		if listener, err := net.Listen("tcp", addr); err == nil {
-			testkit.OK(t, listener.Close())
-			return addr
-		}
-	}
-	t.Fatal("no free port")
-	return ""
 }

@@ -28,7 +28,7 @@ func newRig(t *testing.T) *rig { return &rig{standIn: startStandIn(t), t: t} }
 func (r *rig) outside(n int) *rig {
 	var clients, routes []string
 	for range n {
-		clients, routes = append(clients, freeAddr(r.t)), append(routes, freeAddr(r.t))
+		clients, routes = append(clients, testkit.FreeAddr(r.t)), append(routes, testkit.FreeAddr(r.t))
 	}
 	self, err := os.Executable()
 	testkit.OK(r.t, err)
@@ -55,12 +55,12 @@ type worker struct {
 // launch takes settings without their prefix.
 func (r *rig) launch(settings ...string) *worker {
 	r.workers++
-	name, addr := fmt.Sprint("worker", r.workers), freeAddr(r.t)
+	name, addr := fmt.Sprint("worker", r.workers), testkit.FreeAddr(r.t)
 	all := []string{
 		"HTTP_ADDR=" + addr, "QUIET=100ms", "LEASE_TTL=2s", "WEBHOOK_URL=" + r.url + "/webhook",
 		"MODEL_KIND=openai", "MODEL_NAME=stand-in", "MODEL_URL=" + r.url + "/" + name,
 		"NATS_URL=" + r.natsURL, fmt.Sprint("REPLICAS=", max(len(r.nodes), 1)),
-		"NATS_ADDR=" + freeAddr(r.t), "DATA_DIR=" + r.t.TempDir(),
+		"NATS_ADDR=" + testkit.FreeAddr(r.t), "DATA_DIR=" + r.t.TempDir(),
 	}
 	var env []string
 	for _, setting := range append(all, settings...) {

@@ -39,7 +39,7 @@ func (w Writer) AddMessage(ctx context.Context, key names.Key, m Message) (seq u
 	if msg.Data, err = Marshal(m); err != nil {
 		return 0, false, err
 	}
-	ack, err := w.publish(ctx, msg)
+	ack, err := Publish(ctx, w.JetStream, msg)
 	return ack.Sequence, ack.Duplicate, err
 }
 
@@ -50,14 +50,14 @@ func (w Writer) Append(ctx context.Context, key names.Key, record Record, after 
 		return 0, err
 	}
 	header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
-	ack, err := w.publish(ctx, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
 	return ack.Sequence, err
 }
 
 // AddReply stores a reply on the reply stream, once for each id.
 func (w Writer) AddReply(ctx context.Context, key names.Key, id string, reply []byte) error {
 	header := nats.Header{jetstream.MsgIDHeader: {id}}
-	_, err := w.publish(ctx, &nats.Msg{Subject: w.Namespace.Reply(key), Header: header, Data: reply})
+	_, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Reply(key), Header: header, Data: reply})
 	return err
 }
 
@@ -89,33 +89,35 @@ func (w Writer) AddFailure(ctx context.Context, key names.Key, f Failure) error 
 	if err != nil {
 		return err
 	}
-	_, err = w.publish(ctx, &nats.Msg{
+	_, err = Publish(ctx, w.JetStream, &nats.Msg{
 		Subject: w.Namespace.Failures(key) + "." + strconv.FormatUint(f.Seq, 10),
 		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {"0"}},
 		Data:    data,
 	})
-	if errorCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+	if ErrorCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
 		return nil
 	}
 	return err
 }
 
-func (w Writer) publish(ctx context.Context, msg *nats.Msg) (jetstream.PubAck, error) {
+// Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
+func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
 	for tries := 1; ; tries++ {
-		ack, err := w.JetStream.PublishMsg(ctx, msg)
+		ack, err := js.PublishMsg(ctx, msg)
 		if err == nil {
 			return *ack, nil
 		}
-		if errorCode(err) != codeDuplicateInFlight || inFlightBackoff.Sleep(ctx, tries) != nil {
-			return jetstream.PubAck{}, translate(err)
+		if ErrorCode(err) != codeDuplicateInFlight || inFlightBackoff.Sleep(ctx, tries) != nil {
+			return jetstream.PubAck{}, Translate(err)
 		}
 	}
 }
 
-func translate(err error) error {
-	switch code := errorCode(err); {
+// Translate puts an error from NATS into the words of this package.
+func Translate(err error) error {
+	switch code := ErrorCode(err); {
 	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
@@ -125,7 +127,8 @@ func translate(err error) error {
 	return err
 }
 
-func errorCode(err error) jetstream.ErrorCode {
+// ErrorCode is the code with which JetStream refused something, or 0.
+func ErrorCode(err error) jetstream.ErrorCode {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return refusal.ErrorCode
 	}

@@ -21,11 +21,11 @@ const Format = 1
 // FormatKey is where the metadata of a stream or bucket holds its Format.
 const FormatKey = "turngate.format"
 
-// Headers tell records from messages, so no text can pass for a record.
-const (
-	kindHeader   = "Turngate-Kind"
-	formatHeader = "Turngate-Format"
-)
+// FormatHeader is where a record holds its Format.
+const FormatHeader = "Turngate-Format"
+
+// kindHeader tells records from messages, so no text can pass for a record.
+const kindHeader = "Turngate-Kind"
 
 // ErrNewerFormat means that a later release wrote an entry. Skipping it could
 // break a promise, so the conversation is left to that release's workers.
@@ -34,7 +34,7 @@ var ErrNewerFormat = errors.New("the entry was written by a newer turngate; upgr
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.
 func Decode(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
-	if format, _ := strconv.Atoi(header.Get(formatHeader)); format > Format {
+	if format, _ := strconv.Atoi(header.Get(FormatHeader)); format > Format {
 		return nil, ErrNewerFormat
 	}
 	body, err := decodeBody(key, seq, header, data)
@@ -83,7 +83,7 @@ func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
 func encodeRecord(record Record) (nats.Header, []byte, error) {
 	data, err := Marshal(record)
-	return nats.Header{kindHeader: {record.kind()}, formatHeader: {strconv.Itoa(Format)}}, data, err
+	return nats.Header{kindHeader: {record.kind()}, FormatHeader: {strconv.Itoa(Format)}}, data, err
 }
 
 // Marshal encodes v as it is stored. Leaving HTML unescaped keeps it readable

@@ -51,7 +51,7 @@ func TestDecodeJunkNamesTheCause(t *testing.T) {
 }
 
 func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
-	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, formatHeader: {"2"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
+	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, FormatHeader: {"2"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -73,7 +73,7 @@ type Page struct {
 func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, error) {
 	res, err := r.request(ctx, key, from)
 	if err != nil {
-		return Page{}, translate(err)
+		return Page{}, Translate(err)
 	}
 	switch status := res.status.Get(statusHeader); status {
 	case statusNotFound:
@@ -91,7 +91,7 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 	defer cancel()
 	msg, err := r.conn.RequestWithContext(ctx, r.subject(), fmt.Appendf(nil, `{"seq":%d}`, seq))
 	if err != nil {
-		return Entry{}, translate(err)
+		return Entry{}, Translate(err)
 	}
 	if added(msg.Header, jetstream.SubjectHeader) != r.namespace.Chat(key) {
 		return Entry{}, ErrNotFound

@@ -25,15 +25,19 @@ func KeyOf(conversation string) (Key, error) {
 	case !utf8.ValidString(conversation):
 		return "", errors.New("the conversation id is not UTF-8; encode it as UTF-8")
 	}
+	return escape(conversation), nil
+}
+
+func escape(s string) Key {
 	var key strings.Builder
-	for _, b := range []byte(conversation) {
+	for _, b := range []byte(s) {
 		if plain(b) {
 			key.WriteByte(b)
 		} else {
 			fmt.Fprintf(&key, "=%02X", b)
 		}
 	}
-	return Key(key.String()), nil
+	return Key(key.String())
 }
 
 // ParseKey accepts only what KeyOf returns, so that a conversation has one subject.

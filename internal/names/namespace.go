@@ -39,6 +39,18 @@ func (n Namespace) ReplyStream() string { return n.stream("REPLIES") }
 // FailureStream is the index of failed turns and deliveries.
 func (n Namespace) FailureStream() string { return n.stream("FAILURES") }
 
+// DocumentStream holds every version of every document, and every refusal.
+func (n Namespace) DocumentStream() string { return n.stream("DOCS") }
+
+// Document is the one subject of a document's versions and reservations.
+func (n Namespace) Document(p Path) string { return n.subject("doc", string(p)) }
+
+// Refusals is the subject of a document's refused writes.
+func (n Namespace) Refusals(p Path) string { return n.subject("refusal", string(p)) }
+
+// Gate is the subject of an operation of the gate's NATS service.
+func (n Namespace) Gate(operation string) string { return n.subject("gate", operation) }
+
 // Chat is the one subject of a conversation's log.
 func (n Namespace) Chat(k Key) string { return n.subject("chat", string(k)) }
 

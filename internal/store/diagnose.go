@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -37,17 +38,13 @@ func diagnose(conn *nats.Conn, err error) error {
 }
 
 func fixFor(err error) string {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return ""
-	}
 	return map[jetstream.ErrorCode]string{
 		jetstream.JSErrCodeJetStreamNotEnabled:           "start the server with -js",
 		jetstream.JSErrCodeJetStreamNotEnabledForAccount: "enable JetStream on the server and for this account",
 		codeReplicasNotSupported:                         "set TURNGATE_REPLICAS=1, or use a cluster",
 		codeSubjectOverlap:                               "choose another TURNGATE_NAMESPACE",
 		codeMemoryExceeded:                               "allow the account memory storage, for timers and leases",
-	}[refusal.ErrorCode]
+	}[journal.ErrorCode(err)]
 }
 
 // checkServer refuses a server on which turns would fail later, and less clearly.

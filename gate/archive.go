@@ -1,0 +1,158 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// codeRollupRefused is how a stream refuses the probe of an idempotency key that it does not know.
+const codeRollupRefused jetstream.ErrorCode = 10111
+
+// archive is the document stream. Its reads, but for glance, are answered by the stream's leader.
+type archive struct {
+	js        jetstream.JetStream
+	namespace names.Namespace
+}
+
+// head returns a document's last record, with the content of its latest version.
+func (a archive) head(ctx context.Context, at names.Path) (record, error) {
+	head, err := a.get(ctx, at, getRequest{LastFor: a.namespace.Document(at)})
+	if err != nil || head.isVersion() || !head.exists() {
+		return head, err
+	}
+	latest, err := a.version(ctx, at, head.Latest.Version)
+	if err == nil && latest.seq == 0 {
+		head.Latest = Entry{} // An operator has removed it.
+	}
+	head.content = latest.content
+	return head, err
+}
+
+// glance is a cheaper head that may be wrong: any replica answers, and it gives
+// the zero record for anything but a version.
+func (a archive) glance(ctx context.Context, at names.Path) record {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout/10)
+	defer cancel()
+	subject := jetstream.DefaultAPIPrefix + "DIRECT.GET." + a.namespace.DocumentStream() + "." + a.namespace.Document(at)
+	msg, err := a.js.Conn().RequestWithContext(ctx, subject, nil)
+	if err != nil {
+		return record{}
+	}
+	seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if found, _ := decode(seq, msg.Header, msg.Data); found.isVersion() {
+		return found
+	}
+	return record{}
+}
+
+// version returns the zero record if the document has no such version.
+func (a archive) version(ctx context.Context, at names.Path, version uint64) (record, error) {
+	if version == 0 {
+		return record{}, nil
+	}
+	found, err := a.get(ctx, at, getRequest{Seq: version})
+	if !found.isVersion() {
+		return record{}, err
+	}
+	return found, nil
+}
+
+type getRequest struct {
+	Seq     uint64 `json:"seq,omitempty"`
+	LastFor string `json:"last_by_subj,omitempty"`
+}
+
+// get speaks the API itself, because the jetstream package would ask any replica.
+func (a archive) get(ctx context.Context, at names.Path, request getRequest) (record, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	query, _ := json.Marshal(request) // Neither field can fail.
+	msg, err := a.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+a.namespace.DocumentStream(), query)
+	var response struct {
+		Error   *jetstream.APIError
+		Message struct {
+			Subject    string
+			Seq        uint64
+			Hdrs, Data []byte
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(msg.Data, &response)
+	}
+	switch {
+	case err != nil:
+		return record{}, unavailable(fmt.Errorf("NATS did not answer a read (%w)", journal.Translate(err)))
+	case response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
+		return record{}, unavailable(response.Error)
+	case response.Message.Subject != a.namespace.Document(at):
+		return record{}, nil
+	}
+	header, _ := nats.DecodeHeadersMsg(response.Message.Hdrs) // Without one, decode knows what to do.
+	return decode(response.Message.Seq, header, response.Message.Data)
+}
+
+// append stores next on condition that after is the document's last entry, and
+// returns [journal.ErrRefused] otherwise.
+func (a archive) append(ctx context.Context, at names.Path, next record, after uint64, key string) (jetstream.PubAck, error) {
+	msg, err := next.encode(a.namespace.Document(at))
+	if err != nil {
+		return jetstream.PubAck{}, err
+	}
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
+	if key != "" {
+		msg.Header.Set(jetstream.MsgIDHeader, dedupeID(at, key))
+	}
+	return journal.Publish(ctx, a.js, msg)
+}
+
+func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) error {
+	msg, err := record{state: state{Latest: entry}}.encode(a.namespace.Refusals(at))
+	if err == nil {
+		_, err = journal.Publish(ctx, a.js, msg)
+	}
+	if err != nil {
+		return unavailable(fmt.Errorf("nothing was written, and NATS did not record why (%w)", err))
+	}
+	return nil
+}
+
+// lookUp returns the version that was written under an idempotency key, or 0.
+//
+// NATS has no read for message ids, so this is a publish that cannot be stored.
+// One node and a cluster alike check the id before they refuse the rollup.
+func (a archive) lookUp(ctx context.Context, at names.Path, key string) (uint64, error) {
+	ack, err := journal.Publish(ctx, a.js, &nats.Msg{
+		Subject: a.namespace.Refusals(at),
+		Header:  nats.Header{jetstream.MsgIDHeader: {dedupeID(at, key)}, jetstream.MsgRollup: {"probe"}},
+	})
+	switch {
+	case ack.Duplicate:
+		return ack.Sequence, nil
+	case journal.ErrorCode(err) == codeRollupRefused:
+		return 0, nil
+	}
+	return 0, unavailable(errors.Join(errors.New("NATS did not say whether the idempotency key is known"), err))
+}
+
+// dedupeID is a digest, so that a key may be any text.
+func dedupeID(at names.Path, key string) string { return digest(string(at), key) }
+
+func digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

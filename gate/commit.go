@@ -1,0 +1,82 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
+
+// committed is how a commit ended.
+type committed struct {
+	head      record // what the decision was made on
+	stored    record
+	duplicate uint64 // the version that has the idempotency key already
+}
+
+// commit appends what decide makes of a document's last record, and decides
+// again if another writer gets in first. An error from decide ends it.
+func (g *Gate) commit(ctx context.Context, at names.Path, key string, decide func(head record) (record, error)) (c committed, err error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
+	defer cancel()
+	if late := g.heads.inTurn(ctx, at, func() { c, err = g.race(ctx, at, key, decide) }); late != nil {
+		return c, tooBusy(late)
+	}
+	return c, err
+}
+
+// guesses is how many tries rest on what is remembered, or on a glance. The
+// append checks a write that does, but nothing would check a refusal.
+const guesses = 2
+
+func (g *Gate) race(ctx context.Context, at names.Path, key string, decide func(record) (record, error)) (committed, error) {
+	for try := 0; ; try++ {
+		head, err := g.headFor(ctx, at, try)
+		if err != nil {
+			return committed{}, err
+		}
+		next, err := decide(head)
+		if err != nil && try < guesses {
+			continue
+		}
+		if err != nil {
+			return committed{head: head}, err
+		}
+		switch ack, err := g.archive.append(ctx, at, next, head.seq, key); {
+		case ack.Duplicate:
+			return committed{duplicate: ack.Sequence}, nil
+		case err == nil:
+			next = next.storedAt(ack.Sequence)
+			g.heads.remember(at, next)
+			return committed{head: head, stored: next}, nil
+		case !errors.Is(err, journal.ErrRefused):
+			return committed{}, fmt.Errorf("%w: NATS did not confirm the write (%w), so it may have landed; send it again under the same idempotency key, or read the document", ErrUnavailable, err)
+		}
+	}
+}
+
+// headFor takes more trouble with each try.
+func (g *Gate) headFor(ctx context.Context, at names.Path, try int) (record, error) {
+	switch {
+	case try == 0:
+		return g.heads.guess(at), nil
+	case try < guesses:
+		return g.archive.glance(ctx, at), nil
+	case try > guesses:
+		if err := raceBackoff.Sleep(ctx, try-guesses); err != nil {
+			return record{}, tooBusy(err)
+		}
+	}
+	return g.readHead(ctx, at)
+}
+
+func tooBusy(cause error) error {
+	return unavailable(fmt.Errorf("nothing was written, because other writers kept getting in first (%w)", cause))
+}

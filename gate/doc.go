@@ -1,0 +1,17 @@
+// Package gate stores documents that agents share, so that none silently
+// overwrites another.
+//
+// It promises:
+//
+//   - No lost update. Outside [Config.Ungated], an acknowledged write is never
+//     replaced by a writer that had not seen it.
+//   - An audit trail. Every version and refusal can be looked up, with who,
+//     when and the tokens that were reported.
+//
+// It does not promise that a merged document makes sense.
+//
+// A document is one subject of a stream, and a version is an append on
+// condition of that subject's last entry. So the commit is also the audit
+// entry, and its sequence is the version. Reservations are entries on the same
+// subject, so the same condition fences a holder whose time has run out.
+package gate

@@ -1,0 +1,156 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/gate/internal/change"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Config is a gate's settings. Its zero value works.
+type Config struct {
+	// Namespace defaults to "turngate".
+	Namespace string
+	// Ungated lists the path prefixes where a write needs no base.
+	Ungated []string
+	// Now is the clock of reservations and of the audit trail. It defaults to [time.Now].
+	Now func() time.Time
+	// Admit, if set, may refuse to let a write of that many bytes be stored.
+	Admit func(bytes int) error
+}
+
+// Gate reads and writes the documents of one namespace. It is safe for
+// concurrent use, and any number may share the same documents.
+type Gate struct {
+	config  Config
+	archive archive
+	heads   *heads
+}
+
+// New returns a gate for a program that runs no pipeline of its own. The stream
+// must exist, which it does once a pipeline has started in the namespace.
+func New(js jetstream.JetStream, config Config) (*Gate, error) {
+	namespace, err := names.ParseNamespace(cmp.Or(config.Namespace, names.Default))
+	if err != nil {
+		return nil, err
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	if config.Admit == nil {
+		config.Admit = func(int) error { return nil }
+	}
+	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads()}, nil
+}
+
+func (g *Gate) now() time.Time { return g.config.Now().UTC() }
+
+func (g *Gate) ungated(path string) bool {
+	return slices.ContainsFunc(g.config.Ungated, func(prefix string) bool { return prefix != "" && strings.HasPrefix(path, prefix) })
+}
+
+func locate(path string) (names.Path, error) {
+	at, err := names.PathOf(path)
+	if err != nil {
+		return "", invalid(err)
+	}
+	return at, nil
+}
+
+// Get returns the current version. A path is UTF-8 segments separated by "/".
+func (g *Gate) Get(ctx context.Context, path string) (Document, error) {
+	at, err := locate(path)
+	if err != nil {
+		return Document{}, err
+	}
+	head, err := g.readHead(ctx, at)
+	switch {
+	case err != nil:
+		return Document{}, err
+	case head.Latest.Operation == OpDelete:
+		return Document{}, fmt.Errorf("%w: %s was deleted%s; create it again, or read version %d", ErrNotFound, path, by(head.Latest.Agent), head.Latest.Previous)
+	case !head.exists():
+		return Document{}, fmt.Errorf("%w: there is no document %s; create it", ErrNotFound, path)
+	}
+	return head.document(path), nil
+}
+
+// GetVersion returns any version that is kept, also of a document that has since been deleted.
+func (g *Gate) GetVersion(ctx context.Context, path string, version uint64) (Document, error) {
+	found, err := g.readVersion(ctx, path, version)
+	if err == nil && !found.exists() {
+		err = fmt.Errorf("%w: version %d of %s is its deletion; read version %d", ErrNotFound, version, path, found.Latest.Previous)
+	}
+	if err != nil {
+		return Document{}, err
+	}
+	return found.document(path), nil
+}
+
+func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (record, error) {
+	at, err := locate(path)
+	if err != nil {
+		return record{}, err
+	}
+	found, err := g.archive.version(ctx, at, version)
+	if err == nil && found.seq == 0 {
+		err = fmt.Errorf("%w: %s has no version %d; its log lists the versions", ErrNotFound, path, version)
+	}
+	return found, err
+}
+
+func (g *Gate) readHead(ctx context.Context, at names.Path) (record, error) {
+	head, err := g.archive.head(ctx, at)
+	if err == nil {
+		g.heads.remember(at, head)
+	}
+	return head, err
+}
+
+// Difference is a unified diff between two versions.
+type Difference struct {
+	From uint64 `json:"from"`
+	To   uint64 `json:"to"`
+	Diff string `json:"diff"`
+	// Cut says that Diff ends early, at 128 KiB.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// Diff compares two versions. A to of 0 is the latest, and a from of 0 is the one before to.
+func (g *Gate) Diff(ctx context.Context, path string, from, to uint64) (Difference, error) {
+	if to == 0 {
+		current, err := g.Get(ctx, path)
+		if err != nil {
+			return Difference{}, err
+		}
+		to = current.Version
+	}
+	newer, err := g.readVersion(ctx, path, to)
+	var older record
+	if from = cmp.Or(from, newer.Latest.Previous); err == nil && from > 0 {
+		older, err = g.readVersion(ctx, path, from)
+	}
+	if err != nil {
+		return Difference{}, err
+	}
+	diff, cut := difference(older, newer, limits.Diff)
+	return Difference{From: from, To: to, Diff: diff, Cut: cut}, nil
+}
+
+func difference(from, to record, limit int) (diff string, cut bool) {
+	name := func(r record) string {
+		if r.Latest.Version == 0 {
+			return "nothing"
+		}
+		return fmt.Sprint("version ", r.Latest.Version)
+	}
+	return change.Diff(name(from), name(to), from.content, to.content, limit)
+}

@@ -1,0 +1,136 @@
+package change
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// KeepsJSON refuses a change of text that would break a document which is
+// valid JSON. Only in a .json file does that rule out a second line of JSON Lines.
+func KeepsJSON(name, before, after string) error {
+	before, after = bareJSON(before), bareJSON(after)
+	named := strings.EqualFold(path.Ext(name), ".json")
+	if wasJSON := (named || strings.IndexAny(before, "{[") == 0) && checkJSON(before) == nil; !wasJSON {
+		return nil
+	}
+	err := checkJSON(after)
+	if err == nil || !named && isJSONLines(after) {
+		return nil
+	}
+	return fmt.Errorf("the document is valid JSON, and would no longer be: %w", err)
+}
+
+func bareJSON(text string) string {
+	return strings.Trim(strings.TrimPrefix(text, byteOrderMark), " \t\r\n")
+}
+
+func isJSONLines(text string) bool {
+	for line := range strings.Lines(text) {
+		if line = bareJSON(line); line != "" && checkJSON(line) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// checkJSON also refuses a repeated key, of whose values a reader would drop one.
+func checkJSON(text string) error {
+	if !IsText(text) {
+		return errors.New("it is not UTF-8 text")
+	}
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return checkValue(decoder, 1)
+}
+
+func checkValue(decoder *json.Decoder, depth int) error {
+	open, err := decoder.Token()
+	if _, nested := open.(json.Delim); !nested {
+		return err
+	}
+	if depth > limits.JSONDepth {
+		return fmt.Errorf("it nests deeper than %d levels", limits.JSONDepth)
+	}
+	seen := map[json.Token]bool{}
+	for decoder.More() {
+		if open == json.Delim('{') {
+			key, _ := decoder.Token() // The text is known to be valid.
+			if seen[key] {
+				return fmt.Errorf("the key %.80q stands twice in one object", key)
+			}
+			seen[key] = true
+		}
+		if err := checkValue(decoder, depth+1); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}
+
+// value is valid JSON whose members are read when first needed. A nil *value is absent.
+type value struct {
+	raw     json.RawMessage
+	keys    []string // in the order written
+	members map[string]*value
+}
+
+func (v *value) isObject() bool { return v != nil && v.raw[0] == '{' }
+
+func (v *value) member(key string) *value {
+	if !v.isObject() {
+		return nil
+	}
+	v.expand()
+	return v.members[key]
+}
+
+func (v *value) expand() {
+	if v.members != nil {
+		return
+	}
+	v.members = map[string]*value{}
+	decoder := json.NewDecoder(bytes.NewReader(v.raw))
+	for _, _ = decoder.Token(); decoder.More(); {
+		token, _ := decoder.Token()
+		key, _ := token.(string)
+		member := &value{}
+		_ = decoder.Decode(&member.raw)
+		v.keys, v.members[key] = append(v.keys, key), member
+	}
+}
+
+// canonical is the value without its spacing and the order of its keys. Numbers keep their digits.
+func (v *value) canonical() string {
+	if v == nil {
+		return ""
+	}
+	var tree any // Only encoding/json looks inside.
+	decoder := json.NewDecoder(bytes.NewReader(v.raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&tree)
+	text, _ := json.Marshal(tree)
+	return string(text)
+}
+
+// styledLike gives compact JSON the indentation, line endings and mark of the document that it replaces.
+func styledLike(original string, compact []byte) string {
+	bare := bareJSON(original)
+	before, after, _ := strings.Cut(original, bare)
+	text := string(compact)
+	if _, second, multiline := strings.Cut(bare, "\n"); multiline {
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, compact, "", second[:len(second)-len(strings.TrimLeft(second, " \t"))])
+		text = strings.ReplaceAll(indented.String(), "\n", lineEnding(bare))
+	}
+	return before + text + after
+}

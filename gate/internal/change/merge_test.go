@@ -1,0 +1,154 @@
+package change
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/turngate/turngate/internal/limits"
+)
+
+const conflict = "(conflict)"
+
+func TestMerge(t *testing.T) {
+	for name, c := range map[string]struct{ base, committed, proposed, want string }{
+		"apart":                       {"a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n", "A\nb\nC\n"},
+		"neighbours":                  {"a\nb\n", "A\nb\n", "a\nB\n", "A\nB\n"},
+		"two appends":                 {"a\n", "a\nb\n", "a\nc\n", "a\nb\nc\n"},
+		"two equal appends":           {"a\n", "a\na\n", "a\na\n", "a\na\na\n"},
+		"appends to nothing":          {"", "b\n", "c\n", "b\nc\n"},
+		"last line and an append":     {"a\n", "a\nb\n", "A\n", "A\nb\n"},
+		"no last newline":             {"a", "a\nb", "a\nc", "a\nb\nc"},
+		"one side adds the newline":   {"a\nb\nc", "a\nb\nc\n", "A\nb\nc", "A\nb\nc\n"},
+		"CRLF and a mark":             {"\uFEFFa\r\nb", "\uFEFFa\r\nb\r\nc", "\uFEFFA\r\nb", "\uFEFFA\r\nb\r\nc"},
+		"CRLF from one line":          {"a", "a\r\nb", "a\r\nc", "a\r\nb\r\nc"},
+		"mixed endings":               {"a\r\nb\nc\r\n", "A\r\nb\nc\r\n", "a\r\nb\nC\r\n", "A\r\nb\nC\r\n"},
+		"no change":                   {"a\n", "b\n", "a\n", "b\n"},
+		"same line":                   {"a\n", "b\n", "c\n", conflict},
+		"two raised one counter":      {"n: 1\n", "n: 2\n", "n: 2\n", conflict},
+		"edit of a deleted line":      {"a\nb\nc\n", "a\nc\n", "a\nB\nc\n", conflict},
+		"two inserts at one place":    {"a\nb\n", "a\nx\nb\n", "a\ny\nb\n", conflict},
+		"which of the repeated lines": {"a\nx\nx\nx\nx\nb\n", "a\nx\nx\nx\nb\n", "a\ny\nx\nx\nx\nb\n", conflict},
+		"binary":                      {"a\n\x00\nb\n", "A\n\x00\nb\n", "a\n\x00\nB\n", conflict},
+		"too many lines":              {"a\n", "A\n", "a" + strings.Repeat("\n", limits.MergeLines+1), conflict},
+	} {
+		got, err := Merge(c.base, c.committed, c.proposed)
+		if errors.Is(err, ErrOverlap) {
+			got = conflict
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
+		}
+	}
+}
+
+// plan is what one side does to each line of a base. The last entry is for after the end.
+type plan []struct {
+	insert, replace string
+	remove          bool
+}
+
+func randomPlan(random *rand.Rand, side string, lines int) plan {
+	p := make(plan, lines+1)
+	for range 1 + random.IntN(3) {
+		switch i, text := random.IntN(lines), fmt.Sprintln(side, random.Int()); random.IntN(4) {
+		case 0:
+			p[i].insert += text
+		case 1:
+			p[i].replace, p[i].remove = text, true
+		case 2:
+			p[i].remove = true
+		default:
+			p[lines].insert += text
+		}
+	}
+	return p
+}
+
+// carryOut is the naive merge, which knows what each side meant.
+func carryOut(base []string, plans ...plan) (text string, bothTouch bool) {
+	for i, line := range append(slices.Clone(base), "") {
+		removals := 0
+		for _, p := range plans {
+			text += p[i].insert
+		}
+		for _, p := range plans {
+			if p[i].remove {
+				removals, line = removals+1, p[i].replace
+			}
+		}
+		text, bothTouch = text+line, bothTouch || removals > 1
+	}
+	return text, bothTouch
+}
+
+func TestMergeNeverDropsAChange(t *testing.T) {
+	random, merges := rand.New(rand.NewPCG(3, 4)), 0
+	for range 10_000 {
+		base := make([]string, 1+random.IntN(25))
+		for i := range base {
+			base[i] = fmt.Sprintln("line", i)
+		}
+		theirs, ours := randomPlan(random, "theirs", len(base)), randomPlan(random, "ours", len(base))
+		committed, _ := carryOut(base, theirs)
+		proposed, _ := carryOut(base, ours)
+		want, bothTouch := carryOut(base, theirs, ours)
+		got, err := Merge(strings.Join(base, ""), committed, proposed)
+		if err != nil {
+			continue
+		}
+		// Where one side removes the last line and appends, only the order of the appended lines is open.
+		reordered := sameLines(got, want) && theirs[len(base)].insert != "" && ours[len(base)].insert != ""
+		if merges++; bothTouch || got != want && !reordered {
+			t.Fatalf("base %q\ncommitted %q\nproposed %q\ngot %q\nwant %q", base, committed, proposed, got, want)
+		}
+	}
+	if merges < 3000 {
+		t.Errorf("only %d were merged", merges)
+	}
+}
+
+func sameLines(a, b string) bool {
+	return slices.Equal(slices.Sorted(strings.Lines(a)), slices.Sorted(strings.Lines(b)))
+}
+
+// With few distinct lines a diff has many choices. Whichever it takes, each side's additions and removals must count.
+func TestMergeKeepsTheCountOfRepeatedLines(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	line := func() string { return string(rune('a'+random.IntN(3))) + "\n" }
+	vary := func(lines []string) string {
+		at := random.IntN(len(lines))
+		return strings.Join(slices.Replace(slices.Clone(lines), at, at+random.IntN(2), []string{line(), line()}[:random.IntN(3)]...), "")
+	}
+	for range 10_000 {
+		lines := []string{line(), line(), line(), line(), line(), line(), line(), line()}
+		base, committed, proposed := strings.Join(lines, ""), vary(lines), vary(lines)
+		got, err := Merge(base, committed, proposed)
+		if err == nil && !sameLines(got+base, committed+proposed) {
+			t.Fatalf("base %q\ncommitted %q\nproposed %q\ngot %q", base, committed, proposed, got)
+		}
+	}
+}
+
+func TestApplyEdits(t *testing.T) {
+	for name, c := range map[string]struct {
+		content string
+		edits   []Edit
+		want    string
+		err     error
+	}{
+		"in order":      {"a b", []Edit{{"a", "c"}, {"c b", "d"}}, "d", nil},
+		"LF in CRLF":    {"\uFEFFa\r\nb\r\nc", []Edit{{"a\nb", "x\ny\r\nz"}}, "\uFEFFx\r\ny\r\nz\r\nc", nil},
+		"missing":       {"a b", []Edit{{"a", "c"}, {"a", "d"}}, "", ErrAnchor},
+		"twice":         {"a a", []Edit{{"a", "c"}}, "", ErrAnchor},
+		"overlaps self": {"aaa", []Edit{{"aa", "c"}}, "", ErrAnchor},
+		"binary":        {"a\xff", []Edit{{"a", "c"}}, "", ErrInapplicable},
+	} {
+		if got, err := ApplyEdits(c.content, c.edits); got != c.want || !errors.Is(err, c.err) {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}

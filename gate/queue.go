@@ -1,0 +1,106 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// claimWithin is how long the first waiter has to take its turn. One that does
+// not is taken to have gone, so waiters need no heartbeat.
+const claimWithin = 3 * time.Second
+
+// queue is a document's reservations. Its methods are pure, and all but at
+// expect a queue that is up to date.
+type queue struct {
+	Holder ticket `json:"holder,omitzero"`
+	// Until is when the holder's time ends, or with no holder, when the first waiter's began.
+	Until   time.Time `json:"until,omitzero"`
+	Waiting []ticket  `json:"waiting,omitempty"`
+}
+
+type ticket struct {
+	ID    string `json:"id"` // a digest of the token, so that reading the stream gives nobody a token
+	Agent string `json:"agent,omitempty"`
+}
+
+func ticketID(token string) string { return digest("reservation", token) }
+
+// at drops whoever has run out of time.
+func (q queue) at(now time.Time) queue {
+	if q.Holder.ID != "" && now.Before(q.Until) {
+		return q
+	}
+	q.Holder = ticket{}
+	for len(q.Waiting) > 0 && !now.Before(q.Until.Add(claimWithin)) {
+		q.Waiting, q.Until = q.Waiting[1:], q.Until.Add(claimWithin)
+	}
+	if len(q.Waiting) == 0 {
+		return queue{}
+	}
+	return q
+}
+
+func (q queue) free() bool { return q.Holder.ID == "" && len(q.Waiting) == 0 }
+
+func (q queue) place(id string) int {
+	return slices.IndexFunc(q.Waiting, func(t ticket) bool { return t.ID == id })
+}
+
+// advance makes t the holder if it is its turn, and otherwise a waiter. It
+// reports whether that changes anything.
+func (q queue) advance(t ticket, until time.Time) (queue, bool) {
+	switch place := q.place(t.ID); {
+	case q.free():
+		return queue{Holder: t, Until: until}, true
+	case q.Holder.ID == "" && place == 0:
+		return queue{Holder: t, Until: until, Waiting: q.Waiting[1:]}, true
+	case q.Holder.ID == t.ID, place >= 0, len(q.Waiting) >= limits.Waiters:
+		return q, false
+	}
+	q.Waiting = append(slices.Clip(q.Waiting), t)
+	return q, true
+}
+
+// without takes a holder or a waiter out.
+func (q queue) without(id string, now time.Time) queue {
+	place := q.place(id)
+	if q.Holder.ID == id || q.Holder.ID == "" && place == 0 {
+		q.Holder, q.Until = ticket{}, now
+	}
+	if place >= 0 {
+		q.Waiting = slices.Delete(slices.Clone(q.Waiting), place, place+1)
+	}
+	return q.at(now)
+}
+
+// pass lets a write through if the document is free, or if the token holds it, which releases it.
+func (q queue) pass(path, token string, now time.Time) (queue, error) {
+	switch {
+	case token != "" && q.Holder.ID == ticketID(token):
+		return q.without(q.Holder.ID, now), nil
+	case token != "":
+		return q, &Refusal{
+			Path: path, Reason: ReservationLost, Holder: q.Holder.Agent,
+			Cause: "your reservation has expired, or was used or released",
+			Next:  "Reserve the document again, and read it before you write. Renew a reservation before it expires.",
+		}
+	case !q.free():
+		return q, q.refusal(path)
+	}
+	return q, nil
+}
+
+func (q queue) refusal(path string) *Refusal {
+	r := &Refusal{
+		Path: path, Reason: Reserved, Cause: fmt.Sprintf("%d agents are queueing for it", len(q.Waiting)),
+		Next: "Reserve the document to wait your turn, and read it before you write.",
+	}
+	if q.Holder.ID != "" {
+		r.Holder, r.Until = q.Holder.Agent, q.Until
+		r.Cause = fmt.Sprintf("it is reserved%s until %s, with %d waiting", by(r.Holder), q.Until.Format(time.RFC3339), len(q.Waiting))
+	}
+	return r
+}

@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// stateHeader holds all but the content, so that the body is the bytes as
+// written, and a listing needs no bodies.
+const stateHeader = "Turngate-State"
+
+// record is an entry of the document stream. Each one on a document's subject
+// has its whole state, so only the last need be read. The zero record is a
+// document that nobody has touched.
+type record struct {
+	state
+	seq     uint64
+	content string // of Latest, in a record that was read whole
+}
+
+// state is a stored format, described in docs/storage.md. A sequence that is
+// not known until the entry is stored is left out, and means the entry's own.
+type state struct {
+	// Latest is the newest version, which may be a delete. In a refusal's record it is that write.
+	Latest Entry `json:"latest,omitzero"`
+	// Born is the version that created the document, after its last delete.
+	Born  uint64 `json:"born,omitempty"`
+	Queue queue  `json:"queue,omitzero"`
+	// Request is a digest of a write that had an idempotency key.
+	Request string `json:"request,omitempty"`
+}
+
+func (r record) exists() bool { return r.Latest.Version > 0 && r.Latest.Operation != OpDelete }
+
+// current is the version that a write must name, or 0.
+func (r record) current() uint64 {
+	if !r.exists() {
+		return 0
+	}
+	return r.Latest.Version
+}
+
+// isVersion tells a version from an entry that only changes the queue.
+func (r record) isVersion() bool { return r.seq > 0 && r.Latest.Version == r.seq }
+
+func (r record) entry(path string) Entry {
+	entry := r.Latest
+	entry.Path = path
+	return entry
+}
+
+func (r record) document(path string) Document {
+	return Document{Entry: r.entry(path), Content: []byte(r.content)}
+}
+
+// adds reports whether storing r makes a version.
+func (r record) adds() bool {
+	return r.Latest.Version == 0 && r.Latest.Operation != "" && r.Latest.Refused == ""
+}
+
+// storedAt fills in the sequences that were left out.
+func (r record) storedAt(seq uint64) record {
+	if r.seq = seq; r.adds() {
+		r.Latest.Version, r.Born = seq, cmp.Or(r.Born, seq)
+	}
+	return r
+}
+
+func (r record) encode(subject string) (*nats.Msg, error) {
+	state, err := journal.Marshal(r.state)
+	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.Format)}, stateHeader: {string(state)}}}
+	if r.adds() {
+		msg.Data = []byte(r.content)
+	}
+	return msg, err
+}
+
+// decode takes an entry that was published around the gate for an anonymous
+// put, which is what it did to the document.
+func decode(seq uint64, header nats.Header, body []byte) (record, error) {
+	if format, _ := strconv.Atoi(header.Get(journal.FormatHeader)); format > journal.Format {
+		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, journal.ErrNewerFormat)
+	}
+	r := record{content: string(body)}
+	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
+		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
+	}
+	return r.storedAt(seq), nil
+}

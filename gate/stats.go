@@ -1,0 +1,109 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// hottest is how many documents and agents Stats lists.
+const hottest = 100
+
+// Stats is what conflicts have cost. Its lists have the most conflicts first, and at most 100 rows.
+type Stats struct {
+	Since     time.Time `json:"since,omitzero"`
+	Total     Tally     `json:"total"`
+	Documents []Tally   `json:"documents"`
+	Agents    []Tally   `json:"agents"`
+}
+
+// Tally counts the writes to one document, or by one agent.
+type Tally struct {
+	// Name is the path or the agent.
+	Name     string `json:"name,omitempty"`
+	Attempts int    `json:"attempts"`
+	Accepted int    `json:"accepted"`
+	Merged   int    `json:"merged"`
+	Refused  int    `json:"refused"`
+	// Conflicts is the refusals that another writer or its reservation caused.
+	Conflicts    int     `json:"conflicts"`
+	ConflictRate float64 `json:"conflict_rate"`
+	// Tokens sums what was reported, and TokensWasted the part that was refused.
+	// Each is nil while unknown.
+	Tokens       *int `json:"tokens"`
+	TokensWasted *int `json:"tokens_wasted"`
+	// Unreported is the refusals that reported no tokens, and so are not in TokensWasted.
+	Unreported int `json:"unreported"`
+}
+
+// Stats sums the audit trail of the paths that begin with prefix, from since or, if that is zero, from its start.
+func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats, error) {
+	under, err := locateUnder(prefix)
+	if err != nil {
+		return Stats{}, err
+	}
+	config := jetstream.ConsumerConfig{FilterSubjects: g.archive.trail(under)}
+	if !since.IsZero() {
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
+	}
+	stats, documents, agents := Stats{Since: since}, map[string]Tally{}, map[string]Tally{}
+	err = g.archive.scan(ctx, config, func(path string, r record) {
+		if entry := r.Latest; r.audited() && strings.HasPrefix(path, prefix) {
+			stats.Total, documents[path], agents[entry.Agent] = stats.Total.with(entry), documents[path].with(entry), agents[entry.Agent].with(entry)
+		}
+	})
+	stats.Total, stats.Documents, stats.Agents = stats.Total.closed(""), ranked(documents), ranked(agents)
+	return stats, err
+}
+
+func (t Tally) with(entry Entry) Tally {
+	t.Attempts++
+	t.Tokens = plus(t.Tokens, entry.Tokens)
+	switch {
+	case entry.Refused != "":
+		t.Refused++
+		t.TokensWasted = plus(t.TokensWasted, entry.Tokens)
+		if kind := entry.Refused.kind(); errors.Is(kind, ErrConflict) || errors.Is(kind, ErrReserved) {
+			t.Conflicts++
+		}
+		if entry.Tokens == nil {
+			t.Unreported++
+		}
+	case entry.Merged:
+		t.Merged++
+	default:
+		t.Accepted++
+	}
+	return t
+}
+
+func (t Tally) closed(name string) Tally {
+	t.Name, t.ConflictRate = name, float64(t.Conflicts)/float64(max(t.Attempts, 1))
+	if t.Refused == 0 {
+		t.TokensWasted = new(0)
+	}
+	return t
+}
+
+func plus(sum, tokens *int) *int {
+	if sum == nil || tokens == nil {
+		return cmp.Or(sum, tokens)
+	}
+	return new(*sum + *tokens)
+}
+
+func ranked(tallies map[string]Tally) []Tally {
+	rows := make([]Tally, 0, len(tallies))
+	for name, tally := range tallies {
+		rows = append(rows, tally.closed(name))
+	}
+	slices.SortFunc(rows, func(a, b Tally) int {
+		return cmp.Or(b.Conflicts-a.Conflicts, b.Attempts-a.Attempts, strings.Compare(a.Name, b.Name))
+	})
+	return rows[:min(len(rows), hottest)]
+}

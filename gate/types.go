@@ -1,0 +1,77 @@
+package gate
+
+import "time"
+
+// Operation is the kind of a write.
+type Operation string
+
+// The kinds of write.
+const (
+	OpCreate     Operation = "create"
+	OpPut        Operation = "put"
+	OpAppend     Operation = "append"
+	OpEdit       Operation = "edit"
+	OpMergePatch Operation = "merge_patch"
+	OpJSONPatch  Operation = "json_patch"
+	OpDelete     Operation = "delete"
+)
+
+// Entry is a line of the audit trail: a version, or a write that was refused.
+type Entry struct {
+	Path string `json:"path,omitempty"`
+	// Version grows with each write to any document. It is 0 for a refusal.
+	Version   uint64    `json:"version,omitempty"`
+	Operation Operation `json:"operation"`
+	Agent     string    `json:"agent,omitempty"`
+	At        time.Time `json:"at"`
+	// Tokens is what the agent said that the write cost. Nil is unknown.
+	Tokens *int `json:"tokens,omitempty"`
+	// Size is the length of the version's content.
+	Size int `json:"size"`
+	// Base is the version that the agent had seen, if it named one.
+	Base uint64 `json:"base,omitempty"`
+	// Previous is the version that was current, or 0 if the document did not exist.
+	Previous uint64 `json:"previous,omitempty"`
+	// Merged says that the write landed on a version other than Base.
+	Merged bool `json:"merged,omitempty"`
+	// Refused is why the write changed nothing.
+	Refused Reason `json:"refused,omitempty"`
+}
+
+// Document is one version and its bytes, exactly as they were written.
+type Document struct {
+	Entry
+	Content []byte `json:"-"`
+}
+
+// Result is the version that a write made. If it is Merged, Content holds
+// changes that the writer has not seen: build the next write on that.
+type Result struct {
+	Document
+	// Changes is a bounded diff of what others changed since the base, if one was named.
+	Changes string `json:"changes,omitempty"`
+	// Replayed says that an earlier request with this idempotency key made the version.
+	Replayed bool `json:"replayed,omitempty"`
+}
+
+// Options say what a write was computed from, and by whom.
+type Options struct {
+	// Base is the version that the writer saw. The write is refused if that is
+	// no longer current, unless it can be merged.
+	Base uint64
+	// Merge lets a put, an append or an edit land on a newer version than Base.
+	Merge bool
+	// Agent and Tokens go into the audit trail.
+	Agent  string
+	Tokens *int
+	// IdempotencyKey makes a retry safe: the same write under the same key is applied once.
+	IdempotencyKey string
+	// Reservation is the token from [Gate.Reserve]. A write that succeeds releases it.
+	Reservation string
+}
+
+// Edit replaces Old, which must stand exactly once in the document.
+type Edit struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
