@@ -28,14 +28,14 @@ linters:
     depguard:
       rules:
         decisions-have-no-io:
-          files: ["**/responder/internal/turn/*.go", "!$test"]
+          files: ["**/responder/internal/turn/*.go", "**/gate/internal/change/*.go", "!$test"]
           deny:
             - pkg: github.com/nats-io
             - pkg: net
             - pkg: os
             - pkg: context
         nothing-imports-the-wiring:
-          files: ["**/internal/**", "**/ingest/**", "**/responder/**", "**/kv/**", "!$test"]
+          files: ["**/internal/**", "**/ingest/**", "**/responder/**", "**/gate/**", "**/kv/**", "!$test"]
           deny:
             - pkg: github.com/turngate/turngate/pipeline
         storage-is-at-the-bottom:

@@ -82,6 +82,9 @@ type Config struct {
 	// DeliveryRetryFor is how long after its commit a reply is still retried.
 	DeliveryRetryFor time.Duration `envconfig:"TURNGATE_DELIVERY_RETRY_FOR"`
 
+	// DocsUngated lists the path prefixes where a write to a document needs no base.
+	DocsUngated []string `envconfig:"TURNGATE_DOCS_UNGATED"`
+
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger `ignored:"true"`
 }

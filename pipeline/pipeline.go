@@ -9,9 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/natsapi"
 	"github.com/turngate/turngate/internal/outbound"
 	"github.com/turngate/turngate/responder"
 )
@@ -21,6 +23,7 @@ type Pipeline struct {
 	service *service
 	handler http.Handler
 	http    *httpServer // nil without a listener
+	nats    *natsapi.Service
 
 	stop  context.CancelFunc
 	ended chan struct{}
@@ -81,7 +84,7 @@ func (p *Pipeline) open(ctx context.Context, config Config) (err error) {
 	}
 	storage, err := openStorage(ctx, config)
 	if err == nil {
-		err = p.service.start(storage)
+		err = p.serve(ctx, storage, config)
 	}
 	if err != nil && p.http != nil {
 		err = errors.Join(err, p.http.stop(ctx))
@@ -89,11 +92,27 @@ func (p *Pipeline) open(ctx context.Context, config Config) (err error) {
 	return err
 }
 
+func (p *Pipeline) serve(ctx context.Context, storage *storage, config Config) error {
+	err := p.service.start(storage, config)
+	if err == nil {
+		p.nats, err = natsapi.Start(ctx, storage.conn, storage.Namespace(), p.service.Call)
+	}
+	if err != nil {
+		return errors.Join(err, storage.close())
+	}
+	return nil
+}
+
 func (p *Pipeline) run(ctx context.Context, options responder.Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { close(p.service.closing) })
 	group.Go(func() error { return options.Store.Run(ctx) })
 	group.Go(func() error { return responder.Run(ctx, options) })
+	group.Go(func() error {
+		<-ctx.Done()
+		p.nats.Close()
+		return nil
+	})
 	if p.http != nil {
 		group.Go(func() error { return p.http.run(ctx) })
 	}
@@ -105,6 +124,9 @@ func (p *Pipeline) run(ctx context.Context, options responder.Options) error {
 func (p *Pipeline) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
 	return p.service.Send(ctx, conversation, m)
 }
+
+// Gate is the documents that agents share.
+func (p *Pipeline) Gate() *gate.Gate { return p.service.gate }
 
 // Handler is the HTTP API, for mounting in a server of your own.
 func (p *Pipeline) Handler() http.Handler { return p.handler }

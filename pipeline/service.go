@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/ops"
 )
 
 var (
@@ -24,16 +26,29 @@ type service struct {
 	closing  chan struct{}
 	storage  *storage
 	producer *ingest.Producer
+	gate     *gate.Gate
 }
 
 func newService() *service {
 	return &service{started: make(chan struct{}), closing: make(chan struct{})}
 }
 
-func (s *service) start(storage *storage) (err error) {
+func (s *service) start(storage *storage, c Config) (err error) {
 	s.storage = storage
-	if s.producer, err = ingest.NewProducer(storage.JetStream(), string(storage.Namespace())); err == nil {
+	if s.producer, err = ingest.NewProducer(storage.JetStream(), c.Namespace); err != nil {
+		return err
+	}
+	s.gate, err = gate.New(storage.JetStream(), gate.Config{Namespace: c.Namespace, Ungated: c.ungated(), Now: storage.Now, Admit: s.admit})
+	if err == nil {
 		close(s.started)
+	}
+	return err
+}
+
+func (s *service) admit(bytes int) error {
+	err := s.storage.HasRoom()
+	if err == nil {
+		s.storage.Spend(bytes)
 	}
 	return err
 }
@@ -87,4 +102,35 @@ func (s *service) Watch(ctx context.Context, key names.Key) (<-chan feed.Event, 
 		return nil, err
 	}
 	return feed.Feed{Conn: s.storage.conn, Namespace: s.storage.Namespace()}.Watch(ctx, key)
+}
+
+func (s *service) Gate() (*gate.Gate, error) {
+	if err := s.await(); err != nil {
+		return nil, err
+	}
+	return s.gate, nil
+}
+
+func (s *service) Call(ctx context.Context, call ops.Call) ([]byte, error) {
+	if err := s.await(); err != nil {
+		return nil, err
+	}
+	if call.Operation != ops.Reserve.Name {
+		return ops.Serve(ctx, s.gate, call)
+	}
+	// A waiter would hold up a shutdown, and then be cut off without leaving its queue.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.closing:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	answer, err := ops.Serve(ctx, s.gate, call)
+	if errors.Is(err, context.Canceled) {
+		err = errStopping
+	}
+	return answer, err
 }

@@ -61,6 +61,9 @@ func (c Config) validate() error {
 	}
 	check("DELIVERY_TIMEOUT", atLeast(c.DeliveryTimeout, time.Millisecond))
 	check("DELIVERY_RETRY_FOR", atLeast(c.DeliveryRetryFor, time.Millisecond))
+	for _, prefix := range c.ungated() {
+		check("DOCS_UNGATED", errorOf(names.PathOf(prefix+"x")))
+	}
 	return errors.Join(problems...)
 }
 

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/turngate/turngate/internal/models"
 	"github.com/turngate/turngate/internal/webhook"
@@ -60,4 +61,13 @@ func (c Config) receivers(client *http.Client) (map[string]responder.Receiver, e
 		receivers["webhook"] = hook
 	}
 	return receivers, nil
+}
+
+// ungated forgives the space that people put after a comma.
+func (c Config) ungated() []string {
+	prefixes := make([]string, len(c.DocsUngated))
+	for i, prefix := range c.DocsUngated {
+		prefixes[i] = strings.TrimSpace(prefix)
+	}
+	return prefixes
 }

@@ -3,20 +3,45 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/problem"
 	"github.com/turngate/turngate/internal/text"
 )
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "turngate:", text.Printable(err.Error()))
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, "turngate:", text.Printable(problem.From(err).Text()))
+		os.Exit(exitCode(err))
+	}
+}
+
+// Exit codes that a script can act on.
+const (
+	exitFailure  = 1
+	exitConflict = 3
+	exitNotFound = 4
+	exitReserved = 5
+)
+
+func exitCode(err error) int {
+	switch {
+	case errors.Is(err, gate.ErrConflict):
+		return exitConflict
+	case errors.Is(err, gate.ErrReserved):
+		return exitReserved
+	case problem.From(err).Status == http.StatusNotFound:
+		return exitNotFound
+	default:
+		return exitFailure
 	}
 }
 
@@ -30,6 +55,6 @@ func run() error {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), chatCommand())
+	root.AddCommand(serveCommand(), chatCommand(), docCommand(), mcpCommand(), demoCommand())
 	return root.ExecuteContext(ctx)
 }

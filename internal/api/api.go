@@ -4,15 +4,20 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"io"
+	"maps"
 	"net/http"
+	"path"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/mcpapi"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/problem"
 )
 
 // Service is what the routes call.
@@ -20,6 +25,8 @@ type Service interface {
 	Ready() error
 	Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
 	Watch(ctx context.Context, key names.Key) (<-chan feed.Event, error)
+	Gate() (*gate.Gate, error)
+	Call(ctx context.Context, call ops.Call) ([]byte, error)
 }
 
 // Config is what a handler needs.
@@ -33,55 +40,70 @@ type Config struct {
 
 type api struct{ Config }
 
+// handler leaves its error to be sent as a problem.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		refuse(w, problem.From(err))
+	}
+}
+
+func wrap(h http.Handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		h.ServeHTTP(w, r)
+		return nil
+	}
+}
+
 // New returns the handler of all routes.
 func New(config Config) http.Handler {
 	a := api{config}
+	routes := map[string]handler{"GET /metrics": wrap(a.Metrics), "/mcp": wrap(mcpapi.NewHandler(a.Service.Call))}
+	for _, more := range []map[string]handler{a.conversationRoutes(), a.documentRoutes(), a.operationRoutes()} {
+		maps.Copy(routes, more)
+	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", healthy)
-	mux.HandleFunc("GET /readyz", a.ready)
-	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /metrics":                         a.Metrics.ServeHTTP,
-		"POST /v1/conversations/{id}/messages": a.postMessage,
-		"GET /v1/conversations/{id}/events":    a.streamEvents,
-	} {
-		mux.Handle(pattern, a.guard(handler))
+	for pattern, h := range routes {
+		mux.Handle(pattern, a.guard(h))
 	}
+	mux.Handle("GET /healthz", handler(healthy))
+	mux.Handle("GET /readyz", handler(a.ready))
 	mux.Handle(anyPath, unrouted(mux))
-	return mux
+	return cleanPaths(mux)
 }
 
-func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+func healthy(w http.ResponseWriter, _ *http.Request) error {
+	_, _ = io.WriteString(w, "ok\n")
+	return nil
+}
 
-func (a api) ready(w http.ResponseWriter, r *http.Request) {
+func (a api) ready(w http.ResponseWriter, r *http.Request) error {
 	if err := a.Service.Ready(); err != nil {
-		refuse(w, http.StatusServiceUnavailable, err.Error())
-		return
+		return err
 	}
-	healthy(w, r)
+	return healthy(w, r)
 }
 
-func (a api) guard(next http.Handler) http.Handler {
-	if a.Token == "" {
-		return next
-	}
-	want := sha256.Sum256([]byte(a.Token)) // Comparing digests hides the token's length too.
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(token))
-		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "the token is missing or wrong; send the server's TURNGATE_TOKEN as Authorization: Bearer <token>")
-			return
+// cleanPaths refuses what the mux would redirect, since the write would then land on another document.
+func cleanPaths(next http.Handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if p := r.URL.EscapedPath(); p != path.Clean(p) && p != path.Clean(p)+"/" {
+			return problem.New(http.StatusBadRequest, `the path has a segment that is empty, "." or ".."; remove it`)
+		}
+		if !utf8.ValidString(r.URL.Path) {
+			return problem.New(http.StatusBadRequest, "the path is not UTF-8; percent-encode it as UTF-8")
 		}
 		next.ServeHTTP(w, r)
-	})
+		return nil
+	}
 }
 
 const anyPath = "/"
 
 // unrouted stands in for the mux's own 404 and 405, which are plain text.
-func unrouted(mux *http.ServeMux) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func unrouted(mux *http.ServeMux) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
 		var allowed []string
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 			probe := *r
@@ -91,10 +113,9 @@ func unrouted(mux *http.ServeMux) http.HandlerFunc {
 			}
 		}
 		if len(allowed) == 0 {
-			refuse(w, http.StatusNotFound, "there is no such route; messages go to POST /v1/conversations/{id}/messages, with the id percent-encoded")
-			return
+			return problem.New(http.StatusNotFound, "there is no such route; use /v1/conversations/{id}/messages, with the id percent-encoded, or /v1/docs/{path}")
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
-		refuse(w, http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))
+		return problem.New(http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))
 	}
 }

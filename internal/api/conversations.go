@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,51 +10,44 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/problem"
 )
 
 // keepAliveEvery stops proxies from closing a quiet event stream.
 const keepAliveEvery = 15 * time.Second
 
-func (a api) postMessage(w http.ResponseWriter, r *http.Request) {
-	body, ok := readBody(w, r, limits.MessageBody)
-	if !ok {
-		return
+func (a api) conversationRoutes() map[string]handler {
+	return map[string]handler{
+		"POST /v1/conversations/{id}/messages": a.postMessage,
+		"GET /v1/conversations/{id}/events":    a.streamEvents,
+	}
+}
+
+func (a api) postMessage(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, limits.MessageBody)
+	if err != nil {
+		return err
 	}
 	m, err := journal.ParseMessage(body)
 	if err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
+		return problem.New(http.StatusBadRequest, err.Error())
 	}
 	ack, err := a.Service.Send(r.Context(), r.PathValue("id"), ingest.Message{ID: m.ID, Text: m.Text})
-	if err != nil {
-		refuse(w, statusOf(err), err.Error())
-		return
+	if err == nil {
+		writeJSON(w, http.StatusAccepted, "application/json", ack)
 	}
-	writeJSON(w, http.StatusAccepted, "application/json", ack)
-}
-
-func statusOf(err error) int {
-	switch {
-	case errors.Is(err, ingest.ErrInvalid):
-		return http.StatusBadRequest
-	case errors.Is(err, ingest.ErrTooLarge):
-		return http.StatusRequestEntityTooLarge
-	default:
-		return http.StatusServiceUnavailable
-	}
+	return err
 }
 
 // streamEvents sends a conversation's live events as server-sent events.
-func (a api) streamEvents(w http.ResponseWriter, r *http.Request) {
+func (a api) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	key, err := names.KeyOf(r.PathValue("id"))
 	if err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
+		return problem.New(http.StatusBadRequest, err.Error())
 	}
 	events, err := a.Service.Watch(r.Context(), key)
 	if err != nil {
-		refuse(w, http.StatusServiceUnavailable, fmt.Sprintf("cannot watch (%v); try again", err))
-		return
+		return fmt.Errorf("cannot watch (%w); try again", err)
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
@@ -68,9 +60,10 @@ func (a api) streamEvents(w http.ResponseWriter, r *http.Request) {
 		case <-time.After(keepAliveEvery):
 			_, _ = io.WriteString(w, ":\n\n")
 		case <-r.Context().Done():
-			return
+			return nil
 		case <-a.Closing:
-			return
+			return nil
 		}
 	}
+	return nil
 }

@@ -7,25 +7,18 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/turngate/turngate/internal/problem"
 )
 
 // bodyTimeout keeps a client that stalls from holding a connection for ever.
 const bodyTimeout = 30 * time.Second
 
-// Problem is an RFC 9457 problem document.
-type Problem struct {
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Detail string `json:"detail"`
-}
-
-func (p Problem) Error() string { return p.Detail }
-
-func refuse(w http.ResponseWriter, status int, detail string) {
-	if status == http.StatusServiceUnavailable {
+func refuse(w http.ResponseWriter, p *problem.Problem) {
+	if p.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, status, "application/problem+json", Problem{Title: http.StatusText(status), Status: status, Detail: detail})
+	writeJSON(w, p.Status, "application/problem+json", p)
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, contentType string, body T) {
@@ -37,16 +30,19 @@ func writeJSON[T any](w http.ResponseWriter, status int, contentType string, bod
 	_ = encoder.Encode(body) // The client has gone.
 }
 
-// readBody answers the request itself if it returns false.
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	if r.ContentLength == 0 {
+		return nil, nil
+	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	_ = control.SetReadDeadline(time.Time{})
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less", limit))
-	} else if err != nil {
-		refuse(w, http.StatusBadRequest, "the body did not arrive whole; send it again")
+		return nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less", limit))
 	}
-	return body, err == nil
+	if err != nil {
+		return nil, problem.New(http.StatusBadRequest, "the body did not arrive whole; send it again")
+	}
+	return body, nil
 }

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/client"
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/problem"
 	"github.com/turngate/turngate/internal/text"
 )
 
@@ -57,7 +57,7 @@ func say(ctx context.Context, server client.Client, conversation, line string, u
 		return unanswered, nil
 	}
 	ack, err := server.Send(ctx, conversation, journal.Message{Text: line})
-	if refusal, ok := errors.AsType[api.Problem](err); ok && screen.Interactive() {
+	if refusal, ok := errors.AsType[*problem.Problem](err); ok && screen.Interactive() {
 		_, err = io.WriteString(screen, note("not sent: %s", refusal.Detail))
 		return unanswered, err
 	}

@@ -4,6 +4,7 @@ package client
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,16 +17,18 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/turngate/turngate/ingest"
-	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/problem"
 )
 
 // Client is where the server is, and how to get in.
 type Client struct {
 	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080"`
 	Token string `envconfig:"TURNGATE_TOKEN"`
+	Agent string `envconfig:"TURNGATE_AGENT"`
 }
 
 // FromEnv returns the client that the settings describe.
@@ -69,12 +72,24 @@ func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.E
 	}, nil
 }
 
+// Call is an [ops.Caller].
+func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
+	c.Agent = cmp.Or(c.Agent, call.Agent)
+	res, err := c.do(ctx, http.MethodPost, "/v1/gate/"+call.Operation, bytes.NewReader(call.Body))
+	if err != nil {
+		return nil, err
+	}
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	return bytes.TrimSpace(answer), err
+}
+
 func conversationPath(conversation string) string { return "/v1/conversations/" + escape(conversation) }
 
 // escape covers dots too, or "." and ".." would be read as part of the path.
 func escape(segment string) string { return strings.ReplaceAll(url.PathEscape(segment), ".", "%2E") }
 
-// do returns a refusal as an [api.Problem].
+// do returns a refusal as an [*problem.Problem].
 func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
 	if err != nil {
@@ -82,6 +97,9 @@ func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*h
 	}
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if c.Agent != "" {
+		req.Header.Set("Turngate-Agent", c.Agent)
 	}
 	res, err := http.DefaultClient.Do(req)
 	if err != nil {
@@ -91,9 +109,9 @@ func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*h
 		return res, nil
 	}
 	defer res.Body.Close()
-	var problem api.Problem
-	if json.NewDecoder(res.Body).Decode(&problem) != nil || problem.Detail == "" {
+	var refusal problem.Problem
+	if json.NewDecoder(res.Body).Decode(&refusal) != nil || refusal.Detail == "" {
 		return nil, fmt.Errorf("the server answered %d, and not as turngate does; check TURNGATE_URL", res.StatusCode)
 	}
-	return nil, problem
+	return nil, &refusal
 }

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/ops"
+)
+
+func docCommand() *cobra.Command {
+	doc := &cobra.Command{
+		Use:   "doc",
+		Short: "Read and write the documents that agents share",
+		Long: `Read and write the documents that agents share.
+
+The server is at TURNGATE_URL, and TURNGATE_AGENT is your name in the audit trail.
+The exit code is 3 for a conflict, 4 for no such document, 5 for a reservation
+in the way, and 1 for any other error.`,
+		Example: `  echo '# Plan' | turngate doc put plan.md --create
+  turngate doc append plan.md 'Book the venue.'
+  turngate doc pull plan.md && $EDITOR plan.md && turngate doc push plan.md --merge`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	doc.AddCommand(
+		docGet(), docPut(), docAppend(), docEdit(), docPatch(), docRemove(), docList(), docLog(), docDiff(), docStats(),
+		docPull(), docPush(), docReserve(), docRenew(), docRelease(),
+	)
+	return doc
+}
+
+func (r remote) target() ops.Target { return ops.Target{Path: r.args[0]} }
+
+func docGet() *cobra.Command {
+	cmd := &cobra.Command{Use: "get PATH", Short: "Print a document, and its version on standard error", Args: cobra.ExactArgs(1)}
+	version := cmd.Flags().Uint64("version", 0, "an earlier version")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		v, err := ops.Get.Do(ctx, r.Call, ops.GetRequest{Target: r.target(), Version: *version})
+		return show(r, v, err, r.printVersion)
+	})
+}
+
+// printVersion prints the content too whenever the server sends it, since the version stands for that.
+func (r remote) printVersion(v ops.Version) error {
+	if v.Changes != "" {
+		r.note("Others changed this meanwhile:\n%s", v.Changes)
+	}
+	if v.Operation == gate.OpDelete {
+		r.note("%s is deleted", v.Path)
+		return nil
+	}
+	r.note("%s is at version %d", v.Path, v.Version)
+	if v.Body == nil {
+		return nil
+	}
+	content, err := v.Bytes()
+	if err != nil {
+		return err
+	}
+	return r.print(string(content))
+}
+
+func docList() *cobra.Command {
+	cmd := &cobra.Command{Use: "ls [PREFIX]", Short: "List documents", Args: cobra.MaximumNArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		all := gate.Listing{Documents: []gate.Entry{}}
+		for more := true; more; more = all.Next != "" {
+			page, err := ops.List.Do(ctx, r.Call, ops.ListRequest{Prefix: r.arg(0), After: all.Next, Limit: limits.Page})
+			if err != nil {
+				return err
+			}
+			all = gate.Listing{Documents: append(all.Documents, page.Documents...), Next: page.Next}
+		}
+		return show(r, all, nil, func(all gate.Listing) error {
+			return r.print(table("PATH\tVERSION\tBYTES\tAGENT\tWRITTEN", all.Documents, func(e gate.Entry) string {
+				return fmt.Sprintf("%s\t%d\t%d\t%s\t%s", e.Path, e.Version, e.Size, orDash(e.Agent), localTime(e.At))
+			}))
+		})
+	})
+}
+
+func docLog() *cobra.Command {
+	cmd := &cobra.Command{Use: "log PATH", Short: "List a document's versions and refusals, newest first", Args: cobra.ExactArgs(1)}
+	limit, before := cmd.Flags().Int("limit", 100, "how many entries"), cmd.Flags().Uint64("before", 0, "continue an earlier listing")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		trail, err := ops.Log.Do(ctx, r.Call, ops.LogRequest{Target: r.target(), Before: *before, Limit: *limit})
+		return show(r, trail, err, func(trail gate.Trail) error {
+			if trail.Next > 0 {
+				defer r.note("For earlier entries add --before %d", trail.Next)
+			}
+			return r.print(table("VERSION\tOPERATION\tRESULT\tAGENT\tTOKENS\tAT", trail.Entries, logRow))
+		})
+	})
+}
+
+func logRow(e gate.Entry) string {
+	version, result := strconv.FormatUint(e.Version, 10), "accepted"
+	if e.Refused != "" {
+		version, result = "-", "refused: "+string(e.Refused)
+	} else if e.Merged {
+		result = "merged"
+	}
+	return strings.Join([]string{version, string(e.Operation), result, orDash(e.Agent), tokens(e.Tokens), localTime(e.At)}, "\t")
+}
+
+func docDiff() *cobra.Command {
+	cmd := &cobra.Command{Use: "diff PATH", Short: "Show what changed between two versions, by default in the last write", Args: cobra.ExactArgs(1)}
+	from, to := cmd.Flags().Uint64("from", 0, "the older version"), cmd.Flags().Uint64("to", 0, "the newer version")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		d, err := ops.Diff.Do(ctx, r.Call, ops.DiffRequest{Target: r.target(), From: *from, To: *to})
+		return show(r, d, err, func(d gate.Difference) error { return r.print(d.Diff) })
+	})
+}
+
+func docStats() *cobra.Command {
+	cmd := &cobra.Command{Use: "stats [PREFIX]", Short: "Show conflicts and wasted tokens, the hottest documents first", Args: cobra.MaximumNArgs(1)}
+	since := cmd.Flags().String("since", "", "how far back, such as 24h")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		stats, err := ops.Stats.Do(ctx, r.Call, ops.StatsRequest{Prefix: r.arg(0), Since: *since})
+		return show(r, stats, err, func(s gate.Stats) error {
+			const columns = "\tATTEMPTS\tMERGED\tCONFLICTS\tRATE\tTOKENS\tWASTED"
+			s.Total.Name = "(all)"
+			return r.print(table("DOCUMENT"+columns, append(s.Documents, s.Total), tallyRow) + "\n" + table("AGENT"+columns, s.Agents, tallyRow))
+		})
+	})
+}
+
+func tallyRow(t gate.Tally) string {
+	wasted := tokens(t.TokensWasted)
+	if t.TokensWasted != nil && t.Unreported > 0 {
+		wasted += " or more"
+	}
+	return fmt.Sprintf("%s\t%d\t%d\t%d\t%.0f%%\t%s\t%s", orDash(t.Name), t.Attempts, t.Merged, t.Conflicts, 100*t.ConflictRate, tokens(t.Tokens), wasted)
+}
+
+func table[T any](header string, rows []T, format func(T) string) string {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(columns, header)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(columns, format(row))
+	}
+	_ = columns.Flush()
+	return out.String()
+}
+
+func tokens(n *int) string {
+	if n == nil {
+		return "unknown"
+	}
+	return strconv.Itoa(*n)
+}
+
+func orDash(s string) string {
+	if s == "" {
+		return "-"
+	}
+	return s
+}
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

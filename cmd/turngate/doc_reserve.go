@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/ops"
+)
+
+func docReserve() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "reserve PATH", Short: "Wait your turn at a document, and print a token for the write", Args: cobra.ExactArgs(1),
+		Example: `  token=$(turngate doc reserve plan.md --ttl 2m)
+  turngate doc pull plan.md && ./tidy plan.md && turngate doc push plan.md --reservation "$token"`,
+	}
+	ttl, wait := cmd.Flags().String("ttl", "5m", "how long to hold it"), cmd.Flags().String("wait", "1h", "how long to wait")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		held, err := ops.Reserve.Do(ctx, r.Call, ops.ReserveRequest{Target: r.target(), TTL: *ttl, Wait: *wait})
+		return show(r, held, err, r.printReservation)
+	})
+}
+
+func (r remote) printReservation(held gate.Reservation) error {
+	r.note("%s is yours until %s", r.args[0], localTime(held.Expires))
+	return r.print(held.Token + "\n")
+}
+
+func docRenew() *cobra.Command {
+	cmd := &cobra.Command{Use: "renew PATH TOKEN", Short: "Extend a reservation", Args: cobra.ExactArgs(2)}
+	ttl := cmd.Flags().String("ttl", "5m", "how long to hold it from now")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		held, err := ops.Renew.Do(ctx, r.Call, ops.RenewRequest{ReleaseRequest: r.reservation(), TTL: *ttl})
+		return show(r, held, err, r.printReservation)
+	})
+}
+
+func docRelease() *cobra.Command {
+	cmd := &cobra.Command{Use: "release PATH TOKEN", Short: "Give a reservation up without writing", Args: cobra.ExactArgs(2)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		done, err := ops.Release.Do(ctx, r.Call, r.reservation())
+		return show(r, done, err, func(struct{}) error { return nil })
+	})
+}
+
+func (r remote) reservation() ops.ReleaseRequest {
+	return ops.ReleaseRequest{Target: r.target(), Reservation: r.args[1]}
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/workfile"
+)
+
+// writerFlags adds the flags that every write has, and returns how to read them.
+func writerFlags(cmd *cobra.Command) func() ops.Writer {
+	var w ops.Writer
+	flags := cmd.Flags()
+	flags.StringVar(&w.Agent, "agent", "", "your name in the audit trail, in place of TURNGATE_AGENT")
+	flags.StringVar(&w.IdempotencyKey, "key", "", "an idempotency key, which makes running this again safe")
+	flags.StringVar(&w.Reservation, "reservation", "", "the token from reserve")
+	spent := flags.Int("tokens", 0, "the tokens spent on this write")
+	return func() ops.Writer {
+		if flags.Changed("tokens") {
+			w.Tokens = spent
+		}
+		return w
+	}
+}
+
+// writeCommand adds --version too.
+func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error)) *cobra.Command {
+	writer, version := writerFlags(cmd), cmd.Flags().Uint64("version", 0, "the version that you read")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		v, err := write(ctx, r, *version, writer())
+		if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Reason == gate.NoBase {
+			defer r.note("A base is given as --version N. A new document needs put --create.")
+		}
+		return show(r, v, err, r.printVersion)
+	})
+}
+
+// input reads a file, or standard input for none or "-".
+func (r remote) input(file string) ([]byte, error) {
+	in := r.cmd.InOrStdin()
+	if file != "" && file != "-" {
+		f, err := os.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = f.Close() }()
+		in = f
+	}
+	content, err := io.ReadAll(io.LimitReader(in, limits.Document+1))
+	if len(content) > limits.Document {
+		return nil, fmt.Errorf("the input is over %d bytes; split it into several documents", limits.Document)
+	}
+	return content, err
+}
+
+func docPut() *cobra.Command {
+	cmd := &cobra.Command{Use: "put PATH [FILE]", Short: "Create or replace a document, from a file or standard input", Args: cobra.RangeArgs(1, 2)}
+	create := cmd.Flags().Bool("create", false, "the document must not exist")
+	merge := cmd.Flags().Bool("merge", false, "merge with changes to other lines since --version")
+	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+		content, err := r.input(r.arg(1))
+		switch {
+		case err != nil:
+			return ops.Version{}, err
+		case *create:
+			return ops.Create.Do(ctx, r.Call, ops.CreateRequest{Target: r.target(), Body: ops.BodyOf(content), Writer: w})
+		}
+		return ops.Put.Do(ctx, r.Call, ops.PutRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Body: ops.BodyOf(content), Merge: *merge, Writer: w})
+	})
+	cmd.MarkFlagsMutuallyExclusive("create", "version")
+	return cmd
+}
+
+func docAppend() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "append PATH [LINE]", Short: "Add a line, or exactly what is on standard input, to the end", Args: cobra.RangeArgs(1, 2),
+		Example: "  turngate doc append plan.md -- '- a line that begins with a dash'",
+	}
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (v ops.Version, err error) {
+		content := []byte(strings.TrimSuffix(r.arg(1), "\n") + "\n")
+		if len(r.args) == 1 {
+			if content, err = r.input(""); err != nil {
+				return v, err
+			}
+		}
+		return ops.Append.Do(ctx, r.Call, ops.AppendRequest{Target: r.target(), Body: ops.BodyOf(content), MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w})
+	})
+}
+
+func docEdit() *cobra.Command {
+	cmd := &cobra.Command{Use: "edit PATH --old TEXT --new TEXT", Short: "Replace passages that each stand once", Args: cobra.ExactArgs(1)}
+	olds, news := cmd.Flags().StringArray("old", nil, "the text to replace; may be repeated"), cmd.Flags().StringArray("new", nil, "what replaces it")
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+		if len(*olds) != len(*news) || !utf8.ValidString(strings.Join(*olds, " ")+" "+strings.Join(*news, " ")) {
+			return ops.Version{}, errors.New("give one --new for each --old, all as UTF-8")
+		}
+		request := ops.EditRequest{Target: r.target(), MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w}
+		for i, old := range *olds {
+			request.Edits = append(request.Edits, ops.Replacement{Old: old, New: &(*news)[i]})
+		}
+		return ops.Edit.Do(ctx, r.Call, request)
+	})
+}
+
+func docPatch() *cobra.Command {
+	cmd := &cobra.Command{Use: "patch PATH [FILE]", Short: "Apply a JSON Merge Patch (an object) or a JSON Patch (a list)", Args: cobra.RangeArgs(1, 2)}
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+		content, err := r.input(r.arg(1))
+		if err != nil {
+			return ops.Version{}, err
+		}
+		var patch json.RawMessage
+		if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &patch); err != nil {
+			return ops.Version{}, fmt.Errorf("the patch is not JSON in UTF-8: %w", err)
+		}
+		return ops.Patch.Do(ctx, r.Call, ops.PatchRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Patch: patch, Writer: w})
+	})
+}
+
+func docRemove() *cobra.Command {
+	cmd := &cobra.Command{Use: "rm PATH --version N", Short: "Delete a document, if it is still at that version", Args: cobra.ExactArgs(1)}
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+		return ops.Delete.Do(ctx, r.Call, ops.DeleteRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Writer: w})
+	})
+}
+
+func docPull() *cobra.Command {
+	cmd := &cobra.Command{Use: "pull PATH [FILE]", Short: "Write a document to a working file, and remember its version", Args: cobra.RangeArgs(1, 2)}
+	force := cmd.Flags().Bool("force", false, "set aside changes that were not pushed")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		file := r.args[len(r.args)-1]
+		v, backup, err := workfile.Pull(ctx, r.Call, r.args[0], file, *force)
+		if backup != "" {
+			r.note("Your changes are in %s", backup)
+		}
+		return show(r, v.Entry, err, func(e gate.Entry) error {
+			r.note("%s has version %d of %s", file, e.Version, e.Path)
+			return nil
+		})
+	})
+}
+
+func docPush() *cobra.Command {
+	cmd := &cobra.Command{Use: "push FILE [NEW-PATH]", Short: "Write a working file back, over the version that was pulled", Args: cobra.RangeArgs(1, 2)}
+	writer, merge := writerFlags(cmd), cmd.Flags().Bool("merge", false, "merge with changes to other lines, and update the file")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		v, err := workfile.Push(ctx, r.Call, r.args[0], r.arg(1), *merge, writer())
+		if errors.Is(err, workfile.ErrUnchanged) {
+			r.note("%s has not changed since it was pulled", r.args[0])
+			return show(r, struct{}{}, nil, func(struct{}) error { return nil })
+		}
+		if errors.Is(err, gate.ErrConflict) {
+			r.note("Your file is untouched. Try push --merge, or pull --force and make your change again.")
+		}
+		return show(r, v, err, func(v ops.Version) error {
+			v.Body = nil // It is in the file.
+			return r.printVersion(v)
+		})
+	})
+}

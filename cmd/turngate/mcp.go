@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/internal/client"
+	"github.com/turngate/turngate/internal/mcpapi"
+)
+
+func mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mcp",
+		Short: "Offer the documents to a model as MCP tools, on standard input and output",
+		Long: `Offer the documents to a model as MCP tools, on standard input and output.
+
+The tools call the server at TURNGATE_URL, as TURNGATE_AGENT. That server also
+speaks MCP over HTTP, at /mcp.`,
+		Example: `  {"mcpServers": {"turngate": {"command": "turngate", "args": ["mcp"], "env": {"TURNGATE_AGENT": "planner"}}}}`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			remote, err := client.FromEnv()
+			if err != nil {
+				return err
+			}
+			server, err := mcpapi.NewServer(remote.Call)
+			if err != nil {
+				return err
+			}
+			if err := server.Run(cmd.Context(), &mcp.StdioTransport{}); !errors.Is(err, context.Canceled) {
+				return err
+			}
+			return nil
+		},
+	}
+}
