@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [examples]
+
 linters:
   default: standard
   enable:
@@ -28,7 +31,7 @@ linters:
     depguard:
       rules:
         decisions-have-no-io:
-          files: ["**/responder/internal/turn/*.go", "**/gate/internal/change/*.go", "!$test"]
+          files: ["**/responder/internal/turn/*.go", "**/gate/internal/change/*.go", "**/internal/ledger/*.go", "!$test"]
           deny:
             - pkg: github.com/nats-io
             - pkg: net

@@ -60,3 +60,21 @@ func TestCommandsSayWhatToDo(t *testing.T) {
 		t.Errorf("chat ended with %v: %s", err, out)
 	}
 }
+
+func TestConversationCommands(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	w := r.serve("MODEL_URL=" + r.url + "/no/such/model")
+	operator := w.shell("")
+	w.say("ann", "a")
+	testkit.Eventually(t, "the failure", func() bool { return strings.Contains(operator.run(0, "", "", "conversation", "failures"), "404") })
+	operator.run(0, "Now idle: the last turn failed", "", "conversation", "show", "ann")
+	operator.run(0, "retrying", "", "conversation", "retry", "ann", "2")
+	operator.run(4, "retried already", "", "conversation", "retry", "ann", "2")
+	operator.run(0, `"seq"`, "", "conversation", "pause", "ann", "--for", "1h", "--json")
+	operator.run(0, "Now paused until", "", "conversation", "show", "ann")
+	operator.run(0, "resume is stored", "", "conversation", "resume", "ann")
+	operator.run(0, "ann", "", "conversation", "ls")
+	operator.run(0, "erased", "", "conversation", "erase", "ann")
+	operator.run(4, "no conversation", "", "conversation", "show", "ann")
+}

@@ -101,6 +101,12 @@ func TestPullAndPush(t *testing.T) {
 	ann.run(0, "Your changes are in", "", "doc", "pull", "plan", "p", "--force")
 	ann.holds("p", "A\nb\nC\n")
 	ann.holds("p.mine-*", "A\nb\nmine\n")
+
+	ann.run(0, "has not changed", "", "doc", "push", "p", "--reservation", strings.TrimSpace(ann.run(0, "", "", "doc", "reserve", "plan")))
+	bob.run(0, "", "", "doc", "rm", "plan", "--version", "4")
+	ann.write("p", "again\n")
+	ann.run(3, "name its path", "", "doc", "push", "p")
+	ann.run(0, "", "", "doc", "push", "p", "plan")
 }
 
 func TestMCP(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -17,9 +15,6 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// codeRollupRefused is how a stream refuses the probe of an idempotency key that it does not know.
-const codeRollupRefused jetstream.ErrorCode = 10111
-
 // archive is the document stream. Its reads, but for glance, are answered by the stream's leader.
 type archive struct {
 	js        jetstream.JetStream
@@ -28,7 +23,7 @@ type archive struct {
 
 // head returns a document's last record, with the content of its latest version.
 func (a archive) head(ctx context.Context, at names.Path) (record, error) {
-	head, err := a.get(ctx, at, getRequest{LastFor: a.namespace.Document(at)})
+	head, err := a.get(ctx, at, journal.Query{LastFor: a.namespace.Document(at)})
 	if err != nil || head.isVersion() || !head.exists() {
 		return head, err
 	}
@@ -62,45 +57,23 @@ func (a archive) version(ctx context.Context, at names.Path, version uint64) (re
 	if version == 0 {
 		return record{}, nil
 	}
-	found, err := a.get(ctx, at, getRequest{Seq: version})
+	found, err := a.get(ctx, at, journal.Query{Seq: version})
 	if !found.isVersion() {
 		return record{}, err
 	}
 	return found, nil
 }
 
-type getRequest struct {
-	Seq     uint64 `json:"seq,omitempty"`
-	LastFor string `json:"last_by_subj,omitempty"`
-}
-
-// get speaks the API itself, because the jetstream package would ask any replica.
-func (a archive) get(ctx context.Context, at names.Path, request getRequest) (record, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	query, _ := json.Marshal(request) // Neither field can fail.
-	msg, err := a.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+a.namespace.DocumentStream(), query)
-	var response struct {
-		Error   *jetstream.APIError
-		Message struct {
-			Subject    string
-			Seq        uint64
-			Hdrs, Data []byte
-		}
+func (a archive) get(ctx context.Context, at names.Path, query journal.Query) (record, error) {
+	stored, err := journal.AskLeader(ctx, a.js.Conn(), a.namespace.DocumentStream(), query)
+	if err != nil {
+		return record{}, unavailable(err)
 	}
-	if err == nil {
-		err = json.Unmarshal(msg.Data, &response)
-	}
-	switch {
-	case err != nil:
-		return record{}, unavailable(fmt.Errorf("NATS did not answer a read (%w)", journal.Translate(err)))
-	case response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
-		return record{}, unavailable(response.Error)
-	case response.Message.Subject != a.namespace.Document(at):
+	if stored.Subject != a.namespace.Document(at) {
 		return record{}, nil
 	}
-	header, _ := nats.DecodeHeadersMsg(response.Message.Hdrs) // Without one, decode knows what to do.
-	return decode(response.Message.Seq, header, response.Message.Data)
+	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // Without one, decode knows what to do.
+	return decode(stored.Seq, header, stored.Data)
 }
 
 // append stores next on condition that after is the document's last entry, and
@@ -129,21 +102,31 @@ func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) err
 }
 
 // lookUp returns the version that was written under an idempotency key, or 0.
-//
-// NATS has no read for message ids, so this is a publish that cannot be stored.
-// One node and a cluster alike check the id before they refuse the rollup.
 func (a archive) lookUp(ctx context.Context, at names.Path, key string) (uint64, error) {
-	ack, err := journal.Publish(ctx, a.js, &nats.Msg{
-		Subject: a.namespace.Refusals(at),
-		Header:  nats.Header{jetstream.MsgIDHeader: {dedupeID(at, key)}, jetstream.MsgRollup: {"probe"}},
-	})
-	switch {
-	case ack.Duplicate:
-		return ack.Sequence, nil
-	case journal.ErrorCode(err) == codeRollupRefused:
-		return 0, nil
+	version, err := journal.LookUp(ctx, a.js, a.namespace.Refusals(at), dedupeID(at, key))
+	if err != nil {
+		return 0, unavailable(err)
 	}
-	return 0, unavailable(errors.Join(errors.New("NATS did not say whether the idempotency key is known"), err))
+	return version, nil
+}
+
+// scan visits records in order, without their contents.
+func (a archive) scan(ctx context.Context, config jetstream.ConsumerConfig, visit func(path string, r record)) error {
+	config.HeadersOnly = true
+	err := journal.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
+		visit(names.DocumentPath(msg.Subject()), r)
+		return err
+	})
+	if err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+// trail is the subjects of documents' versions and refusals.
+func (a archive) trail(at names.Path) []string {
+	return []string{a.namespace.Document(at), a.namespace.Refusals(at)}
 }
 
 // dedupeID is a digest, so that a key may be any text.

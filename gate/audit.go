@@ -14,8 +14,6 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-const defaultPage = 100
-
 // Listing is a page of documents, in the order of their paths.
 type Listing struct {
 	Documents []Entry `json:"documents"`
@@ -27,7 +25,7 @@ type Listing struct {
 // prefix and sort after after. A limit of 0 is 100.
 func (g *Gate) List(ctx context.Context, prefix, after string, limit int) (Listing, error) {
 	under, err := locateUnder(prefix)
-	limit = cmp.Or(limit, defaultPage)
+	limit = cmp.Or(limit, limits.DefaultPage)
 	if err := cmp.Or(err, validateLimit(limit)); err != nil {
 		return Listing{}, err
 	}
@@ -59,7 +57,7 @@ type Trail struct {
 // Log returns a document's audit trail. A before of 0 starts at the newest entry, and a limit of 0 is 100.
 func (g *Gate) Log(ctx context.Context, path string, before uint64, limit int) (Trail, error) {
 	at, err := locate(path)
-	limit = cmp.Or(limit, defaultPage)
+	limit = cmp.Or(limit, limits.DefaultPage)
 	if err := cmp.Or(err, validateLimit(limit)); err != nil {
 		return Trail{}, err
 	}

@@ -17,6 +17,7 @@ type write struct {
 	body    string
 	edits   []change.Edit
 	patch   change.Patch
+	lines   bool // of an append
 	ungated bool
 }
 
@@ -98,6 +99,8 @@ func (w write) apply(base, head record) (content string, err error) {
 	switch {
 	case w.isPatch():
 		return w.patch.Apply(base.content, head.content)
+	case w.lines:
+		content = change.AppendLines(head.content, w.body)
 	case w.op == OpAppend:
 		content = head.content + w.body
 	case w.op == OpEdit:

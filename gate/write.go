@@ -36,6 +36,11 @@ func (g *Gate) Append(ctx context.Context, path string, content []byte, o Option
 	return g.write(ctx, write{path: path, op: OpAppend, body: string(content), Options: o})
 }
 
+// AppendLines is Append for whole lines: it closes an open last line, and ends the new ones as the document's end.
+func (g *Gate) AppendLines(ctx context.Context, path string, text []byte, o Options) (Result, error) {
+	return g.write(ctx, write{path: path, op: OpAppend, body: string(text), lines: true, Options: o})
+}
+
 // Edit applies all the edits in order to the newest version, or none. It needs no base.
 func (g *Gate) Edit(ctx context.Context, path string, edits []Edit, o Options) (Result, error) {
 	w := write{path: path, op: OpEdit, Options: o}
@@ -105,7 +110,7 @@ func (w write) request() string {
 	if w.IdempotencyKey == "" {
 		return ""
 	}
-	return digest(string(w.op), strconv.FormatUint(w.Base, 10), w.body)
+	return digest(string(w.op), w.Agent, strconv.FormatUint(w.Base, 10), w.body)
 }
 
 func (g *Gate) write(ctx context.Context, w write) (Result, error) {

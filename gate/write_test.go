@@ -172,6 +172,9 @@ func retriesAreAppliedOnce(t *testing.T, a, b *gate.Gate) {
 	if _, err := a.Append(ctx, "doc", []byte("other"), gate.Options{IdempotencyKey: "key\r\n2"}); !errors.Is(err, gate.ErrKeyReused) {
 		t.Errorf("another write under a used key: %v", err)
 	}
+	if _, err := a.Append(ctx, "doc", []byte("c"), gate.Options{IdempotencyKey: "key\r\n2", Agent: "another"}); !errors.Is(err, gate.ErrKeyReused) {
+		t.Errorf("another agent under a used key: %v", err)
+	}
 	c.refused(gate.Stale)(a.Put(ctx, "doc", nil, gate.Options{Base: 1, IdempotencyKey: "refused"}))
 	c.ok(a.Put(ctx, "doc", nil, gate.Options{Base: base, IdempotencyKey: "refused"}))
 }

@@ -1,52 +1,73 @@
-// Package ingest is the way in for Go programs: it validates a message,
-// deduplicates it and appends it to its conversation's log.
+// Package ingest is the way in for Go programs: it validates a message or a
+// control, deduplicates it and appends it to its conversation's log.
 //
-// A message is acknowledged only once it is stored. Deduplicating and storing
-// are one write, so after an error it is always safe to send a message again
-// under the same id. One without an id may then be stored twice.
+// Input is acknowledged only once it is stored. Deduplicating and storing are
+// one write, so after an error it is always safe to send a message again under
+// the same id. One without an id may then be stored twice.
 package ingest
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 )
 
-// Every error from Send wraps one of these, and says what to do next.
+// Every error of a [Producer] wraps one of these, and says what to do next.
 var (
-	// ErrInvalid means that the conversation id or the message is malformed or empty.
-	ErrInvalid = errors.New("invalid message")
-	// ErrTooLarge means that the text is over 64 KiB.
+	// ErrInvalid means that the conversation id or the input is malformed or empty.
+	ErrInvalid = errors.New("invalid input")
+	// ErrTooLarge means that the text, the attachments or the metadata are over their limit.
 	ErrTooLarge = errors.New("message too large")
-	// ErrUnavailable means that NATS is away or full. Send the message again.
+	// ErrNotFound means that there is no message to edit or delete.
+	ErrNotFound = errors.New("no such message")
+	// ErrUnavailable means that NATS is away or full. Send the input again.
 	ErrUnavailable = errors.New("storage unavailable")
 )
 
-// Message is something that a person said.
+// Message is something that a person said. It needs text or an attachment.
 type Message struct {
 	// ID is optional, and unique within the conversation. A repeated one is stored once.
 	ID   string
 	Text string
+	// Author stands before each of its lines in the prompt. Set it in a group.
+	Author      string
+	Attachments []Attachment
+	// Metadata is any JSON. It reaches the model, and comes back with the reply.
+	Metadata json.RawMessage
+	// Context keeps the message for later prompts. It starts and supersedes nothing.
+	Context bool
+	// Staff is context that a person on the bot's side said.
+	Staff bool
 }
 
-// Ack says that a message is stored.
+// Attachment is a file, at URL or as Data. With neither, the model is only told of it.
+type Attachment struct {
+	// Type is its media type, such as image/jpeg.
+	Type string
+	Name string
+	URL  string
+	Data []byte
+}
+
+// Ack says that input is stored.
 type Ack struct {
 	// ID is the message's own id, or the one that it was given.
-	ID string `json:"id"`
-	// Seq is its place in the log.
+	ID string `json:"id,omitempty"`
+	// Seq is the place in the log.
 	Seq uint64 `json:"seq"`
-	// Duplicate is true if it was stored before. Seq is then that of the first copy.
+	// Duplicate is true for a message that was stored before. Seq is then that of the first copy.
 	Duplicate bool `json:"duplicate"`
 }
 
-// Producer sends messages to workers that run elsewhere. A program that runs
-// its own can call Send on its pipeline. It is safe for concurrent use.
+// Producer sends input to a namespace's workers, wherever they run. It is safe for concurrent use.
 type Producer struct{ log journal.Writer }
 
 // NewProducer returns a producer for a namespace, or for "turngate" if that is empty.
@@ -60,17 +81,35 @@ func NewProducer(js jetstream.JetStream, namespace string) (*Producer, error) {
 
 // Send stores m in a conversation, whose id is any UTF-8 text of up to 256 bytes.
 func (p *Producer) Send(ctx context.Context, conversation string, m Message) (Ack, error) {
-	message := journal.Message{ID: m.ID, Text: m.Text}
-	key, err := names.KeyOf(conversation)
-	if err = cmp.Or(err, message.Validate()); err != nil {
-		return Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	message := journal.Message{ID: m.ID, Text: m.Text, Author: m.Author, Metadata: m.Metadata, Context: m.Context, Staff: m.Staff}
+	for _, a := range m.Attachments {
+		message.Attachments = append(message.Attachments, journal.Attachment(a))
 	}
-	if err := message.CheckSize(); err != nil {
-		return Ack{}, fmt.Errorf("%w: %w", ErrTooLarge, err)
+	key, err := check(conversation, message.Validate(), message.CheckSize())
+	if err != nil {
+		return Ack{}, err
 	}
 	seq, duplicate, err := p.log.AddMessage(ctx, key, message)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
+	}
 	if err != nil {
-		return Ack{}, fmt.Errorf("%w: NATS did not confirm the message (%w); send it again under the same id", ErrUnavailable, err)
+		return Ack{}, unconfirmed(err)
 	}
 	return Ack{ID: cmp.Or(m.ID, journal.DefaultID(seq)), Seq: seq, Duplicate: duplicate}, nil
+}
+
+func check(conversation string, invalid, tooLarge error) (names.Key, error) {
+	key, err := names.KeyOf(conversation)
+	if err = cmp.Or(err, invalid); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if tooLarge != nil {
+		return "", fmt.Errorf("%w: %w", ErrTooLarge, tooLarge)
+	}
+	return key, nil
+}
+
+func unconfirmed(cause error) error {
+	return fmt.Errorf("%w: NATS did not confirm it (%w); send it again, under the same id", ErrUnavailable, cause)
 }

@@ -5,7 +5,7 @@ import "time"
 // Counter answers "is there news?" without a read of the log, and points to
 // the last turn that is finished.
 type Counter struct {
-	// Version is the sequence of the newest message.
+	// Version is the sequence of the newest input.
 	Version uint64 `json:"version"`
 	// Pending is how many messages await an outcome, as far as its writer knew.
 	Pending int `json:"pending"`
@@ -13,10 +13,13 @@ type Counter struct {
 	Discards int `json:"discards"`
 	// Outcome is the sequence of the last outcome whose delivery has ended.
 	Outcome uint64 `json:"outcome,omitempty"`
-	// Through is the last message that Outcome covers.
+	// Through is the last entry that Outcome has dealt with.
 	Through uint64 `json:"through,omitempty"`
 	// Delivery is how the delivery of Outcome's reply ended.
 	Delivery string `json:"delivery,omitempty"`
+	// Paused and PausedUntil are the pause as of Outcome, for listings.
+	Paused      bool      `json:"paused,omitempty"`
+	PausedUntil time.Time `json:"paused_until,omitzero"`
 }
 
 // Timer is a debounce window. It is spent once it is due, and is not deleted.

@@ -45,6 +45,8 @@ type Config struct {
 	// MaxDiscards is how many stale drafts in a row are discarded before one is
 	// let through. With 0 a draft always finishes; with -1 none is let through.
 	MaxDiscards *int `envconfig:"TURNGATE_MAX_DISCARDS"`
+	// Speculate starts the model during the window, and holds its draft until that closes.
+	Speculate bool `envconfig:"TURNGATE_SPECULATE"`
 	// LeaseTTL bounds how long a dead worker's turns wait.
 	LeaseTTL time.Duration `envconfig:"TURNGATE_LEASE_TTL"`
 	// Concurrency is how many model calls run at once.
@@ -54,14 +56,18 @@ type Config struct {
 
 	// Model, if set, is used in place of ModelKind.
 	Model responder.Model `ignored:"true"`
-	// ModelKind is "echo" or "openai".
+	// ModelKind is "echo", "openai", "anthropic", or for your own agent "http" or "nats".
 	ModelKind string `envconfig:"TURNGATE_MODEL_KIND"`
-	// ModelURL is the base URL of an OpenAI-compatible API, which usually ends in /v1.
+	// ModelURL is the base URL of a model's API, which usually ends in /v1, or an agent's URL.
 	ModelURL string `envconfig:"TURNGATE_MODEL_URL"`
 	// ModelName is the model to ask for there.
 	ModelName string `envconfig:"TURNGATE_MODEL_NAME"`
 	// ModelAPIKey is not needed for a local server.
 	ModelAPIKey string `envconfig:"TURNGATE_MODEL_API_KEY"`
+	// ModelMaxTokens bounds an answer of the kinds "openai" and "anthropic".
+	ModelMaxTokens int `envconfig:"TURNGATE_MODEL_MAX_TOKENS"`
+	// ModelTextOnly keeps images from a model that does not accept them.
+	ModelTextOnly bool `envconfig:"TURNGATE_MODEL_TEXT_ONLY"`
 	// ModelTimeout bounds one call.
 	ModelTimeout time.Duration `envconfig:"TURNGATE_MODEL_TIMEOUT"`
 	// ModelAttempts is how many calls may fail before the turn has.

@@ -18,6 +18,8 @@ func ConfigFromEnv() (Config, error) {
 		want := "a whole number"
 		if strings.HasSuffix(bad.TypeName, "Duration") {
 			want = "a duration with its unit, such as 500ms, 2s or 24h"
+		} else if bad.TypeName == "bool" {
+			want = "true or false"
 		}
 		return Config{}, fmt.Errorf("%s is %q; set it to %s", bad.KeyName, bad.Value, want)
 	}

@@ -65,11 +65,19 @@ func TestBadRequestsNameTheCauseAndStoreNothing(t *testing.T) {
 		"": "not a JSON object", "hi": "not a JSON object", `["hi"]`: "not a JSON object", `{"text":"hi"`: "unexpected end", `{"text":"a"} x`: "after top-level",
 		`{}`: "no text", `{"text":" "}`: "no text", `{"text":5}`: "send it as a string", "{\"text\":\"\xe9\"}": "UTF-8",
 		`{"id":true,"text":"a"}`: "whole number", `{"id":"a\nNats-Rollup: all","text":"a"}`: "control character",
+		`{"text":"a","author":"a\nb"}`: "one line", `{"text":"a","author":{}}`: `\"author\" is a JSON object`, `{"attachments":[{}]}`: "media type",
+		`{"attachments":[{"type":"image/png","data":"!"}]}`: "not base64", `{"attachments":[{"type":"image/png","url":"file:///a"}]}`: "http or https",
 	} {
 		request(t, "POST", messages, body).expect(t, 400, cause)
 	}
 	request(t, "POST", messages, `{"text":"`+strings.Repeat("x", 65537)+`"}`).expect(t, 413, "at most 65536")
-	request(t, "POST", messages, strings.Repeat(" ", 512<<10+1)).expect(t, 413, "over 524288 bytes")
+	request(t, "POST", messages, strings.Repeat(" ", 1<<20)).expect(t, 413, "over 1040384 bytes")
+	request(t, "POST", messages, `{"attachments":[{"type":"image/png","data":"`+strings.Repeat("AAAA", 220_000)+`"}]}`).expect(t, 413, "send a url")
+	request(t, "PATCH", messages+"/nothing", `{"text":"a"}`).expect(t, 404, "none with the id")
+	request(t, "PATCH", messages+"/nothing", `{}`).expect(t, 400, "no text")
+	request(t, "DELETE", messages+"/nothing", "").expect(t, 404, "none with the id")
+	request(t, "POST", bot.URL()+"/v1/conversations/ann/pause", `{"for":"soon"}`).expect(t, 400, "with its unit")
+	request(t, "POST", bot.URL()+"/v1/drafts/a.b%20c/claim", "").expect(t, 409, "stale")
 	request(t, "POST", bot.URL()+"/v1/conversations/"+strings.Repeat("x", 257)+"/messages", `{"text":"a"}`).expect(t, 400, "shorten it to 256")
 	request(t, "POST", bot.URL()+"/v1/conversations/%FF/messages", `{"text":"a"}`).expect(t, 400, "UTF-8")
 	request(t, "GET", bot.URL()+"/v1/nothing", "").expect(t, 404, "no such route")

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/api"
@@ -65,7 +66,7 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 	if err := p.open(ctx, config); err != nil {
 		return nil, err
 	}
-	options.Store = p.service.storage.Store
+	options.Store, options.Model = p.service.storage.Store, config.model(client, p.service.storage)
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(p.ended)
@@ -126,7 +127,13 @@ func (p *Pipeline) Send(ctx context.Context, conversation string, m ingest.Messa
 }
 
 // Gate is the documents that agents share.
-func (p *Pipeline) Gate() *gate.Gate { return p.service.gate }
+func (p *Pipeline) Gate() *gate.Gate { return p.service.backend.Gate }
+
+// Producer edits and deletes messages, and pauses and stops conversations.
+func (p *Pipeline) Producer() *ingest.Producer { return p.service.backend.Producer }
+
+// Admin is what an operator does with conversations.
+func (p *Pipeline) Admin() *admin.Admin { return p.service.backend.Admin }
 
 // Handler is the HTTP API, for mounting in a server of your own.
 func (p *Pipeline) Handler() http.Handler { return p.handler }

@@ -2,16 +2,19 @@ package pipeline
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/responder"
 )
 
 var (
@@ -22,27 +25,32 @@ var (
 // service is what the API calls. It exists before the storage does, so that
 // the HTTP listener can answer while start-up waits for NATS.
 type service struct {
-	started  chan struct{} // closed once the fields below are set
-	closing  chan struct{}
-	storage  *storage
-	producer *ingest.Producer
-	gate     *gate.Gate
+	started chan struct{} // closed once the fields below are set
+	closing chan struct{}
+	storage *storage
+	backend ops.Backend
 }
 
 func newService() *service {
 	return &service{started: make(chan struct{}), closing: make(chan struct{})}
 }
 
-func (s *service) start(storage *storage, c Config) (err error) {
-	s.storage = storage
-	if s.producer, err = ingest.NewProducer(storage.JetStream(), c.Namespace); err != nil {
+func (s *service) start(storage *storage, c Config) error {
+	js := storage.JetStream()
+	producer, producerErr := ingest.NewProducer(js, c.Namespace)
+	operator, adminErr := admin.New(js, c.Namespace)
+	documents, gateErr := gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: c.ungated(), Now: storage.Now, Admit: s.admit})
+	if err := errors.Join(producerErr, adminErr, gateErr); err != nil {
 		return err
 	}
-	s.gate, err = gate.New(storage.JetStream(), gate.Config{Namespace: c.Namespace, Ungated: c.ungated(), Now: storage.Now, Admit: s.admit})
-	if err == nil {
-		close(s.started)
+	s.storage, s.backend = storage, ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send}
+	s.backend.Claim = func(ctx context.Context, draft string) error {
+		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
+		defer cancel()
+		return responder.Claim(ctx, storage.conn, c.Namespace, draft)
 	}
-	return err
+	close(s.started)
+	return nil
 }
 
 func (s *service) admit(bytes int) error {
@@ -90,9 +98,13 @@ func (s *service) Send(ctx context.Context, conversation string, m ingest.Messag
 	if err != nil {
 		return ingest.Ack{}, fmt.Errorf("%w: %w", ingest.ErrUnavailable, err)
 	}
-	ack, err := s.producer.Send(ctx, conversation, m)
+	ack, err := s.backend.Producer.Send(ctx, conversation, m)
 	if err == nil && !ack.Duplicate {
-		s.storage.Spend(len(m.Text) + limits.OutcomeRoom)
+		size := len(m.Text) + limits.OutcomeRoom
+		for _, a := range m.Attachments {
+			size += base64.StdEncoding.EncodedLen(len(a.Data))
+		}
+		s.storage.Spend(size)
 	}
 	return ack, err
 }
@@ -108,7 +120,7 @@ func (s *service) Gate() (*gate.Gate, error) {
 	if err := s.await(); err != nil {
 		return nil, err
 	}
-	return s.gate, nil
+	return s.backend.Gate, nil
 }
 
 func (s *service) Call(ctx context.Context, call ops.Call) ([]byte, error) {
@@ -116,7 +128,7 @@ func (s *service) Call(ctx context.Context, call ops.Call) ([]byte, error) {
 		return nil, err
 	}
 	if call.Operation != ops.Reserve.Name {
-		return ops.Serve(ctx, s.gate, call)
+		return ops.Serve(ctx, s.backend, call)
 	}
 	// A waiter would hold up a shutdown, and then be cut off without leaving its queue.
 	ctx, cancel := context.WithCancel(ctx)
@@ -128,7 +140,7 @@ func (s *service) Call(ctx context.Context, call ops.Call) ([]byte, error) {
 		case <-ctx.Done():
 		}
 	}()
-	answer, err := ops.Serve(ctx, s.gate, call)
+	answer, err := ops.Serve(ctx, s.backend, call)
 	if errors.Is(err, context.Canceled) {
 		err = errStopping
 	}

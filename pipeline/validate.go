@@ -71,13 +71,17 @@ func (c Config) validateModel(check func(name string, err error)) {
 	switch c.ModelKind {
 	case echoKind:
 		check("ECHO_DELAY", atLeast(c.EchoDelay, 0))
-	case openAIKind:
-		check("MODEL_URL", errorOf(parseWebURL(c.ModelURL, "https://api.openai.com/v1")))
+	case openAIKind, anthropicKind:
+		check("MODEL_URL", errorOf(parseWebURL(c.ModelURL, "https://api."+c.ModelKind+".com/v1")))
 		check("MODEL_NAME", want(c.ModelName != "", "it is empty; set it to the model to ask for"))
-		check("MODEL_API_KEY", checkSecret(c.ModelAPIKey))
+	case httpKind:
+		check("MODEL_URL", errorOf(parseWebURL(c.ModelURL, "http://127.0.0.1:9000/draft")))
+	case natsKind:
 	default:
-		check("MODEL_KIND", fmt.Errorf("%q is not a kind of model; use %s or %s", c.ModelKind, echoKind, openAIKind))
+		check("MODEL_KIND", fmt.Errorf("%q is not a kind of model; use echo, openai, anthropic, http or nats", c.ModelKind))
 	}
+	check("MODEL_API_KEY", checkSecret(c.ModelAPIKey))
+	check("MODEL_MAX_TOKENS", atLeast(c.ModelMaxTokens, 0))
 }
 
 // syncInterval is 0 for always.

@@ -11,39 +11,44 @@ import (
 )
 
 const (
-	echoKind   = "echo"
-	openAIKind = "openai"
+	echoKind      = "echo"
+	openAIKind    = "openai"
+	anthropicKind = "anthropic"
+	httpKind      = "http"
+	natsKind      = "nats"
 )
 
-// responderOptions are complete but for the store and the metrics.
+// responderOptions are complete but for the store, the model and the metrics.
 func (c Config) responderOptions(client *http.Client) (responder.Options, error) {
 	options := responder.Options{
 		Logger: c.Logger, System: c.SystemPrompt,
 		Quiet: *c.Quiet, MaxWait: c.MaxWait, MaxDiscards: *c.MaxDiscards,
 		LeaseTTL: c.LeaseTTL, Concurrency: c.Concurrency, DrainTimeout: c.DrainTimeout,
 		ModelTimeout: c.ModelTimeout, ModelAttempts: c.ModelAttempts,
-		DeliveryTimeout: c.DeliveryTimeout, DeliveryRetryFor: c.DeliveryRetryFor,
+		DeliveryTimeout: c.DeliveryTimeout, DeliveryRetryFor: c.DeliveryRetryFor, Speculate: c.Speculate,
 	}
 	var err error
-	if options.Model, err = c.model(client); err != nil {
-		return options, err
-	}
 	options.Receivers, err = c.receivers(client)
 	return options, err
 }
 
-func (c Config) model(client *http.Client) (responder.Model, error) {
-	switch {
-	case c.Model != nil:
-		return c.Model, nil
-	case c.ModelKind == openAIKind:
-		base, err := url.Parse(c.ModelURL)
-		if err != nil {
-			return nil, err
-		}
-		return models.NewOpenAI(client, base, c.ModelName, c.ModelAPIKey), nil
+func (c Config) model(client *http.Client, storage *storage) responder.Model {
+	provider := models.Provider{Client: client, Name: c.ModelName, Key: c.ModelAPIKey, MaxTokens: c.ModelMaxTokens, TextOnly: c.ModelTextOnly}
+	provider.URL, _ = url.Parse(c.ModelURL) // It is validated for the kinds that use it.
+	if c.Model != nil {
+		return c.Model
+	}
+	switch c.ModelKind {
+	case openAIKind:
+		return models.OpenAI{Provider: provider}
+	case anthropicKind:
+		return models.Anthropic{Provider: provider}
+	case httpKind:
+		return models.HTTPAgent{Provider: provider}
+	case natsKind:
+		return models.NATSAgent{Conn: storage.conn, Namespace: storage.Namespace()}
 	default:
-		return models.Echo{Delay: c.EchoDelay}, nil
+		return models.Echo{Delay: c.EchoDelay}
 	}
 }
 

@@ -36,7 +36,8 @@ type conversation struct {
 	window    kv.Timer
 	announced uint64    // the last message that the counter and the timer reflect
 	notBefore time.Time // of the next try at the lease
-	owesReply bool      // the next step is a delivery, which needs no model
+	postponed time.Time // until when a delivery waits
+	urgent    bool      // an input has come that waits for no window
 	refusals  int       // of the lease, in a row
 	hasSlot   bool
 }
@@ -74,7 +75,7 @@ func (c *conversation) serve(ctx context.Context) error {
 	}
 	// Queueing for the model before the lease spares renewals, and keeps the prompt fresh.
 	defer c.freeSlot()
-	if !c.owesReply && !c.takeSlot(nil) {
+	if forModel := c.postponed.IsZero() && !c.urgent; forModel && !c.takeSlot(nil) {
 		return errDraining
 	}
 	lease, expires, err := takeLease(ctx, c.w, c.lease)
@@ -88,7 +89,7 @@ func (c *conversation) serve(ctx context.Context) error {
 		return nil
 	}
 	defer lease.release(ctx)
-	c.refusals, c.owesReply = 0, false
+	c.refusals, c.postponed, c.urgent = 0, time.Time{}, false
 	return (&session{conversation: c, tenure: lease}).run(ctx)
 }
 

@@ -22,6 +22,7 @@ const (
 	verbBye    = "bye"    // or one that takes no more messages
 	verbNews   = "news"   // the body is a key that has a new message
 	verbInput  = "input"  // the body is an input to take over
+	verbClaim  = "claim"  // the body names a draft, and the answer is claimFresh or empty
 	verbBounce = "bounce" // .<peer>.<ack subject>: NATS found nobody to take an input
 )
 
@@ -46,12 +47,19 @@ func newCrew(conn *nats.Conn, namespace names.Namespace, self string, patience t
 	return &crew{conn: conn, namespace: namespace, self: self, patience: patience, heard: map[string]time.Time{}}
 }
 
+// listener takes what other workers send.
+type listener struct {
+	input func(input)
+	claim func(*nats.Msg)
+	news  func(names.Key)
+}
+
 // join listens to the other workers until leave is called.
-func (c *crew) join(accept func(input), news func(names.Key)) (leave func(), err error) {
+func (c *crew) join(on listener) (leave func(), err error) {
 	listen := func(to string) (*nats.Subscription, error) {
 		prefix := c.namespace.Worker(to, "")
 		return c.conn.Subscribe(prefix+">", func(msg *nats.Msg) {
-			c.hear(strings.TrimPrefix(msg.Subject, prefix), msg.Data, accept, news)
+			c.hear(strings.TrimPrefix(msg.Subject, prefix), msg, on)
 		})
 	}
 	shared, sharedErr := listen(toAll)
@@ -60,7 +68,8 @@ func (c *crew) join(accept func(input), news func(names.Key)) (leave func(), err
 	return func() { _, _ = shared.Unsubscribe(), own.Unsubscribe() }, errors.Join(sharedErr, ownErr)
 }
 
-func (c *crew) hear(subject string, body []byte, accept func(input), news func(names.Key)) {
+func (c *crew) hear(subject string, msg *nats.Msg, on listener) {
+	body := msg.Data
 	switch verb, rest, _ := strings.Cut(subject, "."); verb {
 	case verbHello:
 		if c.meet(string(body)) {
@@ -69,12 +78,14 @@ func (c *crew) hear(subject string, body []byte, accept func(input), news func(n
 	case verbBye:
 		c.forget(string(body))
 	case verbNews:
-		news(names.Key(body))
+		on.news(names.Key(body))
 	case verbInput:
 		var in input
 		if json.Unmarshal(body, &in) == nil {
-			accept(in)
+			on.input(in)
 		}
+	case verbClaim:
+		on.claim(msg)
 	case verbBounce:
 		peer, ack, _ := strings.Cut(rest, ".")
 		c.forget(peer)

@@ -3,6 +3,7 @@ package responder
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/internal/feed"
@@ -47,8 +48,16 @@ func (c *conversation) debounce(ctx context.Context) error {
 }
 
 func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
+	if c.urgent || c.hurries(arrivals) {
+		return c.notBefore
+	}
 	window := c.w.policy.Reset(c.window, c.counted, arrivals)
-	return turn.Later(turn.Earlier(window.Due, latest), c.notBefore)
+	return turn.Later(turn.Later(turn.Earlier(window.Due, latest), c.postponed), c.notBefore)
+}
+
+// hurries reports whether the turn has something to do before the window is due.
+func (c *conversation) hurries(arrivals []turn.Arrival) bool {
+	return slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return a.Control || c.w.Speculate })
 }
 
 // announce advances the counter and resets the timer.
@@ -69,14 +78,17 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 			return err
 		}
 	}
-	c.announced = arrivals[len(arrivals)-1].Seq
+	c.announced, c.urgent = arrivals[len(arrivals)-1].Seq, c.urgent || c.hurries(arrivals)
+	c.turn.Expect(c.announced)
 	if c.settle(); c.announced <= c.counted.Through {
 		return nil
 	}
 	if busy {
 		c.w.crew.announce(c.key)
 	}
-	c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counted, arrivals) })
+	if slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return !a.Control }) {
+		c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counted, arrivals) })
+	}
 	return nil
 }
 

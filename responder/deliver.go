@@ -47,7 +47,7 @@ func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 	s.freeSlot()
 	reply := Reply{
 		ID: step.Outcome.ID, Conversation: s.key.Conversation(), Seq: step.Seq,
-		Text: step.Outcome.Text, Answers: step.Outcome.Answers, Overtaken: step.Outcome.Overtaken,
+		Text: step.Outcome.Text, Answers: step.Outcome.Answers, Overtaken: step.Outcome.Overtaken, Metadata: step.Outcome.Metadata,
 	}
 	parts := make([]journal.Part, 0, len(s.w.receivers))
 	var retryAfter time.Duration

@@ -5,7 +5,8 @@
 //
 // It promises, whatever crashes or freezes:
 //
-//   - Every stored message ends in one outcome: replied, silent or failed.
+//   - Every stored message ends in one outcome: replied, silent, failed,
+//     withdrawn, stopped or taken over.
 //   - A reply covers all that was stored before it, or is marked overtaken and
 //     another turn follows.
 //   - A conversation's replies are first sent in order. One is sent again, under

@@ -16,7 +16,7 @@ import (
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
-// input is a message that the consumer has delivered. It stays unacknowledged
+// input is a message or a control that the consumer has delivered. It stays unacknowledged
 // until its outcome is recorded and delivered: that is the wake-up that
 // survives a crash.
 type input struct {
@@ -80,7 +80,7 @@ func drain(pull jetstream.ConsumeContext) {
 	}
 }
 
-// sort passes a message to its worker, and acknowledges any other entry at once.
+// sort passes an input to its worker, and acknowledges any other entry at once.
 func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
 	meta, err := msg.Metadata()
 	if err != nil {
@@ -92,16 +92,18 @@ func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
 		return
 	}
 	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply()}
-	switch body := body.(type) {
-	case journal.Message:
+	if journal.IsInput(body) {
+		message, ok := body.(journal.Message)
+		in.Control = !ok || !message.NeedsAnswer()
 		// A redelivery means that some worker failed, so it stays with one that is known to work.
 		if meta.NumDelivered > 1 || !w.crew.forward(in) {
 			accept(in)
 		}
 		return
-	case journal.Junk:
+	}
+	if junk, ok := body.(journal.Junk); ok {
 		w.Metrics.Skipped.Inc()
-		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", body.Reason)
+		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", junk.Reason)
 	}
 	answer(w.conn, []input{in}, acknowledge)
 }

@@ -2,7 +2,7 @@ package responder
 
 import (
 	"context"
-	"strings"
+	"encoding/json"
 )
 
 // Model drafts a reply. Its context ends when a newer message supersedes the
@@ -35,12 +35,16 @@ type Turn struct {
 	Conversation string
 	// Attempt counts the calls for this draft, from 1.
 	Attempt int
+	// Draft names this one call, for [Claim].
+	Draft string
 	// System is the system text, which may be empty.
 	System string
 	// History is the latest earlier messages, and the replies that were delivered.
 	History []Message
 	// Pending is the messages to answer, oldest first. There is at least one.
 	Pending []Message
+
+	claims *claims
 }
 
 // Role is who said a message, in the words of chat model APIs.
@@ -51,37 +55,27 @@ const (
 	System    Role = "system"
 	User      Role = "user"
 	Assistant Role = "assistant"
+	// Staff is a person on the bot's side. It occurs only in a history.
+	Staff Role = "staff"
 )
 
-// Message is one thing said.
+// Message is one thing said. Its JSON is what an agent gets.
 type Message struct {
-	ID   string
-	Role Role
-	Text string
+	ID     string `json:"id"`
+	Role   Role   `json:"role"`
+	Text   string `json:"text"`
+	Author string `json:"author,omitempty"`
+	// Attachments have only their names and types in a history.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Metadata is the producer's own JSON. A history does not keep it.
+	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
-// Text is the pending messages as one, a line each.
-func (t Turn) Text() string {
-	lines := make([]string, len(t.Pending))
-	for i, m := range t.Pending {
-		lines[i] = m.Text
-	}
-	return strings.Join(lines, "\n")
-}
-
-// Prompt is the turn as a chat model takes it: the system text, the history
-// with each run of one role joined, and then [Turn.Text] as one user message.
-func (t Turn) Prompt() []Message {
-	var prompt []Message
-	if t.System != "" {
-		prompt = append(prompt, Message{Role: System, Text: t.System})
-	}
-	for i, m := range t.History {
-		if i > 0 && m.Role == t.History[i-1].Role {
-			prompt[len(prompt)-1].Text += "\n" + m.Text
-		} else {
-			prompt = append(prompt, Message{Role: m.Role, Text: m.Text})
-		}
-	}
-	return append(prompt, Message{Role: User, Text: t.Text()})
+// Attachment is a file that came with a message, at URL or as Data.
+type Attachment struct {
+	// Type is its media type, such as image/jpeg.
+	Type string `json:"type"`
+	Name string `json:"name,omitempty"`
+	URL  string `json:"url,omitempty"`
+	Data []byte `json:"data,omitempty"`
 }

@@ -1,6 +1,9 @@
 package responder
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+)
 
 // Reply is a committed answer. Its JSON is what the reply stream and the webhook carry.
 type Reply struct {
@@ -14,6 +17,8 @@ type Reply struct {
 	Answers []string `json:"answers"`
 	// Overtaken says that newer messages exist, and that another turn follows.
 	Overtaken bool `json:"overtaken"`
+	// Metadata is that of the newest of those messages that has any.
+	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
 // Receiver takes replies to where people read them. An error is retried with

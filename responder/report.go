@@ -21,6 +21,9 @@ func (s *session) report(record journal.Record) {
 }
 
 func (s *session) reportOutcome(o journal.Outcome) {
+	if o.Result == journal.Noted {
+		return
+	}
 	s.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
 	if o.Result == journal.Failed {
 		s.w.Logger.Error("a turn failed", "conversation", s.key, "turn", o.ID, "error", o.Error)
@@ -33,6 +36,10 @@ func (s *session) reportOutcome(o journal.Outcome) {
 }
 
 func (s *session) reportReceipt(receipt journal.Receipt) {
+	if receipt.Result == journal.Cancelled {
+		s.w.Logger.Info("a pause or a stop ended a delivery", "conversation", s.key)
+		return
+	}
 	for _, part := range receipt.Parts {
 		if part.Result == journal.Delivered {
 			continue

@@ -20,6 +20,7 @@ type session struct {
 	*conversation
 	tenure *lease
 	call   *task[Answer]
+	claims *claims // of that call
 
 	failures int // of NATS, in a row
 	stalls   int // reads that showed nothing new, and refused appends, since the log last grew
@@ -74,6 +75,11 @@ func (s *session) do(ctx context.Context, step turn.Step) (over bool, err error)
 		s.await(ctx, step)
 	case turn.Cancel:
 		s.cancel()
+	case turn.Grant:
+		s.grant()
+	case turn.Restart:
+		s.handBack(0)
+		return true, nil
 	case turn.Deliver:
 		s.deliver(ctx, step)
 	case turn.Acknowledge:
@@ -100,10 +106,11 @@ func (s *session) read(ctx context.Context, step turn.Read) error {
 	if err != nil {
 		return err
 	}
+	before := s.turn.Position()
 	s.turn.Saw(page)
-	if len(page.Entries) > 0 {
+	if s.turn.Position() > before {
 		s.stalls = 0
-	} else if s.held.newest() >= step.From {
+	} else if s.held.newest() >= before {
 		return s.stall(ctx)
 	}
 	return nil
@@ -173,5 +180,5 @@ func (s *session) postpone(until time.Time) {
 		s.handBack(wait)
 		return
 	}
-	s.notBefore, s.owesReply = until, true
+	s.postponed = until
 }

@@ -35,6 +35,7 @@ type Options struct {
 	Quiet, MaxWait, LeaseTTL, DrainTimeout          time.Duration
 	ModelTimeout, DeliveryTimeout, DeliveryRetryFor time.Duration
 	MaxDiscards, ModelAttempts, Concurrency         int
+	Speculate                                       bool
 }
 
 // worker is what the conversations of one process share.
@@ -49,6 +50,7 @@ type worker struct {
 	receivers []namedReceiver
 	inbox     *inbox
 	crew      *crew
+	drafts    drafts
 	slots     chan struct{} // one for each model call under way
 	complaint rate.Sometimes
 
@@ -67,7 +69,11 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer w.reader.Close()
-	leave, err := w.crew.join(func(in input) { w.accept(halt, in) }, w.inbox.nudge)
+	leave, err := w.crew.join(listener{
+		input: func(in input) { w.accept(halt, in) },
+		claim: func(msg *nats.Msg) { w.answerClaim(halt, msg) },
+		news:  w.inbox.nudge,
+	})
 	if err != nil {
 		return fmt.Errorf("subscribe to other workers: %w", err)
 	}
@@ -98,11 +104,12 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 		Options: o, id: newWorkerID(), conn: conn, reader: reader, draining: draining, expired: expired,
 		policy: turn.Policy{
 			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
-			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor,
+			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate,
 		},
 		writer:    journal.Writer{JetStream: o.Store.JetStream(), Namespace: namespace},
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
+		drafts:    drafts{running: map[string]*claims{}},
 		slots:     make(chan struct{}, o.Concurrency),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}

@@ -89,14 +89,11 @@ func docList() *cobra.Command {
 
 func docLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log PATH", Short: "List a document's versions and refusals, newest first", Args: cobra.ExactArgs(1)}
-	limit, before := cmd.Flags().Int("limit", 100, "how many entries"), cmd.Flags().Uint64("before", 0, "continue an earlier listing")
+	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		trail, err := ops.Log.Do(ctx, r.Call, ops.LogRequest{Target: r.target(), Before: *before, Limit: *limit})
+		trail, err := ops.Log.Do(ctx, r.Call, ops.LogRequest{Target: r.target(), Before: page.Before, Limit: page.Limit})
 		return show(r, trail, err, func(trail gate.Trail) error {
-			if trail.Next > 0 {
-				defer r.note("For earlier entries add --before %d", trail.Next)
-			}
-			return r.print(table("VERSION\tOPERATION\tRESULT\tAGENT\tTOKENS\tAT", trail.Entries, logRow))
+			return r.printPage(table("VERSION\tOPERATION\tRESULT\tAGENT\tTOKENS\tAT", trail.Entries, logRow), trail.Next)
 		})
 	})
 }

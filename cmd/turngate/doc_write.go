@@ -89,13 +89,13 @@ func docAppend() *cobra.Command {
 		Example: "  turngate doc append plan.md -- '- a line that begins with a dash'",
 	}
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (v ops.Version, err error) {
-		content := []byte(strings.TrimSuffix(r.arg(1), "\n") + "\n")
+		content := []byte(r.arg(1))
 		if len(r.args) == 1 {
 			if content, err = r.input(""); err != nil {
 				return v, err
 			}
 		}
-		return ops.Append.Do(ctx, r.Call, ops.AppendRequest{Target: r.target(), Body: ops.BodyOf(content), MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w})
+		return ops.Append.Do(ctx, r.Call, ops.AppendRequest{Target: r.target(), Body: ops.BodyOf(content), Lines: len(r.args) > 1, MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w})
 	})
 }
 
@@ -161,7 +161,9 @@ func docPush() *cobra.Command {
 			r.note("%s has not changed since it was pulled", r.args[0])
 			return show(r, struct{}{}, nil, func(struct{}) error { return nil })
 		}
-		if errors.Is(err, gate.ErrConflict) {
+		if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Reason == gate.Deleted {
+			r.note("Your file is untouched. To create the document again, name its path after the file.")
+		} else if errors.Is(err, gate.ErrConflict) {
 			r.note("Your file is untouched. Try push --merge, or pull --force and make your change again.")
 		}
 		return show(r, v, err, func(v ops.Version) error {

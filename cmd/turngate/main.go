@@ -55,6 +55,6 @@ func run() error {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), chatCommand(), docCommand(), mcpCommand(), demoCommand())
+	root.AddCommand(serveCommand(), chatCommand(), conversationCommand(), docCommand(), mcpCommand(), demoCommand())
 	return root.ExecuteContext(ctx)
 }

@@ -1,15 +1,17 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
 
-	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/ops"
 	"github.com/turngate/turngate/internal/problem"
 )
 
@@ -18,9 +20,54 @@ const keepAliveEvery = 15 * time.Second
 
 func (a api) conversationRoutes() map[string]handler {
 	return map[string]handler{
+		"POST /v1/turns/{operation}":           a.operations(ops.TurnsGroup),
 		"POST /v1/conversations/{id}/messages": a.postMessage,
 		"GET /v1/conversations/{id}/events":    a.streamEvents,
+		"PATCH /v1/conversations/{id}/messages/{message}": route(a, ops.EditMessage, func(r *http.Request, q *query) ops.EditMessageRequest {
+			return ops.EditMessageRequest{MessageRequest: message(r, q), Text: field[struct{ Text string }](q).Text}
+		}),
+		"DELETE /v1/conversations/{id}/messages/{message}": route(a, ops.DeleteMessage, message),
+		"POST /v1/conversations/{id}/pause": route(a, ops.Pause, func(r *http.Request, q *query) ops.PauseRequest {
+			return ops.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[struct{ For string }](q).For)}
+		}),
+		"POST /v1/conversations/{id}/typing": route(a, ops.Typing, conversation),
+		"POST /v1/conversations/{id}/resume": route(a, ops.Resume, conversation),
+		"POST /v1/conversations/{id}/stop":   route(a, ops.Stop, conversation),
+		"POST /v1/conversations/{id}/reset":  route(a, ops.Reset, conversation),
+		"POST /v1/drafts/{draft}/claim": route(a, ops.Claim, func(r *http.Request, _ *query) ops.ClaimRequest {
+			return ops.ClaimRequest{Draft: r.PathValue("draft")}
+		}),
+
+		"GET /v1/conversations": route(a, ops.Conversations, page),
+		"GET /v1/failures":      route(a, ops.Failures, page),
+		"GET /v1/conversations/{id}": route(a, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
+			return ops.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q)}
+		}),
+		"POST /v1/conversations/{id}/failures/{seq}/retry": route(a, ops.Retry, func(r *http.Request, q *query) ops.RetryRequest {
+			q.Set("seq", r.PathValue("seq"))
+			return ops.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
+		}),
+		"DELETE /v1/conversations/{id}": route(a, ops.Erase, conversation),
 	}
+}
+
+func conversation(r *http.Request, _ *query) ops.Conversation {
+	return ops.Conversation{Name: r.PathValue("id")}
+}
+
+func message(r *http.Request, q *query) ops.MessageRequest {
+	return ops.MessageRequest{Conversation: conversation(r, q), ID: journal.ID(r.PathValue("message"))}
+}
+
+func page(_ *http.Request, q *query) admin.Page {
+	return admin.Page{Before: q.number("before"), Limit: int(q.number("limit"))}
+}
+
+// field reads the request's body, which may be empty.
+func field[Body any](q *query) Body {
+	body, err := ops.Decode[Body](q.body)
+	q.err = cmp.Or(q.err, err)
+	return body
 }
 
 func (a api) postMessage(w http.ResponseWriter, r *http.Request) error {
@@ -32,7 +79,7 @@ func (a api) postMessage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return problem.New(http.StatusBadRequest, err.Error())
 	}
-	ack, err := a.Service.Send(r.Context(), r.PathValue("id"), ingest.Message{ID: m.ID, Text: m.Text})
+	ack, err := a.Service.Send(r.Context(), r.PathValue("id"), ops.Outgoing(m))
 	if err == nil {
 		writeJSON(w, http.StatusAccepted, "application/json", ack)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/ops"
 	"github.com/turngate/turngate/internal/problem"
@@ -16,7 +17,7 @@ import (
 // operationRoutes are the routes whose answers are those of package ops.
 func (a api) operationRoutes() map[string]handler {
 	return map[string]handler{
-		"POST /v1/gate/{operation}": a.postOperation,
+		"POST /v1/gate/{operation}": a.operations(ops.GateGroup),
 		"GET /v1/docs": route(a, ops.List, func(_ *http.Request, q *query) ops.ListRequest {
 			return ops.ListRequest{Prefix: q.Get("prefix"), After: q.Get("after"), Limit: int(q.number("limit"))}
 		}),
@@ -50,10 +51,11 @@ func reservation(r *http.Request, _ *query) ops.ReleaseRequest {
 func route[Request, Answer any](a api, op ops.Op[Request, Answer], parse func(*http.Request, *query) Request) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		q := query{Values: r.URL.Query()}
-		request := parse(r, &q)
-		if _, err := readBody(w, r, limits.Document); err != nil { // Until it is read, a hang-up goes unnoticed.
+		var err error
+		if q.body, err = readBody(w, r, limits.MessageBody); err != nil { // Until it is read, a hang-up goes unnoticed.
 			return err
 		}
+		request := parse(r, &q)
 		if q.err != nil {
 			return q.err
 		}
@@ -61,31 +63,44 @@ func route[Request, Answer any](a api, op ops.Op[Request, Answer], parse func(*h
 			call.Agent, call.Wait = r.Header.Get(agentHeader), limits.Waiters*limits.ReservationTTL
 			return a.Service.Call(ctx, call)
 		}, request)
-		if err == nil && r.Method == http.MethodDelete {
-			w.WriteHeader(http.StatusNoContent)
-		} else if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", answer)
+		if err == nil {
+			writeAnswer(w, answer)
 		}
 		return err
 	}
 }
 
-func (a api) postOperation(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, limits.DocumentRequest)
-	if err != nil {
+// writeAnswer has a 202 for input, which is stored and not yet acted on.
+func writeAnswer[Answer any](w http.ResponseWriter, answer Answer) {
+	switch any(answer).(type) {
+	case struct{}:
+		w.WriteHeader(http.StatusNoContent)
+	case ingest.Ack, ops.Retried:
+		writeJSON(w, http.StatusAccepted, "application/json", answer)
+	default:
+		writeJSON(w, http.StatusOK, "application/json", answer)
+	}
+}
+
+func (a api) operations(group string) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		body, err := readBody(w, r, limits.DocumentRequest)
+		if err != nil {
+			return err
+		}
+		answer, err := a.Service.Call(r.Context(), ops.Call{Group: group, Operation: r.PathValue("operation"), Body: body, Agent: r.Header.Get(agentHeader)})
+		if err == nil {
+			writeJSON(w, http.StatusOK, "application/json", json.RawMessage(answer))
+		}
 		return err
 	}
-	answer, err := a.Service.Call(r.Context(), ops.Call{Operation: r.PathValue("operation"), Body: body, Agent: r.Header.Get(agentHeader)})
-	if err == nil {
-		writeJSON(w, http.StatusOK, "application/json", json.RawMessage(answer))
-	}
-	return err
 }
 
 // query reads optional parameters, and keeps the error of one that is wrong.
 type query struct {
 	url.Values
-	err error
+	body []byte
+	err  error
 }
 
 func (q *query) number(name string) uint64 {

@@ -90,6 +90,10 @@ func describe(event feed.Event) string {
 		return reply
 	case feed.Silent:
 		return note("the bot had nothing to say")
+	case feed.TakenOver:
+		return note("the conversation is paused, so the bot does not answer")
+	case feed.Withdrawn, feed.Stopped:
+		return note("%s %s", count(len(event.Answers)), event.Kind)
 	case feed.Failed:
 		return note("the turn failed: %s", event.Reason)
 	}

@@ -75,7 +75,7 @@ func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.E
 // Call is an [ops.Caller].
 func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
 	c.Agent = cmp.Or(c.Agent, call.Agent)
-	res, err := c.do(ctx, http.MethodPost, "/v1/gate/"+call.Operation, bytes.NewReader(call.Body))
+	res, err := c.do(ctx, http.MethodPost, "/v1/"+call.Group+"/"+call.Operation, bytes.NewReader(call.Body))
 	if err != nil {
 		return nil, err
 	}

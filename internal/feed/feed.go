@@ -25,6 +25,9 @@ const (
 	Replied         = Kind(journal.Replied)
 	Silent          = Kind(journal.Silent)
 	Failed          = Kind(journal.Failed)
+	Withdrawn       = Kind(journal.Withdrawn)
+	Stopped         = Kind(journal.Stopped)
+	TakenOver       = Kind(journal.TakenOver)
 )
 
 // Event is one step of a turn.

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -10,19 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/backoff"
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
-
-// ErrRefused means that the entry named as the last one is not, or that
-// another write was in flight.
-var ErrRefused = errors.New("the log has moved on")
-
-// codeDuplicateInFlight means that a cluster is still storing a message with the same id.
-const codeDuplicateInFlight jetstream.ErrorCode = 10158
-
-var inFlightBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
 
 // Writer appends to the streams of one namespace.
 type Writer struct {
@@ -32,15 +20,42 @@ type Writer struct {
 
 // AddMessage stores m, unless its id was stored before.
 func (w Writer) AddMessage(ctx context.Context, key names.Key, m Message) (seq uint64, duplicate bool, err error) {
-	msg := &nats.Msg{Subject: w.Namespace.Chat(key)}
-	if m.ID != "" {
-		msg.Header = nats.Header{jetstream.MsgIDHeader: {dedupeID(key, m.ID)}}
+	if m.ID == "" {
+		return w.addMessage(ctx, key, m, nil)
 	}
-	if msg.Data, err = Marshal(m); err != nil {
+	return w.addMessage(ctx, key, m, nats.Header{jetstream.MsgIDHeader: {dedupeID(key, m.ID)}})
+}
+
+// Reopen stores the message at seq a second time, once, so that it is pending again.
+func (w Writer) Reopen(ctx context.Context, key names.Key, m Message, seq uint64, at time.Time) error {
+	// No key has a dot, so this is no producer's id. The time tells streams of one name apart.
+	_, _, err := w.addMessage(ctx, key, m, nats.Header{jetstream.MsgIDHeader: {fmt.Sprintf("retry.%d.%d", seq, at.UnixNano())}})
+	return err
+}
+
+func (w Writer) addMessage(ctx context.Context, key names.Key, m Message, header nats.Header) (uint64, bool, error) {
+	data, err := Marshal(m)
+	if err != nil {
 		return 0, false, err
 	}
-	ack, err := Publish(ctx, w.JetStream, msg)
+	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
 	return ack.Sequence, ack.Duplicate, err
+}
+
+// AddControl stores c.
+func (w Writer) AddControl(ctx context.Context, key names.Key, c Control) (uint64, error) {
+	header, data, err := encodeRecord(c)
+	if err != nil {
+		return 0, err
+	}
+	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	return ack.Sequence, err
+}
+
+// Remembers reports whether a message with that id was stored within the dedupe window.
+func (w Writer) Remembers(ctx context.Context, key names.Key, id string) (bool, error) {
+	seq, err := LookUp(ctx, w.JetStream, w.Namespace.Chat(key), dedupeID(key, id))
+	return seq > 0, err
 }
 
 // Append stores record on condition that after is the conversation's last entry.
@@ -90,7 +105,7 @@ func (w Writer) AddFailure(ctx context.Context, key names.Key, f Failure) error 
 		return err
 	}
 	_, err = Publish(ctx, w.JetStream, &nats.Msg{
-		Subject: w.Namespace.Failures(key) + "." + strconv.FormatUint(f.Seq, 10),
+		Subject: w.Namespace.Failure(key, strconv.FormatUint(f.Seq, 10)),
 		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {"0"}},
 		Data:    data,
 	})
@@ -98,39 +113,4 @@ func (w Writer) AddFailure(ctx context.Context, key names.Key, f Failure) error 
 		return nil
 	}
 	return err
-}
-
-// Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
-func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	for tries := 1; ; tries++ {
-		ack, err := js.PublishMsg(ctx, msg)
-		if err == nil {
-			return *ack, nil
-		}
-		if ErrorCode(err) != codeDuplicateInFlight || inFlightBackoff.Sleep(ctx, tries) != nil {
-			return jetstream.PubAck{}, Translate(err)
-		}
-	}
-}
-
-// Translate puts an error from NATS into the words of this package.
-func Translate(err error) error {
-	switch code := ErrorCode(err); {
-	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
-		return fmt.Errorf("%w: %w", ErrRefused, err)
-	case errors.Is(err, nats.ErrReconnectBufExceeded):
-		// With no buffer for reconnects, this is how the client says that it is offline.
-		return nats.ErrDisconnected
-	}
-	return err
-}
-
-// ErrorCode is the code with which JetStream refused something, or 0.
-func ErrorCode(err error) jetstream.ErrorCode {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return refusal.ErrorCode
-	}
-	return 0
 }

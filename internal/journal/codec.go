@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -56,8 +55,12 @@ func decodeBody(key names.Key, seq uint64, header nats.Header, data []byte) (Bod
 		return decodeRecord[Attempt](data)
 	case Receipt{}.kind():
 		return decodeRecord[Receipt](data)
+	case Claim{}.kind():
+		return decodeRecord[Claim](data)
+	case Resend{}.kind():
+		return decodeRecord[Resend](data)
 	default:
-		return nil, fmt.Errorf("the header %s is for workers; publish without it", kindHeader)
+		return ParseControl(ControlKind(kind), data)
 	}
 }
 
@@ -81,9 +84,9 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 // dedupeID includes the key because NATS compares ids across the whole stream.
 func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
-func encodeRecord(record Record) (nats.Header, []byte, error) {
+func encodeRecord(record Body) (nats.Header, []byte, error) {
 	data, err := Marshal(record)
-	return nats.Header{kindHeader: {record.kind()}, FormatHeader: {strconv.Itoa(Format)}}, data, err
+	return nats.Header{kindHeader: {KindOf(record)}, FormatHeader: {strconv.Itoa(Format)}}, data, err
 }
 
 // Marshal encodes v as it is stored. Leaving HTML unescaped keeps it readable

@@ -12,22 +12,22 @@ import (
 
 func TestDecodeMessages(t *testing.T) {
 	for data, want := range map[string]Message{
-		"hi":                                  {"seq-7", "hi"},
-		"\uFEFFhi\r\n":                        {"seq-7", "hi"},
-		"42":                                  {"seq-7", "42"},
-		`{not json`:                           {"seq-7", "{not json"},
-		"مرحبا 🙂":                             {"seq-7", "مرحبا 🙂"},
-		`{"id":"m1","text":"hi","extra":[1]}`: {"m1", "hi"},
-		"\uFEFF {\r\n\"text\":\"hi\"}\r\n":    {"seq-7", "hi"},
-		`{"id":null,"text":"hi"}`:             {"seq-7", "hi"},
-		`{"id":12345678901234567890123,"text":"hi"}`:   {"12345678901234567890123", "hi"},
-		`{"text":"hi","result":"replied","through":9}`: {"seq-7", "hi"},
+		"hi":                                  {ID: "seq-7", Text: "hi"},
+		"\uFEFFhi\r\n":                        {ID: "seq-7", Text: "hi"},
+		"42":                                  {ID: "seq-7", Text: "42"},
+		`{not json`:                           {ID: "seq-7", Text: "{not json"},
+		"مرحبا 🙂":                             {ID: "seq-7", Text: "مرحبا 🙂"},
+		`{"id":"m1","text":"hi","extra":[1]}`: {ID: "m1", Text: "hi"},
+		"\uFEFF {\r\n\"text\":\"hi\"}\r\n":    {ID: "seq-7", Text: "hi"},
+		`{"id":null,"text":"hi"}`:             {ID: "seq-7", Text: "hi"},
+		`{"id":12345678901234567890123,"text":"hi"}`:   {ID: "12345678901234567890123", Text: "hi"},
+		`{"text":"hi","result":"replied","through":9}`: {ID: "seq-7", Text: "hi"},
 	} {
-		if got, err := Decode("ann", 7, nil, []byte(data)); got != want || err != nil {
+		if got, err := Decode("ann", 7, nil, []byte(data)); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%q: got %+v, %v; want %+v", data, got, err, want)
 		}
 	}
-	if got, _ := Decode("ann", 7, nats.Header{"Nats-Msg-Id": {"ann:m9"}}, []byte("hi")); got != (Message{"m9", "hi"}) {
+	if got, _ := Decode("ann", 7, nats.Header{"Nats-Msg-Id": {"ann:m9"}}, []byte("hi")); !reflect.DeepEqual(got, Message{ID: "m9", Text: "hi"}) {
 		t.Errorf("a plain message did not take its id from the header: %+v", got)
 	}
 }
@@ -43,7 +43,7 @@ func TestDecodeJunkNamesTheCause(t *testing.T) {
 			t.Errorf("%q: got %+v, %v; want junk because of %s", data, got, err, cause)
 		}
 	}
-	for _, kind := range []string{"outcome", "novel"} {
+	for _, kind := range []string{"outcome", "novel", "edit"} {
 		if got, _ := Decode("ann", 7, nats.Header{kindHeader: {kind}}, []byte("hi")); reflect.TypeOf(got) != reflect.TypeFor[Junk]() {
 			t.Errorf("a broken %s became %+v", kind, got)
 		}
@@ -62,7 +62,7 @@ func TestStoredFormat(t *testing.T) {
 	draft := Draft{Worker: "w", Opened: at, Closed: at, Calls: []Call{{Started: at, Ended: at, Usage: &Usage{7, 3}, Error: "e"}}, Discarded: Superseded}
 	const draftJSON = `{"worker":"w","opened":"T","closed":"T","calls":[{"started":"T","ended":"T","usage":{"input":7,"output":3},"error":"e"}],"discarded":"superseded"}`
 	for _, c := range []struct {
-		record     Record
+		record     Body
 		kind, json string
 	}{
 		{
@@ -75,6 +75,19 @@ func TestStoredFormat(t *testing.T) {
 				`"overtaken":true,"error":"e","drafts":[` + draftJSON + `],"discards":1,"usage":{"input":7,"output":3},"wasted":{"input":7,"output":3},` +
 				`"history":[{"role":"assistant","id":"s","text":"a","delivery":"unknown"}]}`,
 		},
+		{
+			Outcome{
+				Pause: &Pause{Until: at}, Deleted: []uint64{2}, Metadata: []byte(`{"a":1}`), Claimed: true, Resends: 3, Sent: []Part{{Receiver: "stream"}}, At: at,
+				History: []Line{{Role: Staff, Author: "Bo", Attachments: []Attachment{{Type: "image/png", Name: "n"}}}},
+			},
+			"outcome", `{"id":"","result":"","at":"T","through":0,"covers":null,"answers":null,` +
+				`"history":[{"role":"staff","id":"","text":"","author":"Bo","attachments":[{"type":"image/png","name":"n"}]}],` +
+				`"pause":{"until":"T"},"deleted":[2],"metadata":{"a":1},"claimed":true,"resends":3,"sent":[{"receiver":"stream","result":""}]}`,
+		},
+		{Claim{ID: "t", Worker: "w", Call: at, Covers: []uint64{4}, Answers: []string{"m"}}, "claim", `{"id":"t","worker":"w","call":"T","covers":[4],"answers":["m"]}`},
+		{Resend{Reply: 5, Outcome: Outcome{ID: "t", At: at}}, "resend", `{"reply":5,"outcome":{"id":"t","result":"","at":"T","through":0,"covers":null,"answers":null}}`},
+		{Control{Kind: Edit, ID: "m", Text: "a"}, "edit", `{"id":"m","text":"a"}`},
+		{Control{Kind: PauseControl, For: "5m"}, "pause", `{"for":"5m"}`},
 		{Discard{After: 1, At: at, Draft: draft}, "discard", `{"after":1,"at":"T","draft":` + draftJSON + `}`},
 		{Attempt{Reply: 5, Number: 2}, "attempt", `{"reply":5,"number":2}`},
 		{

@@ -1,6 +1,9 @@
 package journal
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Entry is one record of a conversation's log.
 type Entry struct {
@@ -9,18 +12,19 @@ type Entry struct {
 	Body Body
 }
 
-// Body is a [Message], [Junk] or a [Record].
+// Body is a [Message], a [Control], [Junk] or a [Record].
 type Body interface{ isBody() }
 
-// Record is an entry that a worker writes: an [Outcome], a [Discard], an
-// [Attempt] or a [Receipt].
+// Record is an entry that turngate itself writes, on condition of the one before it.
 type Record interface {
 	Body
 	kind() string
 }
 
 // Junk is an entry that cannot be used. It is skipped.
-type Junk struct{ Reason string }
+type Junk struct {
+	Reason string `json:"reason"`
+}
 
 // Result is how a turn ended.
 type Result string
@@ -30,38 +34,77 @@ const (
 	Replied Result = "replied"
 	Silent  Result = "silent"
 	Failed  Result = "failed"
+	// Withdrawn, Stopped and TakenOver end messages that were deleted, stopped or paused.
+	Withdrawn Result = "withdrawn"
+	Stopped   Result = "stopped"
+	TakenOver Result = "taken_over"
+	// Noted ends no messages. It carries forward a change of the history or the pause.
+	Noted Result = "noted"
 )
 
-// Outcome ends a turn. Messages that no outcome covers are pending.
+// Outcome ends a turn, and holds what outlives it. Its History and Pause are as
+// of Through, and later input applies on top of them.
 type Outcome struct {
-	ID        string    `json:"id"`
-	Result    Result    `json:"result"`
-	At        time.Time `json:"at"`
-	Previous  uint64    `json:"previous,omitempty"` // the outcome before this one
-	Through   uint64    `json:"through"`            // no message up to here is pending
-	Covers    []uint64  `json:"covers"`
-	Answers   []string  `json:"answers"` // the ids of the messages in Covers
-	Text      string    `json:"text,omitempty"`
-	Overtaken bool      `json:"overtaken,omitempty"`
-	Error     string    `json:"error,omitempty"`
-	Drafts    []Draft   `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
-	Discards  int       `json:"discards,omitempty"` // all of them, described or not
-	Usage     *Usage    `json:"usage,omitempty"`    // of all drafts; nil if none was reported
-	Wasted    *Usage    `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
-	History   []Line    `json:"history,omitempty"`  // up to, and without, this turn's reply
+	ID        string          `json:"id"`
+	Result    Result          `json:"result"`
+	At        time.Time       `json:"at"`
+	Previous  uint64          `json:"previous,omitempty"` // the outcome before this one
+	Through   uint64          `json:"through"`            // all input up to here is dealt with
+	Covers    []uint64        `json:"covers"`
+	Answers   []string        `json:"answers"` // the ids of the messages in Covers
+	Text      string          `json:"text,omitempty"`
+	Overtaken bool            `json:"overtaken,omitempty"`
+	Error     string          `json:"error,omitempty"`
+	Drafts    []Draft         `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
+	Discards  int             `json:"discards,omitempty"` // all of them, described or not
+	Usage     *Usage          `json:"usage,omitempty"`    // of all drafts; nil if none was reported
+	Wasted    *Usage          `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
+	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
+	Pause     *Pause          `json:"pause,omitempty"`
+	Deleted   []uint64        `json:"deleted,omitempty"` // messages withdrawn while others stayed pending
+	Metadata  json.RawMessage `json:"metadata,omitempty"`
+	Claimed   bool            `json:"claimed,omitempty"`
+	Resends   uint64          `json:"resends,omitempty"` // the outcome whose reply this one sends again
+	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
+}
+
+// Pause is a person's hold on a conversation.
+type Pause struct {
+	Until time.Time `json:"until,omitzero"` // zero: until it is resumed
+}
+
+// Holds reports whether p, which may be nil, is in force at a time.
+func (p *Pause) Holds(at time.Time) bool { return p != nil && (p.Until.IsZero() || at.Before(p.Until)) }
+
+// Claim says that a model call may have had side effects, so its turn must not run again.
+type Claim struct {
+	ID      string    `json:"id"` // of the turn
+	Worker  string    `json:"worker"`
+	Call    time.Time `json:"call"` // when it started
+	Covers  []uint64  `json:"covers"`
+	Answers []string  `json:"answers"`
+}
+
+// Resend is an operator's wish to deliver again a reply whose delivery failed.
+type Resend struct {
+	Reply   uint64  `json:"reply"`
+	Outcome Outcome `json:"outcome"` // only what a delivery needs
 }
 
 // Draft is one try at answering: a window, then one or more model calls.
 type Draft struct {
-	Worker    string    `json:"worker"`
-	Opened    time.Time `json:"opened"`
-	Closed    time.Time `json:"closed"`
-	Calls     []Call    `json:"calls"`
-	Discarded Reason    `json:"discarded,omitempty"`
+	Worker      string    `json:"worker"`
+	Opened      time.Time `json:"opened"`
+	Closed      time.Time `json:"closed"`
+	Calls       []Call    `json:"calls"`
+	Discarded   Reason    `json:"discarded,omitempty"`
+	Speculative bool      `json:"speculative,omitempty"` // it began before its window closed
 }
 
 // Is reports whether d and other describe the same draft.
-func (d Draft) Is(other Draft) bool { return d.Worker == other.Worker && d.Closed.Equal(other.Closed) }
+func (d Draft) Is(other Draft) bool {
+	return d.Worker == other.Worker && len(d.Calls) > 0 && len(other.Calls) > 0 && d.Calls[0].Started.Equal(other.Calls[0].Started)
+}
 
 // Usage sums what the draft's calls reported.
 func (d Draft) Usage() (sum *Usage) {
@@ -77,6 +120,9 @@ type Reason string
 // The reasons for a discard.
 const (
 	Superseded  Reason = "superseded"  // a newer message arrived
+	Early       Reason = "early"       // it was speculative, and a message arrived within its window
+	Edited      Reason = "edited"      // one of its messages was edited or deleted
+	Halted      Reason = "halted"      // the conversation was paused or stopped
 	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
 	Answered    Reason = "answered"    // another worker committed first
 )
@@ -109,18 +155,21 @@ func (u *Usage) Plus(other *Usage) *Usage {
 // Role is who said a line.
 type Role string
 
-// The two sides of a conversation.
+// Those who speak in a conversation.
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
+	Staff     Role = "staff"
 )
 
 // Line is one message or reply of a conversation's history.
 type Line struct {
-	Role     Role     `json:"role"`
-	ID       string   `json:"id"`
-	Text     string   `json:"text"`
-	Delivery Delivery `json:"delivery,omitempty"` // of a reply
+	Role        Role         `json:"role"`
+	ID          string       `json:"id"`
+	Text        string       `json:"text"`
+	Delivery    Delivery     `json:"delivery,omitempty"` // of a reply
+	Author      string       `json:"author,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"` // their names and types only
 }
 
 // Discard records a draft that was thrown away, and opens a new window.
@@ -144,7 +193,8 @@ type Delivery string
 const (
 	Delivered   Delivery = "delivered"
 	Undelivered Delivery = "failed"
-	Unknown     Delivery = "unknown" // it may have arrived
+	Unknown     Delivery = "unknown"   // it may have arrived
+	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
 )
 
 // Receipt records how far an attempt got.
@@ -173,6 +223,9 @@ func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
 
 func (Message) isBody() {}
 func (Junk) isBody()    {}
+func (Control) isBody() {}
+func (Claim) isBody()   {}
+func (Resend) isBody()  {}
 func (Outcome) isBody() {}
 func (Discard) isBody() {}
 func (Attempt) isBody() {}
@@ -182,3 +235,31 @@ func (Outcome) kind() string { return "outcome" }
 func (Discard) kind() string { return "discard" }
 func (Attempt) kind() string { return "attempt" }
 func (Receipt) kind() string { return "receipt" }
+func (Claim) kind() string   { return "claim" }
+func (Resend) kind() string  { return "resend" }
+
+// KindOf names a body as its header does.
+func KindOf(body Body) string {
+	switch body := body.(type) {
+	case Record:
+		return body.kind()
+	case Control:
+		return string(body.Kind)
+	case Message:
+		return "message"
+	default:
+		return "junk"
+	}
+}
+
+// IsInput reports whether a body needs an outcome before it can be acknowledged.
+func IsInput(body Body) bool {
+	switch body := body.(type) {
+	case Message, Resend:
+		return true
+	case Control:
+		return body.Kind != Typing
+	default:
+		return false
+	}
+}

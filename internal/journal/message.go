@@ -2,9 +2,12 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,9 +19,17 @@ import (
 
 // Message is what a producer said.
 type Message struct {
-	ID   string `json:"id,omitempty"`
-	Text string `json:"text"`
+	ID          string          `json:"id,omitempty"`
+	Text        string          `json:"text"`
+	Author      string          `json:"author,omitempty"`
+	Attachments []Attachment    `json:"attachments,omitempty"`
+	Metadata    json.RawMessage `json:"metadata,omitempty"`
+	Context     bool            `json:"context,omitempty"`
+	Staff       bool            `json:"staff,omitempty"`
 }
+
+// NeedsAnswer is false for a message that is only for later prompts.
+func (m Message) NeedsAnswer() bool { return !m.Context && !m.Staff }
 
 // DefaultID is the id of a message that was stored without one.
 func DefaultID(seq uint64) string { return "seq-" + strconv.FormatUint(seq, 10) }
@@ -29,42 +40,65 @@ var (
 	byteOrderMark = []byte("\uFEFF")
 	wholeNumber   = regexp.MustCompile(`^-?[0-9]+$`)
 
-	errNotUTF8 = errors.New("the message is not UTF-8; encode it as UTF-8")
-	errNotJSON = errors.New("the message is not a JSON object")
+	errNotUTF8 = errors.New("the body is not UTF-8; encode it as UTF-8")
+	errNotJSON = errors.New("the body is not a JSON object")
 )
 
 // ParseMessage reads a message given as JSON, and ignores fields that it does not know.
 func ParseMessage(data []byte) (Message, error) {
-	data = bytes.TrimPrefix(data, byteOrderMark)
-	if !utf8.Valid(data) {
-		return Message{}, errNotUTF8
-	}
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return Message{}, fmt.Errorf("%w; send one like %s", errNotJSON, example)
-	}
 	var fields struct {
-		ID   json.RawMessage `json:"id"`
-		Text string          `json:"text"`
+		Message
+		ID ID `json:"id"`
 	}
-	err := json.Unmarshal(data, &fields)
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Message{}, fmt.Errorf("the field %q is a JSON %s; send it as a string", wrongType.Field, wrongType.Value)
+	err := parseObject(data, &fields, example)
+	fields.Message.ID = string(fields.ID)
+	if string(fields.Metadata) == "null" {
+		fields.Metadata = nil
 	}
-	if err != nil {
-		return Message{}, fmt.Errorf("%w (%w); send one like %s", errNotJSON, err, example)
-	}
-	id, err := parseID(fields.ID)
-	return Message{ID: id, Text: fields.Text}, err
+	return fields.Message, err
 }
 
-func parseID(raw json.RawMessage) (id string, err error) {
-	if len(raw) == 0 || wholeNumber.Match(raw) {
-		return string(raw), nil
+func parseObject[T any](data []byte, into *T, example string) error {
+	data = bytes.TrimPrefix(data, byteOrderMark)
+	switch {
+	case !utf8.Valid(data):
+		return errNotUTF8
+	case !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		return fmt.Errorf("%w; send one like %s", errNotJSON, example)
 	}
-	if json.Unmarshal(raw, &id) != nil {
-		return "", errors.New(`the field "id" is neither a string nor a whole number; send one of those, or leave it out`)
+	err := json.Unmarshal(data, into)
+	if _, broken := errors.AsType[*json.SyntaxError](err); broken {
+		return fmt.Errorf("%w (%w); send one like %s", errNotJSON, err, example)
 	}
-	return id, nil
+	return DescribeJSONError(err)
+}
+
+// DescribeJSONError rewords an error about a field in terms of JSON, not of Go.
+func DescribeJSONError(err error) error {
+	if _, bad := errors.AsType[base64.CorruptInputError](err); bad {
+		return fmt.Errorf("an attachment's data is not base64 (%w); encode it so", err)
+	}
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok || wrong.Field == "" {
+		return err
+	}
+	want := cmp.Or(map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "an object",
+	}[wrong.Type.Kind()], "a whole number")
+	return fmt.Errorf("the field %q is a JSON %s; send it as %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value, want)
+}
+
+// ID is a message id in JSON, where it may be a string or a whole number.
+type ID string
+
+// UnmarshalJSON keeps all the digits of a number.
+func (id *ID) UnmarshalJSON(raw []byte) error {
+	if wholeNumber.Match(raw) {
+		*id = ID(raw)
+	} else if json.Unmarshal(raw, (*string)(id)) != nil {
+		return errors.New(`the field "id" is neither a string nor a whole number; send one of those, or leave it out`)
+	}
+	return nil
 }
 
 // parsePublished reads what a NATS producer sent: a JSON object, or else plain text.
@@ -80,15 +114,22 @@ func parsePublished(data []byte) (Message, error) {
 	return m, m.Validate()
 }
 
-// Validate checks all but the length of the text, for which see CheckSize.
+// Validate checks all but the size of the content, for which see CheckSize.
 func (m Message) Validate() error {
 	switch {
 	case !utf8.ValidString(m.Text):
 		return errNotUTF8
-	case strings.TrimSpace(m.Text) == "":
+	case strings.TrimSpace(m.Text) == "" && len(m.Attachments) == 0:
 		return fmt.Errorf("the message has no text; send one like %s", example)
+	case len(m.Metadata) > 0 && (!json.Valid(m.Metadata) || !utf8.Valid(m.Metadata)):
+		return errors.New("the metadata is not JSON; encode it so")
 	}
-	return validateID(m.ID)
+	for i, attachment := range m.Attachments {
+		if err := attachment.validate(); err != nil {
+			return fmt.Errorf("attachment %d: %w", i+1, err)
+		}
+	}
+	return cmp.Or(validateID(m.ID), validateLabel("the author", m.Author))
 }
 
 // validateID holds an id to what a NATS header carries unchanged.
@@ -104,10 +145,29 @@ func validateID(id string) error {
 	return nil
 }
 
-// CheckSize reports a text that is too long for any prompt.
+// validateLabel keeps a name to one line, since it stands beside others' words in a prompt.
+func validateLabel(what, label string) error {
+	if len(label) > limits.Label || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
+		return fmt.Errorf("%s is not one line of UTF-8 of up to %d bytes; shorten it", what, limits.Label)
+	}
+	return nil
+}
+
+// CheckSize reports a message that is too large for any prompt.
 func (m Message) CheckSize() error {
-	if len(m.Text) > limits.MessageText {
+	data := 0
+	for _, attachment := range m.Attachments {
+		data += len(attachment.Data)
+	}
+	switch {
+	case len(m.Text) > limits.MessageText:
 		return fmt.Errorf("the text has %d bytes; shorten or split it to at most %d", len(m.Text), limits.MessageText)
+	case len(m.Attachments) > limits.Attachments:
+		return fmt.Errorf("the message has %d attachments; send at most %d in one", len(m.Attachments), limits.Attachments)
+	case data > limits.AttachmentData:
+		return fmt.Errorf("the attachments have %d bytes, and may have %d; send a url in place of the data", data, limits.AttachmentData)
+	case len(m.Metadata) > limits.Metadata:
+		return fmt.Errorf("the metadata has %d bytes; shorten it to %d", len(m.Metadata), limits.Metadata)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 const (
 	pageEntries = 256
 	pageBytes   = 256 << 10
+	walkStalls  = 30 // about two seconds
 
 	// Headers that the server adds to a direct get. It uses others for statuses.
 	numPendingHeader  = "Nats-Num-Pending"
@@ -83,6 +84,38 @@ func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, er
 	default:
 		return Page{}, fmt.Errorf("read %s: status %s %s", r.namespace.Chat(key), status, res.status.Get(descriptionHeader))
 	}
+}
+
+// Walk visits every entry that a conversation had when the call began, and
+// perhaps later ones. Unlike a read it is never old, since it asks the leader where to end.
+func (w Writer) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
+	conn := w.JetStream.Conn()
+	last, err := AskLeader(ctx, conn, w.Namespace.ChatStream(), Query{LastFor: w.Namespace.Chat(key)})
+	if err != nil {
+		return err
+	}
+	r, err := NewReader(conn, w.Namespace)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	for from, stalls := uint64(1), 0; from <= last.Seq; {
+		page, err := r.Read(ctx, key, from)
+		if len(page.Entries) == 0 && err == nil {
+			if stalls++; stalls == walkStalls {
+				return errors.New("a replica is too far behind")
+			}
+			err = inFlightBackoff.Sleep(ctx, stalls)
+		}
+		if err != nil {
+			return err
+		}
+		for _, entry := range page.Entries {
+			visit(entry)
+			from = entry.Seq + 1
+		}
+	}
+	return nil
 }
 
 // Get returns the entry at seq, if it belongs to the conversation.

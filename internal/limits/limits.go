@@ -12,8 +12,18 @@ const (
 	MessageID = 256
 	// MessageText is far more than anyone types, and enough for a pasted page.
 	MessageText = 64 << 10
-	// MessageBody fits the longest text with every byte escaped as JSON.
-	MessageBody = 512 << 10
+	// MessageBody is a whole message as JSON, and leaves room in NATSPayload for its headers.
+	MessageBody = NATSPayload - 8<<10
+	// Attachments is how many one message has.
+	Attachments = 10
+	// AttachmentData is what a message's attachments may hold together. Larger ones go by URL.
+	AttachmentData = 640 << 10
+	// AttachmentURL is room for a signed one.
+	AttachmentURL = 4 << 10
+	// Label is an author, or an attachment's name or type.
+	Label = 128
+	// Metadata is the producer's own JSON, which is copied into an outcome and its reply.
+	Metadata = 8 << 10
 )
 
 // What one turn holds. Together they keep an outcome within NATSPayload.
@@ -22,6 +32,10 @@ const (
 	PromptMessages = 200
 	// PromptText is how many bytes of pending text one turn takes.
 	PromptText = 256 << 10
+	// PromptAttachments is how many attachments one turn takes.
+	PromptAttachments = 20
+	// EarlyCalls is how many times a model is started during one window, when speculating.
+	EarlyCalls = 3
 	// ReplyText is the longest answer that is committed, in bytes of JSON.
 	ReplyText = 256 << 10
 	// HistoryLines is how many earlier messages and replies a prompt holds.
@@ -78,6 +92,8 @@ const (
 	Diff = 128 << 10
 	// Page is the most documents or audit entries in one answer.
 	Page = 500
+	// DefaultPage is how many there are if the caller does not say.
+	DefaultPage = 100
 	// Waiters is how many agents may queue for one document.
 	Waiters = 100
 	// ReservationTTL is the longest that a holder who has gone can block a document.

@@ -25,7 +25,7 @@ If a write is refused, do what the refusal says. Never send the same write again
 // NewServer returns a server whose tools go to caller.
 func NewServer(caller ops.Caller) (*mcp.Server, error) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "turngate", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})
-	for _, spec := range ops.All {
+	for _, spec := range ops.Gate {
 		schema, err := inputSchema(spec.Request)
 		if err != nil {
 			return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
@@ -65,7 +65,7 @@ func dropNulls(schema *jsonschema.Schema) {
 // tool passes the arguments on as they came, so that large numbers keep their digits.
 func tool(caller ops.Caller, operation string) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		answer, err := caller(ctx, ops.Call{Operation: operation, Body: request.Params.Arguments, Agent: agentOf(request)})
+		answer, err := caller(ctx, ops.Call{Group: ops.GateGroup, Operation: operation, Body: request.Params.Arguments, Agent: agentOf(request)})
 		text := string(answer)
 		if err != nil {
 			text = problem.From(err).Text()

@@ -14,6 +14,7 @@ import (
 type Metrics struct {
 	Skipped  prometheus.Counter
 	Turns    *prometheus.CounterVec
+	Calls    *prometheus.CounterVec
 	Discards *prometheus.CounterVec
 	Tokens   *prometheus.CounterVec
 
@@ -30,6 +31,7 @@ func New() *Metrics {
 	return &Metrics{
 		Skipped:  factory.NewCounter(opts("skipped_total", "Entries on a chat subject that were not messages.")),
 		Turns:    factory.NewCounterVec(opts("turns_total", "Turns committed."), []string{"outcome"}),
+		Calls:    factory.NewCounterVec(opts("model_calls_total", "Model calls started."), []string{"speculative"}),
 		Discards: factory.NewCounterVec(opts("discards_total", "Drafts discarded."), []string{"reason"}),
 		Tokens:   factory.NewCounterVec(opts("tokens_total", "Tokens that models reported."), []string{"direction"}),
 		registry: registry,

@@ -3,86 +3,68 @@ package models
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/turngate/turngate/responder"
 )
 
 // OpenAI is any endpoint that speaks OpenAI's chat completions.
-type OpenAI struct {
-	endpoint endpoint
-	name     string
+type OpenAI struct{ Provider }
+
+type openAIPart struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	ImageURL struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
 }
 
-// NewOpenAI takes the base URL, which usually ends in /v1. A local server needs no key.
-func NewOpenAI(client *http.Client, base *url.URL, name, key string) OpenAI {
-	return OpenAI{endpoint: endpoint{client: client, url: base.JoinPath("chat/completions").String(), key: key}, name: name}
+func openAIPartOf(part responder.Part) openAIPart {
+	if part.Image == nil {
+		return openAIPart{Type: "text", Text: part.Text}
+	}
+	image := openAIPart{Type: "image_url"}
+	image.ImageURL.URL = cmp.Or(part.Image.URL, "data:"+part.Image.Type+";base64,"+base64.StdEncoding.EncodeToString(part.Image.Data))
+	return image
 }
 
-type chatMessage struct {
-	Role    responder.Role `json:"role"`
-	Content string         `json:"content"`
-	Refusal string         `json:"refusal,omitempty"`
+type openAIRequest struct {
+	Model     string                    `json:"model"`
+	Messages  []chatMessage[openAIPart] `json:"messages"`
+	MaxTokens int                       `json:"max_completion_tokens,omitempty"`
 }
 
-type chatRequest struct {
-	Model    string        `json:"model"`
-	Messages []chatMessage `json:"messages"`
-}
-
-type chatResponse struct {
+type openAIResponse struct {
 	Choices []struct {
-		Message      *chatMessage `json:"message"`
-		FinishReason string       `json:"finish_reason"`
-	} `json:"choices"`
+		Message      *struct{ Content, Refusal string }
+		FinishReason string `json:"finish_reason"`
+	}
 	Usage *struct {
 		PromptTokens     int `json:"prompt_tokens"`
 		CompletionTokens int `json:"completion_tokens"`
-	} `json:"usage"`
+	}
 }
 
 // Answer implements [responder.Model].
-func (o OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	request := chatRequest{Model: o.name}
-	for _, m := range turn.Prompt() {
-		request.Messages = append(request.Messages, chatMessage{Role: m.Role, Content: m.Text})
-	}
-	body, err := json.Marshal(request)
-	if err != nil {
-		return responder.Answer{}, err
-	}
+func (o OpenAI) Answer(ctx context.Context, turn responder.Turn) (answer responder.Answer, err error) {
 	header := http.Header{}
-	if o.endpoint.key != "" {
-		header.Set("Authorization", "Bearer "+o.endpoint.key)
+	if o.Key != "" {
+		header.Set("Authorization", "Bearer "+o.Key)
 	}
-	if body, err = o.endpoint.post(ctx, header, body); err != nil {
-		return responder.Answer{}, err
+	request := openAIRequest{Model: o.Name, Messages: chatMessages(turn, o.TextOnly, openAIPartOf), MaxTokens: o.MaxTokens}
+	response, err := post[openAIResponse](ctx, o.Provider, o.URL.JoinPath("chat/completions"), header, request)
+	if err != nil {
+		return answer, err
 	}
-	var response chatResponse
-	if err := json.Unmarshal(body, &response); err != nil {
-		return responder.Answer{}, fmt.Errorf("the model's answer is not a chat completion: %w", err)
+	if usage := response.Usage; usage != nil {
+		answer.Usage = &responder.Usage{Input: usage.PromptTokens, Output: usage.CompletionTokens}
 	}
-	return response.answer()
-}
-
-func (r chatResponse) answer() (responder.Answer, error) {
-	var answer responder.Answer
-	if r.Usage != nil {
-		answer.Usage = &responder.Usage{Input: r.Usage.PromptTokens, Output: r.Usage.CompletionTokens}
-	}
-	if len(r.Choices) == 0 || r.Choices[0].Message == nil {
+	if len(response.Choices) == 0 || response.Choices[0].Message == nil {
 		return answer, errors.New("the model's answer has no message in its choices")
 	}
-	choice := r.Choices[0]
+	choice := response.Choices[0]
 	answer.Text = cmp.Or(choice.Message.Content, choice.Message.Refusal)
-	// A model that was cut off did not choose to be silent.
-	if strings.TrimSpace(answer.Text) == "" && (choice.FinishReason == "length" || choice.FinishReason == "content_filter") {
-		return answer, responder.Permanent(fmt.Errorf("the model stopped before it said anything (finish_reason %s)", choice.FinishReason))
-	}
-	return answer, nil
+	return answer, cutOff(answer.Text, choice.FinishReason, "length", "content_filter")
 }

@@ -48,8 +48,14 @@ func (n Namespace) Document(p Path) string { return n.subject("doc", string(p)) 
 // Refusals is the subject of a document's refused writes.
 func (n Namespace) Refusals(p Path) string { return n.subject("refusal", string(p)) }
 
-// Gate is the subject of an operation of the gate's NATS service.
-func (n Namespace) Gate(operation string) string { return n.subject("gate", operation) }
+// Operation is the subject of an operation of the NATS service.
+func (n Namespace) Operation(group, name string) string { return n.subject(group, name) }
+
+// Agent is where an agent on NATS is asked for drafts.
+func (n Namespace) Agent() string { return n.subject("agent", "draft") }
+
+// Cancel is where that agent hears that a draft is no longer wanted.
+func (n Namespace) Cancel(draft string) string { return n.subject("agent", "cancel."+draft) }
 
 // Chat is the one subject of a conversation's log.
 func (n Namespace) Chat(k Key) string { return n.subject("chat", string(k)) }
@@ -62,8 +68,8 @@ func (n Namespace) ChatKey(subject string) (Key, error) {
 // Reply is the subject of a conversation's replies.
 func (n Namespace) Reply(k Key) string { return n.subject("reply", string(k)) }
 
-// Failures is the prefix of a conversation's failures, which end in an outcome's sequence.
-func (n Namespace) Failures(k Key) string { return n.subject("failed", string(k)) }
+// Failure is the subject of the failure of the outcome at seq. Both may be "*".
+func (n Namespace) Failure(k Key, seq string) string { return n.subject("failed", string(k)+"."+seq) }
 
 // Event is the subject of a conversation's live events.
 func (n Namespace) Event(k Key) string { return n.subject("event", string(k)) }

@@ -38,24 +38,24 @@ type Service struct {
 
 // Start returns once the server has the subscriptions.
 func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, caller ops.Caller) (*Service, error) {
-	service, err := micro.AddService(conn, micro.Config{Name: string(namespace), Version: "1.0.0", Description: "Documents that agents share"})
+	service, err := micro.AddService(conn, micro.Config{Name: string(namespace), Version: "1.0.0", Description: "Conversations, and the documents that agents share"})
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls)}
 	for _, spec := range ops.All {
-		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec.Name, request) })
-		err = errors.Join(err, service.AddEndpoint(spec.Name, handler,
-			micro.WithEndpointSubject(namespace.Gate(spec.Name)), micro.WithEndpointMetadata(map[string]string{"description": spec.Description})))
+		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec, request) })
+		err = errors.Join(err, service.AddEndpoint(spec.Group+"_"+spec.Name, handler,
+			micro.WithEndpointSubject(namespace.Operation(spec.Group, spec.Name)), micro.WithEndpointMetadata(map[string]string{"description": spec.Description})))
 	}
 	_ = conn.FlushTimeout(limits.NATSTimeout) // A reconnect sends the subscriptions again.
 	return s, err
 }
 
 // dispatch gives each request a goroutine, or one that waits for a reservation would hold up the rest.
-func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, operation string, request micro.Request) {
-	call, replyTo := ops.Call{Operation: operation, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
+func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec ops.Spec, request micro.Request) {
+	call, replyTo := ops.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopped || len(s.slots) == cap(s.slots) {
@@ -73,7 +73,7 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, operation strin
 // respond does not use the request's own methods, which race with micro once its handler has returned.
 func respond(conn *nats.Conn, to string, answer []byte, err error) {
 	if err == nil && int64(len(answer)) > conn.MaxPayload() {
-		err = problem.New(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; read the document over HTTP")
+		err = problem.New(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; ask for less, or use HTTP")
 	}
 	msg := &nats.Msg{Subject: to, Data: answer}
 	if err != nil {

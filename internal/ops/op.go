@@ -1,13 +1,12 @@
-// Package ops defines the gate's operations once, as JSON requests and answers.
-// The NATS service, MCP, POST /v1/gate/{operation} and the command line all
-// serve or call this one table.
+// Package ops defines the operations once, as JSON requests and answers. The
+// NATS service, MCP, HTTP and the command line all serve or call these tables.
 package ops
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -15,50 +14,71 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/problem"
 )
 
 // Call is one request for an operation.
 type Call struct {
-	Operation string
-	Body      []byte
+	Group, Operation string
+	Body             []byte
 	// Agent and Wait are for a request that does not give its own.
 	Agent string
 	Wait  time.Duration
 }
 
-// Caller carries a call to a gate, near or far, and returns its answer as JSON.
+// Caller carries a call to a backend, near or far, and returns its answer as JSON.
 type Caller func(ctx context.Context, call Call) ([]byte, error)
 
 // Spec describes an operation to those who serve it.
 type Spec struct {
-	Name        string
+	Group, Name string
 	Description string
 	ReadOnly    bool
 	Request     reflect.Type
 
-	serve func(ctx context.Context, g *gate.Gate, call Call) ([]byte, error)
+	serve func(ctx context.Context, b Backend, call Call) ([]byte, error)
 }
 
 // Op is an operation with its types.
 type Op[Request, Answer any] struct{ Spec }
 
+// The groups of operations, which are part of their subjects and routes.
+const (
+	GateGroup  = "gate"
+	TurnsGroup = "turns"
+)
+
+// All is every operation.
+var All = slices.Concat(Gate, Turns)
+
+// Backend is what operations run on.
+type Backend struct {
+	Gate     *gate.Gate
+	Admin    *admin.Admin
+	Producer *ingest.Producer
+	// Send is the producer's, behind the check for room.
+	Send  func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+	Claim func(ctx context.Context, draft string) error
+}
+
 // scope is what an operation runs with.
 type scope struct {
-	gate *gate.Gate
+	Backend
 	Call
 }
 
 func define[Request, Answer any](spec Spec, run func(context.Context, scope, Request) (Answer, error)) Op[Request, Answer] {
-	spec.Request = reflect.TypeFor[Request]()
-	spec.serve = func(ctx context.Context, g *gate.Gate, call Call) ([]byte, error) {
+	spec.Group, spec.Request = cmp.Or(spec.Group, GateGroup), reflect.TypeFor[Request]()
+	spec.serve = func(ctx context.Context, b Backend, call Call) ([]byte, error) {
 		request, err := Decode[Request](call.Body)
 		if err != nil {
 			return nil, err
 		}
-		answer, err := run(ctx, scope{g, call}, request)
+		answer, err := run(ctx, scope{b, call}, request)
 		if err != nil {
 			return nil, err
 		}
@@ -71,7 +91,7 @@ func define[Request, Answer any](spec Spec, run func(context.Context, scope, Req
 func (o Op[Request, Answer]) Do(ctx context.Context, caller Caller, request Request) (answer Answer, err error) {
 	body, err := journal.Marshal(request)
 	if err == nil {
-		body, err = caller(ctx, Call{Operation: o.Name, Body: body})
+		body, err = caller(ctx, Call{Group: o.Group, Operation: o.Name, Body: body})
 	}
 	if err == nil {
 		err = json.Unmarshal(body, &answer)
@@ -79,13 +99,13 @@ func (o Op[Request, Answer]) Do(ctx context.Context, caller Caller, request Requ
 	return answer, err
 }
 
-// Serve runs a call on a gate.
-func Serve(ctx context.Context, g *gate.Gate, call Call) ([]byte, error) {
-	i := slices.IndexFunc(All, func(spec Spec) bool { return spec.Name == call.Operation })
+// Serve runs a call.
+func Serve(ctx context.Context, b Backend, call Call) ([]byte, error) {
+	i := slices.IndexFunc(All, func(spec Spec) bool { return spec.Group == call.Group && spec.Name == call.Operation })
 	if i < 0 {
-		return nil, problem.New(http.StatusNotFound, fmt.Sprintf("the gate has no operation %.40q; see docs/gate-api.md", call.Operation))
+		return nil, problem.New(http.StatusNotFound, fmt.Sprintf("there is no operation %.40q; `nats micro info` lists them", call.Operation))
 	}
-	return All[i].serve(ctx, g, call)
+	return All[i].serve(ctx, b, call)
 }
 
 // Decode reads a JSON request, and ignores fields that it does not know. An empty one has no fields.
@@ -97,26 +117,10 @@ func Decode[Request any](body []byte) (request Request, err error) {
 	if len(body) > 0 {
 		err = json.Unmarshal(body, &request)
 	}
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrongType.Field != "" {
-		return request, badRequest("the field %q cannot be the JSON %s; send a %s", wrongType.Field, wrongType.Value, jsonKind(wrongType.Type))
-	}
 	if err != nil {
-		return request, badRequest("the request is not a JSON object (%v); send one", err)
+		return request, badRequest("the request is not a JSON object of the right shape: %v", journal.DescribeJSONError(err))
 	}
 	return request, nil
-}
-
-func jsonKind(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Int, reflect.Uint64:
-		return "whole number"
-	case reflect.Slice:
-		return "list"
-	case reflect.Struct:
-		return "JSON object"
-	default:
-		return t.Kind().String()
-	}
 }
 
 func badRequest(format string, args ...any) error {

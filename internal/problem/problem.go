@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/responder"
 )
 
 // Problem has the members of a [gate.Refusal] too, if it is one.
@@ -51,6 +53,11 @@ func statusOf(err error, refusal *gate.Refusal) int {
 		gate.ErrKeyReused:  http.StatusUnprocessableEntity,
 		gate.ErrInvalid:    http.StatusBadRequest,
 		ingest.ErrInvalid:  http.StatusBadRequest,
+		admin.ErrInvalid:   http.StatusBadRequest,
+		ingest.ErrNotFound: http.StatusNotFound,
+		admin.ErrNotFound:  http.StatusNotFound,
+		admin.ErrBusy:      http.StatusConflict,
+		responder.ErrStale: http.StatusConflict,
 		gate.ErrTooLarge:   http.StatusRequestEntityTooLarge,
 		ingest.ErrTooLarge: http.StatusRequestEntityTooLarge,
 	} {

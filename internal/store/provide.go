@@ -21,7 +21,7 @@ func (c Config) streams() []jetstream.StreamConfig {
 	streams := []jetstream.StreamConfig{
 		{Name: ns.ChatStream(), Subjects: []string{ns.Chat(names.All)}, Description: "Messages, outcomes and receipts, a subject for each conversation"},
 		{Name: ns.ReplyStream(), Subjects: []string{ns.Reply(names.All)}, Description: "Committed replies"},
-		{Name: ns.FailureStream(), Subjects: []string{ns.Failures(names.All)}, Description: "Failed turns and deliveries"},
+		{Name: ns.FailureStream(), Subjects: []string{ns.Failure("*", "*")}, Description: "Failed turns and deliveries"},
 		{Name: ns.DocumentStream(), Subjects: []string{ns.Document(names.AllPaths), ns.Refusals(names.AllPaths)}, Description: "Versions, reservations and refusals of documents"},
 	}
 	for i := range streams {

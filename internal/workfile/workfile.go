@@ -4,6 +4,7 @@ package workfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/ops"
 )
 
@@ -107,7 +109,8 @@ func setAside(file string, content []byte) (string, error) {
 var ErrUnchanged = errors.New("nothing to push")
 
 // Push writes a file over the version that it was pulled from. One that was
-// never pulled creates the document at path. After a merge the file has the result.
+// never pulled, or whose document has been deleted, creates the document at path.
+// After a merge the file has the result.
 func Push(ctx context.Context, caller ops.Caller, file, path string, merge bool, writer ops.Writer) (v ops.Version, err error) {
 	content, err := os.ReadFile(file)
 	if err != nil {
@@ -117,17 +120,21 @@ func Push(ctx context.Context, caller ops.Caller, file, path string, merge bool,
 	if err != nil {
 		return v, err
 	}
-	if n.Version > 0 && n.SHA256 == sum(content) {
-		return v, ErrUnchanged
+	if path == "" && n.Version > 0 && n.SHA256 == sum(content) {
+		if writer.Reservation != "" { // The write would have released it.
+			_, err = ops.Release.Do(ctx, caller, ops.ReleaseRequest{Target: ops.Target{Path: n.Path}, Reservation: writer.Reservation})
+		}
+		return v, cmp.Or(err, ErrUnchanged)
 	}
 	if writer.IdempotencyKey == "" { // Pushing again after a lost answer is then safe.
 		writer.IdempotencyKey = n.Copy + sum(content)
 	}
 	target, body := ops.Target{Path: n.Path}, ops.BodyOf(content)
-	if n.Version == 0 {
-		v, err = ops.Create.Do(ctx, caller, ops.CreateRequest{Target: target, Body: body, Writer: writer})
-	} else {
+	if n.Version > 0 {
 		v, err = ops.Put.Do(ctx, caller, ops.PutRequest{Target: target, Seen: ops.Seen{Version: n.Version}, Body: body, Merge: merge, Writer: writer})
+	}
+	if refusal, ok := errors.AsType[*gate.Refusal](err); n.Version == 0 || path != "" && ok && refusal.Reason == gate.Deleted {
+		v, err = ops.Create.Do(ctx, caller, ops.CreateRequest{Target: target, Body: body, Writer: writer})
 	}
 	if err != nil {
 		return v, err

@@ -16,14 +16,11 @@ import (
 func KeepsJSON(name, before, after string) error {
 	before, after = bareJSON(before), bareJSON(after)
 	named := strings.EqualFold(path.Ext(name), ".json")
-	if wasJSON := (named || strings.IndexAny(before, "{[") == 0) && checkJSON(before) == nil; !wasJSON {
+	valid := func(text string) bool { return checkJSON(text) == nil || !named && isJSONLines(text) }
+	if wasJSON := (named || strings.IndexAny(before, "{[") == 0) && valid(before); !wasJSON || valid(after) {
 		return nil
 	}
-	err := checkJSON(after)
-	if err == nil || !named && isJSONLines(after) {
-		return nil
-	}
-	return fmt.Errorf("the document is valid JSON, and would no longer be: %w", err)
+	return fmt.Errorf("the document is valid JSON, and would no longer be: %w", checkJSON(after))
 }
 
 func bareJSON(text string) string {
@@ -122,14 +119,17 @@ func (v *value) canonical() string {
 	return string(text)
 }
 
+// widestIndent bounds how much indenting can swell a result.
+const widestIndent = 4
+
 // styledLike gives compact JSON the indentation, line endings and mark of the document that it replaces.
 func styledLike(original string, compact []byte) string {
 	bare := bareJSON(original)
 	before, after, _ := strings.Cut(original, bare)
 	text := string(compact)
-	if _, second, multiline := strings.Cut(bare, "\n"); multiline {
+	if _, second, multiline := strings.Cut(bare, "\n"); multiline && len(compact) <= limits.Document {
 		var indented bytes.Buffer
-		_ = json.Indent(&indented, compact, "", second[:len(second)-len(strings.TrimLeft(second, " \t"))])
+		_ = json.Indent(&indented, compact, "", second[:min(len(second)-len(strings.TrimLeft(second, " \t")), widestIndent)])
 		text = strings.ReplaceAll(indented.String(), "\n", lineEnding(bare))
 	}
 	return before + text + after

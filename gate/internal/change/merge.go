@@ -96,18 +96,20 @@ func hunks(base, changed []string) (all []hunk) {
 	return all
 }
 
+// reach spreads a hunk that shifts lines over the neighbours that repeat any of its own.
 func (h hunk) reach(base []string) (first, last int) {
-	moved := h.lines
-	if len(moved) == 0 {
-		moved = base[h.start:h.end]
-	} else if h.start < h.end {
-		return h.start, h.end
-	}
 	first, last = h.start, h.end
-	for first > 0 && base[first-1] == moved[len(moved)-1-(h.start-first)%len(moved)] {
+	if len(h.lines) == h.end-h.start {
+		return first, last
+	}
+	own := map[string]bool{}
+	for _, line := range slices.Concat(h.lines, base[h.start:h.end]) {
+		own[line] = true
+	}
+	for first > 0 && own[base[first-1]] {
 		first--
 	}
-	for last < len(base) && base[last] == moved[(last-h.end)%len(moved)] {
+	for last < len(base) && own[base[last]] {
 		last++
 	}
 	return first, last

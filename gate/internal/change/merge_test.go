@@ -152,3 +152,33 @@ func TestApplyEdits(t *testing.T) {
 		}
 	}
 }
+
+// Here each side replaces lines in place, so the right result is known even among repeated lines.
+func TestMergeKeepsRepeatedLinesInPlace(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for range 20_000 {
+		base := make([]string, 2+random.IntN(6))
+		for i := range base {
+			base[i] = []string{"free\n", "free\n", "free\n", "taken\n"}[random.IntN(4)]
+		}
+		theirs, ours := make(plan, len(base)+1), make(plan, len(base)+1)
+		for n, p := range []plan{theirs, theirs, ours, ours} {
+			i := random.IntN(len(base))
+			p[i].remove, p[i].replace = true, fmt.Sprintln("by", n)
+		}
+		committed, _ := carryOut(base, theirs)
+		proposed, _ := carryOut(base, ours)
+		want, bothTouch := carryOut(base, theirs, ours)
+		if got, err := Merge(strings.Join(base, ""), committed, proposed); err == nil && (bothTouch || got != want) {
+			t.Fatalf("base %q\ncommitted %q\nproposed %q\ngot %q", base, committed, proposed, got)
+		}
+	}
+}
+
+func TestAppendLines(t *testing.T) {
+	for content, want := range map[string]string{"": "x\ny\n", "a": "a\nx\ny\n", "a\r\nb": "a\r\nb\r\nx\r\ny\r\n", "\uFEFF": "\uFEFFx\ny\n"} {
+		if got := AppendLines(content, "x\ny"); got != want {
+			t.Errorf("%q became %q", content, got)
+		}
+	}
+}

@@ -51,6 +51,9 @@ func ParseJSONPatch(text string) (p Patch, err error) {
 		paths := []string{path}
 		if kind := operation.Kind(); kind == "move" || kind == "copy" {
 			from, _ := operation.From()
+			if from == "" || kind == "move" && strings.HasPrefix(path, from+"/") {
+				return p, fmt.Errorf("%w: it would %s a value into itself; add the value instead", ErrMalformed, kind)
+			}
 			paths = append(paths, from)
 		}
 		for _, path := range paths {
@@ -64,7 +67,15 @@ func ParseJSONPatch(text string) (p Patch, err error) {
 			p.touched = append(p.touched, steps[1:])
 		}
 	}
-	return p, nil
+	return p, p.checkKeys()
+}
+
+// checkKeys refuses the empty key, at which the library changes the wrong value.
+func (p Patch) checkKeys() error {
+	if slices.ContainsFunc(p.touched, func(path pointer) bool { return slices.Contains(path, "") }) {
+		return fmt.Errorf(`%w: a patch cannot reach the key ""; use an edit, or put the whole document`, ErrMalformed)
+	}
+	return nil
 }
 
 // ParseMergePatch reads an object of values to set, in which null removes a key.
@@ -77,7 +88,7 @@ func ParseMergePatch(text string) (Patch, error) {
 	if p.touched = leaves(p.merge, nil); len(p.touched) > limits.PatchOperations {
 		return p, fmt.Errorf("%w: it sets %d values; set at most %d at once", ErrMalformed, len(p.touched), limits.PatchOperations)
 	}
-	return p, nil
+	return p, p.checkKeys()
 }
 
 func malformed(cause error, want string) error {

@@ -26,8 +26,9 @@ func TestPatchKeepsWhatItDoesNotTouch(t *testing.T) {
 	for _, c := range []struct{ doc, patch, want string }{
 		{`{"z":12345678901234567890.10,"a":"<é\u00e9>"}`, `{"n":1e400}`, `{"z":12345678901234567890.10,"a":"<é\u00e9>","n":1e400}`},
 		{"\uFEFF{\r\n\t\"a\": 1\r\n}\r\n", `{"b":[2]}`, "\uFEFF{\r\n\t\"a\": 1,\r\n\t\"b\": [\r\n\t\t2\r\n\t]\r\n}\r\n"},
+		{"[\n" + strings.Repeat(" ", 4000) + "1]", `[{"op":"add","path":"/-","value":2}]`, "[\n    1,\n    2\n]"},
 		{`{"a":{"b":1,"c":null},"d":2}`, `{"a":{"b":null,"x":null},"d":{"e":{"f":null}}}`, `{"a":{"c":null},"d":{"e":{}}}`},
-		{`{}`, `{"list":[{"kept":null}],"a/b~":1,"":2}`, `{"list":[{"kept":null}],"a/b~":1,"":2}`},
+		{`{}`, `{"list":[{"kept":null}],"a/b~":1}`, `{"list":[{"kept":null}],"a/b~":1}`},
 		{` [1,99999999999999999999]`, `[{"op":"add","path":"/-","value":3},{"op":"move","from":"/0","path":"/1"}]`, ` [99999999999999999999,1,3]`},
 	} {
 		if got, err := patch(c.patch, c.doc, c.doc); got != c.want || err != nil {
@@ -60,6 +61,9 @@ func TestPatchErrors(t *testing.T) {
 		"not JSON":           {`{"a":1}`, "# plan", ErrInapplicable},
 		"a repeated key":     {`{"b":1}`, `{"a":1,"a":2}`, ErrInapplicable},
 		"copies that swell":  {"[" + strings.Repeat(`{"op":"copy","from":"/list","path":"/list/-"},`, 40) + `{"op":"remove","path":"/a"}]`, base, ErrInapplicable},
+		"the empty key":      {`{"":{"b":3}}`, base, ErrMalformed},
+		"a move into itself": {`[{"op":"move","from":"/list/0","path":"/list/0/z"}]`, base, ErrMalformed},
+		"a copy of the root": {`[{"op":"copy","from":"","path":"/z"}]`, base, ErrMalformed},
 		"an unknown op":      {`[{"op":"swap","path":"/a"}]`, base, ErrMalformed},
 		"no pointer":         {`[{"op":"remove","path":"a"}]`, base, ErrMalformed},
 		"a scalar":           {`5`, base, ErrMalformed},
@@ -122,6 +126,7 @@ func TestKeepsJSON(t *testing.T) {
 		{"a.jsonl", "{}\n", "{}\n{}\n", true},
 		{"a.json", "{}\n", "{}\n{}\n", false},
 		{"a.md", "1\n", "1\ntwo\n", true},
+		{"a.jsonl", "{}\n{}", "{}\n{}{}\n", false},
 		{"a.json", "{", "{{", true},
 	} {
 		if err := KeepsJSON(c.name, c.before, c.after); (err == nil) != c.ok {

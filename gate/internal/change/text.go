@@ -29,6 +29,17 @@ func withCRLF(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
 }
 
+// AppendLines adds text as whole lines, which end as the document's do.
+func AppendLines(content, text string) string {
+	if text = strings.TrimSuffix(text, "\n") + "\n"; split(content, "\n").unclosed {
+		text = "\n" + text
+	}
+	if lineEnding(content) == "\r\n" {
+		text = withCRLF(text)
+	}
+	return content + text
+}
+
 // Edit replaces the one place where Old stands.
 type Edit struct{ Old, New string }
 

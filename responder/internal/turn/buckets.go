@@ -6,18 +6,21 @@ import (
 	"github.com/turngate/turngate/kv"
 )
 
-// Arrival is a message as the consumer announces it.
+// Arrival is an input as the consumer announces it.
 type Arrival struct {
 	Seq uint64    `json:"seq"`
 	At  time.Time `json:"at"`
+	// Control is any input but a message to answer. It waits for no window.
+	Control bool `json:"control,omitempty"`
 }
 
 // Advance counts arrivals, which are in log order, into a counter.
 func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 	for _, arrival := range arrivals {
-		if arrival.Seq > counter.Version {
-			counter.Version, counter.Pending = arrival.Seq, counter.Pending+1
+		if arrival.Seq > counter.Version && !arrival.Control {
+			counter.Pending++
 		}
+		counter.Version = max(counter.Version, arrival.Seq)
 	}
 	return counter
 }
@@ -26,7 +29,7 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 // its window, or open a new one if the turn that it led to is over.
 func (p Policy) Reset(timer kv.Timer, counter kv.Counter, arrivals []Arrival) kv.Timer {
 	for _, arrival := range arrivals {
-		if arrival.Seq <= counter.Through {
+		if arrival.Control || arrival.Seq <= counter.Through {
 			continue
 		}
 		if timer.Version <= counter.Through {
@@ -41,19 +44,19 @@ func (p Policy) Reset(timer kv.Timer, counter kv.Counter, arrivals []Arrival) kv
 // has put there that is newer. The counter lets later reads skip the outcome
 // that it names, so call Count only for an [Acknowledge] or a [Debounce].
 func (t *Turn) Count(counter kv.Counter) kv.Counter {
-	last := t.log.last
-	if counter.Outcome > last.seq {
+	last := t.log.Last
+	if counter.Outcome > last.Seq {
 		return counter
 	}
-	counter.Outcome, counter.Through, counter.Delivery = last.seq, last.outcome.Through, string(last.receipt.Result)
-	newest := last.outcome.Through
-	counter.Pending, counter.Discards = len(t.log.pending), t.log.waste.superseded
-	if counter.Pending > 0 {
-		newest = t.log.pending[counter.Pending-1].Seq
+	counter.Outcome, counter.Through, counter.Delivery = last.Seq, last.Outcome.Through, string(last.Receipt.Result)
+	counter.Paused, counter.PausedUntil = false, time.Time{}
+	if pause := last.Outcome.Pause; pause != nil {
+		counter.Paused, counter.PausedUntil = true, pause.Until
 	}
-	if counter.Version > newest {
+	counter.Pending, counter.Discards = len(t.log.Pending), t.log.Waste.Superseded
+	if counter.Version >= t.next {
 		counter.Pending++
 	}
-	counter.Version = max(counter.Version, newest)
+	counter.Version = max(counter.Version, t.log.Newest)
 	return counter
 }

@@ -17,11 +17,11 @@ func TestReset(t *testing.T) {
 		arrival Arrival
 		want    kv.Timer
 	}{
-		"extends":             {0, Arrival{7, second(3)}, kv.Timer{Version: 5, Opened: second(0), Due: second(5)}},
-		"up to the cap":       {0, Arrival{7, second(9)}, kv.Timer{Version: 5, Opened: second(0), Due: second(10)}},
-		"redelivered":         {0, Arrival{5, second(0)}, open},
-		"already answered":    {6, Arrival{6, second(9)}, open},
-		"after the last turn": {6, Arrival{9, second(60)}, kv.Timer{Version: 9, Opened: second(60), Due: second(62)}},
+		"extends":             {0, Arrival{Seq: 7, At: second(3)}, kv.Timer{Version: 5, Opened: second(0), Due: second(5)}},
+		"up to the cap":       {0, Arrival{Seq: 7, At: second(9)}, kv.Timer{Version: 5, Opened: second(0), Due: second(10)}},
+		"redelivered":         {0, Arrival{Seq: 5, At: second(0)}, open},
+		"already answered":    {6, Arrival{Seq: 6, At: second(9)}, open},
+		"after the last turn": {6, Arrival{Seq: 9, At: second(60)}, kv.Timer{Version: 9, Opened: second(60), Due: second(62)}},
 	} {
 		if got := newWorld().policy.Reset(open, kv.Counter{Through: c.through}, []Arrival{c.arrival}); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

@@ -2,37 +2,47 @@ package turn
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 )
+
+func (t *Turn) deliver() Deliver {
+	last := t.log.Last
+	return Deliver{Seq: last.Seq, Outcome: last.Outcome, Earlier: slices.Concat(last.Receipt.Parts, last.Outcome.Sent)}
+}
 
 // nextForDelivery appends before it sends again, because "I read no receipt"
 // may be an old read, and a conditional append proves that it is not.
 func (t *Turn) nextForDelivery(now time.Time) Step {
-	last := t.log.last
+	last := t.log.Last
+	reported := last.Receipt.Attempt == last.Attempts
 	switch {
 	case t.tenure != holding:
 		return Yield{}
-	case last.receipt.Attempt == last.attempts && now.Before(last.receipt.RetryAt):
-		return Postpone{Until: last.receipt.RetryAt}
+	case t.log.Halt > last.Seq:
+		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts})
+	case reported && now.Before(last.Receipt.RetryAt):
+		return Postpone{Until: last.Receipt.RetryAt}
 	default:
-		return t.append(journal.Attempt{Reply: last.seq, Number: last.attempts + 1})
+		return t.append(journal.Attempt{Reply: last.Seq, Number: last.Attempts + 1})
 	}
 }
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
 // the longest wait that a receiver asked for.
 func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Time) {
-	last := t.log.last
-	receipt := journal.Receipt{Reply: last.seq, Attempt: last.attempts, Result: journal.Delivered, Parts: parts}
-	deadline := last.outcome.At.Add(t.policy.DeliveryRetryFor)
+	last := t.log.Last
+	receipt := journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Delivered, Parts: parts}
+	deadline := last.Outcome.At.Add(t.policy.DeliveryRetryFor)
 	for _, part := range parts {
 		if part.Result != journal.Delivered && receipt.Result != journal.Undelivered {
 			receipt.Result = part.Result
 		}
 		if !part.Done() && now.Before(deadline) {
-			wait := max(retryAfter, deliveryBackoff.Seeded(last.attempts, last.seq))
+			wait := max(retryAfter, deliveryBackoff.Seeded(last.Attempts, last.Seq))
 			receipt.RetryAt = Earlier(now.Add(wait), deadline)
 		}
 	}
@@ -41,23 +51,23 @@ func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Tim
 
 // lacks reports whether receipt would add to the log. A late one still does if
 // it says that the reply arrived.
-func (e ending) lacks(receipt journal.Receipt) bool {
-	newest := receipt.Attempt == e.attempts && receipt.Attempt > e.receipt.Attempt
-	return receipt.Reply == e.seq && e.owed() && (newest || receipt.Result == journal.Delivered)
+func lacks(last ledger.Ending, receipt journal.Receipt) bool {
+	newest := receipt.Attempt == last.Attempts && receipt.Attempt > last.Receipt.Attempt
+	return receipt.Reply == last.Seq && last.Owed() && (newest || receipt.Result == journal.Delivered)
 }
 
-func (e ending) failure() *journal.Failure {
-	failure := &journal.Failure{ID: e.outcome.ID, Seq: e.seq, Answers: e.outcome.Answers}
-	switch {
-	case e.outcome.Result == journal.Failed:
-		failure.Stage, failure.Error = journal.TurnStage, e.outcome.Error
-	case e.outcome.Result == journal.Replied && e.receipt.Result != journal.Delivered:
-		failure.Stage = journal.DeliveryStage
-		for _, part := range e.receipt.Parts {
-			failure.Error = cmp.Or(failure.Error, part.Error)
+func failure(last ledger.Ending) *journal.Failure {
+	f := &journal.Failure{ID: last.Outcome.ID, Seq: last.Seq, Answers: last.Outcome.Answers}
+	switch result := last.Receipt.Result; {
+	case last.Outcome.Result == journal.Failed:
+		f.Stage, f.Error = journal.TurnStage, last.Outcome.Error
+	case result == journal.Undelivered, result == journal.Unknown:
+		f.Stage = journal.DeliveryStage
+		for _, part := range last.Receipt.Parts {
+			f.Error = cmp.Or(f.Error, part.Error)
 		}
 	default:
 		return nil
 	}
-	return failure
+	return f
 }

@@ -8,6 +8,7 @@
 //   - A message is covered by one outcome, and acknowledged only after that
 //     outcome's delivery has ended.
 //   - An outcome covers every message stored before it, or is marked overtaken.
+//   - A turn whose claim is stored is not generated again.
 //   - Replies are first sent in order, and every send follows an append by the
 //     same caller, which proves that no receipt was missed.
 package turn

@@ -1,16 +1,13 @@
 package turn
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/kv"
 )
 
 // Answer is what came of a model call.
@@ -25,78 +22,72 @@ type Answer struct {
 
 // draft is this worker's try at answering, until the log has it.
 type draft struct {
-	record    journal.Draft
-	after     uint64 // the last outcome when it began
-	inputs    []Input
+	record    journal.Draft // its Closed lies ahead while it is speculative
+	after     uint64        // the last outcome when it began
+	seen      uint64        // the last entry then
+	inputs    []ledger.Input
 	protected bool
 	running   bool
+	claiming  bool    // the model waits to hear whether it is fresh
 	answer    *Answer // set once no call follows
 }
 
-func (t *Turn) nextForPending(now time.Time) Step {
-	if t.tenure != holding {
-		return Yield{}
-	}
-	if window := t.window(); now.Before(window.Due) {
-		return Debounce{Window: window}
-	}
-	inputs := t.log.batch()
-	if err := inputs[0].CheckSize(); err != nil {
-		return t.append(t.outcome(inputs, Answer{Error: err.Error()}, now))
-	}
-	return t.generate(inputs, 1)
-}
-
-// window opens with the oldest pending message, and again at each discard.
-func (t *Turn) window() kv.Timer {
-	oldest, newest := t.log.pending[0], t.log.pending[len(t.log.pending)-1]
-	window := kv.Timer{Version: oldest.Seq, Opened: Later(oldest.At, t.log.waste.reopened)}
-	for _, in := range t.log.pending {
-		if !in.At.After(window.Opened) {
-			window.Version = in.Seq
-		}
-	}
-	window.Due = Later(t.policy.due(window.Opened, newest.At), t.notBefore)
-	return window
-}
-
-func (t *Turn) generate(inputs []Input, attempt int) Generate {
-	return Generate{ID: t.id(inputs), Attempt: attempt, History: heard(t.log.last.history()), Messages: inputs}
-}
-
-// id names a turn after its oldest message, so it is the same for every draft
-// on every worker. The time keeps it unique across streams.
-func (t *Turn) id(inputs []Input) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", t.key, inputs[0].Seq, inputs[0].At.UnixNano()))
-	return "turn_" + hex.EncodeToString(sum[:12])
+func (t *Turn) generate(inputs []ledger.Input, attempt int, speculative bool) Generate {
+	return Generate{ID: t.idOf(inputs), Attempt: attempt, History: t.log.Heard(), Messages: inputs, Speculative: speculative}
 }
 
 // Began says that the call of a [Generate] has started.
 func (t *Turn) Began(step Generate, now time.Time) {
 	if t.draft == nil {
-		backlog := len(step.Messages) < len(t.log.pending) // A new message would not change this prompt.
+		window := t.window()
+		backlog := len(step.Messages) < len(t.log.Pending) // A new message would not change this prompt.
 		t.draft = &draft{
-			record:    journal.Draft{Worker: t.worker, Opened: t.window().Opened, Closed: now},
-			after:     t.log.last.seq,
+			record:    journal.Draft{Worker: t.worker, Opened: window.Opened, Closed: Later(now, window.Due), Speculative: now.Before(window.Due)},
+			after:     t.log.Last.Seq,
+			seen:      t.log.Tail,
 			inputs:    step.Messages,
-			protected: backlog || t.policy.protects(t.log.waste.superseded),
+			protected: backlog || t.policy.protects(t.log.Waste.Superseded),
 		}
 	}
 	t.draft.running = true
 	t.draft.record.Calls = append(t.draft.record.Calls, journal.Call{Started: now})
 }
 
+// extendWindow holds a speculative draft for longer while the person types.
+func (d *draft) extendWindow(policy Policy, entry journal.Entry) {
+	if c, ok := entry.Body.(journal.Control); ok && c.Kind == journal.Typing && d.within(entry.At) {
+		d.record.Closed = Later(d.record.Closed, policy.due(d.record.Opened, entry.At))
+	}
+}
+
+// within reports whether the window of a speculative draft is still open at a time.
+func (d *draft) within(at time.Time) bool { return d.record.Speculative && at.Before(d.record.Closed) }
+
+func (d *draft) call() *journal.Call { return &d.record.Calls[len(d.record.Calls)-1] }
+
+// Claiming says that the running model asks whether it is fresh. A [Grant] or a [Cancel] follows.
+func (t *Turn) Claiming() { t.draft.claiming = true }
+
+// Granted takes the result of a [Grant].
+func (t *Turn) Granted() { t.draft.claiming = false }
+
+// claimed reports whether the log has a claim by the draft's latest call.
+func (t *Turn) claimed() bool {
+	claim := t.log.Claim
+	return claim != nil && claim.Worker == t.worker && claim.Call.Equal(t.draft.call().Started)
+}
+
 // Returned takes the result of a model call.
 func (t *Turn) Returned(answer Answer, now time.Time) {
 	d, answer := t.draft, withinLimits(answer)
-	calls := len(d.record.Calls)
-	call := &d.record.Calls[calls-1]
+	call, calls := d.call(), len(d.record.Calls)
 	call.Ended, call.Usage, call.Error, d.running = now, answer.Usage, answer.Error, false
-	switch {
-	case answer.Cancelled:
-	case answer.Error == "" || answer.Permanent || calls >= t.policy.ModelAttempts:
+	if answer.Cancelled {
+		return // If it was claiming, that may be why.
+	}
+	if d.claiming = false; answer.Error == "" || answer.Permanent || calls >= t.policy.ModelAttempts || t.claimed() {
 		d.answer = &answer
-	default:
+	} else {
 		t.notBefore = now.Add(max(answer.RetryAfter, modelBackoff.Seeded(calls, d.inputs[0].Seq)))
 	}
 }
@@ -115,59 +106,76 @@ func withinLimits(answer Answer) Answer {
 
 func (t *Turn) nextForDraft(now time.Time) Step {
 	d, reason := t.draft, t.reasonToDiscard()
+	if reason == "" && t.tenure == abandoned && d.within(now) {
+		reason = journal.Interrupted // There is no time to wait for its window.
+	}
 	switch {
 	case reason != "":
 		record := d.record
 		record.Discarded = reason
 		return t.append(journal.Discard{After: d.after, At: now, Draft: record})
+	case (d.claiming || d.answer != nil) && d.within(now):
+		return Await{Until: d.record.Closed}
+	case d.claiming && d.running:
+		return t.nextForClaim()
 	case d.running:
 		return Await{}
 	case d.answer != nil:
-		return t.append(t.outcome(d.inputs, *d.answer, now))
+		return t.append(t.answered(d.inputs, *d.answer, now))
 	case now.Before(t.notBefore):
 		return Await{Until: t.notBefore}
 	default:
-		return t.generate(d.inputs, len(d.record.Calls)+1)
+		return t.generate(d.inputs, len(d.record.Calls)+1, d.within(now))
 	}
+}
+
+func (t *Turn) nextForClaim() Step {
+	if t.claimed() {
+		return Grant{}
+	}
+	claim := journal.Claim{ID: t.idOf(t.draft.inputs), Worker: t.worker, Call: t.draft.call().Started}
+	claim.Covers, claim.Answers = identify(t.draft.inputs)
+	return t.append(claim)
 }
 
 // reasonToDiscard spares a finished draft when the lease is lost: it is paid
 // for, and the commit's condition is what makes it safe.
 func (t *Turn) reasonToDiscard() journal.Reason {
-	switch d := t.draft; {
-	case d.after != t.log.last.seq:
+	d, closure, pending := t.draft, t.log.Closure, t.log.Pending
+	unchanged := func(a, b ledger.Input) bool { return a.Seq == b.Seq && a.Text == b.Text }
+	switch {
+	case d.after != t.log.Last.Seq:
 		return journal.Answered
-	case !d.protected && len(t.log.pending) > len(d.inputs):
-		return journal.Superseded
-	case d.answer == nil && (t.tenure == abandoned || t.tenure == retiring && !d.running):
+	case closure != nil && closure.Result != journal.Withdrawn:
+		return journal.Halted
+	case closure != nil || !slices.EqualFunc(d.inputs, pending[:min(len(d.inputs), len(pending))], unchanged):
+		return journal.Edited
+	case t.log.Claim != nil && !t.claimed():
+		return journal.Answered
+	}
+	if reason := t.staleness(); reason != "" {
+		return reason
+	}
+	if d.answer == nil && (t.tenure == abandoned || t.tenure == retiring && !d.running) {
 		return journal.Interrupted
 	}
 	return ""
 }
 
-func (t *Turn) outcome(inputs []Input, answer Answer, now time.Time) journal.Outcome {
-	waste := t.log.waste
-	o := journal.Outcome{
-		ID: t.id(inputs), At: now, Previous: t.log.last.seq, Through: inputs[len(inputs)-1].Seq,
-		Overtaken: len(t.log.pending) > len(inputs), History: t.log.last.history(),
-		Drafts: waste.drafts, Discards: waste.count, Usage: waste.usage, Wasted: waste.usage,
-	}
-	for _, in := range inputs {
-		o.Covers, o.Answers = append(o.Covers, in.Seq), append(o.Answers, in.ID)
-	}
-	if t.draft != nil {
-		o.Drafts, o.Usage = append(slices.Clip(o.Drafts), t.draft.record), o.Usage.Plus(t.draft.record.Usage())
-	}
+// staleness is what newer messages mean for the draft. One that asks whether it
+// is fresh gets the true answer, even if it is protected.
+func (t *Turn) staleness() journal.Reason {
+	d := t.draft
+	newer := slices.IndexFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > d.seen })
 	switch {
-	case answer.Error != "":
-		// These messages stay out of the history, or they could fail every later turn too.
-		o.Result, o.Error = journal.Failed, answer.Error
-	case strings.TrimSpace(answer.Text) == "":
-		o.Result, o.History = journal.Silent, extend(o.History, linesOf(inputs)...)
-	default:
-		o.Result, o.Text, o.History = journal.Replied, answer.Text, extend(o.History, linesOf(inputs)...)
+	case newer < 0 || t.claimed():
+		return ""
+	case d.within(t.log.Pending[newer].At):
+		return journal.Early
+	case !d.protected || d.claiming:
+		return journal.Superseded
 	}
-	return o
+	return ""
 }
 
 func (d *draft) recordedIn(body journal.Body) bool {

@@ -79,12 +79,29 @@ func TestTheLargestOutcomeFitsNATS(t *testing.T) {
 	call := journal.Call{Started: at, Ended: at, Usage: usage, Error: quotes(limits.ErrorText)}
 	draft := journal.Draft{Worker: quotes(100), Opened: at, Closed: at, Calls: slices.Repeat([]journal.Call{call}, limits.ModelAttempts)}
 	line := journal.Line{Role: journal.User, ID: quotes(limits.MessageID), Text: strings.Repeat("\x01", limits.HistoryText/limits.HistoryLines)}
+	seqs := slices.Repeat([]uint64{1 << 63}, limits.PromptMessages)
 	data, err := journal.Marshal(journal.Outcome{
 		Text: strings.Repeat("x", limits.ReplyText), Drafts: slices.Repeat([]journal.Draft{draft}, limits.DraftsKept+1),
-		Covers: slices.Repeat([]uint64{1 << 63}, limits.PromptMessages), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
+		Covers: seqs, Deleted: seqs, Metadata: []byte(strings.Repeat("1", limits.Metadata)), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
 		History: slices.Repeat([]journal.Line{line}, limits.HistoryLines),
 	})
 	if headers := 4 << 10; err != nil || len(data)+headers > limits.NATSPayload {
 		t.Errorf("it has %d bytes (%v)", len(data), err)
+	}
+}
+
+func TestAPauseEndsAnyNumberOfMessages(t *testing.T) {
+	w := newWorld()
+	for i := range 450 {
+		w.play([]string{"say", strconv.Itoa(i)})
+	}
+	w.play([]string{"pause"})
+	var covered []int
+	outcomes := answerAll(w, "")
+	for _, o := range outcomes {
+		covered = append(covered, len(o.Covers))
+	}
+	if history := outcomes[len(outcomes)-1].History; !slices.Equal(covered, []int{200, 200, 50}) || len(history) != limits.HistoryLines || history[0].ID != "410" {
+		t.Errorf("the outcomes cover %v, and leave %d lines", covered, len(history))
 	}
 }

@@ -13,6 +13,7 @@ type Policy struct {
 	MaxDiscards      int // negative: a stale draft is never let through
 	ModelAttempts    int
 	DeliveryRetryFor time.Duration
+	Speculate        bool
 }
 
 var (

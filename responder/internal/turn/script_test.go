@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -17,12 +18,17 @@ import (
 // line is a step that the event must lead to.
 //
 //	policy discards N     set MAX_DISCARDS; the window is 2s, capped at 10s
+//	policy speculate      set SPECULATE
 //	at DURATION           set the clock
 //	say ID...             store messages; junk stores something else
+//	context ID            store a message that needs no answer
+//	edit ID TEXT          store a control: also delete ID, typing, pause [DURATION], resume, stop, reset
+//	erase                 remove all entries so far
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
 //	A sent RESULT         its delivery ends; gone is a permanent failure
+//	A claim               its model asks whether it is fresh
 //	A retire, A abandon
 //	A lose-ack            its next append is stored, but seems to fail
 //	A lag N               its next read leaves out the last N entries
@@ -61,6 +67,7 @@ type world struct {
 	policy     Policy
 	now        time.Time
 	log        []journal.Entry
+	erased     int // how many entries have gone
 	workers    map[string]*actor
 	transcript strings.Builder
 }
@@ -84,7 +91,17 @@ func (w *world) store(body journal.Body) uint64 {
 func (w *world) play(words []string) {
 	switch words[0] {
 	case "policy":
-		w.policy.MaxDiscards, _ = strconv.Atoi(words[2])
+		if w.policy.Speculate = w.policy.Speculate || words[1] == "speculate"; words[1] == "discards" {
+			w.policy.MaxDiscards, _ = strconv.Atoi(words[2])
+		}
+	case "context":
+		w.store(journal.Message{ID: words[1], Text: words[1], Context: true})
+	case "edit", "delete":
+		w.store(journal.Control{Kind: journal.ControlKind(words[0]), ID: words[1], Text: strings.Join(words[2:], " ")})
+	case "typing", "pause", "resume", "stop", "reset":
+		w.store(journal.Control{Kind: journal.ControlKind(words[0]), For: strings.Join(words[1:], "")})
+	case "erase":
+		w.erased = len(w.log)
 	case "at":
 		elapsed, _ := time.ParseDuration(words[1])
 		w.now = epoch.Add(elapsed)
@@ -124,6 +141,8 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	case "sent":
 		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
 		a.Sent([]journal.Part{part}, time.Minute, w.now)
+	case "claim":
+		a.Claiming()
 	case "retire":
 		a.Retire()
 	case "abandon":
@@ -147,13 +166,16 @@ func (w *world) run(a *actor) {
 		switch step := a.Next(w.now).(type) {
 		case Read:
 			visible := w.log[:len(w.log)-a.lag]
-			a.Saw(journal.Page{Entries: visible[min(int(step.From)-1, len(visible)):]})
+			a.Saw(journal.Page{Entries: visible[min(max(int(step.From)-1, w.erased), len(visible)):]})
 			a.lag = 0
 		case Append:
 			w.append(a, step)
 		case Generate:
-			w.note("generate %s, attempt %d, history %s", idsOf(step.Messages), step.Attempt, textsOf(step.History))
+			w.note("generate %s, attempt %d, history %s", pendingOf(step.Messages), step.Attempt, textsOf(step.History))
 			a.Began(step, w.now)
+		case Grant:
+			w.note("grant")
+			a.Granted()
 		case Cancel:
 			w.note("cancel")
 			a.Returned(Answer{Cancelled: true}, w.now)
@@ -174,7 +196,7 @@ func (w *world) notePause(step Step) {
 	switch step := step.(type) {
 	case Await:
 		if !step.Until.IsZero() {
-			w.note("back off until %v", step.Until.Sub(epoch).Truncate(time.Second))
+			w.note("hold until %v", step.Until.Sub(epoch).Truncate(time.Second))
 		}
 	case Deliver:
 		w.note("deliver %q", step.Outcome.Text)
@@ -182,6 +204,8 @@ func (w *world) notePause(step Step) {
 		w.note("debounce until %v", step.Window.Due.Sub(epoch))
 	case Postpone:
 		w.note("postpone until %v", step.Until.Sub(epoch))
+	case Restart:
+		w.note("restart")
 	case Yield:
 		w.note("yield")
 	case Idle:
@@ -212,6 +236,9 @@ func summary(record journal.Record) string {
 		if r.Overtaken {
 			s += ", overtaken"
 		}
+		if len(r.Deleted) > 0 {
+			s += fmt.Sprint(", deleted ", r.Deleted)
+		}
 		if r.Discards > 0 {
 			s += fmt.Sprintf(", %d discarded", r.Discards)
 		}
@@ -221,6 +248,8 @@ func summary(record journal.Record) string {
 		return s
 	case journal.Discard:
 		return "discard as " + string(r.Draft.Discarded)
+	case journal.Claim:
+		return fmt.Sprint("claim ", r.Answers)
 	case journal.Attempt:
 		return fmt.Sprint("attempt ", r.Number)
 	case journal.Receipt:
@@ -229,7 +258,7 @@ func summary(record journal.Record) string {
 	return "?"
 }
 
-func idsOf(inputs []Input) []string { return textsOf(linesOf(inputs)) }
+func pendingOf(inputs []ledger.Input) []string { return textsOf(ledger.Extend(nil, inputs...)) }
 
 func textsOf(lines []journal.Line) (texts []string) {
 	for _, line := range lines {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -26,12 +27,17 @@ type Generate struct {
 	ID       string
 	Attempt  int // of this draft, from 1
 	History  []journal.Line
-	Messages []Input
+	Messages []ledger.Input
+	// Speculative says that the window is still open.
+	Speculative bool
 }
 
 // Await asks to keep the lease until the model returns or news arrives, and at
 // the longest until Until, if that is set.
 type Await struct{ Until time.Time }
+
+// Grant asks to tell the model that its claim is stored. Report with [Turn.Granted].
+type Grant struct{}
 
 // Cancel asks to stop the model call. Report with [Turn.Returned].
 type Cancel struct{}
@@ -58,6 +64,9 @@ type Postpone struct{ Until time.Time }
 // Yield asks to release the lease, with work left for its next holder.
 type Yield struct{}
 
+// Restart asks to release the lease and begin again with a new turn, because entries have been erased.
+type Restart struct{}
+
 // Idle asks to release the lease: nothing that was read needs doing.
 type Idle struct{}
 
@@ -72,3 +81,5 @@ func (Debounce) isStep()    {}
 func (Postpone) isStep()    {}
 func (Yield) isStep()       {}
 func (Idle) isStep()        {}
+func (Grant) isStep()       {}
+func (Restart) isStep()     {}

@@ -1,9 +1,11 @@
 package turn
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
 )
@@ -14,11 +16,14 @@ type Turn struct {
 	key    names.Key
 	worker string
 
-	log      ledger
+	log      ledger.Ledger
+	next     uint64 // the first entry not yet read
+	anchor   uint64 // an entry known to be in the log, which every read that passes it must show
+	erased   bool   // one did not, so what was read before may be gone
 	current  bool   // nothing suggests that the log has grown since it was read
-	expected uint64 // a message known to be in the log
+	expected uint64 // an input known to be in the log
 	counted  uint64 // the last outcome that the counter is known to point to
-	settled  uint64 // the last message that it covers
+	settled  uint64 // the last input that it covers
 
 	tenure    tenure
 	draft     *draft
@@ -38,7 +43,7 @@ const (
 
 // New returns a turn that reads the conversation from its beginning.
 func New(policy Policy, key names.Key, worker string) *Turn {
-	return &Turn{policy: policy, key: key, worker: worker, log: ledger{next: 1}}
+	return &Turn{policy: policy, key: key, worker: worker, next: 1}
 }
 
 // Skip moves a new turn past what is finished. The floor is the consumer's ack
@@ -46,11 +51,11 @@ func New(policy Policy, key names.Key, worker string) *Turn {
 // log does not bear the counter out, Skip does nothing and returns false.
 func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool {
 	outcome, ok := entry.Body.(journal.Outcome)
-	last := ending{seq: entry.Seq, outcome: outcome, receipt: journal.Receipt{Result: journal.Delivery(counter.Delivery)}}
-	if !ok || outcome.Through != counter.Through || last.owed() {
+	last := ledger.Ending{Seq: entry.Seq, Outcome: outcome, Receipt: journal.Receipt{Result: journal.Delivery(counter.Delivery)}}
+	if !ok || outcome.Through != counter.Through || last.Owed() {
 		return false
 	}
-	t.log = ledger{next: max(floor, outcome.Through) + 1, last: last}
+	t.log, t.next = ledger.From(last), max(floor, outcome.Through)+1
 	t.Acknowledged()
 	return true
 }
@@ -58,33 +63,47 @@ func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool 
 // Next returns what to do now. It changes nothing.
 func (t *Turn) Next(now time.Time) Step {
 	switch {
-	case t.draft != nil && t.draft.running && t.reasonToDiscard() != "":
+	case t.draft != nil && t.draft.running && (t.erased || t.reasonToDiscard() != ""):
 		return Cancel{}
+	case t.erased:
+		return Restart{}
 	case t.cleared && t.tenure != abandoned:
-		return Deliver{Seq: t.log.last.seq, Outcome: t.log.last.outcome, Earlier: t.log.last.receipt.Parts}
-	case !t.current || t.expected >= t.log.next:
-		return Read{From: t.log.next}
+		return t.deliver()
+	case !t.current || t.expected >= t.next:
+		return Read{From: min(t.next, cmp.Or(t.anchor, t.next))}
 	case t.receipt != nil:
 		return t.append(*t.receipt)
 	case t.draft != nil:
 		return t.nextForDraft(now)
-	case t.log.last.owed():
+	case t.log.Last.Owed():
 		return t.nextForDelivery(now)
-	case t.log.last.seq > t.counted:
-		return Acknowledge{Failure: t.log.last.failure()}
-	case len(t.log.pending) == 0:
+	case t.log.Last.Seq > t.counted:
+		return Acknowledge{Failure: failure(t.log.Last)}
+	case t.log.Newest == 0:
 		return Idle{}
+	case t.tenure != holding:
+		return Yield{}
 	default:
-		return t.nextForPending(now)
+		return t.nextForInput(now)
 	}
 }
 
-func (t *Turn) append(record journal.Record) Append { return Append{Record: record, After: t.log.tail} }
+func (t *Turn) append(record journal.Record) Append { return Append{Record: record, After: t.log.Tail} }
 
 // Saw takes the result of a [Read].
 func (t *Turn) Saw(page journal.Page) {
+	anchor := t.anchor
 	for _, entry := range page.Entries {
-		t.apply(entry)
+		switch {
+		case entry.Seq == anchor:
+			anchor = 0
+		case anchor > 0 && entry.Seq > anchor:
+			t.erased = true
+			return
+		}
+		if entry.Seq >= t.next {
+			t.apply(entry)
+		}
 	}
 	t.current = !page.More
 }
@@ -94,18 +113,22 @@ func (t *Turn) Appended(step Append, seq uint64) {
 	t.apply(journal.Entry{Seq: seq, Body: step.Record})
 	switch step.Record.(type) {
 	case journal.Outcome, journal.Attempt:
-		t.cleared = t.log.last.owed()
+		t.cleared = t.log.Last.Owed()
 	}
 }
 
 // apply also drops what this worker meant to write once the log has it, which
 // it may after an append that seemed to fail.
 func (t *Turn) apply(entry journal.Entry) {
-	t.log.apply(entry)
+	t.log.Apply(entry)
+	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
 	if t.draft != nil && t.draft.recordedIn(entry.Body) {
 		t.draft = nil
 	}
-	if t.receipt != nil && !t.log.last.lacks(*t.receipt) {
+	if t.draft != nil {
+		t.draft.extendWindow(t.policy, entry)
+	}
+	if t.receipt != nil && !lacks(t.log.Last, *t.receipt) {
 		t.receipt = nil
 	}
 }
@@ -113,17 +136,21 @@ func (t *Turn) apply(entry journal.Entry) {
 // Recheck says that the log may have grown.
 func (t *Turn) Recheck() { t.current = false }
 
-// Expect says that the log has a message at seq, so a read without it is old.
-func (t *Turn) Expect(seq uint64) { t.expected = max(t.expected, seq) }
+// Expect says that the log has an input at seq, so a read without it is old.
+func (t *Turn) Expect(seq uint64) {
+	if t.expected = max(t.expected, seq); t.anchor == 0 && seq >= t.next {
+		t.anchor = seq
+	}
+}
 
 // Acknowledged takes the result of an [Acknowledge].
-func (t *Turn) Acknowledged() { t.counted, t.settled = t.log.last.seq, t.log.last.outcome.Through }
+func (t *Turn) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Through }
 
-// Settled is the last message that needs nothing more.
+// Settled is the last input that needs nothing more.
 func (t *Turn) Settled() uint64 { return t.settled }
 
-// Position is where the next read starts.
-func (t *Turn) Position() uint64 { return t.log.next }
+// Position is the first entry not yet read.
+func (t *Turn) Position() uint64 { return t.next }
 
 // Leased says that the lease was taken. Others may have written meanwhile.
 func (t *Turn) Leased() { t.tenure, t.current, t.cleared = holding, false, false }

@@ -96,6 +96,7 @@ type (
 	AppendRequest struct {
 		Target
 		Body
+		Lines bool `json:"lines,omitempty" jsonschema:"add the content as whole lines, with the newlines that it needs"`
 		MaybeSeen
 		Writer
 	}

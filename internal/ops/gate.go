@@ -21,7 +21,7 @@ var (
 	Put = define(Spec{Name: "put",
 		Description: "Replace a whole document. It is refused, with what changed, if anyone has written since the version that you read. Prefer append or edit, which do not conflict with changes elsewhere."}, put)
 	Append = define(Spec{Name: "append",
-		Description: "Add text to the end of a document, whatever others have written. No newline is added for you. Returns the whole result."}, appendTo)
+		Description: "Add text to the end of a document, whatever others have written. No newline is added unless you set lines. Returns the whole result."}, appendTo)
 	Edit = define(Spec{Name: "edit",
 		Description: "Replace passages of a document, keeping what others have changed elsewhere. Returns the whole result."}, edit)
 	Patch = define(Spec{Name: "patch",
@@ -43,8 +43,8 @@ var (
 	Release = define(Spec{Name: "release",
 		Description: "Give up your reservation without writing."}, release)
 
-	// All is every operation.
-	All = []Spec{
+	// Gate is the operations on documents.
+	Gate = []Spec{
 		Get.Spec, Create.Spec, Put.Spec, Append.Spec, Edit.Spec, Patch.Spec, Delete.Spec,
 		List.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Renew.Spec, Release.Spec,
 	}
@@ -59,7 +59,7 @@ func Read(ctx context.Context, g *gate.Gate, path string, version uint64) (gate.
 }
 
 func get(ctx context.Context, s scope, r GetRequest) (Version, error) {
-	doc, err := Read(ctx, s.gate, r.Path, r.Version)
+	doc, err := Read(ctx, s.Gate, r.Path, r.Version)
 	return Version{Result: gate.Result{Document: doc}, Body: new(BodyOf(doc.Content))}, err
 }
 
@@ -74,15 +74,19 @@ func send(ctx context.Context, write sendFunc, path string, body Body, options g
 }
 
 func create(ctx context.Context, s scope, r CreateRequest) (Version, error) {
-	return send(ctx, s.gate.Create, r.Path, r.Body, r.options(s, 0, false))
+	return send(ctx, s.Gate.Create, r.Path, r.Body, r.options(s, 0, false))
 }
 
 func put(ctx context.Context, s scope, r PutRequest) (Version, error) {
-	return send(ctx, s.gate.Put, r.Path, r.Body, r.options(s, r.Version, r.Merge))
+	return send(ctx, s.Gate.Put, r.Path, r.Body, r.options(s, r.Version, r.Merge))
 }
 
 func appendTo(ctx context.Context, s scope, r AppendRequest) (Version, error) {
-	return send(ctx, s.gate.Append, r.Path, r.Body, r.options(s, r.Version, true))
+	write := s.Gate.Append
+	if r.Lines {
+		write = s.Gate.AppendLines
+	}
+	return send(ctx, write, r.Path, r.Body, r.options(s, r.Version, true))
 }
 
 func edit(ctx context.Context, s scope, r EditRequest) (Version, error) {
@@ -90,31 +94,31 @@ func edit(ctx context.Context, s scope, r EditRequest) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	return written(s.gate.Edit(ctx, r.Path, edits, r.options(s, r.Version, true)))
+	return written(s.Gate.Edit(ctx, r.Path, edits, r.options(s, r.Version, true)))
 }
 
 func patch(ctx context.Context, s scope, r PatchRequest) (Version, error) {
-	apply := s.gate.MergePatch
+	apply := s.Gate.MergePatch
 	if bytes.HasPrefix(r.Patch, []byte("[")) {
-		apply = s.gate.JSONPatch
+		apply = s.Gate.JSONPatch
 	}
 	return written(apply(ctx, r.Path, r.Patch, r.options(s, r.Version, false)))
 }
 
 func remove(ctx context.Context, s scope, r DeleteRequest) (Version, error) {
-	return written(s.gate.Delete(ctx, r.Path, r.options(s, r.Version, false)))
+	return written(s.Gate.Delete(ctx, r.Path, r.options(s, r.Version, false)))
 }
 
 func list(ctx context.Context, s scope, r ListRequest) (gate.Listing, error) {
-	return s.gate.List(ctx, r.Prefix, r.After, r.Limit)
+	return s.Gate.List(ctx, r.Prefix, r.After, r.Limit)
 }
 
 func log(ctx context.Context, s scope, r LogRequest) (gate.Trail, error) {
-	return s.gate.Log(ctx, r.Path, r.Before, r.Limit)
+	return s.Gate.Log(ctx, r.Path, r.Before, r.Limit)
 }
 
 func diff(ctx context.Context, s scope, r DiffRequest) (gate.Difference, error) {
-	return s.gate.Diff(ctx, r.Path, r.From, r.To)
+	return s.Gate.Diff(ctx, r.Path, r.From, r.To)
 }
 
 func stats(ctx context.Context, s scope, r StatsRequest) (gate.Stats, error) {
@@ -126,7 +130,7 @@ func stats(ctx context.Context, s scope, r StatsRequest) (gate.Stats, error) {
 	if back > 0 {
 		since = time.Now().Add(-back).UTC()
 	}
-	return s.gate.Stats(ctx, r.Prefix, since)
+	return s.Gate.Stats(ctx, r.Prefix, since)
 }
 
 func reserve(ctx context.Context, s scope, r ReserveRequest) (gate.Reservation, error) {
@@ -137,7 +141,7 @@ func reserve(ctx context.Context, s scope, r ReserveRequest) (gate.Reservation, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	return s.gate.Reserve(ctx, r.Path, cmp.Or(r.Agent, s.Agent), ttl)
+	return s.Gate.Reserve(ctx, r.Path, cmp.Or(r.Agent, s.Agent), ttl)
 }
 
 func renew(ctx context.Context, s scope, r RenewRequest) (gate.Reservation, error) {
@@ -145,9 +149,9 @@ func renew(ctx context.Context, s scope, r RenewRequest) (gate.Reservation, erro
 	if err != nil {
 		return gate.Reservation{}, err
 	}
-	return s.gate.Renew(ctx, r.Path, r.Reservation, ttl)
+	return s.Gate.Renew(ctx, r.Path, r.Reservation, ttl)
 }
 
 func release(ctx context.Context, s scope, r ReleaseRequest) (struct{}, error) {
-	return struct{}{}, s.gate.Release(ctx, r.Path, r.Reservation)
+	return struct{}{}, s.Gate.Release(ctx, r.Path, r.Reservation)
 }

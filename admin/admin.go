@@ -1,0 +1,97 @@
+// Package admin is for operators: it lists conversations and failures, shows
+// why a conversation is waiting, retries what failed, and erases.
+package admin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Every error of an [Admin] wraps one of these.
+var (
+	// ErrInvalid means that an id or a limit is malformed.
+	ErrInvalid = errors.New("invalid request")
+	// ErrNotFound means that there is no such conversation or failure.
+	ErrNotFound = errors.New("not found")
+	// ErrBusy means that a retry must wait for a pause or a turn to end.
+	ErrBusy = errors.New("not now")
+	// ErrUnavailable means that NATS did not answer. It is safe to call again.
+	ErrUnavailable = errors.New("storage unavailable")
+)
+
+// Admin works on one namespace. It is safe for concurrent use.
+type Admin struct {
+	js  jetstream.JetStream
+	ns  names.Namespace
+	log journal.Writer
+}
+
+// New returns an admin for a namespace, or for "turngate" if that is empty.
+func New(js jetstream.JetStream, namespace string) (*Admin, error) {
+	ns, err := names.ParseNamespace(cmp.Or(namespace, names.Default))
+	if err != nil {
+		return nil, err
+	}
+	return &Admin{js: js, ns: ns, log: journal.Writer{JetStream: js, Namespace: ns}}, nil
+}
+
+// Page asks for part of a list that runs from the newest to the oldest.
+type Page struct {
+	// Before is the Next of the page before, or 0.
+	Before uint64 `json:"before,omitempty"`
+	// Limit is 100 if it is 0, and at most 500.
+	Limit int `json:"limit,omitempty"`
+}
+
+// newest keeps the rows of one page, out of rows that come oldest first.
+type newest[T any] struct {
+	Page
+	rows []T
+	seqs []uint64
+	more bool
+}
+
+func pageOf[T any](page Page) (*newest[T], error) {
+	if page.Limit = cmp.Or(page.Limit, limits.DefaultPage); page.Limit < 1 || page.Limit > limits.Page {
+		return nil, fmt.Errorf("%w: the limit is %d; ask for 1 to %d", ErrInvalid, page.Limit, limits.Page)
+	}
+	return &newest[T]{Page: page, rows: []T{}}, nil
+}
+
+func (n *newest[T]) add(seq uint64, row T) {
+	if n.Before > 0 && seq >= n.Before {
+		return
+	}
+	if n.rows, n.seqs = append(n.rows, row), append(n.seqs, seq); len(n.rows) > n.Limit {
+		n.rows, n.seqs, n.more = n.rows[1:], n.seqs[1:], true
+	}
+}
+
+func (n *newest[T]) next() uint64 {
+	if !n.more {
+		return 0
+	}
+	return n.seqs[0]
+}
+
+func keyOf(conversation string) (names.Key, error) {
+	key, err := names.KeyOf(conversation)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return key, nil
+}
+
+func unavailable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w; try again", ErrUnavailable, cause)
+}

@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+)
+
+var settleBackoff = backoff.Curve{First: 10 * time.Millisecond, Longest: 200 * time.Millisecond}
+
+// Erase stops a conversation, and removes its log, replies, failures and bucket
+// keys. Erasing one that does not exist is no error.
+func (a *Admin) Erase(ctx context.Context, conversation string) error {
+	key, err := keyOf(conversation)
+	if err != nil {
+		return err
+	}
+	// Storage that is full refuses the stop, and is a good reason to go on.
+	if seq, err := a.log.AddControl(ctx, key, journal.Control{Kind: journal.Stop}); err == nil {
+		a.awaitRest(ctx, key, seq)
+	}
+	err = errors.Join(
+		a.purge(ctx, a.ns.ChatStream(), a.ns.Chat(key)),
+		a.purge(ctx, a.ns.ReplyStream(), a.ns.Reply(key)),
+		a.purge(ctx, a.ns.FailureStream(), a.ns.Failure(key, "*")),
+	)
+	for _, bucket := range []string{"counters", "timers", "leases"} {
+		stream, subject := a.bucketStream(bucket, key)
+		err = errors.Join(err, a.purge(ctx, stream, subject))
+	}
+	return unavailable(err)
+}
+
+// awaitRest gives a worker a moment to act on the stop, so that it writes nothing after the purge.
+func (a *Admin) awaitRest(ctx context.Context, key names.Key, stop uint64) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	for tries := 1; settleBackoff.Sleep(ctx, tries) == nil; tries++ {
+		counter, _ := valueIn[kv.Counter](ctx, a, "counters", key)
+		if lease, err := valueIn[kv.Lease](ctx, a, "leases", key); err == nil && lease.Holder == "" && counter.Through >= stop {
+			return
+		}
+	}
+}
+
+func (a *Admin) purge(ctx context.Context, name, subject string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
+	defer cancel()
+	stream, err := a.js.Stream(ctx, name)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
+}

@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/kv"
+)
+
+// Timeline is a conversation's state, and the latest page of its log, oldest first.
+type Timeline struct {
+	ID string `json:"id"`
+	// State is idle, paused, waiting, queued, generating, delivering or retrying. Why says more.
+	State string `json:"state"`
+	Why   string `json:"why"`
+	// Until is when that state is due to end, if that is known.
+	Until   time.Time `json:"until,omitzero"`
+	Pending int       `json:"pending"`
+	Events  []Event   `json:"events"`
+	Next    uint64    `json:"next,omitempty"`
+}
+
+// Event is an entry of a conversation's log.
+type Event struct {
+	Seq uint64    `json:"seq"`
+	At  time.Time `json:"at"`
+	// Kind is "message", "junk", or the kind of a control or a record.
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
+	// Entry is as docs/storage.md describes it, less histories and attachments' contents.
+	Entry json.RawMessage `json:"entry"`
+}
+
+// Timeline reads a whole conversation.
+func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (Timeline, error) {
+	key, keyErr := keyOf(conversation)
+	found, pageErr := pageOf[journal.Entry](page)
+	if err := cmp.Or(keyErr, pageErr); err != nil {
+		return Timeline{}, err
+	}
+	var log ledger.Ledger
+	walkErr := a.log.Walk(ctx, key, func(entry journal.Entry) {
+		log.Apply(entry)
+		found.add(entry.Seq, entry)
+	})
+	timer, timerErr := valueIn[kv.Timer](ctx, a, "timers", key)
+	lease, leaseErr := valueIn[kv.Lease](ctx, a, "leases", key)
+	if err := cmp.Or(walkErr, timerErr, leaseErr); err != nil {
+		return Timeline{}, unavailable(err)
+	}
+	if log.Tail == 0 {
+		return Timeline{}, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
+	}
+	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Next: found.next()}
+	t.State, t.Why, t.Until = stateOf(&log, timer, lease, time.Now())
+	for _, entry := range found.rows {
+		t.Events = append(t.Events, eventOf(entry))
+	}
+	return t, nil
+}
+
+func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) (state, why string, until time.Time) {
+	last := log.Last
+	switch {
+	case last.Owed() && last.Receipt.Attempt == last.Attempts:
+		return "retrying", "the reply has not arrived, and later messages wait for it: " + summary(last.Receipt), last.Receipt.RetryAt
+	case last.Owed():
+		return "delivering", "the reply is being sent", time.Time{}
+	case log.Pause.Holds(now):
+		return "paused", "a person has taken over, and the bot answers nothing until it is resumed", log.Pause.Until
+	case len(log.Pending) == 0 && last.Outcome.Result == journal.Failed:
+		return "idle", "the last turn failed: " + last.Outcome.Error, time.Time{}
+	case len(log.Pending) == 0:
+		return "idle", "nothing is pending", time.Time{}
+	case lease.Holder != "" && now.Before(lease.Expires):
+		return "generating", "worker " + lease.Holder + " has the turn", time.Time{}
+	case now.Before(timer.Due):
+		return "waiting", "the window is open for more messages", timer.Due
+	default:
+		return "queued", "no worker has taken the turn yet; they may all be busy, or down", time.Time{}
+	}
+}
+
+func eventOf(entry journal.Entry) Event {
+	body := entry.Body
+	switch b := body.(type) {
+	case journal.Outcome:
+		b.History = nil
+		body = b
+	case journal.Message:
+		b.Attachments = slices.Clone(b.Attachments)
+		for i, a := range b.Attachments {
+			b.Attachments[i] = journal.Attachment{Type: a.Type, Name: a.Name}
+		}
+		body = b
+	}
+	data, _ := journal.Marshal(body) // It was decoded from JSON.
+	return Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(body), Summary: text.Line(summary(body), limits.ErrorText), Entry: data}
+}
+
+func summary(body journal.Body) string {
+	switch b := body.(type) {
+	case journal.Message:
+		return summarizeMessage(b)
+	case journal.Control:
+		return b.ID + " " + b.Text + b.For
+	case journal.Outcome:
+		return summarizeOutcome(b)
+	case journal.Discard:
+		return string(b.Draft.Discarded)
+	case journal.Claim:
+		return "for " + strings.Join(b.Answers, ", ")
+	case journal.Attempt:
+		return fmt.Sprintf("number %d, of the reply at %d", b.Number, b.Reply)
+	case journal.Receipt:
+		said := []string{string(b.Result)}
+		for _, part := range b.Parts {
+			if part.Error != "" {
+				said = append(said, part.Error)
+			}
+		}
+		return strings.Join(slices.Compact(said), "; ")
+	case journal.Resend:
+		return fmt.Sprint("of the reply at ", b.Reply)
+	case journal.Junk:
+		return b.Reason
+	}
+	return ""
+}
+
+func summarizeMessage(m journal.Message) string {
+	s := m.ID
+	if m.Author != "" {
+		s += " by " + m.Author
+	}
+	if !m.NeedsAnswer() {
+		s += " (context)"
+	}
+	if len(m.Attachments) > 0 {
+		s += fmt.Sprintf(" (%d attached)", len(m.Attachments))
+	}
+	return s + ": " + m.Text
+}
+
+func summarizeOutcome(o journal.Outcome) string {
+	s := string(o.Result)
+	if len(o.Answers) > 0 {
+		s += " [" + strings.Join(o.Answers, ", ") + "]"
+	}
+	if o.Overtaken {
+		s += ", overtaken"
+	}
+	if o.Text+o.Error != "" {
+		s += ": " + o.Text + o.Error
+	}
+	return s
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/text"
+)
+
+const cellWidth = 100
+
+func conversationCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "conversation", Aliases: []string{"conv"}, Short: "See why the bot has not answered, and step in",
+		Example: `  turngate conversation ls
+  turngate conversation show ann
+  turngate conversation pause ann --for 30m
+  turngate conversation failures
+  turngate conversation retry ann 42`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationErase(), conversationPause(),
+		conversationControl(ops.Resume), conversationControl(ops.Stop), conversationControl(ops.Reset),
+	)
+	return cmd
+}
+
+func (r remote) conversation() ops.Conversation { return ops.Conversation{Name: r.args[0]} }
+
+func pageFlags(cmd *cobra.Command) *admin.Page {
+	var page admin.Page
+	cmd.Flags().IntVar(&page.Limit, "limit", 100, "how many rows")
+	cmd.Flags().Uint64Var(&page.Before, "before", 0, "continue an earlier listing")
+	return &page
+}
+
+// printPage says how to get the rest.
+func (r remote) printPage(rows string, next uint64) error {
+	if next > 0 {
+		defer r.note("For earlier ones add --before %d", next)
+	}
+	return r.print(rows)
+}
+
+func cell(s string) string { return text.Line(s, cellWidth) }
+
+func conversationList() *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List conversations, the most recently active first", Args: cobra.NoArgs}
+	page := pageFlags(cmd)
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		list, err := ops.Conversations.Do(ctx, r.Call, *page)
+		return show(r, list, err, func(list admin.Conversations) error {
+			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE", list.Conversations, func(c admin.Conversation) string {
+				return fmt.Sprintf("%s\t%d\t%t\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active))
+			}), list.Next)
+		})
+	})
+}
+
+func conversationShow() *cobra.Command {
+	cmd := &cobra.Command{Use: "show ID", Short: "Show a conversation's timeline, and what it is waiting for", Args: cobra.ExactArgs(1)}
+	page := pageFlags(cmd)
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		timeline, err := ops.Timeline.Do(ctx, r.Call, ops.TimelineRequest{Conversation: r.conversation(), Page: *page})
+		return show(r, timeline, err, func(t admin.Timeline) error {
+			if !t.Until.IsZero() {
+				t.State += " until " + localTime(t.Until)
+			}
+			return r.printPage(table("SEQ\tAT\tKIND\tWHAT", t.Events, func(e admin.Event) string {
+				return fmt.Sprintf("%d\t%s\t%s\t%s", e.Seq, localTime(e.At), e.Kind, cell(e.Summary))
+			})+fmt.Sprintf("\nNow %s: %s\n", t.State, t.Why), t.Next)
+		})
+	})
+}
+
+func conversationFailures() *cobra.Command {
+	cmd := &cobra.Command{Use: "failures", Short: "List the failed turns and deliveries that have not been retried", Args: cobra.NoArgs}
+	page := pageFlags(cmd)
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		list, err := ops.Failures.Do(ctx, r.Call, *page)
+		return show(r, list, err, func(list admin.Failures) error {
+			return r.printPage(table("CONVERSATION\tSEQ\tSTAGE\tAT\tERROR", list.Failures, func(f admin.Failure) string {
+				return fmt.Sprintf("%s\t%d\t%s\t%s\t%s", cell(f.Conversation), f.Seq, f.Stage, localTime(f.At), cell(f.Error))
+			}), list.Next)
+		})
+	})
+}
+
+// confirm shows an answer that says no more than that it worked.
+func confirm[T any](r remote, answer T, err error, what string) error {
+	return show(r, answer, err, func(T) error {
+		r.note("%s: %s", cell(r.args[0]), what)
+		return nil
+	})
+}
+
+func conversationRetry() *cobra.Command {
+	cmd := &cobra.Command{Use: "retry ID SEQ", Short: "Run a failed turn again, or send a failed delivery again", Args: cobra.ExactArgs(2)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		seq, err := strconv.ParseUint(r.args[1], 10, 64)
+		if err != nil {
+			return errors.New("SEQ is a number; take it from `turngate conversation failures`")
+		}
+		retried, err := ops.Retry.Do(ctx, r.Call, ops.RetryRequest{Conversation: r.conversation(), Seq: seq})
+		return confirm(r, retried, err, "retrying")
+	})
+}
+
+func conversationErase() *cobra.Command {
+	cmd := &cobra.Command{Use: "erase ID", Short: "Remove a conversation from everywhere that it is stored, for good", Args: cobra.ExactArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		done, err := ops.Erase.Do(ctx, r.Call, r.conversation())
+		return confirm(r, done, err, "erased")
+	})
+}
+
+func conversationPause() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause ID", Short: ops.Pause.Description, Args: cobra.ExactArgs(1)}
+	length := cmd.Flags().String("for", "", "how long, such as 30m; by default until it is resumed")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		ack, err := ops.Pause.Do(ctx, r.Call, ops.PauseRequest{Conversation: r.conversation(), For: *length})
+		return confirm(r, ack, err, "pause is stored")
+	})
+}
+
+func conversationControl(op ops.Op[ops.Conversation, ingest.Ack]) *cobra.Command {
+	cmd := &cobra.Command{Use: op.Name + " ID", Short: op.Description, Args: cobra.ExactArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		ack, err := op.Do(ctx, r.Call, r.conversation())
+		return confirm(r, ack, err, op.Name+" is stored")
+	})
+}

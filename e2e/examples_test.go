@@ -1,0 +1,36 @@
+//go:build examples
+
+package e2e
+
+import (
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/turngate/turngate/internal/testkit"
+)
+
+// This has a build tag because it needs python3 and node, and the other tests only Go.
+func TestExampleAgents(t *testing.T) {
+	for interpreter, script := range map[string]string{"python3": "../examples/agent.py", "node": "../examples/agent.mjs"} {
+		t.Run(interpreter, func(t *testing.T) {
+			t.Parallel()
+			r, addr := newRig(t), testkit.FreeAddr(t)
+			_, port, _ := net.SplitHostPort(addr)
+			w := r.serve("MODEL_KIND=http", "MODEL_URL=http://"+addr, "LEASE_TTL=1m")
+			agent := spawn(t, interpreter, []string{"PORT=" + port, "TURNGATE_URL=" + w.url, "THINK_SECONDS=3"}, interpreter, script)
+			says := func(word string) {
+				testkit.Eventually(t, word, func() bool { return strings.Contains(agent.output(), word) })
+			}
+			says("listening")
+			w.say("ann", "two")
+			says("thinking")
+			w.say("ann", "four")
+			says("stopped")
+			testkit.Eventually(t, "the reply", func() bool { return len(r.deliveries()) > 0 })
+			if log := agent.output(); strings.Count(log, "booked") != 1 || !strings.Contains(log, `booked "two\nfour"`) || r.deliveries()[0].Text != "Booked: four" {
+				t.Errorf("the reply is %+v, and the agent said:\n%s", r.deliveries(), log)
+			}
+		})
+	}
+}

@@ -1,0 +1,33 @@
+package journal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"mime"
+	"net/url"
+	"strings"
+
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Attachment is a file that came with a message. With neither URL nor Data, a model is only told of it.
+type Attachment struct {
+	Type string `json:"type"`
+	Name string `json:"name,omitempty"`
+	URL  string `json:"url,omitempty"`
+	Data []byte `json:"data,omitempty"`
+}
+
+func (a Attachment) validate() error {
+	if mediaType, _, err := mime.ParseMediaType(a.Type); err != nil || !strings.Contains(mediaType, "/") {
+		return errors.New(`its "type" is not a media type; give one such as image/jpeg`)
+	}
+	if a.URL != "" {
+		u, err := url.Parse(a.URL)
+		if err != nil || u.Scheme != "https" && u.Scheme != "http" || len(a.URL) > limits.AttachmentURL || len(a.Data) > 0 {
+			return fmt.Errorf(`give either its "data", or an http or https "url" of up to %d bytes`, limits.AttachmentURL)
+		}
+	}
+	return cmp.Or(validateLabel("its type", a.Type), validateLabel("its name", a.Name))
+}

@@ -1,0 +1,74 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ControlKind is what a [Control] does.
+type ControlKind string
+
+// The kinds of control.
+const (
+	Edit         ControlKind = "edit"
+	Delete       ControlKind = "delete"
+	Typing       ControlKind = "typing"
+	PauseControl ControlKind = "pause"
+	Resume       ControlKind = "resume"
+	Stop         ControlKind = "stop"
+	Reset        ControlKind = "reset"
+)
+
+// Control is input from a producer that is not a message.
+type Control struct {
+	Kind ControlKind `json:"-"`
+	ID   string      `json:"id,omitempty"`   // of the message to edit or delete
+	Text string      `json:"text,omitempty"` // of an edit
+	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
+}
+
+// ParseControl reads a control's body, which may be empty if it needs no fields.
+func ParseControl(kind ControlKind, data []byte) (c Control, err error) {
+	var fields struct {
+		Control
+		ID ID `json:"id"`
+	}
+	if len(bytes.TrimSpace(data)) > 0 {
+		err = parseObject(data, &fields, `{"id": "m1", "text": "for four"}`)
+	}
+	c = Control{Kind: kind, ID: string(fields.ID), Text: fields.Text, For: fields.For}
+	if err != nil {
+		return c, err
+	}
+	return c, c.Validate()
+}
+
+// Validate checks that c has what its kind needs.
+func (c Control) Validate() error {
+	switch c.Kind {
+	case Edit, Delete:
+		if c.ID == "" {
+			return errors.New(`it names no message; give the message's "id"`)
+		}
+		if c.Kind == Delete {
+			return validateID(c.ID)
+		}
+		return Message{ID: c.ID, Text: c.Text}.Validate()
+	case PauseControl:
+		if c.For != "" && c.Duration() <= 0 {
+			return fmt.Errorf(`"for" is %.40q; give a duration with its unit, such as 30m, or leave it out`, c.For)
+		}
+	case Typing, Resume, Stop, Reset:
+	default:
+		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop or reset", kindHeader, c.Kind)
+	}
+	return nil
+}
+
+// Duration is For, or 0.
+func (c Control) Duration() time.Duration {
+	d, _ := time.ParseDuration(c.For)
+	return d
+}

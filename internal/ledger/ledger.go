@@ -1,0 +1,121 @@
+// Package ledger adds up a conversation's entries. It is pure.
+//
+// The state is always the last outcome's snapshot, with the input after that
+// outcome's Through applied on top. So a reader that starts from an outcome
+// and one that starts from the beginning come to the same.
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Ledger is what the entries applied so far add up to. The zero value is an empty conversation.
+type Ledger struct {
+	State
+	// Tail is the last entry applied.
+	Tail  uint64
+	Last  Ending
+	Waste Waste
+	// Claim is the one that no outcome has followed yet, or nil.
+	Claim *journal.Claim
+
+	unsettled []journal.Entry
+}
+
+// Ending is the last outcome, and how far its delivery has got.
+type Ending struct {
+	Seq      uint64
+	Outcome  journal.Outcome
+	Attempts int
+	Receipt  journal.Receipt // the latest, or zero
+}
+
+// Owed reports whether the outcome is a reply whose delivery has not ended.
+func (e Ending) Owed() bool {
+	return e.Outcome.Result == journal.Replied && (e.Receipt.Result == "" || !e.Receipt.Final())
+}
+
+// Waste is the drafts discarded since the last outcome.
+type Waste struct {
+	Drafts     []journal.Draft // the latest of them
+	Count      int
+	Superseded int
+	Usage      *journal.Usage
+	// Reopened is when the window last opened anew, and Early the speculative drafts discarded since.
+	Reopened time.Time
+	Early    int
+}
+
+// From returns a ledger that starts after an outcome.
+func From(last Ending) Ledger {
+	l := Ledger{Last: last}
+	l.State = l.At(0)
+	return l
+}
+
+// Apply takes the conversation's next entry.
+func (l *Ledger) Apply(entry journal.Entry) {
+	l.Tail = entry.Seq
+	switch body := entry.Body.(type) {
+	case journal.Message, journal.Control, journal.Resend:
+		if entry.Seq > l.Last.Outcome.Through {
+			l.unsettled = append(l.unsettled, entry)
+			l.apply(entry)
+		}
+	case journal.Outcome:
+		if entry.Seq > l.Last.Seq {
+			l.Last, l.Waste, l.Claim = Ending{Seq: entry.Seq, Outcome: body, Attempts: 1}, Waste{}, nil
+			l.unsettled = slices.DeleteFunc(l.unsettled, func(e journal.Entry) bool { return e.Seq <= body.Through })
+			l.State = l.At(l.Tail)
+		}
+	case journal.Claim:
+		if entry.Seq > l.Last.Seq && len(body.Covers) > 0 {
+			l.Claim = &body
+		}
+	case journal.Discard:
+		if body.After == l.Last.Seq {
+			l.Waste.add(body)
+		}
+	case journal.Attempt:
+		if body.Reply == l.Last.Seq {
+			l.Last.Attempts = body.Number
+		}
+	case journal.Receipt:
+		if body.Reply == l.Last.Seq && l.Last.Owed() {
+			l.Last.Receipt = body
+			l.State = l.At(l.Tail) // The reply's line has the result.
+		}
+	}
+}
+
+// At returns the state as it was at an entry since the last outcome's Through.
+func (l *Ledger) At(seq uint64) State {
+	state := State{History: l.Last.history(), Pause: l.Last.Outcome.Pause}
+	for _, entry := range l.unsettled {
+		if entry.Seq > seq {
+			break
+		}
+		state.apply(entry)
+	}
+	return state
+}
+
+func (w *Waste) add(discard journal.Discard) {
+	w.Drafts = append(w.Drafts, discard.Draft)
+	w.Drafts = w.Drafts[max(0, len(w.Drafts)-limits.DraftsKept):]
+	w.Count++
+	w.Usage = w.Usage.Plus(discard.Draft.Usage())
+	switch discard.Draft.Discarded {
+	case journal.Early:
+		w.Early++
+	case journal.Superseded:
+		w.Superseded++
+		fallthrough
+	case journal.Edited:
+		w.Reopened, w.Early = discard.At, 0
+	}
+}

@@ -1,0 +1,148 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// The requests and answers of operations on conversations.
+type (
+	// Conversation names one.
+	Conversation struct {
+		Name string `json:"conversation"`
+	}
+	// SendRequest is a message.
+	SendRequest struct {
+		Conversation
+		journal.Message
+		ID journal.ID `json:"id,omitempty"`
+	}
+	// MessageRequest names a message.
+	MessageRequest struct {
+		Conversation
+		ID journal.ID `json:"id"`
+	}
+	// EditMessageRequest gives one a new text.
+	EditMessageRequest struct {
+		MessageRequest
+		Text string `json:"text"`
+	}
+	// PauseRequest may say for how long.
+	PauseRequest struct {
+		Conversation
+		For string `json:"for,omitempty"`
+	}
+	// ClaimRequest names a draft.
+	ClaimRequest struct {
+		Draft string `json:"draft"`
+	}
+	// Claimed is the answer to a claim that succeeded. One that did not gets an error.
+	Claimed struct {
+		Fresh bool `json:"fresh"`
+	}
+	// TimelineRequest asks for a page of a conversation.
+	TimelineRequest struct {
+		Conversation
+		admin.Page
+	}
+	// RetryRequest names a failure.
+	RetryRequest struct {
+		Conversation
+		Seq uint64 `json:"seq"`
+	}
+	// Retried is the answer to it.
+	Retried struct {
+		Retried uint64 `json:"retried"`
+	}
+)
+
+func turns(name, description string) Spec {
+	return Spec{Group: TurnsGroup, Name: name, Description: description}
+}
+
+// The operations on conversations.
+var (
+	Send          = define(turns("send", "Store a message."), sendMessage)
+	EditMessage   = define(turns("edit", "Replace a message's text."), editMessage)
+	DeleteMessage = define(turns("delete", "Withdraw a message."), deleteMessage)
+	Typing        = define(turns("typing", "Extend the window."), control((*ingest.Producer).Typing))
+	Pause         = define(turns("pause", "Let a person take over."), pause)
+	Resume        = define(turns("resume", "End a pause."), control((*ingest.Producer).Resume))
+	Stop          = define(turns("stop", "Drop what is pending."), control((*ingest.Producer).Stop))
+	Reset         = define(turns("reset", "Empty the history."), control((*ingest.Producer).Reset))
+	Claim         = define(turns("claim", "Ask whether a draft is fresh, before a side effect."), claim)
+	Conversations = define(turns("list", "List conversations."), conversations)
+	Timeline      = define(turns("timeline", "Show a conversation's state and log."), timeline)
+	Failures      = define(turns("failures", "List failed turns and deliveries."), failures)
+	Retry         = define(turns("retry", "Retry a failed turn or delivery."), retry)
+	Erase         = define(turns("erase", "Remove a conversation from everywhere that it is stored."), erase)
+
+	// Turns is all of them.
+	Turns = []Spec{
+		Send.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, Erase.Spec,
+	}
+)
+
+// Outgoing is a message that was read from JSON, as a producer takes it.
+func Outgoing(m journal.Message) ingest.Message {
+	out := ingest.Message{ID: m.ID, Text: m.Text, Author: m.Author, Metadata: m.Metadata, Context: m.Context, Staff: m.Staff}
+	for _, a := range m.Attachments {
+		out.Attachments = append(out.Attachments, ingest.Attachment(a))
+	}
+	return out
+}
+
+func sendMessage(ctx context.Context, s scope, r SendRequest) (ingest.Ack, error) {
+	r.Message.ID = string(r.ID)
+	return s.Send(ctx, r.Name, Outgoing(r.Message))
+}
+
+func editMessage(ctx context.Context, s scope, r EditMessageRequest) (ingest.Ack, error) {
+	return s.Producer.Edit(ctx, r.Name, string(r.ID), r.Text)
+}
+
+func deleteMessage(ctx context.Context, s scope, r MessageRequest) (ingest.Ack, error) {
+	return s.Producer.Delete(ctx, r.Name, string(r.ID))
+}
+
+func control(send func(*ingest.Producer, context.Context, string) (ingest.Ack, error)) func(context.Context, scope, Conversation) (ingest.Ack, error) {
+	return func(ctx context.Context, s scope, r Conversation) (ingest.Ack, error) {
+		return send(s.Producer, ctx, r.Name)
+	}
+}
+
+func pause(ctx context.Context, s scope, r PauseRequest) (ingest.Ack, error) {
+	c := journal.Control{Kind: journal.PauseControl, For: r.For}
+	if err := c.Validate(); err != nil {
+		return ingest.Ack{}, badRequest("%v", err)
+	}
+	return s.Producer.Pause(ctx, r.Name, c.Duration())
+}
+
+func claim(ctx context.Context, s scope, r ClaimRequest) (Claimed, error) {
+	return Claimed{Fresh: true}, s.Claim(ctx, r.Draft)
+}
+
+func conversations(ctx context.Context, s scope, page admin.Page) (admin.Conversations, error) {
+	return s.Admin.Conversations(ctx, page)
+}
+
+func timeline(ctx context.Context, s scope, r TimelineRequest) (admin.Timeline, error) {
+	return s.Admin.Timeline(ctx, r.Name, r.Page)
+}
+
+func failures(ctx context.Context, s scope, page admin.Page) (admin.Failures, error) {
+	return s.Admin.Failures(ctx, page)
+}
+
+func retry(ctx context.Context, s scope, r RetryRequest) (Retried, error) {
+	return Retried{r.Seq}, s.Admin.Retry(ctx, r.Name, r.Seq)
+}
+
+func erase(ctx context.Context, s scope, r Conversation) (struct{}, error) {
+	return struct{}{}, s.Admin.Erase(ctx, r.Name)
+}

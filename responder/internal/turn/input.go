@@ -1,0 +1,61 @@
+package turn
+
+import (
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/kv"
+)
+
+// nextForInput records whatever needs no model, and only then looks at the window.
+func (t *Turn) nextForInput(now time.Time) Step {
+	closure := t.log.Closure
+	switch {
+	case t.log.Claim != nil && (closure == nil || closure.Result == journal.Withdrawn):
+		return t.append(t.failedClaim(now))
+	case closure != nil:
+		return t.append(t.closing(*closure, now))
+	case len(t.log.Pending) == 0:
+		return t.append(t.outcome(journal.Noted, nil, t.log.Tail, now))
+	}
+	inputs, window := batch(t.log.Pending), t.window()
+	tooLarge := inputs[0].CheckSize()
+	early := t.policy.Speculate && t.log.Waste.Early < limits.EarlyCalls && !now.Before(t.notBefore) && tooLarge == nil
+	switch {
+	case now.Before(window.Due) && !early:
+		return Debounce{Window: window}
+	case tooLarge != nil:
+		return t.append(t.answered(inputs, Answer{Error: tooLarge.Error()}, now))
+	default:
+		return t.generate(inputs, 1, now.Before(window.Due))
+	}
+}
+
+// window opens with the oldest pending message, and again at each discard.
+func (t *Turn) window() kv.Timer {
+	oldest := t.log.Pending[0]
+	window := kv.Timer{Version: oldest.Seq, Opened: Later(oldest.At, t.log.Waste.Reopened)}
+	for _, in := range t.log.Pending {
+		if !in.At.After(window.Opened) {
+			window.Version = in.Seq
+		}
+	}
+	window.Due = Later(t.policy.due(window.Opened, t.log.Active), t.notBefore)
+	return window
+}
+
+// batch is the oldest pending messages that fit one prompt. One that can never
+// fit is alone in its batch.
+func batch(pending []ledger.Input) []ledger.Input {
+	size, attachments := 0, 0
+	for i, in := range pending {
+		size, attachments = size+len(in.Text), attachments+len(in.Attachments)
+		if in.CheckSize() != nil || size > limits.PromptText || attachments > limits.PromptAttachments || i == limits.PromptMessages {
+			return slices.Clone(pending[:max(i, 1)])
+		}
+	}
+	return slices.Clone(pending)
+}

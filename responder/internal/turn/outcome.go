@@ -1,0 +1,109 @@
+package turn
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// outcome ends inputs, and takes its snapshot at through.
+func (t *Turn) outcome(result journal.Result, inputs []ledger.Input, through uint64, now time.Time) journal.Outcome {
+	waste, then := t.log.Waste, t.log.At(through)
+	o := journal.Outcome{
+		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through,
+		History: then.History, Pause: then.Pause, Claimed: t.log.Claim != nil,
+		Drafts: waste.Drafts, Discards: waste.Count, Usage: waste.Usage, Wasted: waste.Usage,
+	}
+	o.Covers, o.Answers = identify(inputs)
+	if len(inputs) > 0 {
+		o.ID = t.idOf(inputs)
+	}
+	for _, in := range t.log.Deleted {
+		if in.Seq <= through && len(o.Deleted) < limits.PromptMessages {
+			o.Deleted = append(o.Deleted, in.Seq)
+		}
+	}
+	// Failed messages stay out of the history, or they could fail every later turn too.
+	if remembered := result == journal.Replied || result == journal.Silent || result == journal.TakenOver; remembered && then.Closure == nil {
+		o.History = ledger.Extend(o.History, inputs...)
+	}
+	return o
+}
+
+func identify(inputs []ledger.Input) (seqs []uint64, ids []string) {
+	for _, in := range inputs {
+		seqs, ids = append(seqs, in.Seq), append(ids, in.ID)
+	}
+	return seqs, ids
+}
+
+// idOf names a turn after its oldest message, so it is the same for every draft on every worker.
+func (t *Turn) idOf(inputs []ledger.Input) string { return t.id(inputs[0].Seq, inputs[0].At) }
+
+// id has the time to keep it unique across streams.
+func (t *Turn) id(seq uint64, at time.Time) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", t.key, seq, at.UnixNano()))
+	return "turn_" + hex.EncodeToString(sum[:12])
+}
+
+// answered ends the oldest pending messages with what the model made of them.
+func (t *Turn) answered(inputs []ledger.Input, answer Answer, now time.Time) journal.Outcome {
+	through, overtaken := t.log.Tail, len(t.log.Pending) > len(inputs)
+	if overtaken {
+		through = t.log.Pending[len(inputs)].Seq - 1
+	}
+	var o journal.Outcome
+	switch {
+	case answer.Error != "":
+		o = t.outcome(journal.Failed, inputs, through, now)
+	case strings.TrimSpace(answer.Text) == "":
+		o = t.outcome(journal.Silent, inputs, through, now)
+	default:
+		o = t.outcome(journal.Replied, inputs, through, now)
+		o.Text = answer.Text
+		for _, in := range inputs {
+			if len(in.Metadata) > 0 {
+				o.Metadata = in.Metadata
+			}
+		}
+	}
+	if o.Overtaken, o.Error = overtaken, answer.Error; t.draft != nil {
+		o.Drafts, o.Usage = append(slices.Clip(o.Drafts), t.draft.record), o.Usage.Plus(t.draft.record.Usage())
+	}
+	return o
+}
+
+// closing records a closure, in several outcomes if it ends very many messages.
+func (t *Turn) closing(c ledger.Closure, now time.Time) journal.Outcome {
+	if len(c.Inputs) > limits.PromptMessages {
+		c.Inputs, c.Seq = c.Inputs[:limits.PromptMessages], c.Inputs[limits.PromptMessages].Seq-1
+	}
+	o := t.outcome(c.Result, c.Inputs, c.Seq, now)
+	if c.Resend != nil {
+		reply := c.Resend.Outcome
+		o.Resends, o.ID, o.Text, o.Answers = c.Resend.Reply, reply.ID, reply.Text, reply.Answers
+		o.Overtaken, o.Metadata, o.Sent = reply.Overtaken, reply.Metadata, reply.Sent
+	}
+	return o
+}
+
+// failedClaim ends a claimed turn that has no draft any more. Its side effects
+// may have happened, so only an operator can run it again.
+func (t *Turn) failedClaim(now time.Time) journal.Outcome {
+	claim := t.log.Claim
+	o := t.outcome(journal.Failed, nil, slices.Max(claim.Covers), now)
+	o.ID, o.Covers, o.Answers = claim.ID, claim.Covers, claim.Answers
+	o.Error = "the turn was claimed, and its worker then stopped"
+	if drafts := t.log.Waste.Drafts; len(drafts) > 0 && drafts[len(drafts)-1].Discarded == journal.Edited {
+		o.Error = "the turn was claimed, and one of its messages was then edited or deleted"
+	}
+	o.Error += "; check its side effects before you retry it"
+	return o
+}
