@@ -119,11 +119,12 @@ func TestEraseLeavesNothing(t *testing.T) {
 		model.next(t, "q").answer(c.answer)
 		settled(t, js)
 	}
-	bot.Say("ann", "secret")
+	request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"id": "m1", "text": "secret"}`).expect(t, 202, "")
 	running := model.next(t, "secret")
 	request(t, "DELETE", bot.URL()+"/v1/conversations/ann", "").expect(t, 204, "")
 	testkit.Receive(t, running.cancelled)
 	request(t, "DELETE", bot.URL()+"/v1/conversations/ann", "").expect(t, 204, "")
+	request(t, "PATCH", bot.URL()+"/v1/conversations/ann/messages/m1", `{"text": "secret"}`).expect(t, 404, "")
 	kept := 0
 	for name := range js.StreamNames(ctx).Name() {
 		stream, err := js.Stream(ctx, name)

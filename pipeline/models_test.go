@@ -46,7 +46,7 @@ type modelCase struct {
 const agentRequest = `"system":"s","history":[{"id":"seq-1","role":"user","text":"hi"},{"id":"*","role":"assistant","text":"ok"}],"pending":[` +
 	`{"id":"a","role":"user","text":"this","author":"Ann","attachments":[{"type":"image/png","data":"AQI="}],"metadata":{"n":12345678901234567890}},` +
 	`{"id":"b","role":"user","text":"","attachments":[{"type":"image/jpeg","name":"b.jpg","url":"https://example.com/b"}]}],` +
-	`"text":"Ann: [attached: image/png] this\n[attached: b.jpg]"}`
+	`"more_pending":false,"text":"Ann: [attached: image/png] this\n[attached: b.jpg]"}`
 
 func agentAnswer(text string) string {
 	return fmt.Sprintf(`{"text":%q,"usage":{"input":7,"output":3}}`, text)

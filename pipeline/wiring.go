@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/models"
 	"github.com/turngate/turngate/internal/webhook"
 	"github.com/turngate/turngate/responder"
@@ -26,6 +27,9 @@ func (c Config) responderOptions(client *http.Client) (responder.Options, error)
 		LeaseTTL: c.LeaseTTL, Concurrency: c.Concurrency, DrainTimeout: c.DrainTimeout,
 		ModelTimeout: c.ModelTimeout, ModelAttempts: c.ModelAttempts,
 		DeliveryTimeout: c.DeliveryTimeout, DeliveryRetryFor: c.DeliveryRetryFor, Speculate: c.Speculate,
+	}
+	if c.Model == nil && c.ModelKind == natsKind {
+		options.PromptBytes = limits.AgentRequest
 	}
 	var err error
 	options.Receivers, err = c.receivers(client)

@@ -34,7 +34,7 @@ func (s *session) generate(ctx context.Context, step turn.Generate) {
 }
 
 func (s *session) request(step turn.Generate) Turn {
-	request := Turn{ID: step.ID, Conversation: s.key.Conversation(), Attempt: step.Attempt, System: s.w.System}
+	request := Turn{ID: step.ID, Conversation: s.key.Conversation(), Attempt: step.Attempt, System: s.w.System, MorePending: step.Backlog}
 	for _, line := range step.History {
 		request.History = append(request.History, Message{ID: line.ID, Role: Role(line.Role), Text: line.Text, Author: line.Author, Attachments: attachmentsOf(line.Attachments)})
 	}
@@ -111,6 +111,7 @@ func (s *session) checkCounter(ctx context.Context) {
 // cancel waits for the model to return, so that two calls never overlap and
 // the tokens of this one are recorded.
 func (s *session) cancel() {
+	s.turn.Cancelling()
 	s.claims.end()
 	s.returned(s.call.stop(s.w.expired), true)
 }

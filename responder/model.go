@@ -43,6 +43,8 @@ type Turn struct {
 	History []Message
 	// Pending is the messages to answer, oldest first. There is at least one.
 	Pending []Message
+	// MorePending says that later messages did not fit, and get a turn of their own.
+	MorePending bool
 
 	claims *claims
 }

@@ -32,10 +32,10 @@ type Options struct {
 	System    string
 	Receivers map[string]Receiver // by the name that receipts record
 
-	Quiet, MaxWait, LeaseTTL, DrainTimeout          time.Duration
-	ModelTimeout, DeliveryTimeout, DeliveryRetryFor time.Duration
-	MaxDiscards, ModelAttempts, Concurrency         int
-	Speculate                                       bool
+	Quiet, MaxWait, LeaseTTL, DrainTimeout               time.Duration
+	ModelTimeout, DeliveryTimeout, DeliveryRetryFor      time.Duration
+	MaxDiscards, ModelAttempts, Concurrency, PromptBytes int
+	Speculate                                            bool
 }
 
 // worker is what the conversations of one process share.
@@ -104,7 +104,7 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 		Options: o, id: newWorkerID(), conn: conn, reader: reader, draining: draining, expired: expired,
 		policy: turn.Policy{
 			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
-			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate,
+			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate, PromptBytes: o.PromptBytes,
 		},
 		writer:    journal.Writer{JetStream: o.Store.JetStream(), Namespace: namespace},
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},

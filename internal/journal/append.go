@@ -52,10 +52,14 @@ func (w Writer) AddControl(ctx context.Context, key names.Key, c Control) (uint6
 	return ack.Sequence, err
 }
 
-// Remembers reports whether a message with that id was stored within the dedupe window.
+// Remembers reports whether a message with that id was stored within the dedupe window, and is still there.
 func (w Writer) Remembers(ctx context.Context, key names.Key, id string) (bool, error) {
 	seq, err := LookUp(ctx, w.JetStream, w.Namespace.Chat(key), dedupeID(key, id))
-	return seq > 0, err
+	if seq == 0 {
+		return false, err
+	}
+	stored, err := AskLeader(ctx, w.JetStream.Conn(), w.Namespace.ChatStream(), Query{Seq: seq})
+	return stored.Seq > 0, err
 }
 
 // Append stores record on condition that after is the conversation's last entry.

@@ -166,6 +166,7 @@ const (
 type Line struct {
 	Role        Role         `json:"role"`
 	ID          string       `json:"id"`
+	Seq         uint64       `json:"seq,omitempty"` // of a message
 	Text        string       `json:"text"`
 	Delivery    Delivery     `json:"delivery,omitempty"` // of a reply
 	Author      string       `json:"author,omitempty"`

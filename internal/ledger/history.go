@@ -27,24 +27,36 @@ func (s State) Heard() []journal.Line {
 	})
 }
 
-// Extend returns the history with messages added.
+// Extend returns the history with messages added. Each takes its place in the
+// log's order among the lines that no reply has followed.
 func Extend(history []journal.Line, messages ...Input) []journal.Line {
 	lines := slices.Clone(history)
 	for _, m := range messages[max(0, len(messages)-limits.HistoryLines):] {
-		line := journal.Line{Role: journal.User, ID: m.ID, Text: m.Text, Author: m.Author}
+		line := journal.Line{Role: journal.User, ID: m.ID, Seq: m.Seq, Text: m.Text, Author: m.Author}
 		if m.Staff {
 			line.Role = journal.Staff
 		}
 		for _, a := range m.Attachments { // A URL may expire, and would then fail every later turn.
 			line.Attachments = append(line.Attachments, journal.Attachment{Type: a.Type, Name: a.Name})
 		}
-		lines = append(lines, line)
+		at := len(lines)
+		for at > 0 && lines[at-1].Role != journal.Assistant && lines[at-1].Seq > line.Seq {
+			at--
+		}
+		lines = slices.Insert(lines, at, line)
 	}
 	return trim(lines)
 }
 
 func isMessage(line journal.Line, id string) bool {
 	return line.Role != journal.Assistant && line.ID == id
+}
+
+// Corrects reports whether a control changes a line of a history.
+func Corrects(c journal.Control, history []journal.Line) bool {
+	return slices.ContainsFunc(history, func(line journal.Line) bool {
+		return isMessage(line, c.ID) && (c.Kind == journal.Delete || c.Kind == journal.Edit && line.Text != text.Clip(c.Text, limits.HistoryLineText))
+	})
 }
 
 func corrected(history []journal.Line, id, text string) []journal.Line {

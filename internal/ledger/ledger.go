@@ -109,13 +109,13 @@ func (w *Waste) add(discard journal.Discard) {
 	w.Drafts = w.Drafts[max(0, len(w.Drafts)-limits.DraftsKept):]
 	w.Count++
 	w.Usage = w.Usage.Plus(discard.Draft.Usage())
-	switch discard.Draft.Discarded {
-	case journal.Early:
+	switch d := discard.Draft; {
+	case d.Discarded == journal.Early, d.Discarded == journal.Edited && d.Speculative && discard.At.Before(d.Closed):
 		w.Early++
-	case journal.Superseded:
+	case d.Discarded == journal.Superseded:
 		w.Superseded++
 		fallthrough
-	case journal.Edited:
+	case d.Discarded == journal.Edited:
 		w.Reopened, w.Early = discard.At, 0
 	}
 }

@@ -34,6 +34,8 @@ const (
 	PromptText = 256 << 10
 	// PromptAttachments is how many attachments one turn takes.
 	PromptAttachments = 20
+	// AgentRequest is how many bytes of JSON one turn takes to an agent on NATS. The rest of NATSPayload is for the history.
+	AgentRequest = 768 << 10
 	// EarlyCalls is how many times a model is started during one window, when speculating.
 	EarlyCalls = 3
 	// ReplyText is the longest answer that is committed, in bytes of JSON.

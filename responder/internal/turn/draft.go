@@ -26,6 +26,9 @@ type draft struct {
 	after     uint64        // the last outcome when it began
 	seen      uint64        // the last entry then
 	inputs    []ledger.Input
+	history   []journal.Line // in the prompt of its latest call
+	corrected bool           // a line of that history has been edited or deleted
+	cancelled journal.Reason // it stays discarded, even if an edit is undone
 	protected bool
 	running   bool
 	claiming  bool    // the model waits to hear whether it is fresh
@@ -33,31 +36,36 @@ type draft struct {
 }
 
 func (t *Turn) generate(inputs []ledger.Input, attempt int, speculative bool) Generate {
-	return Generate{ID: t.idOf(inputs), Attempt: attempt, History: t.log.Heard(), Messages: inputs, Speculative: speculative}
+	return Generate{
+		ID: t.idOf(inputs), Attempt: attempt, History: t.log.Heard(), Messages: inputs,
+		Speculative: speculative, Backlog: len(inputs) < len(t.log.Pending),
+	}
 }
 
 // Began says that the call of a [Generate] has started.
 func (t *Turn) Began(step Generate, now time.Time) {
 	if t.draft == nil {
 		window := t.window()
-		backlog := len(step.Messages) < len(t.log.Pending) // A new message would not change this prompt.
 		t.draft = &draft{
 			record:    journal.Draft{Worker: t.worker, Opened: window.Opened, Closed: Later(now, window.Due), Speculative: now.Before(window.Due)},
 			after:     t.log.Last.Seq,
 			seen:      t.log.Tail,
 			inputs:    step.Messages,
-			protected: backlog || t.policy.protects(t.log.Waste.Superseded),
+			protected: step.Backlog || t.policy.protects(t.log.Waste.Superseded), // A new message would not change a full prompt.
 		}
 	}
-	t.draft.running = true
+	t.draft.running, t.draft.history = true, step.History
 	t.draft.record.Calls = append(t.draft.record.Calls, journal.Call{Started: now})
 }
 
-// extendWindow holds a speculative draft for longer while the person types.
-func (d *draft) extendWindow(policy Policy, entry journal.Entry) {
-	if c, ok := entry.Body.(journal.Control); ok && c.Kind == journal.Typing && d.within(entry.At) {
+// notice holds a speculative draft for longer while the person types, and
+// marks one whose history changes under it.
+func (d *draft) notice(policy Policy, entry journal.Entry) {
+	c, _ := entry.Body.(journal.Control)
+	if c.Kind == journal.Typing && d.within(entry.At) {
 		d.record.Closed = Later(d.record.Closed, policy.due(d.record.Opened, entry.At))
 	}
+	d.corrected = d.corrected || ledger.Corrects(c, d.history)
 }
 
 // within reports whether the window of a speculative draft is still open at a time.
@@ -77,13 +85,16 @@ func (t *Turn) claimed() bool {
 	return claim != nil && claim.Worker == t.worker && claim.Call.Equal(t.draft.call().Started)
 }
 
+// Cancelling says that the call is about to be told to stop, so whatever it returns is void.
+func (t *Turn) Cancelling() { t.draft.cancelled = t.reasonToDiscard() }
+
 // Returned takes the result of a model call.
 func (t *Turn) Returned(answer Answer, now time.Time) {
 	d, answer := t.draft, withinLimits(answer)
 	call, calls := d.call(), len(d.record.Calls)
 	call.Ended, call.Usage, call.Error, d.running = now, answer.Usage, answer.Error, false
 	if answer.Cancelled {
-		return // If it was claiming, that may be why.
+		return
 	}
 	if d.claiming = false; answer.Error == "" || answer.Permanent || calls >= t.policy.ModelAttempts || t.claimed() {
 		d.answer = &answer
@@ -148,7 +159,11 @@ func (t *Turn) reasonToDiscard() journal.Reason {
 		return journal.Answered
 	case closure != nil && closure.Result != journal.Withdrawn:
 		return journal.Halted
+	case d.cancelled != "":
+		return d.cancelled
 	case closure != nil || !slices.EqualFunc(d.inputs, pending[:min(len(d.inputs), len(pending))], unchanged):
+		return journal.Edited
+	case d.corrected && !t.claimed():
 		return journal.Edited
 	case t.log.Claim != nil && !t.claimed():
 		return journal.Answered

@@ -21,7 +21,7 @@ func (t *Turn) nextForInput(now time.Time) Step {
 	case len(t.log.Pending) == 0:
 		return t.append(t.outcome(journal.Noted, nil, t.log.Tail, now))
 	}
-	inputs, window := batch(t.log.Pending), t.window()
+	inputs, window := t.policy.batch(t.log.Pending), t.window()
 	tooLarge := inputs[0].CheckSize()
 	early := t.policy.Speculate && t.log.Waste.Early < limits.EarlyCalls && !now.Before(t.notBefore) && tooLarge == nil
 	switch {
@@ -49,11 +49,16 @@ func (t *Turn) window() kv.Timer {
 
 // batch is the oldest pending messages that fit one prompt. One that can never
 // fit is alone in its batch.
-func batch(pending []ledger.Input) []ledger.Input {
-	size, attachments := 0, 0
+func (p Policy) batch(pending []ledger.Input) []ledger.Input {
+	size, attachments, encoded := 0, 0, 0
 	for i, in := range pending {
 		size, attachments = size+len(in.Text), attachments+len(in.Attachments)
-		if in.CheckSize() != nil || size > limits.PromptText || attachments > limits.PromptAttachments || i == limits.PromptMessages {
+		if p.PromptBytes > 0 {
+			data, _ := journal.Marshal(in.Message) // It was decoded from JSON.
+			encoded += len(data) + len(in.Text)    // An agent gets the text twice.
+		}
+		full := size > limits.PromptText || attachments > limits.PromptAttachments || i == limits.PromptMessages || encoded > p.PromptBytes
+		if full || in.CheckSize() != nil {
 			return slices.Clone(pending[:max(i, 1)])
 		}
 	}

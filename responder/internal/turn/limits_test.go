@@ -105,3 +105,18 @@ func TestAPauseEndsAnyNumberOfMessages(t *testing.T) {
 		t.Errorf("the outcomes cover %v, and leave %d lines", covered, len(history))
 	}
 }
+
+func TestPhotosAreSharedOutAmongTurnsForAnAgentOnNATS(t *testing.T) {
+	w := newWorld()
+	w.policy.PromptBytes = limits.AgentRequest
+	for i := range 3 {
+		w.store(journal.Message{ID: strconv.Itoa(i), Attachments: []journal.Attachment{{Type: "image/png", Data: make([]byte, 250<<10)}}})
+	}
+	a := w.worker("A")
+	if a.Saw(journal.Page{Entries: w.log}); !a.Next(w.now.Add(time.Minute)).(Generate).Backlog {
+		t.Error("the model is not told that more is pending")
+	}
+	if got := answerAll(w, "ok"); len(got) != 2 || len(got[0].Answers) != 2 || got[1].Result != journal.Replied {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -14,6 +14,7 @@ type Policy struct {
 	ModelAttempts    int
 	DeliveryRetryFor time.Duration
 	Speculate        bool
+	PromptBytes      int // of pending messages as JSON, for a model that takes only so much; or 0
 }
 
 var (

@@ -31,6 +31,7 @@ import (
 //	A claim               its model asks whether it is fresh
 //	A retire, A abandon
 //	A lose-ack            its next append is stored, but seems to fail
+//	A slow                its model answers even after a cancel
 //	A lag N               its next read leaves out the last N entries
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -75,6 +76,7 @@ type world struct {
 type actor struct {
 	*Turn
 	loseAck bool
+	slow    bool
 	lag     int
 }
 
@@ -150,6 +152,9 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	case "lose-ack":
 		a.loseAck = true
 		return false
+	case "slow":
+		a.slow = true
+		return false
 	case "lag":
 		a.lag, _ = strconv.Atoi(arg)
 		return false
@@ -178,6 +183,10 @@ func (w *world) run(a *actor) {
 			a.Granted()
 		case Cancel:
 			w.note("cancel")
+			a.Cancelling()
+			if a.slow {
+				return
+			}
 			a.Returned(Answer{Cancelled: true}, w.now)
 		case Acknowledge:
 			if step.Failure != nil {

@@ -30,6 +30,8 @@ type Generate struct {
 	Messages []ledger.Input
 	// Speculative says that the window is still open.
 	Speculative bool
+	// Backlog says that more is pending than fits this prompt.
+	Backlog bool
 }
 
 // Await asks to keep the lease until the model returns or news arrives, and at
@@ -39,7 +41,7 @@ type Await struct{ Until time.Time }
 // Grant asks to tell the model that its claim is stored. Report with [Turn.Granted].
 type Grant struct{}
 
-// Cancel asks to stop the model call. Report with [Turn.Returned].
+// Cancel asks to stop the model call. Report with [Turn.Cancelling], and then [Turn.Returned].
 type Cancel struct{}
 
 // Deliver asks to send the reply at Seq, except for the parts that Earlier has

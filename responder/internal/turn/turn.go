@@ -126,7 +126,7 @@ func (t *Turn) apply(entry journal.Entry) {
 		t.draft = nil
 	}
 	if t.draft != nil {
-		t.draft.extendWindow(t.policy, entry)
+		t.draft.notice(t.policy, entry)
 	}
 	if t.receipt != nil && !lacks(t.log.Last, *t.receipt) {
 		t.receipt = nil
