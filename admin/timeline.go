@@ -71,12 +71,12 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) (state, why string, until time.Time) {
 	last := log.Last
 	switch {
-	case last.Owed() && last.Receipt.Attempt == last.Attempts:
+	case last.Owed() && last.Receipt.Attempt == last.Attempts && last.Receipt.Result != journal.Partial:
 		return "retrying", "the reply has not arrived, and later messages wait for it: " + summary(last.Receipt), last.Receipt.RetryAt
 	case last.Owed():
 		return "delivering", "the reply is being sent", time.Time{}
 	case log.Pause.Holds(now):
-		return "paused", "a person has taken over, and the bot answers nothing until it is resumed", log.Pause.Until
+		return "paused", cmp.Or(log.Pause.Why, "a person has taken over") + ", and the bot answers nothing until the pause ends", log.Pause.Until
 	case len(log.Pending) == 0 && last.Outcome.Result == journal.Failed:
 		return "idle", "the last turn failed: " + last.Outcome.Error, time.Time{}
 	case len(log.Pending) == 0:
@@ -112,7 +112,7 @@ func summary(body journal.Body) string {
 	case journal.Message:
 		return summarizeMessage(b)
 	case journal.Control:
-		return b.ID + " " + b.Text + b.For
+		return b.ID + " " + b.For + " " + b.Text
 	case journal.Outcome:
 		return summarizeOutcome(b)
 	case journal.Discard:

@@ -91,17 +91,23 @@ var client = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
 
 // status is 0 if no answer came.
 func (w *worker) status(method, path, body string) int {
+	status, _ := w.call(method, path, body, http.Header{})
+	return status
+}
+
+func (w *worker) call(method, path, body string, header http.Header) (status int, answer string) {
 	req, err := http.NewRequestWithContext(w.t.Context(), method, w.url+path, strings.NewReader(body))
 	if err != nil {
-		return 0
+		return 0, ""
 	}
+	req.Header = header
 	res, err := client.Do(req)
 	if err != nil {
-		return 0
+		return 0, ""
 	}
 	defer res.Body.Close()
-	_, _ = io.Copy(io.Discard, res.Body)
-	return res.StatusCode
+	data, _ := io.ReadAll(res.Body)
+	return res.StatusCode, string(data)
 }
 
 // trySay sends a message whose text is its id, and returns the status.

@@ -37,3 +37,13 @@ type Lease struct {
 	Holder  string    `json:"holder"`
 	Expires time.Time `json:"expires"`
 }
+
+// Take returns the lease as worker would hold it, and whether it may.
+func (l Lease) Take(worker string, now time.Time, ttl time.Duration) (Lease, bool) {
+	return Lease{Holder: worker, Expires: now.Add(ttl)}, l.Holder == "" || l.Holder == worker || now.After(l.Expires)
+}
+
+// Release returns the lease with no holder, and whether it is worker's to release.
+func (l Lease) Release(worker string, now time.Time) (Lease, bool) {
+	return Lease{Expires: now}, l.Holder == worker
+}

@@ -5,6 +5,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/turngate/turngate/internal/channel/slack"
+	"github.com/turngate/turngate/internal/channel/telegram"
+	"github.com/turngate/turngate/internal/channel/whatsapp"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder"
 )
@@ -88,6 +91,39 @@ type Config struct {
 	// DeliveryRetryFor is how long after its commit a reply is still retried.
 	DeliveryRetryFor time.Duration `envconfig:"TURNGATE_DELIVERY_RETRY_FOR"`
 
+	// TelegramToken connects a Telegram bot. With TelegramWebhookSecret its
+	// updates come to /channels/telegram, and without it by long polling.
+	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN"`
+	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET"`
+	TelegramAPIURL        string `envconfig:"TURNGATE_TELEGRAM_API_URL"`
+	// TelegramAllow has the ids of the chats and users that may write. Empty allows all.
+	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW"`
+	// TelegramStaff has the ids of the users whose words in a group pause the bot.
+	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF"`
+
+	// SlackToken connects a Slack app, whose events come to /channels/slack. The rest is as for Telegram.
+	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN"`
+	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET"`
+	SlackAPIURL        string   `envconfig:"TURNGATE_SLACK_API_URL"`
+	SlackAllow         []string `envconfig:"TURNGATE_SLACK_ALLOW"`
+	SlackStaff         []string `envconfig:"TURNGATE_SLACK_STAFF"`
+
+	// WhatsAppToken connects a business's numbers, whose events come to /channels/whatsapp.
+	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN"`
+	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET"`
+	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN"`
+	WhatsAppAPIURL      string   `envconfig:"TURNGATE_WHATSAPP_API_URL"`
+	WhatsAppAllow       []string `envconfig:"TURNGATE_WHATSAPP_ALLOW"`
+
+	// AddressedOnly makes context of what is said in a group and not addressed to the bot.
+	AddressedOnly bool `envconfig:"TURNGATE_ADDRESSED_ONLY"`
+	// StaffPause is how long the bot stays out after staff reply on a channel.
+	StaffPause time.Duration `envconfig:"TURNGATE_STAFF_PAUSE"`
+	// ResendUnknown repeats a send to a channel whose result is unknown, at the risk of a copy.
+	ResendUnknown bool `envconfig:"TURNGATE_RESEND_UNKNOWN"`
+	// LoopLimit is how many turns in five minutes pause a conversation on a channel. With -1 none do.
+	LoopLimit int `envconfig:"TURNGATE_LOOP_LIMIT"`
+
 	// DocsUngated lists the path prefixes where a write to a document needs no base.
 	DocsUngated []string `envconfig:"TURNGATE_DOCS_UNGATED"`
 
@@ -102,6 +138,9 @@ func (c Config) withDefaults() Config {
 	c.Sync = cmp.Or(c.Sync, syncAlways)
 	c.Replicas = cmp.Or(c.Replicas, 1)
 	c.Namespace = cmp.Or(c.Namespace, names.Default)
+	if c.WhatsAppToken != "" {
+		c.DedupeWindow = cmp.Or(c.DedupeWindow, whatsapp.Retries)
+	}
 	c.DedupeWindow = cmp.Or(c.DedupeWindow, 24*time.Hour)
 	c.Quiet = cmp.Or(c.Quiet, new(2*time.Second))
 	c.MaxWait = cmp.Or(c.MaxWait, 10*time.Second)
@@ -114,5 +153,10 @@ func (c Config) withDefaults() Config {
 	c.ModelAttempts = cmp.Or(c.ModelAttempts, 4)
 	c.DeliveryTimeout = cmp.Or(c.DeliveryTimeout, 15*time.Second)
 	c.DeliveryRetryFor = cmp.Or(c.DeliveryRetryFor, 24*time.Hour)
+	c.TelegramAPIURL = cmp.Or(c.TelegramAPIURL, telegram.DefaultURL)
+	c.SlackAPIURL = cmp.Or(c.SlackAPIURL, slack.DefaultURL)
+	c.WhatsAppAPIURL = cmp.Or(c.WhatsAppAPIURL, whatsapp.DefaultURL)
+	c.StaffPause = cmp.Or(c.StaffPause, 30*time.Minute)
+	c.LoopLimit = cmp.Or(c.LoopLimit, 30)
 	return c
 }

@@ -28,26 +28,39 @@ func TestConfigFromEnv(t *testing.T) {
 	}
 }
 
+func TestWhatsAppLengthensTheDedupeWindow(t *testing.T) {
+	t.Setenv("TURNGATE_WHATSAPP_TOKEN", "token")
+	t.Setenv("TURNGATE_WHATSAPP_APP_SECRET", "secret")
+	if c, err := pipeline.ConfigFromEnv(); err != nil || c.DedupeWindow != 7*24*time.Hour {
+		t.Errorf("got %v, %v", c.DedupeWindow, err)
+	}
+}
+
 func TestWrongSettingsNameTheFix(t *testing.T) {
 	for settings, fix := range map[string]string{
-		"QUIET=2":                  "TURNGATE_QUIET is \"2\"; set it to a duration with its unit",
-		"QUIET=-1s":                "TURNGATE_QUIET: it is -1s; set it to 0s or more",
-		"CONCURRENCY=many":         "a whole number",
-		"CONCURRENCY=0":            "between 1 and",
-		"LEASE_TTL=0s":             "between 500ms and",
-		"MAX_DISCARDS=-2":          "-1 or more",
-		"SYNC=sometimes":           "always, or to an interval",
-		"NAMESPACE=a.b":            "letters, digits",
-		"REPLICAS=3":               "single node",
-		"HTTP_ADDR=8080":           "a host and a port",
-		"HTTP_ADDR=:8080":          "set TURNGATE_TOKEN",
-		"NATS_ADDR=0.0.0.0:4222":   "set TURNGATE_TOKEN",
-		"TOKEN=abc\r":              "control character",
-		"NATS_URL=http://u:pw@a":   "like nats://a:4222",
-		"MODEL_KIND=gpt":           "use echo",
-		"MODEL_KIND=openai":        "TURNGATE_MODEL_NAME",
-		"WEBHOOK_URL=a.test/pw":    "http or https",
-		"WEBHOOK_SECRET=not pw 64": "openssl rand",
+		"QUIET=2":                      "TURNGATE_QUIET is \"2\"; set it to a duration with its unit",
+		"QUIET=-1s":                    "TURNGATE_QUIET: it is -1s; set it to 0s or more",
+		"CONCURRENCY=many":             "a whole number",
+		"CONCURRENCY=0":                "between 1 and",
+		"LEASE_TTL=0s":                 "between 500ms and",
+		"MAX_DISCARDS=-2":              "-1 or more",
+		"SYNC=sometimes":               "always, or to an interval",
+		"NAMESPACE=a.b":                "letters, digits",
+		"REPLICAS=3":                   "single node",
+		"HTTP_ADDR=8080":               "a host and a port",
+		"HTTP_ADDR=:8080":              "set TURNGATE_TOKEN",
+		"NATS_ADDR=0.0.0.0:4222":       "set TURNGATE_TOKEN",
+		"TOKEN=abc\r":                  "control character",
+		"NATS_URL=http://u:pw@a":       "like nats://a:4222",
+		"SLACK_TOKEN=pw":               "TURNGATE_SLACK_SIGNING_SECRET: it is empty",
+		"WHATSAPP_TOKEN=pw":            "TURNGATE_WHATSAPP_APP_SECRET: it is empty",
+		"SLACK_SIGNING_SECRET=pw":      "set both",
+		"TELEGRAM_TOKEN=bot/pw":        "BotFather",
+		"TELEGRAM_WEBHOOK_SECRET=p+pw": "Telegram allows",
+		"MODEL_KIND=gpt":               "use echo",
+		"MODEL_KIND=openai":            "TURNGATE_MODEL_NAME",
+		"WEBHOOK_URL=a.test/pw":        "http or https",
+		"WEBHOOK_SECRET=not pw 64":     "openssl rand",
 	} {
 		t.Run(settings, func(t *testing.T) {
 			name, value, _ := strings.Cut(settings, "=")

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -12,7 +13,9 @@ import (
 // ConfigFromEnv returns the settings of `turngate serve`: the TURNGATE_
 // variables, over defaults that listen on loopback.
 func ConfigFromEnv() (Config, error) {
-	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}.withDefaults()
+	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}
+	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN") // A default depends on it.
+	config = config.withDefaults()
 	err := envconfig.Process("", &config)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		want := "a whole number"

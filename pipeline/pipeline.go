@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/api"
+	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/natsapi"
 	"github.com/turngate/turngate/internal/outbound"
@@ -25,6 +26,7 @@ type Pipeline struct {
 	handler http.Handler
 	http    *httpServer // nil without a listener
 	nats    *natsapi.Service
+	links   []*channel.Link
 
 	stop  context.CancelFunc
 	ended chan struct{}
@@ -62,16 +64,22 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 	}
 	options.Metrics = metrics.New()
 	p := &Pipeline{service: newService(), ended: make(chan struct{})}
-	p.handler = api.New(api.Config{Service: p.service, Metrics: options.Metrics.Handler(), Token: config.Token, Closing: p.service.closing})
+	p.links = config.links(client, channelLog{p.service}, options.Metrics)
+	p.handler = api.New(api.Config{
+		Service: p.service, Channels: p.links, Metrics: options.Metrics.Handler(), Token: config.Token, Closing: p.service.closing,
+	})
 	if err := p.open(ctx, config); err != nil {
 		return nil, err
 	}
 	options.Store, options.Model = p.service.storage.Store, config.model(client, p.service.storage)
+	for _, link := range p.links {
+		options.Model, options.Receivers[link.Name()] = link.Around(options.Model), link
+	}
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(p.ended)
 		defer client.CloseIdleConnections()
-		p.err = p.run(ctx, options)
+		p.err = p.run(ctx, config, options)
 	}()
 	config.Logger.Info("turngate is ready", "http", p.URL(), "nats", cmp.Or(p.NATSURL(), p.service.storage.conn.ConnectedAddr()), "namespace", config.Namespace)
 	return p, nil
@@ -104,7 +112,7 @@ func (p *Pipeline) serve(ctx context.Context, storage *storage, config Config) e
 	return nil
 }
 
-func (p *Pipeline) run(ctx context.Context, options responder.Options) error {
+func (p *Pipeline) run(ctx context.Context, config Config, options responder.Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { close(p.service.closing) })
 	group.Go(func() error { return options.Store.Run(ctx) })
@@ -114,6 +122,12 @@ func (p *Pipeline) run(ctx context.Context, options responder.Options) error {
 		p.nats.Close()
 		return nil
 	})
+	for _, link := range p.links {
+		group.Go(func() error {
+			p.service.poll(ctx, link, config)
+			return nil
+		})
+	}
 	if p.http != nil {
 		group.Go(func() error { return p.http.run(ctx) })
 	}

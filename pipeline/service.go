@@ -11,6 +11,7 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/feed"
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/ops"
@@ -28,6 +29,7 @@ type service struct {
 	started chan struct{} // closed once the fields below are set
 	closing chan struct{}
 	storage *storage
+	writer  journal.Writer
 	backend ops.Backend
 }
 
@@ -39,11 +41,12 @@ func (s *service) start(storage *storage, c Config) error {
 	js := storage.JetStream()
 	producer, producerErr := ingest.NewProducer(js, c.Namespace)
 	operator, adminErr := admin.New(js, c.Namespace)
-	documents, gateErr := gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: c.ungated(), Now: storage.Now, Admit: s.admit})
+	documents, gateErr := gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: storage.Now, Admit: s.admit})
 	if err := errors.Join(producerErr, adminErr, gateErr); err != nil {
 		return err
 	}
 	s.storage, s.backend = storage, ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send}
+	s.writer = journal.Writer{JetStream: js, Namespace: storage.Namespace()}
 	s.backend.Claim = func(ctx context.Context, draft string) error {
 		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
 		defer cancel()
@@ -91,20 +94,16 @@ func (s *service) Ready() error {
 }
 
 func (s *service) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
-	err := s.await()
-	if err == nil {
-		err = s.storage.HasRoom()
-	}
-	if err != nil {
+	if err := s.hasRoom(); err != nil {
 		return ingest.Ack{}, fmt.Errorf("%w: %w", ingest.ErrUnavailable, err)
 	}
 	ack, err := s.backend.Producer.Send(ctx, conversation, m)
-	if err == nil && !ack.Duplicate {
-		size := len(m.Text) + limits.OutcomeRoom
+	if err == nil {
+		size := len(m.Text) + len(m.Metadata)
 		for _, a := range m.Attachments {
 			size += base64.StdEncoding.EncodedLen(len(a.Data))
 		}
-		s.storage.Spend(size)
+		s.stored(size, ack.Duplicate)
 	}
 	return ack, err
 }

@@ -61,7 +61,8 @@ func (c Config) validate() error {
 	}
 	check("DELIVERY_TIMEOUT", atLeast(c.DeliveryTimeout, time.Millisecond))
 	check("DELIVERY_RETRY_FOR", atLeast(c.DeliveryRetryFor, time.Millisecond))
-	for _, prefix := range c.ungated() {
+	c.validateChannels(check)
+	for _, prefix := range trimmed(c.DocsUngated) {
 		check("DOCS_UNGATED", errorOf(names.PathOf(prefix+"x")))
 	}
 	return errors.Join(problems...)

@@ -28,7 +28,7 @@ func (c Config) responderOptions(client *http.Client) (responder.Options, error)
 		ModelTimeout: c.ModelTimeout, ModelAttempts: c.ModelAttempts,
 		DeliveryTimeout: c.DeliveryTimeout, DeliveryRetryFor: c.DeliveryRetryFor, Speculate: c.Speculate,
 	}
-	if c.Model == nil && c.ModelKind == natsKind {
+	if c.agentOnNATS() {
 		options.PromptBytes = limits.AgentRequest
 	}
 	var err error
@@ -72,11 +72,12 @@ func (c Config) receivers(client *http.Client) (map[string]responder.Receiver, e
 	return receivers, nil
 }
 
-// ungated forgives the space that people put after a comma.
-func (c Config) ungated() []string {
-	prefixes := make([]string, len(c.DocsUngated))
-	for i, prefix := range c.DocsUngated {
-		prefixes[i] = strings.TrimSpace(prefix)
+func (c Config) agentOnNATS() bool { return c.Model == nil && c.ModelKind == natsKind }
+
+// trimmed forgives the space that people put after a comma.
+func trimmed(list []string) (items []string) {
+	for _, item := range list {
+		items = append(items, strings.TrimSpace(item))
 	}
-	return prefixes
+	return items
 }

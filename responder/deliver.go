@@ -18,13 +18,28 @@ type namedReceiver struct {
 	Receiver
 }
 
-// orderReceivers puts the reply stream first, since it is the quickest.
-func (w *worker) orderReceivers() []namedReceiver {
-	receivers := []namedReceiver{{"stream", ReceiverFunc(w.publishReply)}}
-	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
-		receivers = append(receivers, namedReceiver{name, w.Receivers[name]})
+// splitter is a receiver that takes a reply in pieces, or in none if it is not for it.
+type splitter interface{ Split(Reply) []string }
+
+func (r namedReceiver) pieces(reply Reply) []string {
+	if s, ok := r.Receiver.(splitter); ok {
+		return s.Split(reply)
 	}
-	return receivers
+	return []string{reply.Text}
+}
+
+// orderReceivers puts the reply stream first, since it is the quickest. Those
+// that split come next, so that no other is tried again with each of their pieces.
+func (w *worker) orderReceivers() []namedReceiver {
+	first, last := []namedReceiver{{"stream", ReceiverFunc(w.publishReply)}}, []namedReceiver{}
+	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
+		if _, splits := w.Receivers[name].(splitter); splits {
+			first = append(first, namedReceiver{name, w.Receivers[name]})
+		} else {
+			last = append(last, namedReceiver{name, w.Receivers[name]})
+		}
+	}
+	return append(first, last...)
 }
 
 func (w *worker) publishReply(ctx context.Context, reply Reply) error {
@@ -42,29 +57,35 @@ func (w *worker) publishReply(ctx context.Context, reply Reply) error {
 	return nil
 }
 
-// deliver makes one attempt at each receiver that does not have the reply yet.
+// deliver sends each receiver the next piece that it lacks. It stops at one
+// that has more to come, so that a receipt follows every piece.
 func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 	s.freeSlot()
 	reply := Reply{
 		ID: step.Outcome.ID, Conversation: s.key.Conversation(), Seq: step.Seq,
 		Text: step.Outcome.Text, Answers: step.Outcome.Answers, Overtaken: step.Outcome.Overtaken, Metadata: step.Outcome.Metadata,
 	}
-	parts := make([]journal.Part, 0, len(s.w.receivers))
+	parts := step.Done
 	var retryAfter time.Duration
 	for _, receiver := range s.w.receivers {
-		done := slices.IndexFunc(step.Earlier, func(p journal.Part) bool { return p.Receiver == receiver.name && p.Done() })
-		if done >= 0 {
-			parts = append(parts, step.Earlier[done])
+		pieces, piece := receiver.pieces(reply), reply
+		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
+		if !wanted {
 			continue
 		}
-		err := s.send(ctx, receiver, reply)
-		parts, retryAfter = append(parts, partOf(receiver.name, err)), max(retryAfter, hintOf(err).wait)
+		piece.Text, piece.Answers = pieces[index], slices.Clone(reply.Answers)
+		err := s.send(ctx, receiver, piece)
+		part := partOf(receiver.name, index, err)
+		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
+		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
+			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial})
+			break
+		}
 	}
 	s.turn.Sent(parts, retryAfter, s.w.Store.Now())
 }
 
 func (s *session) send(ctx context.Context, receiver Receiver, reply Reply) error {
-	reply.Answers = slices.Clone(reply.Answers)
 	sending := start(ctx, s.w, s.w.DeliveryTimeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, receiver.Receive(ctx, reply)
 	})
@@ -77,11 +98,11 @@ func (s *session) send(ctx context.Context, receiver Receiver, reply Reply) erro
 	}
 }
 
-func partOf(receiver string, err error) journal.Part {
+func partOf(receiver string, index int, err error) journal.Part {
 	if err == nil {
-		return journal.Part{Receiver: receiver, Result: journal.Delivered}
+		return journal.Part{Receiver: receiver, Index: index, Result: journal.Delivered}
 	}
-	part := journal.Part{Receiver: receiver, Result: journal.Undelivered, Error: describe(err), Permanent: hintOf(err).never}
+	part := journal.Part{Receiver: receiver, Index: index, Result: journal.Undelivered, Error: describe(err), Permanent: hintOf(err).never}
 	if errors.Is(err, ErrUnconfirmed) || errors.Is(err, context.DeadlineExceeded) {
 		part.Result = journal.Unknown
 	}

@@ -40,9 +40,7 @@ func takeLease(ctx context.Context, w *worker, cell *kv.Cell[kv.Lease]) (*lease,
 func (l *lease) extend(ctx context.Context) (kv.Lease, error) {
 	asked := time.Now()
 	value, err := l.cell.Change(ctx, func(current kv.Lease) (kv.Lease, bool) {
-		now := l.w.Store.Now()
-		free := current.Holder == "" || current.Holder == l.w.id || now.After(current.Expires)
-		return kv.Lease{Holder: l.w.id, Expires: now.Add(l.w.LeaseTTL)}, free
+		return current.Take(l.w.id, l.w.Store.Now(), l.w.LeaseTTL)
 	})
 	if err == nil && value.Holder == l.w.id {
 		l.expiryMu.Lock()
@@ -85,6 +83,6 @@ func (l *lease) release(ctx context.Context) {
 	l.released = true
 	l.renewal.Stop()
 	_, _ = l.cell.Change(context.WithoutCancel(ctx), func(current kv.Lease) (kv.Lease, bool) {
-		return kv.Lease{Expires: l.w.Store.Now()}, current.Holder == l.w.id
+		return current.Release(l.w.id, l.w.Store.Now())
 	})
 }

@@ -41,7 +41,7 @@ func (s *session) reportReceipt(receipt journal.Receipt) {
 		return
 	}
 	for _, part := range receipt.Parts {
-		if part.Result == journal.Delivered {
+		if part.Error == "" {
 			continue
 		}
 		log := s.w.Logger.With("conversation", s.key, "receiver", part.Receiver, "attempt", receipt.Attempt, "error", part.Error)

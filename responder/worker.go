@@ -2,11 +2,8 @@ package responder
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -101,7 +98,7 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 		return nil, fmt.Errorf("subscribe to reads: %w", err)
 	}
 	w := &worker{
-		Options: o, id: newWorkerID(), conn: conn, reader: reader, draining: draining, expired: expired,
+		Options: o, id: names.NewWorker(), conn: conn, reader: reader, draining: draining, expired: expired,
 		policy: turn.Policy{
 			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
 			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate, PromptBytes: o.PromptBytes,
@@ -116,16 +113,6 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 	w.receivers = w.orderReceivers()
 	w.crew = newCrew(conn, namespace, w.id, 2*w.pulse())
 	return w, nil
-}
-
-// newWorkerID begins with the host, so that a lease tells an operator where to look.
-func newWorkerID() string {
-	name, _ := os.Hostname()
-	host, err := names.KeyOf(strings.Split(name, ".")[0])
-	if err != nil {
-		host = "worker"
-	}
-	return string(host) + "-" + strings.ToLower(rand.Text()[:8])
 }
 
 // pulse is how often a worker shows that it is alive, to NATS and to other workers.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/mcpapi"
 	"github.com/turngate/turngate/internal/names"
@@ -31,9 +32,10 @@ type Service interface {
 
 // Config is what a handler needs.
 type Config struct {
-	Service Service
-	Metrics http.Handler
-	Token   string // empty: none is asked for
+	Service  Service
+	Channels []*channel.Link
+	Metrics  http.Handler
+	Token    string // empty: none is asked for
 	// Closing ends the event streams, which would otherwise hold up a shutdown.
 	Closing <-chan struct{}
 }
@@ -69,6 +71,8 @@ func New(config Config) http.Handler {
 	}
 	mux.Handle("GET /healthz", handler(healthy))
 	mux.Handle("GET /readyz", handler(a.ready))
+	mux.Handle("POST /channels/{channel}", handler(a.takeEvents))
+	mux.Handle("GET /channels/{channel}", handler(a.takeEvents))
 	mux.Handle(anyPath, unrouted(mux))
 	return cleanPaths(mux)
 }

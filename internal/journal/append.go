@@ -2,7 +2,9 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -44,12 +46,24 @@ func (w Writer) addMessage(ctx context.Context, key names.Key, m Message, header
 
 // AddControl stores c.
 func (w Writer) AddControl(ctx context.Context, key names.Key, c Control) (uint64, error) {
-	header, data, err := encodeRecord(c)
-	if err != nil {
-		return 0, err
-	}
-	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	ack, err := w.add(ctx, key, c, nil)
 	return ack.Sequence, err
+}
+
+// AddControlOnce stores c, unless a control with that id was stored before.
+func (w Writer) AddControlOnce(ctx context.Context, key names.Key, c Control, id string) (duplicate bool, err error) {
+	// No key has a dot, so this is no message's id. The digest fits a header whatever the id is.
+	ack, err := w.add(ctx, key, c, nats.Header{jetstream.MsgIDHeader: {fmt.Sprintf("%s.%x", key, sha256.Sum224([]byte(id)))}})
+	return ack.Duplicate, err
+}
+
+func (w Writer) add(ctx context.Context, key names.Key, body Body, condition nats.Header) (jetstream.PubAck, error) {
+	header, data, err := encodeRecord(body)
+	if err != nil {
+		return jetstream.PubAck{}, err
+	}
+	maps.Copy(header, condition)
+	return Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
 }
 
 // Remembers reports whether a message with that id was stored within the dedupe window, and is still there.
@@ -64,12 +78,7 @@ func (w Writer) Remembers(ctx context.Context, key names.Key, id string) (bool, 
 
 // Append stores record on condition that after is the conversation's last entry.
 func (w Writer) Append(ctx context.Context, key names.Key, record Record, after uint64) (uint64, error) {
-	header, data, err := encodeRecord(record)
-	if err != nil {
-		return 0, err
-	}
-	header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
-	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	ack, err := w.add(ctx, key, record, nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)}})
 	return ack.Sequence, err
 }
 

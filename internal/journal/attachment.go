@@ -19,7 +19,8 @@ type Attachment struct {
 	Data []byte `json:"data,omitempty"`
 }
 
-func (a Attachment) validate() error {
+// Validate checks all but its size.
+func (a Attachment) Validate() error {
 	if mediaType, _, err := mime.ParseMediaType(a.Type); err != nil || !strings.Contains(mediaType, "/") {
 		return errors.New(`its "type" is not a media type; give one such as image/jpeg`)
 	}

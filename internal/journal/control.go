@@ -25,7 +25,7 @@ const (
 type Control struct {
 	Kind ControlKind `json:"-"`
 	ID   string      `json:"id,omitempty"`   // of the message to edit or delete
-	Text string      `json:"text,omitempty"` // of an edit
+	Text string      `json:"text,omitempty"` // of an edit, or the reason for a pause
 	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
 }
 

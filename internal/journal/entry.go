@@ -71,6 +71,7 @@ type Outcome struct {
 // Pause is a person's hold on a conversation.
 type Pause struct {
 	Until time.Time `json:"until,omitzero"` // zero: until it is resumed
+	Why   string    `json:"why,omitempty"`
 }
 
 // Holds reports whether p, which may be nil, is in force at a time.
@@ -195,6 +196,7 @@ const (
 	Delivered   Delivery = "delivered"
 	Undelivered Delivery = "failed"
 	Unknown     Delivery = "unknown"   // it may have arrived
+	Partial     Delivery = "partial"   // another piece follows at once; of a part, that it is that piece
 	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
 )
 

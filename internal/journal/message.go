@@ -125,7 +125,7 @@ func (m Message) Validate() error {
 		return errors.New("the metadata is not JSON; encode it so")
 	}
 	for i, attachment := range m.Attachments {
-		if err := attachment.validate(); err != nil {
+		if err := attachment.Validate(); err != nil {
 			return fmt.Errorf("attachment %d: %w", i+1, err)
 		}
 	}

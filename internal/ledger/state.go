@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/text"
 )
 
 // Input is a message and its place in the log.
@@ -75,7 +77,7 @@ func (s *State) obey(entry journal.Entry, c journal.Control) {
 			s.Active = entry.At
 		}
 	case journal.PauseControl:
-		s.Halt, s.Pause = entry.Seq, longerPause(s.Pause, entry.At, c.Duration())
+		s.Halt, s.Pause = entry.Seq, longerPause(s.Pause, entry.At, c)
 		s.close(entry.Seq, journal.TakenOver)
 	case journal.Resume:
 		s.Pause = nil
@@ -88,14 +90,14 @@ func (s *State) obey(entry journal.Entry, c journal.Control) {
 }
 
 // longerPause never shortens one, so that a pause that expires cannot undo one that does not.
-func longerPause(current *journal.Pause, at time.Time, length time.Duration) *journal.Pause {
-	switch {
+func longerPause(current *journal.Pause, at time.Time, c journal.Control) *journal.Pause {
+	switch length, why := c.Duration(), text.Line(c.Text, limits.ErrorText); {
 	case length <= 0:
-		return &journal.Pause{}
+		return &journal.Pause{Why: why}
 	case current.Holds(at.Add(length)):
 		return current
 	default:
-		return &journal.Pause{Until: at.Add(length)}
+		return &journal.Pause{Until: at.Add(length), Why: why}
 	}
 }
 

@@ -66,6 +66,28 @@ const (
 	LeaseTTL = 10 * time.Minute
 )
 
+// What the chat services get, and may send.
+const (
+	// ChannelRequest is a webhook's body. WhatsApp's may have 3 MB.
+	ChannelRequest = 4 << 20
+	// ChannelResponse fits a poll's hundred updates.
+	ChannelResponse = 16 << 20
+	// Image, as base64, is within the 5 MB that model APIs have in common.
+	Image = 3_750_000
+	// PromptImages is how many bytes of images are downloaded for one model call.
+	PromptImages = 16 << 20
+	// ImageTime bounds the download of one.
+	ImageTime = 20 * time.Second
+	// PaceWait is the longest that a send waits for its chat's rate limit. It is retried otherwise.
+	PaceWait = 4 * time.Second
+	// LoopWindow is the time over which a conversation's turns are counted.
+	LoopWindow = 5 * time.Minute
+	// LoopPause follows too many of them.
+	LoopPause = 15 * time.Minute
+	// BotTurns is how many turns in a row may answer only bots.
+	BotTurns = 5
+)
+
 // What the gate takes, in bytes unless they count something.
 const (
 	// Document still fits NATSPayload as base64, in an answer of the NATS service.

@@ -31,16 +31,17 @@ func NewClient() *http.Client {
 func PostJSON(ctx context.Context, client *http.Client, to string, header http.Header, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to, bytes.NewReader(body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, WithoutURL(err)
 	}
 	req.Header = header
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "turngate")
 	res, err := client.Do(req)
-	return res, withoutURL(err)
+	return res, WithoutURL(err)
 }
 
-func withoutURL(err error) error {
+// WithoutURL strips the URL that net/http adds to an error.
+func WithoutURL(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return withURL.Err
 	}

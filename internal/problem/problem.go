@@ -10,6 +10,7 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -47,19 +48,21 @@ func statusOf(err error, refusal *gate.Refusal) int {
 		}
 	}
 	for kind, status := range map[error]int{
-		gate.ErrConflict:   http.StatusPreconditionFailed,
-		gate.ErrReserved:   http.StatusLocked,
-		gate.ErrNotFound:   http.StatusNotFound,
-		gate.ErrKeyReused:  http.StatusUnprocessableEntity,
-		gate.ErrInvalid:    http.StatusBadRequest,
-		ingest.ErrInvalid:  http.StatusBadRequest,
-		admin.ErrInvalid:   http.StatusBadRequest,
-		ingest.ErrNotFound: http.StatusNotFound,
-		admin.ErrNotFound:  http.StatusNotFound,
-		admin.ErrBusy:      http.StatusConflict,
-		responder.ErrStale: http.StatusConflict,
-		gate.ErrTooLarge:   http.StatusRequestEntityTooLarge,
-		ingest.ErrTooLarge: http.StatusRequestEntityTooLarge,
+		channel.ErrForged:    http.StatusUnauthorized,
+		channel.ErrNoWebhook: http.StatusNotFound,
+		gate.ErrConflict:     http.StatusPreconditionFailed,
+		gate.ErrReserved:     http.StatusLocked,
+		gate.ErrNotFound:     http.StatusNotFound,
+		gate.ErrKeyReused:    http.StatusUnprocessableEntity,
+		gate.ErrInvalid:      http.StatusBadRequest,
+		ingest.ErrInvalid:    http.StatusBadRequest,
+		admin.ErrInvalid:     http.StatusBadRequest,
+		ingest.ErrNotFound:   http.StatusNotFound,
+		admin.ErrNotFound:    http.StatusNotFound,
+		admin.ErrBusy:        http.StatusConflict,
+		responder.ErrStale:   http.StatusConflict,
+		gate.ErrTooLarge:     http.StatusRequestEntityTooLarge,
+		ingest.ErrTooLarge:   http.StatusRequestEntityTooLarge,
 	} {
 		if errors.Is(err, kind) {
 			return status

@@ -11,7 +11,26 @@ import (
 
 func (t *Turn) deliver() Deliver {
 	last := t.log.Last
-	return Deliver{Seq: last.Seq, Outcome: last.Outcome, Earlier: slices.Concat(last.Receipt.Parts, last.Outcome.Sent)}
+	earlier := last.Receipt.Parts
+	if earlier == nil {
+		earlier = last.Outcome.Sent
+	}
+	return Deliver{Seq: last.Seq, Outcome: last.Outcome, Done: slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return !p.Done() })}
+}
+
+// NextPiece returns the first of a receiver's pieces that is not done. One that
+// was refused for good ends them, since the rest would be read with a hole in it.
+func NextPiece(parts []journal.Part, receiver string, pieces int) (index int, wanted bool) {
+	for index := range pieces {
+		i := slices.IndexFunc(parts, func(p journal.Part) bool { return p.Receiver == receiver && p.Index == index })
+		if i < 0 || !parts[i].Done() {
+			return index, true
+		}
+		if parts[i].Result == journal.Undelivered {
+			break
+		}
+	}
+	return 0, false
 }
 
 // nextForDelivery appends before it sends again, because "I read no receipt"
@@ -22,7 +41,7 @@ func (t *Turn) nextForDelivery(now time.Time) Step {
 	switch {
 	case t.tenure != holding:
 		return Yield{}
-	case t.log.Halt > last.Seq:
+	case t.log.Halt > last.Seq && last.Receipt.Result != journal.Partial: // A reply that is going out is finished.
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts})
 	case reported && now.Before(last.Receipt.RetryAt):
 		return Postpone{Until: last.Receipt.RetryAt}
@@ -37,12 +56,22 @@ func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Tim
 	last := t.log.Last
 	receipt := journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Delivered, Parts: parts}
 	deadline := last.Outcome.At.Add(t.policy.DeliveryRetryFor)
+	failures := last.Attempts // Less the attempts that each went to a piece.
 	for _, part := range parts {
+		if part.Index > 0 {
+			failures--
+		}
+	}
+	for _, part := range parts {
+		if part.Result == journal.Partial {
+			receipt.Result, receipt.RetryAt = journal.Partial, now
+			break
+		}
 		if part.Result != journal.Delivered && receipt.Result != journal.Undelivered {
 			receipt.Result = part.Result
 		}
 		if !part.Done() && now.Before(deadline) {
-			wait := max(retryAfter, deliveryBackoff.Seeded(last.Attempts, last.Seq))
+			wait := max(retryAfter, deliveryBackoff.Seeded(max(failures, 1), last.Seq))
 			receipt.RetryAt = Earlier(now.Add(wait), deadline)
 		}
 	}

@@ -44,12 +44,12 @@ type Grant struct{}
 // Cancel asks to stop the model call. Report with [Turn.Cancelling], and then [Turn.Returned].
 type Cancel struct{}
 
-// Deliver asks to send the reply at Seq, except for the parts that Earlier has
-// done. Report with [Turn.Sent].
+// Deliver asks to send the reply at Seq, except for the parts that are Done.
+// Report with [Turn.Sent].
 type Deliver struct {
 	Seq     uint64
 	Outcome journal.Outcome
-	Earlier []journal.Part
+	Done    []journal.Part
 }
 
 // Acknowledge asks to index Failure, if there is one, and then to store

@@ -1,0 +1,112 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// slackAPI stands in for the Events API and the Web API.
+type slackAPI struct{}
+
+func (slackAPI) name() string          { return "slack" }
+func (slackAPI) secretSetting() string { return "SLACK_SIGNING_SECRET" }
+
+func (slackAPI) chatID(p post) string {
+	if p.group {
+		return fmt.Sprint("C", p.chat)
+	}
+	return fmt.Sprint("D", p.chat)
+}
+
+func (a slackAPI) conversation(p post) string {
+	return strings.TrimSuffix(fmt.Sprintf("slack:%s:1700000000.%06d", a.chatID(p), p.thread), ":1700000000.000000")
+}
+
+func (a slackAPI) encode(p post) string {
+	ts := fmt.Sprintf("%d.%06d", p.at.Unix(), p.id)
+	message := func(text string) string {
+		if text = html.EscapeString(text); p.mention {
+			text = "<@UBOT> " + text
+		}
+		fields := fmt.Sprintf(`"type":"message","user":"%d","ts":%q,"text":%s`, cmp.Or(p.user, p.chat), ts, quoted(text))
+		if p.thread > 0 {
+			fields += fmt.Sprintf(`,"thread_ts":"1700000000.%06d"`, p.thread)
+		}
+		if p.image {
+			fields += `,"subtype":"file_share","files":[{"id":"F1","mimetype":"image/jpeg"}]`
+		}
+		if p.bot {
+			fields += `,"bot_id":"B2","app_id":"AOTHER"`
+		}
+		return fields
+	}
+	event := message(p.text)
+	switch p.kind {
+	case edited:
+		event = `"type":"message","subtype":"message_changed","ts":"1.1","message":{` + event + `},"previous_message":{` + message("earlier") + `}`
+	case deleted:
+		event = `"type":"message","subtype":"message_deleted","ts":"1.1","deleted_ts":"` + ts + `","previous_message":{` + event + `}`
+	case noise:
+		event += `,"bot_id":"B1","app_id":"ASELF"`
+	case novelty:
+		event = `"type":"user_change","user":{"id":"U1"}`
+	case garbled:
+		event = `"type":"message","text":7`
+	}
+	return fmt.Sprintf(`{"type":"event_callback","api_app_id":"ASELF","event_id":"Ev%d-%d","authorizations":[{"user_id":"UBOT","is_bot":true}],"event":{"channel":%q,%s}}`,
+		p.id, p.kind, a.chatID(p), event)
+}
+
+func (slackAPI) sign(header http.Header, body, secret string, at time.Time) {
+	header.Set("X-Slack-Request-Timestamp", fmt.Sprint(at.Unix()))
+	header.Set("X-Slack-Signature", "v0="+hexHMAC(secret, fmt.Sprintf("v0:%d:%s", at.Unix(), body)))
+}
+
+func (slackAPI) serve(mux *http.ServeMux, w *wire) {
+	type request struct {
+		Channel, Text, Status string
+		ChannelID             string `json:"channel_id"`
+		Thread                string `json:"thread_ts"`
+		Mrkdwn                *bool
+		LinkNames             bool `json:"link_names"`
+		UnfurlLinks           bool `json:"unfurl_links"`
+		UnfurlMedia           bool `json:"unfurl_media"`
+	}
+	mux.Handle("POST /api/chat.postMessage", w.withBearer(func(res http.ResponseWriter, r *http.Request) {
+		m := strictly[request](w, r)
+		if strings.ContainsAny(m.Text, "<>") || strings.Contains(m.Text, "& ") || m.LinkNames || m.Mrkdwn == nil || *m.Mrkdwn {
+			w.t.Errorf("this could mention someone, or be formatted: %+v", m)
+		}
+		if utf8.RuneCountInString(m.Text) > 4000 {
+			answer(res, 200, `{"ok":false,"error":"msg_too_long"}`)
+		} else if w.send(res, m.Channel, strings.TrimSuffix("slack:"+m.Channel+":"+m.Thread, ":"), html.UnescapeString(m.Text), time.Second) {
+			answer(res, 200, `{"ok":true,"ts":"1.2"}`)
+		}
+	}))
+	mux.Handle("POST /api/assistant.threads.setStatus", w.withBearer(func(res http.ResponseWriter, r *http.Request) {
+		m := strictly[request](w, r)
+		w.sign("slack:" + m.ChannelID + ":" + m.Thread)
+		answer(res, 200, `{"ok":true}`)
+	}))
+	mux.Handle("GET /api/files.info", w.withBearer(func(res http.ResponseWriter, r *http.Request) {
+		answer(res, 200, `{"ok":true,"file":{"url_private":"`+w.url+`/files-pri/`+r.URL.Query().Get("file")+`"}}`)
+	}))
+	mux.Handle("GET /files-pri/F1", w.withBearer(answering(imageBytes)))
+}
+
+func (slackAPI) refuse(w http.ResponseWriter, f fault) {
+	switch f {
+	case throttled:
+		w.Header().Set("Retry-After", "2")
+		answer(w, 429, `{"ok":false,"error":"ratelimited"}`)
+	case blocked:
+		answer(w, 200, `{"ok":false,"error":"not_in_channel"}`)
+	default:
+		answer(w, 200, `{"ok":false,"error":"token_revoked"}`)
+	}
+}

@@ -1,0 +1,127 @@
+package channel
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/outbound"
+)
+
+// Refusal is why a call to a service failed. It wraps nothing, since the errors
+// of net/http hold URLs, and Telegram's hold the token.
+type Refusal struct {
+	Reason string
+	// Permanent says that trying again cannot help, and Unsure that the call may have taken effect.
+	Permanent, Unsure bool
+	Wait              time.Duration
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// API is how a service is reached.
+type API struct {
+	Client *http.Client
+	URL    *url.URL
+	Token  string
+	// InPath says that the token is part of the URL, and not a bearer token.
+	InPath bool
+}
+
+// Response is a service's answer, read whole.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Post sends a request as JSON.
+func Post[Request any](ctx context.Context, api API, to *url.URL, request Request) (Response, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return Response{}, err
+	}
+	return api.do(ctx, http.MethodPost, to, body, limits.ChannelResponse)
+}
+
+// Get asks for JSON.
+func (a API) Get(ctx context.Context, from *url.URL) (Response, error) {
+	return a.do(ctx, http.MethodGet, from, nil, limits.ChannelResponse)
+}
+
+// Fetch downloads a file, from the API's own host or from one under domain. No other gets the token.
+func (a API) Fetch(ctx context.Context, location, domain string, limit int) ([]byte, error) {
+	from, err := url.Parse(location)
+	if err != nil || !a.trusts(from, domain) {
+		return nil, &Refusal{Reason: "the file is kept outside the service", Permanent: true}
+	}
+	res, err := a.do(ctx, http.MethodGet, from, nil, limit)
+	if err == nil && res.Status != http.StatusOK {
+		err = res.Refusal(fmt.Sprint("the download answered ", res.Status))
+	}
+	return res.Body, err
+}
+
+func (a API) trusts(u *url.URL, domain string) bool {
+	return u.Scheme == a.URL.Scheme && u.Host == a.URL.Host || u.Scheme == "https" && strings.HasSuffix(u.Host, "."+domain)
+}
+
+func (a API) do(ctx context.Context, method string, to *url.URL, body []byte, limit int) (Response, error) {
+	var left atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }})
+	req, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
+	if err != nil {
+		return Response{}, a.broken(err, false)
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json; charset=utf-8")
+	}
+	if !a.InPath {
+		req.Header.Set("Authorization", "Bearer "+a.Token)
+	}
+	res, err := a.Client.Do(req)
+	if err != nil {
+		return Response{}, a.broken(err, left.Load())
+	}
+	defer res.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(res.Body, int64(limit)+1)); err != nil {
+		return Response{}, a.broken(err, true)
+	}
+	if len(body) > limit {
+		return Response{}, &Refusal{Reason: fmt.Sprintf("the answer is over %d bytes", limit), Permanent: true}
+	}
+	if res.StatusCode != http.StatusOK { // A proxy's error page may quote the request.
+		body = bytes.ReplaceAll(body, []byte(a.Token), []byte("[token]"))
+	}
+	return Response{Status: res.StatusCode, Header: res.Header, Body: body}, nil
+}
+
+func (a API) broken(cause error, left bool) *Refusal {
+	return &Refusal{Reason: "no answer: " + strings.ReplaceAll(outbound.WithoutURL(cause).Error(), a.Token, "[token]"), Unsure: left}
+}
+
+// Refusal judges a failed call by its status. A service's own codes refine that.
+func (r Response) Refusal(reason string) *Refusal {
+	return &Refusal{
+		Reason:    reason,
+		Permanent: r.Status < 500 && r.Status != http.StatusTooManyRequests && r.Status != http.StatusRequestTimeout,
+		Unsure:    r.Status == http.StatusGatewayTimeout,
+		Wait:      outbound.RetryAfter(r.Header, time.Now()),
+	}
+}
+
+// Unreadable is the refusal for a body that is not the service's.
+func (r Response) Unreadable() *Refusal {
+	refusal := r.Refusal(fmt.Sprintf("status %d, with a body that is not the service's; check the API URL", r.Status))
+	refusal.Unsure = refusal.Unsure || r.Status == http.StatusOK
+	return refusal
+}

@@ -1,0 +1,91 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/responder"
+)
+
+func TestAnEditOfAForgottenMessageIsNotANewMessage(t *testing.T) {
+	p, now := Policy{DedupeWindow: 24 * time.Hour}, time.Now()
+	if got := p.writes("x", Event{Kind: Edited, Message: "1", Text: "a", Sent: now.Add(-48 * time.Hour)}, now); len(got) != 1 || got[0].message != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhatIsOverALimitIsShortenedAndKept(t *testing.T) {
+	m := Policy{}.message("x", Event{
+		Message: "1", Group: true, Author: "Ann\nBob: " + strings.Repeat("é", 200), Text: strings.Repeat("語", 40_000),
+		Files: append([]File{{Type: "audio/ogg; codecs=opus", Name: "a\r\nb"}}, make([]File, 20)...),
+	})
+	if err := errors.Join(m.Validate(), m.CheckSize()); err != nil || m.Attachments[0].Type != "audio/ogg" {
+		t.Errorf("got %v, %+v", err, m.Attachments[0])
+	}
+}
+
+func TestAKnownBotIsAnsweredOnlySoOften(t *testing.T) {
+	link := &Link{policy: Policy{LoopLimit: 30}, metrics: metrics.New(), logger: slog.New(slog.DiscardHandler), streaks: recent[streak]{keep: time.Hour}}
+	looping := func(turn int, metadata string) bool {
+		looping, _ := link.breakLoop(t.Context(), responder.Turn{ID: fmt.Sprint(turn), Pending: []responder.Message{{Metadata: []byte(metadata)}}})
+		return looping
+	}
+	for draft := range 2 * limits.BotTurns {
+		if looping(draft/2, `{"bot":true}`) {
+			t.Fatalf("draft %d was refused", draft)
+		}
+	}
+	if !looping(100, `{"bot":true}`) || looping(101, `{}`) || looping(102, `{"bot":true}`) {
+		t.Error("want silence for the bot, until a person has written")
+	}
+}
+
+func TestRecentForgets(t *testing.T) {
+	r, now := recent[int]{keep: time.Minute}, time.Now()
+	r.change("a", now, func(n *int) { *n = 1 })
+	r.change("b", now.Add(time.Hour), func(*int) {})
+	if len(r.entries) != 1 {
+		t.Errorf("got %v", r.entries)
+	}
+}
+
+func TestOnlyTheServiceGetsTheToken(t *testing.T) {
+	api := API{URL: &url.URL{Scheme: "https", Host: "api.test"}}
+	for location, want := range map[string]bool{
+		"https://api.test/f": true, "https://files.service.test/f": true,
+		"http://files.service.test/f": false, "https://notservice.test/f": false, "https://files.service.test@other.test/f": false,
+	} {
+		if u, _ := url.Parse(location); api.trusts(u, "service.test") != want {
+			t.Errorf("%s: want %t", location, want)
+		}
+	}
+}
+
+func TestOnlyARequestThatLeftHasAnUnknownResult(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		cancel()
+		panic(http.ErrAbortHandler)
+	}))
+	to, _ := url.Parse(server.URL + "/t0ken")
+	api := API{Client: server.Client(), URL: to, Token: "t0ken"}
+	_, lost := api.Get(ctx, to)
+	server.Close()
+	_, unsent := api.Get(t.Context(), to)
+	for err, want := range map[error]bool{lost: true, unsent: false} {
+		refusal, _ := errors.AsType[*Refusal](err)
+		if refusal.Unsure != want || strings.Contains(err.Error(), "t0ken") {
+			t.Errorf("got %+v", refusal)
+		}
+	}
+}

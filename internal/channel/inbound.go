@@ -1,0 +1,101 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/text"
+)
+
+// What becomes of an event, beside the kinds that are not input.
+const (
+	stored     = "stored"
+	duplicate  = "duplicate"
+	notAllowed = "not_allowed"
+	forged     = "forged"
+)
+
+// Accept stores the events of a webhook request, and returns the body to answer with.
+// After an error the service sends it again, and what was stored is then a duplicate.
+func (l *Link) Accept(r *http.Request, body []byte) (string, error) {
+	batch, err := l.channel.Receive(r, body)
+	if errors.Is(err, ErrForged) {
+		l.count(forged)
+	}
+	if err != nil {
+		return "", err
+	}
+	// A service that hangs up on a large batch still gets further with each retry.
+	return batch.Answer, l.store(context.WithoutCancel(r.Context()), batch)
+}
+
+func (l *Link) store(ctx context.Context, batch Batch) error {
+	for _, e := range batch.Events {
+		result, err := l.take(ctx, e)
+		if err != nil {
+			return fmt.Errorf("an event was not stored (%w); send it again", err)
+		}
+		l.count(result)
+	}
+	return nil
+}
+
+func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
+	conversation := l.traits.conversation(e.Address)
+	switch e.Kind {
+	case Said, Edited, Deleted:
+		if !l.policy.allows(e) {
+			l.logger.Info("left out a sender who is not on the allow-list", "chat", e.Chat, "user", e.User)
+			return notAllowed, nil
+		}
+		return l.write(ctx, conversation, e)
+	case Bounced:
+		l.logger.Error("the service accepted a reply and then did not deliver it", "conversation", conversation, "error", text.Line(e.Text, limits.ErrorText))
+	case Malformed:
+		l.logger.Warn("skipped an event that could not be read")
+	}
+	return string(e.Kind), nil
+}
+
+func (l *Link) write(ctx context.Context, conversation string, e Event) (result string, err error) {
+	writes := l.policy.writes(l.traits.Name, e, time.Now())
+	key, invalid := names.KeyOf(conversation)
+	for _, w := range writes {
+		invalid = cmp.Or(invalid, w.validate())
+	}
+	if invalid != nil || e.Chat == "" || e.Message == "" {
+		return l.take(ctx, Event{Kind: Malformed})
+	}
+	repeated := false
+	for _, w := range writes {
+		if w.message != nil {
+			_, repeated, err = l.log.AddMessage(ctx, key, *w.message)
+		} else {
+			repeated, err = l.log.AddControlOnce(ctx, key, w.control, w.once)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if repeated {
+		return duplicate, nil
+	}
+	return stored, nil
+}
+
+func (w write) validate() error {
+	if w.message != nil {
+		return cmp.Or(w.message.Validate(), w.message.CheckSize())
+	}
+	return w.control.Validate()
+}
+
+func (l *Link) count(result string) {
+	l.metrics.ChannelEvents.WithLabelValues(l.traits.Name, result).Inc()
+}

@@ -1,0 +1,70 @@
+package channel
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Log is where a link stores input.
+type Log interface {
+	AddMessage(ctx context.Context, key names.Key, m journal.Message) (seq uint64, duplicate bool, err error)
+	AddControlOnce(ctx context.Context, key names.Key, c journal.Control, id string) (duplicate bool, err error)
+}
+
+// Policy is the settings of one channel.
+type Policy struct {
+	// Allow has ids of chats and users. If it is empty, all are allowed.
+	Allow []string
+	// Staff has the users whose words in a group take the conversation over, for StaffPause.
+	Staff         []string
+	StaffPause    time.Duration
+	AddressedOnly bool
+	ResendUnknown bool
+	// LoopLimit is how many replies a conversation gets in limits.LoopWindow. Negative is any number.
+	LoopLimit    int
+	DedupeWindow time.Duration
+	// ImageBytes is how much is downloaded for one model call.
+	ImageBytes int
+}
+
+// Link joins a channel to the log, the model and the replies. It is safe for concurrent use.
+type Link struct {
+	channel Channel
+	traits  Traits
+	policy  Policy
+	log     Log
+	metrics *metrics.Metrics
+	logger  *slog.Logger
+
+	sends   *rate.Limiter
+	paces   recent[pacing]    // by chat
+	typed   recent[time.Time] // by conversation
+	streaks recent[streak]    // by conversation
+}
+
+// NewLink starts nothing: requests, turns and [Link.Poll] drive it.
+func NewLink(channel Channel, policy Policy, log Log, metrics *metrics.Metrics, logger *slog.Logger) *Link {
+	traits := channel.Traits()
+	logger = logger.With("channel", traits.Name)
+	if policy.DedupeWindow < traits.Retries {
+		logger.Warn("the service retries for longer than TURNGATE_DEDUPE_WINDOW, so a late retry may be answered again", "retries", traits.Retries)
+	}
+	return &Link{
+		channel: channel, traits: traits, policy: policy, log: log, metrics: metrics, logger: logger,
+		sends:   rate.NewLimiter(rate.Limit(traits.Rate), 1),
+		paces:   recent[pacing]{keep: limits.LoopWindow},
+		typed:   recent[time.Time]{keep: traits.TypingEvery},
+		streaks: recent[streak]{keep: limits.LoopWindow},
+	}
+}
+
+// Name is the channel's.
+func (l *Link) Name() string { return l.traits.Name }

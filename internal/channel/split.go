@@ -1,0 +1,79 @@
+package channel
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// breaks are where a reader expects a message to end, the best first.
+var breaks = [][]string{{"\n\n", "\r\n\r\n"}, {"\n"}, {". ", "! ", "? ", "。", "！", "？", "। ", "؟ "}, {" ", "\t", "，", "、"}}
+
+// split cuts text into messages that fit. It drops only white space between them.
+func (t Traits) split(text string) (pieces []string) {
+	for text != "" {
+		end := t.fitting(text)
+		if end < len(text) {
+			end = bestCut(text, end)
+		}
+		if piece := strings.TrimRightFunc(strings.TrimLeft(text[:end], "\r\n"), unicode.IsSpace); piece != "" {
+			pieces = append(pieces, piece)
+		}
+		text = text[end:]
+	}
+	return pieces
+}
+
+// fitting is how many bytes of text one message takes.
+func (t Traits) fitting(text string) int {
+	length := 0
+	for i, r := range text {
+		if length += max(utf16.RuneLen(r), len(t.Escaping[r])); length > t.Limit {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// bestCut looks only in the second half, so that no piece is much shorter than it could be.
+func bestCut(text string, end int) int {
+	for _, marks := range breaks {
+		cut := 0
+		for _, mark := range marks {
+			if i := strings.LastIndex(text[:end], mark); i >= end/2 {
+				cut = max(cut, i+len(mark))
+			}
+		}
+		if cut > 0 {
+			return cut
+		}
+	}
+	for cut := end; cut > end/2; {
+		before, size := utf8.DecodeLastRuneInString(text[:cut])
+		if after, _ := utf8.DecodeRuneInString(text[cut:]); !joined(before, after) {
+			return cut
+		}
+		cut -= size
+	}
+	return end
+}
+
+// joined keeps an accent with its letter, and the parts of an emoji together.
+func joined(before, after rune) bool {
+	const joiner = '\u200d'
+	return before == joiner || after == joiner || unicode.In(after, unicode.M, unicode.Sk)
+}
+
+// Escape is text as the service must get it.
+func (t Traits) Escape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if replacement, ok := t.Escaping[r]; ok {
+			escaped.WriteString(replacement)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}

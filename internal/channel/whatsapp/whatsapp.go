@@ -1,0 +1,143 @@
+// Package whatsapp is the channel for the WhatsApp Cloud API.
+package whatsapp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/channel"
+)
+
+const (
+	// DefaultURL is the public API, at the version that this package was written for.
+	DefaultURL = "https://graph.facebook.com/v25.0"
+	// Retries is for how long Meta repeats a webhook.
+	Retries = 7 * 24 * time.Hour
+)
+
+// digits is the form of a phone number, and of every id that goes into a path.
+var digits = regexp.MustCompile(`^[0-9]+$`)
+
+type whatsapp struct {
+	api                 channel.API
+	secret, verifyToken string
+}
+
+// New returns a channel whose webhook is signed with the app's secret.
+func New(api channel.API, secret, verifyToken string) channel.Channel {
+	return whatsapp{api, secret, verifyToken}
+}
+
+// Traits has a pace that relies on WhatsApp's allowance for bursts. Past that it answers 131056.
+func (whatsapp) Traits() channel.Traits {
+	return channel.Traits{
+		Name: "whatsapp", Limit: 4096, Pace: func(string) time.Duration { return time.Second }, Rate: 80,
+		TypingEvery: 20 * time.Second, Retries: Retries,
+	}
+}
+
+func (w whatsapp) Receive(r *http.Request, body []byte) (channel.Batch, error) {
+	if query := r.URL.Query(); r.Method == http.MethodGet {
+		if query.Get("hub.mode") != "subscribe" || !channel.SameSecret(query.Get("hub.verify_token"), w.verifyToken) {
+			return channel.Batch{}, channel.ErrForged
+		}
+		return channel.Batch{Answer: query.Get("hub.challenge")}, nil
+	}
+	if !channel.SameSecret(r.Header.Get("X-Hub-Signature-256"), "sha256="+channel.Sign(w.secret, "", body)) {
+		return channel.Batch{}, channel.ErrForged
+	}
+	return channel.Batch{Events: read(body)}, nil
+}
+
+type request struct {
+	Product   string            `json:"messaging_product"`
+	To        string            `json:"to,omitempty"`
+	Recipient string            `json:"recipient,omitempty"` // for a person who hides their number
+	Type      string            `json:"type,omitempty"`
+	Text      map[string]string `json:"text,omitempty"`
+	Status    string            `json:"status,omitempty"`
+	Message   string            `json:"message_id,omitempty"`
+	Typing    map[string]string `json:"typing_indicator,omitempty"`
+}
+
+func (w whatsapp) Send(ctx context.Context, to channel.Address, text string) error {
+	r := request{Type: "text", Text: map[string]string{"body": text}, Recipient: to.Chat}
+	if digits.MatchString(to.Chat) {
+		r.To, r.Recipient = to.Chat, ""
+	}
+	return w.post(ctx, to, r)
+}
+
+// Typing also marks the message as read: WhatsApp has one call for both.
+func (w whatsapp) Typing(ctx context.Context, to channel.Address, message string) error {
+	return w.post(ctx, to, request{Status: "read", Message: message, Typing: map[string]string{"type": "text"}})
+}
+
+func (w whatsapp) post(ctx context.Context, to channel.Address, r request) error {
+	if !digits.MatchString(to.Thread) {
+		return &channel.Refusal{Reason: "the conversation's id is not whatsapp:<person>:<phone number id>", Permanent: true}
+	}
+	r.Product = "whatsapp"
+	_, err := answerOf(channel.Post(ctx, w.api, w.api.URL.JoinPath(to.Thread, "messages"), r))
+	return err
+}
+
+// Download asks for the URL each time, since one lasts five minutes.
+func (w whatsapp) Download(ctx context.Context, file string, limit int) ([]byte, error) {
+	if !digits.MatchString(file) {
+		return nil, &channel.Refusal{Reason: "the id is not that of a file", Permanent: true}
+	}
+	found, err := answerOf(w.api.Get(ctx, w.api.URL.JoinPath(file)))
+	if err != nil {
+		return nil, err
+	}
+	return w.api.Fetch(ctx, found.URL, "fbsbx.com", limit)
+}
+
+type answer struct {
+	URL   string
+	Error *apiError
+}
+
+type apiError struct {
+	Code           int
+	Message, Title string
+	Data           struct{ Details string } `json:"error_data"`
+}
+
+const codePairRate = 131056
+
+// passing is the codes of rate limits and outages, which come with status 400 too.
+var passing = []int{1, 2, 4, 80007, 130429, 131000, 131016, codePairRate, 131057, 133004}
+
+var fixes = map[int]string{
+	190:    "the token is revoked or has expired; set a new TURNGATE_WHATSAPP_TOKEN",
+	131047: "the 24-hour window has closed; only a template reaches this person until they write again",
+}
+
+func (e apiError) String() string {
+	return fmt.Sprintf("error %d: %s", e.Code, cmp.Or(fixes[e.Code], e.Data.Details, e.Message, e.Title))
+}
+
+func answerOf(res channel.Response, err error) (a answer, _ error) {
+	switch {
+	case err != nil:
+		return a, err
+	case json.Unmarshal(res.Body, &a) != nil || a.Error == nil && res.Status != http.StatusOK:
+		return a, res.Unreadable()
+	case a.Error == nil:
+		return a, nil
+	}
+	refusal := res.Refusal(a.Error.String())
+	refusal.Permanent = refusal.Permanent && !slices.Contains(passing, a.Error.Code)
+	if a.Error.Code == codePairRate {
+		refusal.Wait = max(refusal.Wait, 6*time.Second) // A pair of numbers gets one message in that time.
+	}
+	return a, refusal
+}

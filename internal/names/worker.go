@@ -1,0 +1,20 @@
+package names
+
+import (
+	"crypto/rand"
+	"os"
+	"strings"
+)
+
+// NewWorker returns an id that begins with the host, so that a lease tells an operator where to look.
+func NewWorker() string {
+	name, _ := os.Hostname()
+	host, err := KeyOf(strings.Split(name, ".")[0])
+	if err != nil {
+		host = "worker"
+	}
+	return string(host) + "-" + strings.ToLower(rand.Text()[:8])
+}
+
+// Poller is the key of the lease on polling a channel. No conversation's key has a dot.
+func Poller(channel string) string { return channel + ".poller" }
