@@ -61,7 +61,7 @@ func wrap(h http.Handler) handler {
 // New returns the handler of all routes.
 func New(config Config) http.Handler {
 	a := api{config}
-	routes := map[string]handler{"GET /metrics": wrap(a.Metrics), "/mcp": wrap(mcpapi.NewHandler(a.Service.Call))}
+	routes := map[string]handler{"GET /{$}": serveConsole, "GET /metrics": wrap(a.Metrics), "/mcp": wrap(mcpapi.NewHandler(a.Service.Call))}
 	for _, more := range []map[string]handler{a.conversationRoutes(), a.documentRoutes(), a.operationRoutes()} {
 		maps.Copy(routes, more)
 	}

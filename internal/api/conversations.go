@@ -39,6 +39,7 @@ func (a api) conversationRoutes() map[string]handler {
 		}),
 
 		"GET /v1/conversations": route(a, ops.Conversations, page),
+		"GET /v1/status":        route(a, ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
 		"GET /v1/failures":      route(a, ops.Failures, page),
 		"GET /v1/conversations/{id}": route(a, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
 			return ops.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q)}

@@ -80,6 +80,7 @@ func LookUp(ctx context.Context, js jetstream.JetStream, subject, id string) (ui
 type Query struct {
 	Seq     uint64 `json:"seq,omitempty"`
 	LastFor string `json:"last_by_subj,omitempty"`
+	NextFor string `json:"next_by_subj,omitempty"` // from Seq on
 }
 
 // Stored is an entry of any stream.
@@ -87,6 +88,7 @@ type Stored struct {
 	Subject    string
 	Seq        uint64
 	Hdrs, Data []byte
+	Time       time.Time
 }
 
 // AskLeader returns an entry, or the zero one. It speaks the API itself, because
@@ -94,7 +96,7 @@ type Stored struct {
 func AskLeader(ctx context.Context, conn *nats.Conn, stream string, query Query) (Stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	request, _ := json.Marshal(query) // Neither field can fail.
+	request, _ := json.Marshal(query) // No field can fail.
 	msg, err := conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream, request)
 	var response struct {
 		Error   *jetstream.APIError

@@ -78,12 +78,13 @@ var (
 	Timeline      = define(turns("timeline", "Show a conversation's state and log."), timeline)
 	Failures      = define(turns("failures", "List failed turns and deliveries."), failures)
 	Retry         = define(turns("retry", "Retry a failed turn or delivery."), retry)
+	Status        = define(turns("status", "Show NATS, the backlog and the failures."), status)
 	Erase         = define(turns("erase", "Remove a conversation from everywhere that it is stored."), erase)
 
 	// Turns is all of them.
 	Turns = []Spec{
 		Send.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
-		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, Erase.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, Status.Spec, Erase.Spec,
 	}
 )
 
@@ -141,6 +142,10 @@ func failures(ctx context.Context, s scope, page admin.Page) (admin.Failures, er
 
 func retry(ctx context.Context, s scope, r RetryRequest) (Retried, error) {
 	return Retried{r.Seq}, s.Admin.Retry(ctx, r.Name, r.Seq)
+}
+
+func status(ctx context.Context, s scope, _ struct{}) (admin.Status, error) {
+	return s.Admin.Status(ctx)
 }
 
 func erase(ctx context.Context, s scope, r Conversation) (struct{}, error) {

@@ -1,0 +1,80 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Status is a namespace at a glance, whichever workers serve it.
+type Status struct {
+	Namespace     string `json:"namespace"`
+	NATS          NATS   `json:"nats"`
+	Conversations uint64 `json:"conversations"`
+	// Backlog is the entries whose turns are not over, or that no worker has seen.
+	Backlog uint64 `json:"backlog"`
+	// Oldest is the first of them, or nil.
+	Oldest *Oldest `json:"oldest_pending,omitempty"`
+	// Failures is the failed turns and deliveries that have not been retried.
+	Failures uint64 `json:"failures"`
+}
+
+// NATS is the server that answered, and the state of the conversations' stream.
+type NATS struct {
+	Server  string `json:"server"`
+	Version string `json:"version"`
+	// Replicas is how many copies there should be, and Current how many are up to date.
+	Replicas int    `json:"replicas"`
+	Current  int    `json:"current"`
+	Bytes    uint64 `json:"bytes"`
+}
+
+// Oldest is the entry that has waited longest.
+type Oldest struct {
+	Conversation string    `json:"conversation"`
+	At           time.Time `json:"at"`
+}
+
+// Status reads no conversation, so its cost does not grow with them.
+func (a *Admin) Status(ctx context.Context) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	chat, chatErr := a.js.Stream(ctx, a.ns.ChatStream())
+	failures, failuresErr := a.js.Stream(ctx, a.ns.FailureStream())
+	consumer, consumerErr := a.js.Consumer(ctx, a.ns.ChatStream(), names.Consumer)
+	if err := cmp.Or(chatErr, failuresErr, consumerErr); err != nil {
+		return Status{}, unavailable(journal.Translate(err))
+	}
+	log, progress := chat.CachedInfo(), consumer.CachedInfo()
+	status := Status{
+		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects,
+		Backlog: uint64(progress.NumAckPending) + progress.NumPending, Failures: failures.CachedInfo().State.Msgs,
+	}
+	if status.Backlog == 0 {
+		return status, nil
+	}
+	first, err := journal.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), journal.Query{Seq: progress.AckFloor.Stream + 1, NextFor: a.ns.Chat(names.All)})
+	if key, misaddressed := a.ns.ChatKey(first.Subject); misaddressed == nil {
+		status.Oldest = &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}
+	}
+	return status, unavailable(err)
+}
+
+func (a *Admin) describe(stream *jetstream.StreamInfo) NATS {
+	conn := a.js.Conn()
+	n := NATS{Server: conn.ConnectedServerName(), Version: conn.ConnectedServerVersion(), Replicas: stream.Config.Replicas, Current: 1, Bytes: stream.State.Bytes}
+	if stream.Cluster != nil {
+		for _, replica := range stream.Cluster.Replicas {
+			if replica.Current && !replica.Offline {
+				n.Current++
+			}
+		}
+	}
+	return n
+}
