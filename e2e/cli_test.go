@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -77,4 +78,44 @@ func TestConversationCommands(t *testing.T) {
 	operator.run(0, "ann", "", "conversation", "ls")
 	operator.run(0, "erased", "", "conversation", "erase", "ann")
 	operator.run(4, "no conversation", "", "conversation", "show", "ann")
+}
+
+func TestConfigHidesEverySecretAndPointsOutATypo(t *testing.T) {
+	t.Parallel()
+	config := exec.CommandContext(t.Context(), binary, "config")
+	names, err := config.Output()
+	testkit.OK(t, err)
+	config = exec.CommandContext(t.Context(), binary, "config", "--json")
+	config.Env = environ("TURNGATE_QUITE=1s", "TURNGATE_QUIET=3s")
+	for _, name := range regexp.MustCompile(`TURNGATE_\w*(TOKEN|SECRET|API_KEY|URL)\b`).FindAllString(string(names), -1) {
+		config.Env = append(config.Env, name+"=https://u:hunter2@a.test/?key=hunter2")
+	}
+	out, err := config.CombinedOutput()
+	for _, want := range []string{`{"name":"TURNGATE_QUIET","value":"3s"}`, `"TURNGATE_TOKEN","value":"(hidden)"`, "did you mean TURNGATE_QUIET?", "not a list of NATS URLs"} {
+		if !strings.Contains(string(out), want) || strings.Contains(string(out), "hunter2") || err == nil {
+			t.Fatalf("want %s and no secret; got %v: %s", want, err, out)
+		}
+	}
+}
+
+func TestStatusAndVersion(t *testing.T) {
+	t.Parallel()
+	w := newRig(t).serve("QUIET=1m", "MAX_WAIT=1m", "QUITE=1s")
+	w.say("ann", "a")
+	operator := w.shell("")
+	operator.run(0, "ago, in ann\nFailures        0", "", "status")
+	operator.run(0, `"backlog":1`, "", "status", "--json")
+	operator.run(0, "stores format 1", "", "version")
+	operator.run(0, "conversation", "", "__complete", "conv")
+	if !strings.Contains(w.output(), "did you mean TURNGATE_QUIET?") {
+		t.Error("serve did not point out the typo")
+	}
+}
+
+func TestDemoBurst(t *testing.T) {
+	t.Parallel()
+	out, err := exec.CommandContext(t.Context(), binary, "demo", "burst").Output()
+	if err != nil || !regexp.MustCompile(`(?s)four is booked.*\nreplies +4 +replies +1\nstale replies +[1-3] +stale replies +0\n`).Match(out) {
+		t.Errorf("got %v:\n%s", err, out)
+	}
 }

@@ -25,6 +25,8 @@ type Config struct {
 	Now func() time.Time
 	// Admit, if set, may refuse to let a write of that many bytes be stored.
 	Admit func(bytes int) error
+	// Observe, if set, gets each entry that this gate adds to the audit trail.
+	Observe func(Entry)
 }
 
 // Gate reads and writes the documents of one namespace. It is safe for
@@ -47,6 +49,9 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	}
 	if config.Admit == nil {
 		config.Admit = func(int) error { return nil }
+	}
+	if config.Observe == nil {
+		config.Observe = func(Entry) {}
 	}
 	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads()}, nil
 }

@@ -61,6 +61,11 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 	return stats, err
 }
 
+// Conflict reports whether another writer, or its reservation, caused the refusal.
+func (e Entry) Conflict() bool {
+	return e.Refused != "" && (errors.Is(e.Refused.kind(), ErrConflict) || errors.Is(e.Refused.kind(), ErrReserved))
+}
+
 func (t Tally) with(entry Entry) Tally {
 	t.Attempts++
 	t.Tokens = plus(t.Tokens, entry.Tokens)
@@ -68,7 +73,7 @@ func (t Tally) with(entry Entry) Tally {
 	case entry.Refused != "":
 		t.Refused++
 		t.TokensWasted = plus(t.TokensWasted, entry.Tokens)
-		if kind := entry.Refused.kind(); errors.Is(kind, ErrConflict) || errors.Is(kind, ErrReserved) {
+		if entry.Conflict() {
 			t.Conflicts++
 		}
 		if entry.Tokens == nil {

@@ -144,6 +144,7 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 		return g.replay(ctx, w, c.duplicate)
 	}
 	result := Result{Document: c.stored.document(w.path)}
+	g.config.Observe(result.Entry)
 	if result.Merged && base.seq > 0 {
 		result.Changes, _ = difference(base, c.head, limits.RefusalDiff)
 	}
@@ -166,6 +167,8 @@ func (g *Gate) refuse(ctx context.Context, at names.Path, w write, refusal *Refu
 	if err := g.archive.addRefusal(ctx, at, entry); err != nil {
 		return Result{}, err
 	}
+	entry.Path = w.path
+	g.config.Observe(entry)
 	if errors.Is(refusal, ErrConflict) {
 		g.explain(ctx, at, refusal, head, base)
 	}

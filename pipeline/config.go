@@ -21,10 +21,17 @@ type Config struct {
 	// HTTPAddr is where the HTTP API listens. Empty is nowhere; see also [Pipeline.Handler].
 	HTTPAddr string `envconfig:"TURNGATE_HTTP_ADDR"`
 	// Token guards the HTTP API and the embedded server. Listening beyond loopback requires one.
-	Token string `envconfig:"TURNGATE_TOKEN"`
+	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
 
 	// NATSURL is outside servers, separated by commas. Empty starts an embedded one.
-	NATSURL string `envconfig:"TURNGATE_NATS_URL"`
+	NATSURL string `envconfig:"TURNGATE_NATS_URL" secret:"path"`
+	// NATSCreds is a .creds file, for servers that take a JWT.
+	NATSCreds string `envconfig:"TURNGATE_NATS_CREDS"`
+	// NATSCA is a PEM file of the authorities to trust in place of the system's. It turns TLS on.
+	NATSCA string `envconfig:"TURNGATE_NATS_CA"`
+	// NATSCert and NATSKey are PEM files, for servers that ask for a client's certificate.
+	NATSCert string `envconfig:"TURNGATE_NATS_CERT"`
+	NATSKey  string `envconfig:"TURNGATE_NATS_KEY"`
 	// NATSAddr is where the embedded server listens. Empty is nowhere.
 	NATSAddr string `envconfig:"TURNGATE_NATS_ADDR"`
 	// DataDir is the embedded server's folder.
@@ -62,11 +69,11 @@ type Config struct {
 	// ModelKind is "echo", "openai", "anthropic", or for your own agent "http" or "nats".
 	ModelKind string `envconfig:"TURNGATE_MODEL_KIND"`
 	// ModelURL is the base URL of a model's API, which usually ends in /v1, or an agent's URL.
-	ModelURL string `envconfig:"TURNGATE_MODEL_URL"`
+	ModelURL string `envconfig:"TURNGATE_MODEL_URL" secret:"url"`
 	// ModelName is the model to ask for there.
 	ModelName string `envconfig:"TURNGATE_MODEL_NAME"`
 	// ModelAPIKey is not needed for a local server.
-	ModelAPIKey string `envconfig:"TURNGATE_MODEL_API_KEY"`
+	ModelAPIKey string `envconfig:"TURNGATE_MODEL_API_KEY" secret:"true"`
 	// ModelMaxTokens bounds an answer of the kinds "openai" and "anthropic".
 	ModelMaxTokens int `envconfig:"TURNGATE_MODEL_MAX_TOKENS"`
 	// ModelTextOnly keeps images from a model that does not accept them.
@@ -83,9 +90,9 @@ type Config struct {
 	// Receiver, if set, gets each reply, beside the reply stream and the webhook.
 	Receiver responder.Receiver `ignored:"true"`
 	// WebhookURL is where replies are posted.
-	WebhookURL string `envconfig:"TURNGATE_WEBHOOK_URL"`
+	WebhookURL string `envconfig:"TURNGATE_WEBHOOK_URL" secret:"path"`
 	// WebhookSecret signs the posts as Standard Webhooks.
-	WebhookSecret string `envconfig:"TURNGATE_WEBHOOK_SECRET"`
+	WebhookSecret string `envconfig:"TURNGATE_WEBHOOK_SECRET" secret:"true"`
 	// DeliveryTimeout bounds one attempt at one receiver.
 	DeliveryTimeout time.Duration `envconfig:"TURNGATE_DELIVERY_TIMEOUT"`
 	// DeliveryRetryFor is how long after its commit a reply is still retried.
@@ -93,26 +100,26 @@ type Config struct {
 
 	// TelegramToken connects a Telegram bot. With TelegramWebhookSecret its
 	// updates come to /channels/telegram, and without it by long polling.
-	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN"`
-	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET"`
-	TelegramAPIURL        string `envconfig:"TURNGATE_TELEGRAM_API_URL"`
+	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN" secret:"true"`
+	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET" secret:"true"`
+	TelegramAPIURL        string `envconfig:"TURNGATE_TELEGRAM_API_URL" secret:"url"`
 	// TelegramAllow has the ids of the chats and users that may write. Empty allows all.
 	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW"`
 	// TelegramStaff has the ids of the users whose words in a group pause the bot.
 	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF"`
 
 	// SlackToken connects a Slack app, whose events come to /channels/slack. The rest is as for Telegram.
-	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN"`
-	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET"`
-	SlackAPIURL        string   `envconfig:"TURNGATE_SLACK_API_URL"`
+	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN" secret:"true"`
+	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET" secret:"true"`
+	SlackAPIURL        string   `envconfig:"TURNGATE_SLACK_API_URL" secret:"url"`
 	SlackAllow         []string `envconfig:"TURNGATE_SLACK_ALLOW"`
 	SlackStaff         []string `envconfig:"TURNGATE_SLACK_STAFF"`
 
 	// WhatsAppToken connects a business's numbers, whose events come to /channels/whatsapp.
-	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN"`
-	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET"`
-	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN"`
-	WhatsAppAPIURL      string   `envconfig:"TURNGATE_WHATSAPP_API_URL"`
+	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN" secret:"true"`
+	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET" secret:"true"`
+	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN" secret:"true"`
+	WhatsAppAPIURL      string   `envconfig:"TURNGATE_WHATSAPP_API_URL" secret:"url"`
 	WhatsAppAllow       []string `envconfig:"TURNGATE_WHATSAPP_ALLOW"`
 
 	// AddressedOnly makes context of what is said in a group and not addressed to the bot.

@@ -24,10 +24,10 @@ func ConfigFromEnv() (Config, error) {
 		} else if bad.TypeName == "bool" {
 			want = "true or false"
 		}
-		return Config{}, fmt.Errorf("%s is %q; set it to %s", bad.KeyName, bad.Value, want)
+		return config, fmt.Errorf("%s is %q; set it to %s", bad.KeyName, bad.Value, want)
 	}
 	if err != nil {
-		return Config{}, err
+		return config, err
 	}
 	// Checked now, since Start would take an explicit zero for the default.
 	return config, config.validate()

@@ -142,6 +142,7 @@ func request(t *testing.T, method, url, body string, headers ...string) response
 	for pair := range slices.Chunk(headers, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
+	req.Host = req.Header.Get("Host")
 	res, err := http.DefaultClient.Do(req)
 	testkit.OK(t, err)
 	defer res.Body.Close()

@@ -14,7 +14,6 @@ import (
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/natsapi"
 	"github.com/turngate/turngate/internal/outbound"
 	"github.com/turngate/turngate/responder"
@@ -62,8 +61,8 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Metrics = metrics.New()
 	p := &Pipeline{service: newService(), ended: make(chan struct{})}
+	options.Metrics = p.service.metrics
 	p.links = config.links(client, channelLog{p.service}, options.Metrics)
 	p.handler = api.New(api.Config{
 		Service: p.service, Channels: p.links, Metrics: options.Metrics.Handler(), Token: config.Token, Closing: p.service.closing,

@@ -38,7 +38,9 @@ func (s *service) hasRoom() error {
 
 // stored sets room aside for a message and its outcome.
 func (s *service) stored(bytes int, duplicate bool) {
-	if !duplicate {
+	if duplicate {
+		s.metrics.Duplicates.Inc()
+	} else {
 		s.storage.Spend(bytes + limits.OutcomeRoom)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/ops"
 	"github.com/turngate/turngate/responder"
@@ -28,20 +29,21 @@ var (
 type service struct {
 	started chan struct{} // closed once the fields below are set
 	closing chan struct{}
+	metrics *metrics.Metrics
 	storage *storage
 	writer  journal.Writer
 	backend ops.Backend
 }
 
 func newService() *service {
-	return &service{started: make(chan struct{}), closing: make(chan struct{})}
+	return &service{started: make(chan struct{}), closing: make(chan struct{}), metrics: metrics.New()}
 }
 
 func (s *service) start(storage *storage, c Config) error {
 	js := storage.JetStream()
 	producer, producerErr := ingest.NewProducer(js, c.Namespace)
 	operator, adminErr := admin.New(js, c.Namespace)
-	documents, gateErr := gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: storage.Now, Admit: s.admit})
+	documents, gateErr := gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: storage.Now, Admit: s.admit, Observe: s.countWrite})
 	if err := errors.Join(producerErr, adminErr, gateErr); err != nil {
 		return err
 	}
@@ -53,6 +55,7 @@ func (s *service) start(storage *storage, c Config) error {
 		return responder.Claim(ctx, storage.conn, c.Namespace, draft)
 	}
 	close(s.started)
+	s.metrics.Watch(s.Ready, s.state)
 	return nil
 }
 

@@ -31,7 +31,7 @@ func openStorage(ctx context.Context, c Config) (_ *storage, err error) {
 			err = errors.Join(err, s.close())
 		}
 	}()
-	options := c.connectOptions()
+	options := append(c.connectOptions(), c.credentials()...)
 	config := store.Config{
 		Namespace: names.Namespace(c.Namespace), Replicas: c.Replicas,
 		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, MaxBytes: int64(c.MaxStorageMB) << 20,
@@ -43,7 +43,7 @@ func openStorage(ctx context.Context, c Config) (_ *storage, err error) {
 		options, config.MaxBytes = append(options, s.server.ClientOptions()...), s.server.MaxBytes()
 	}
 	if s.conn, err = nats.Connect(c.NATSURL, options...); err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL", err)
+		return nil, fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL and its credentials", err)
 	}
 	js, err := jetstream.New(s.conn)
 	if err != nil {
@@ -95,6 +95,19 @@ func (c Config) connectOptions() []nats.Option {
 			c.Logger.Warn("NATS reported an error", "error", err)
 		}),
 	}
+}
+
+func (c Config) credentials() (options []nats.Option) {
+	if c.NATSCreds != "" {
+		options = append(options, nats.UserCredentials(c.NATSCreds))
+	}
+	if c.NATSCA != "" {
+		options = append(options, nats.RootCAs(c.NATSCA))
+	}
+	if c.NATSCert != "" {
+		options = append(options, nats.ClientCert(c.NATSCert, c.NATSKey))
+	}
+	return options
 }
 
 func (s *storage) close() error {

@@ -1,11 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +41,13 @@ func (c Config) validate() error {
 		check("REPLICAS", want(c.Replicas <= 1, "the embedded server is a single node; set it to 1, or set TURNGATE_NATS_URL"))
 	}
 	check("NATS_URL", checkServers(c.NATSURL))
+	for name, path := range map[string]string{"NATS_CREDS": c.NATSCreds, "NATS_CA": c.NATSCA, "NATS_CERT": c.NATSCert, "NATS_KEY": c.NATSKey} {
+		if path != "" {
+			check(name, cmp.Or(want(c.NATSURL != "", "it is for an outside server; set TURNGATE_NATS_URL"),
+				want(errorOf(os.ReadFile(path)) == nil, "it does not name a file that can be read; set it to the file's path")))
+		}
+	}
+	check("NATS_KEY", want((c.NATSCert == "") == (c.NATSKey == ""), "it goes with TURNGATE_NATS_CERT; set both"))
 	check("SYNC", errorOf(c.syncInterval()))
 	check("MAX_STORAGE_MB", between(c.MaxStorageMB, 0, maxStorageMB))
 	check("REPLICAS", between(c.Replicas, 1, maxReplicas))

@@ -33,6 +33,7 @@ func (r namedReceiver) pieces(reply Reply) []string {
 func (w *worker) orderReceivers() []namedReceiver {
 	first, last := []namedReceiver{{"stream", ReceiverFunc(w.publishReply)}}, []namedReceiver{}
 	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
+		w.Metrics.DeliveryFailures.WithLabelValues(name) // So that it starts at zero.
 		if _, splits := w.Receivers[name].(splitter); splits {
 			first = append(first, namedReceiver{name, w.Receivers[name]})
 		} else {
@@ -76,13 +77,19 @@ func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 		piece.Text, piece.Answers = pieces[index], slices.Clone(reply.Answers)
 		err := s.send(ctx, receiver, piece)
 		part := partOf(receiver.name, index, err)
+		if err != nil {
+			s.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
+		}
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
 			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial})
 			break
 		}
 	}
-	s.turn.Sent(parts, retryAfter, s.w.Store.Now())
+	now := s.w.Store.Now()
+	if asked := step.Outcome.Asked; s.turn.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
+		s.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
+	}
 }
 
 func (s *session) send(ctx context.Context, receiver Receiver, reply Reply) error {

@@ -30,6 +30,9 @@ func (s *session) generate(ctx context.Context, step turn.Generate) {
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
 	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
+	if !step.Due.IsZero() {
+		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
+	}
 	w.feed.Publish(s.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
 }
 
@@ -120,8 +123,7 @@ func (s *session) returned(res result[Answer], cancelled bool) {
 	answer := turn.Answer{Text: res.value.Text}
 	if usage := res.value.Usage; usage != nil {
 		answer.Usage = &journal.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}
-		s.w.Metrics.Tokens.WithLabelValues("input").Add(float64(answer.Usage.Input))
-		s.w.Metrics.Tokens.WithLabelValues("output").Add(float64(answer.Usage.Output))
+		countTokens(s.w.Metrics.Tokens, answer.Usage)
 	}
 	switch {
 	case res.err == nil:

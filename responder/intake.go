@@ -95,6 +95,9 @@ func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
 	if journal.IsInput(body) {
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer()
+		if ok && meta.NumDelivered == 1 {
+			w.Metrics.Messages.Inc()
+		}
 		// A redelivery means that some worker failed, so it stays with one that is known to work.
 		if meta.NumDelivered > 1 || !w.crew.forward(in) {
 			accept(in)

@@ -39,10 +39,15 @@ func takeLease(ctx context.Context, w *worker, cell *kv.Cell[kv.Lease]) (*lease,
 
 func (l *lease) extend(ctx context.Context) (kv.Lease, error) {
 	asked := time.Now()
+	var previous string
 	value, err := l.cell.Change(ctx, func(current kv.Lease) (kv.Lease, bool) {
+		previous = current.Holder
 		return current.Take(l.w.id, l.w.Store.Now(), l.w.LeaseTTL)
 	})
 	if err == nil && value.Holder == l.w.id {
+		if previous != "" && previous != l.w.id {
+			l.w.Metrics.Takeovers.Inc()
+		}
 		l.expiryMu.Lock()
 		defer l.expiryMu.Unlock()
 		l.expiry = asked.Add(l.w.LeaseTTL)

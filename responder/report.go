@@ -1,6 +1,8 @@
 package responder
 
 import (
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
 )
@@ -13,6 +15,7 @@ func (s *session) report(record journal.Record) {
 	case journal.Discard:
 		reason := string(record.Draft.Discarded)
 		s.w.Metrics.Discards.WithLabelValues(reason).Inc()
+		countTokens(s.w.Metrics.TokensWasted, record.Draft.Usage())
 		s.w.Logger.Info("discarded a draft", "conversation", s.key, "reason", reason)
 		s.w.feed.Publish(s.key, feed.Event{Kind: feed.Discarded, At: record.At, Reason: reason})
 	case journal.Receipt:
@@ -25,6 +28,9 @@ func (s *session) reportOutcome(o journal.Outcome) {
 		return
 	}
 	s.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
+	if len(o.Drafts) > o.Discards { // The last one was committed.
+		s.w.Metrics.CallsSaved.Add(float64(max(len(o.Covers)-o.Discards-len(o.Drafts[o.Discards].Calls), 0)))
+	}
 	if o.Result == journal.Failed {
 		s.w.Logger.Error("a turn failed", "conversation", s.key, "turn", o.ID, "error", o.Error)
 	} else {
@@ -50,5 +56,12 @@ func (s *session) reportReceipt(receipt journal.Receipt) {
 		} else if !part.Done() {
 			log.Warn("a delivery failed", "retry_at", receipt.RetryAt)
 		}
+	}
+}
+
+func countTokens(counters *prometheus.CounterVec, usage *journal.Usage) {
+	if usage != nil {
+		counters.WithLabelValues("input").Add(float64(usage.Input))
+		counters.WithLabelValues("output").Add(float64(usage.Output))
 	}
 }

@@ -50,11 +50,18 @@ func run() error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	root := &cobra.Command{
-		Use:           "turngate",
-		Short:         "Commit model work only if what it was computed from has not changed",
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:   "turngate",
+		Short: "Commit model work only if what it was computed from has not changed",
+		Example: `  turngate demo burst    see the problem, and the cure
+  turngate serve         run it, with the console at http://127.0.0.1:8080
+  turngate chat          type a burst
+  turngate status        see what is waiting`,
+		Version:          thisBuild().Version,
+		PersistentPreRun: warnOfMisspelt,
+		SilenceUsage:     true,
+		SilenceErrors:    true,
 	}
-	root.AddCommand(serveCommand(), chatCommand(), conversationCommand(), docCommand(), mcpCommand(), demoCommand())
+	root.AddCommand(serveCommand(), chatCommand(), conversationCommand(), docCommand(), mcpCommand(), demoCommand(),
+		statusCommand(), configCommand(), versionCommand())
 	return root.ExecuteContext(ctx)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/turngate/turngate/internal/text"
 )
 
-// remote is one run of a command that is a client of the server.
+// remote is one run of a command, with a client of the server if it needs one.
 type remote struct {
 	client.Client
 	cmd  *cobra.Command
@@ -24,22 +24,28 @@ type remote struct {
 	json bool
 }
 
-// asClient makes run the body of cmd, and adds --json, which prints problems as JSON too.
-func asClient(cmd *cobra.Command, run func(context.Context, remote) error) *cobra.Command {
+// asLocal makes run the body of cmd, and adds --json, which prints problems as JSON too.
+func asLocal(cmd *cobra.Command, run func(remote) error) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print the answer, or the problem, as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := client.FromEnv()
-		if err != nil {
-			return err
-		}
-		r := remote{Client: server, cmd: cmd, args: args, json: *asJSON}
-		err = run(cmd.Context(), r)
+		r := remote{cmd: cmd, args: args, json: *asJSON}
+		err := run(r)
 		if p, ok := errors.AsType[*problem.Problem](err); ok && r.json {
 			_ = printJSON(r, p)
 		}
 		return err
 	}
 	return cmd
+}
+
+// asClient is asLocal for a command that calls the server.
+func asClient(cmd *cobra.Command, run func(context.Context, remote) error) *cobra.Command {
+	return asLocal(cmd, func(r remote) (err error) {
+		if r.Client, err = client.FromEnv(); err != nil {
+			return err
+		}
+		return run(r.cmd.Context(), r)
+	})
 }
 
 // arg returns an optional argument, or "".

@@ -21,32 +21,46 @@ func serveCommand() *cobra.Command {
 
 With no settings it starts an embedded NATS server on 127.0.0.1:4222, keeps its
 data in ./turngate-data, listens on 127.0.0.1:8080, and echoes. Settings come
-from TURNGATE_ variables in the environment.`,
+from TURNGATE_ variables in the environment; "turngate config" lists them.`,
 		Example: `  turngate serve
   TURNGATE_MODEL_KIND=openai TURNGATE_MODEL_URL=http://127.0.0.1:11434/v1 TURNGATE_MODEL_NAME=llama3.2 turngate serve
   TURNGATE_NATS_URL=nats://a:4222,nats://b:4222,nats://c:4222 TURNGATE_REPLICAS=3 turngate serve`,
-		Args: cobra.NoArgs,
+		Args:             cobra.NoArgs,
+		PersistentPreRun: func(*cobra.Command, []string) {}, // Its warnings go to the log.
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			logs, err := loggingFromEnv()
+			if err != nil {
+				return err
+			}
+			logger := newLogger(os.Stderr, logs.Level)
+			for _, remark := range misspelt() {
+				logger.Warn(remark)
+			}
 			config, err := pipeline.ConfigFromEnv()
 			if err != nil {
 				return err
 			}
-			if config.Logger, err = newLogger(os.Stderr); err != nil {
-				return err
-			}
+			config.Logger = logger
 			return pipeline.Run(cmd.Context(), config)
 		},
 	}
 }
 
+type logging struct {
+	Level slog.Level `envconfig:"TURNGATE_LOG_LEVEL"`
+}
+
+func loggingFromEnv() (l logging, err error) {
+	if name := os.Getenv("TURNGATE_LOG_LEVEL"); name != "" && l.Level.UnmarshalText([]byte(name)) != nil {
+		err = fmt.Errorf("TURNGATE_LOG_LEVEL is %q; set it to debug, info, warn or error", name)
+	}
+	return l, err
+}
+
 // newLogger writes for a person on a terminal, and JSON anywhere else.
-func newLogger(out *os.File) (*slog.Logger, error) {
-	var level slog.Level
-	if name := os.Getenv("TURNGATE_LOG_LEVEL"); name != "" && level.UnmarshalText([]byte(name)) != nil {
-		return nil, fmt.Errorf("TURNGATE_LOG_LEVEL is %q; set it to debug, info, warn or error", name)
-	}
+func newLogger(out *os.File, level slog.Level) *slog.Logger {
 	if !term.IsTerminal(int(out.Fd())) {
-		return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), nil
+		return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}))
 	}
-	return slog.New(tint.NewTextHandler(out, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""})), nil
+	return slog.New(tint.NewTextHandler(out, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""}))
 }

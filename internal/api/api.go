@@ -5,7 +5,6 @@ package api
 import (
 	"context"
 	"io"
-	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/feed"
-	"github.com/turngate/turngate/internal/mcpapi"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/ops"
 	"github.com/turngate/turngate/internal/problem"
@@ -61,18 +59,13 @@ func wrap(h http.Handler) handler {
 // New returns the handler of all routes.
 func New(config Config) http.Handler {
 	a := api{config}
-	routes := map[string]handler{"GET /{$}": serveConsole, "GET /metrics": wrap(a.Metrics), "/mcp": wrap(mcpapi.NewHandler(a.Service.Call))}
-	for _, more := range []map[string]handler{a.conversationRoutes(), a.documentRoutes(), a.operationRoutes()} {
-		maps.Copy(routes, more)
-	}
 	mux := http.NewServeMux()
-	for pattern, h := range routes {
-		mux.Handle(pattern, a.guard(h))
+	for _, e := range a.endpoints() {
+		if !e.open {
+			e.serve = a.guard(e.serve)
+		}
+		mux.Handle(e.pattern, e.serve)
 	}
-	mux.Handle("GET /healthz", handler(healthy))
-	mux.Handle("GET /readyz", handler(a.ready))
-	mux.Handle("POST /channels/{channel}", handler(a.takeEvents))
-	mux.Handle("GET /channels/{channel}", handler(a.takeEvents))
 	mux.Handle(anyPath, unrouted(mux))
 	return cleanPaths(mux)
 }
@@ -117,7 +110,7 @@ func unrouted(mux *http.ServeMux) handler {
 			}
 		}
 		if len(allowed) == 0 {
-			return problem.New(http.StatusNotFound, "there is no such route; use /v1/conversations/{id}/messages, with the id percent-encoded, or /v1/docs/{path}")
+			return problem.New(http.StatusNotFound, "there is no such route; /openapi.json lists them, and an id in a path must be percent-encoded")
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return problem.New(http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -18,39 +19,54 @@ import (
 // keepAliveEvery stops proxies from closing a quiet event stream.
 const keepAliveEvery = 15 * time.Second
 
-func (a api) conversationRoutes() map[string]handler {
-	return map[string]handler{
-		"POST /v1/turns/{operation}":           a.operations(ops.TurnsGroup),
-		"POST /v1/conversations/{id}/messages": a.postMessage,
-		"GET /v1/conversations/{id}/events":    a.streamEvents,
-		"PATCH /v1/conversations/{id}/messages/{message}": route(a, ops.EditMessage, func(r *http.Request, q *query) ops.EditMessageRequest {
-			return ops.EditMessageRequest{MessageRequest: message(r, q), Text: field[struct{ Text string }](q).Text}
-		}),
-		"DELETE /v1/conversations/{id}/messages/{message}": route(a, ops.DeleteMessage, message),
-		"POST /v1/conversations/{id}/pause": route(a, ops.Pause, func(r *http.Request, q *query) ops.PauseRequest {
-			return ops.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[struct{ For string }](q).For)}
-		}),
-		"POST /v1/conversations/{id}/typing": route(a, ops.Typing, conversation),
-		"POST /v1/conversations/{id}/resume": route(a, ops.Resume, conversation),
-		"POST /v1/conversations/{id}/stop":   route(a, ops.Stop, conversation),
-		"POST /v1/conversations/{id}/reset":  route(a, ops.Reset, conversation),
-		"POST /v1/drafts/{draft}/claim": route(a, ops.Claim, func(r *http.Request, _ *query) ops.ClaimRequest {
+func (a api) conversationRoutes() []endpoint {
+	const one = "/v1/conversations/{id}"
+	return []endpoint{
+		{
+			pattern: "POST " + one + "/messages", id: "send_message", summary: ops.Send.Description,
+			bodies: jsonOf[ops.Message](), answers: jsonOf[ingest.Ack](), statuses: []int{http.StatusAccepted}, serve: a.postMessage,
+		},
+		{
+			pattern: "GET " + one + "/events", id: "watch", summary: "Watch a conversation's live events.",
+			answers: content{"text/event-stream": nil}, serve: a.streamEvents,
+		},
+		route(a, "PATCH "+one+"/messages/{message}", ops.EditMessage, func(r *http.Request, q *query) ops.EditMessageRequest {
+			return ops.EditMessageRequest{MessageRequest: message(r, q), Text: field[editBody](q).Text}
+		}).reading(jsonOf[editBody]()),
+		route(a, "DELETE "+one+"/messages/{message}", ops.DeleteMessage, message),
+		route(a, "POST "+one+"/pause", ops.Pause, func(r *http.Request, q *query) ops.PauseRequest {
+			return ops.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[pauseBody](q).For)}
+		}).taking("for").reading(jsonOf[pauseBody]()),
+		route(a, "POST "+one+"/typing", ops.Typing, conversation),
+		route(a, "POST "+one+"/resume", ops.Resume, conversation),
+		route(a, "POST "+one+"/stop", ops.Stop, conversation),
+		route(a, "POST "+one+"/reset", ops.Reset, conversation),
+		route(a, "POST /v1/drafts/{draft}/claim", ops.Claim, func(r *http.Request, _ *query) ops.ClaimRequest {
 			return ops.ClaimRequest{Draft: r.PathValue("draft")}
 		}),
 
-		"GET /v1/conversations": route(a, ops.Conversations, page),
-		"GET /v1/status":        route(a, ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
-		"GET /v1/failures":      route(a, ops.Failures, page),
-		"GET /v1/conversations/{id}": route(a, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
+		route(a, "GET /v1/status", ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
+		route(a, "GET /v1/conversations", ops.Conversations, page).taking("before", "limit"),
+		route(a, "GET /v1/failures", ops.Failures, page).taking("before", "limit"),
+		route(a, "GET "+one, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
 			return ops.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q)}
-		}),
-		"POST /v1/conversations/{id}/failures/{seq}/retry": route(a, ops.Retry, func(r *http.Request, q *query) ops.RetryRequest {
+		}).taking("before", "limit"),
+		route(a, "POST "+one+"/failures/{seq}/retry", ops.Retry, func(r *http.Request, q *query) ops.RetryRequest {
 			q.Set("seq", r.PathValue("seq"))
 			return ops.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
 		}),
-		"DELETE /v1/conversations/{id}": route(a, ops.Erase, conversation),
+		route(a, "DELETE "+one, ops.Erase, conversation),
 	}
 }
+
+type (
+	editBody struct {
+		Text string `json:"text"`
+	}
+	pauseBody struct {
+		For string `json:"for,omitempty"`
+	}
+)
 
 func conversation(r *http.Request, _ *query) ops.Conversation {
 	return ops.Conversation{Name: r.PathValue("id")}
@@ -82,7 +98,7 @@ func (a api) postMessage(w http.ResponseWriter, r *http.Request) error {
 	}
 	ack, err := a.Service.Send(r.Context(), r.PathValue("id"), ops.Outgoing(m))
 	if err == nil {
-		writeJSON(w, http.StatusAccepted, "application/json", ack)
+		writeJSON(w, http.StatusAccepted, jsonType, ack)
 	}
 	return err
 }

@@ -20,6 +20,9 @@ import (
 const (
 	agentHeader       = "Turngate-Agent"
 	reservationHeader = "Turngate-Reservation"
+
+	mergePatchType = "application/merge-patch+json"
+	jsonPatchType  = "application/json-patch+json"
 )
 
 func (a api) getDocument(w http.ResponseWriter, r *http.Request) error {
@@ -78,18 +81,20 @@ func deleteDocument(g *gate.Gate, r *http.Request, _ []byte, options gate.Option
 	return g.Delete(r.Context(), r.PathValue("path"), options)
 }
 
+type patchBody struct {
+	Append *string           `json:"append,omitempty"`
+	Edits  []ops.Replacement `json:"edits,omitempty"`
+}
+
 func patchDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error) {
 	ctx, path := r.Context(), r.PathValue("path")
 	switch mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType {
-	case "application/merge-patch+json":
+	case mergePatchType:
 		return g.MergePatch(ctx, path, body, options)
-	case "application/json-patch+json":
+	case jsonPatchType:
 		return g.JSONPatch(ctx, path, body, options)
 	}
-	request, err := ops.Decode[struct {
-		Append *string           `json:"append"`
-		Edits  []ops.Replacement `json:"edits"`
-	}](body)
+	request, err := ops.Decode[patchBody](body)
 	if err != nil || (request.Append == nil) == (request.Edits == nil) {
 		return gate.Result{}, problem.New(http.StatusBadRequest, errors.Join(err, errPatchShape).Error())
 	}
@@ -181,11 +186,25 @@ func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 	_, _ = w.Write(doc.Content)
 }
 
-func (a api) documentRoutes() map[string]handler {
-	return map[string]handler{
-		"GET /v1/docs/{path...}":    a.getDocument,
-		"PUT /v1/docs/{path...}":    a.writing(limits.Document, putDocument),
-		"PATCH /v1/docs/{path...}":  a.writing(limits.DocumentRequest, patchDocument),
-		"DELETE /v1/docs/{path...}": a.writing(limits.Document, deleteDocument),
+func (a api) documentRoutes() []endpoint {
+	bytes := content{"*/*": nil}
+	writer := []string{"If-Match", "Idempotency-Key", agentHeader, "Turngate-Tokens", reservationHeader}
+	return []endpoint{
+		{
+			pattern: "GET /v1/docs/{path...}", id: "read_document", summary: "Read a document. Its version is the ETag.", answers: bytes,
+			parameters: []string{"version", "If-None-Match"}, statuses: []int{http.StatusOK, http.StatusNotModified}, serve: a.getDocument,
+		},
+		{
+			pattern: "PUT /v1/docs/{path...}", id: "write_document", summary: "Create a document, or replace the version that If-Match names.", bodies: bytes, answers: bytes,
+			parameters: append([]string{"merge", "If-None-Match"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.Document, putDocument),
+		},
+		endpoint{
+			pattern: "PATCH /v1/docs/{path...}", id: "change_document", summary: "Append to a document, edit passages, or patch JSON.", answers: bytes,
+			parameters: append([]string{"merge"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.DocumentRequest, patchDocument),
+		}.reading(jsonOf[patchBody](), content{mergePatchType: nil, jsonPatchType: nil}),
+		{
+			pattern: "DELETE /v1/docs/{path...}", id: "delete_document", summary: "Delete the version that If-Match names.",
+			parameters: writer, statuses: []int{http.StatusNoContent}, serve: a.writing(limits.Document, deleteDocument),
+		},
 	}
 }

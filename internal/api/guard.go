@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/console"
 	"github.com/turngate/turngate/internal/problem"
+	"github.com/turngate/turngate/internal/secret"
 )
 
 func (a api) guard(next handler) handler {
@@ -18,7 +18,7 @@ func (a api) guard(next handler) handler {
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if strings.EqualFold(scheme, "Bearer") && channel.SameSecret(token, a.Token) {
+		if strings.EqualFold(scheme, "Bearer") && secret.Same(token, a.Token) {
 			return next(w, r)
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
 
 	"github.com/turngate/turngate/ingest"
@@ -14,29 +15,28 @@ import (
 	"github.com/turngate/turngate/internal/problem"
 )
 
-// operationRoutes are the routes whose answers are those of package ops.
-func (a api) operationRoutes() map[string]handler {
-	return map[string]handler{
-		"POST /v1/gate/{operation}": a.operations(ops.GateGroup),
-		"GET /v1/docs": route(a, ops.List, func(_ *http.Request, q *query) ops.ListRequest {
+// gateRoutes are the gate's routes whose answers are those of package ops.
+func (a api) gateRoutes() []endpoint {
+	return []endpoint{
+		route(a, "GET /v1/docs", ops.List, func(_ *http.Request, q *query) ops.ListRequest {
 			return ops.ListRequest{Prefix: q.Get("prefix"), After: q.Get("after"), Limit: int(q.number("limit"))}
-		}),
-		"GET /v1/log/{path...}": route(a, ops.Log, func(r *http.Request, q *query) ops.LogRequest {
+		}).taking("prefix", "after", "limit"),
+		route(a, "GET /v1/log/{path...}", ops.Log, func(r *http.Request, q *query) ops.LogRequest {
 			return ops.LogRequest{Target: target(r), Before: q.number("before"), Limit: int(q.number("limit"))}
-		}),
-		"GET /v1/diff/{path...}": route(a, ops.Diff, func(r *http.Request, q *query) ops.DiffRequest {
+		}).taking("before", "limit"),
+		route(a, "GET /v1/diff/{path...}", ops.Diff, func(r *http.Request, q *query) ops.DiffRequest {
 			return ops.DiffRequest{Target: target(r), From: q.number("from"), To: q.number("to")}
-		}),
-		"GET /v1/stats": route(a, ops.Stats, func(_ *http.Request, q *query) ops.StatsRequest {
+		}).taking("from", "to"),
+		route(a, "GET /v1/stats", ops.Stats, func(_ *http.Request, q *query) ops.StatsRequest {
 			return ops.StatsRequest{Prefix: q.Get("prefix"), Since: q.Get("since")}
-		}),
-		"POST /v1/reservations/{path...}": route(a, ops.Reserve, func(r *http.Request, q *query) ops.ReserveRequest {
+		}).taking("prefix", "since"),
+		route(a, "POST /v1/reservations/{path...}", ops.Reserve, func(r *http.Request, q *query) ops.ReserveRequest {
 			return ops.ReserveRequest{Target: target(r), TTL: q.Get("ttl"), Wait: q.Get("wait")}
-		}),
-		"PUT /v1/reservations/{path...}": route(a, ops.Renew, func(r *http.Request, q *query) ops.RenewRequest {
+		}).taking("ttl", "wait", agentHeader),
+		route(a, "PUT /v1/reservations/{path...}", ops.Renew, func(r *http.Request, q *query) ops.RenewRequest {
 			return ops.RenewRequest{ReleaseRequest: reservation(r, q), TTL: q.Get("ttl")}
-		}),
-		"DELETE /v1/reservations/{path...}": route(a, ops.Release, reservation),
+		}).taking("ttl", reservationHeader),
+		route(a, "DELETE /v1/reservations/{path...}", ops.Release, reservation).taking(reservationHeader),
 	}
 }
 
@@ -48,8 +48,10 @@ func reservation(r *http.Request, _ *query) ops.ReleaseRequest {
 
 // route serves an operation whose request is in the URL. A client that hangs up
 // leaves the queue for a reservation, so it may wait for as long as it likes.
-func route[Request, Answer any](a api, op ops.Op[Request, Answer], parse func(*http.Request, *query) Request) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func route[Request, Answer any](a api, pattern string, op ops.Op[Request, Answer], parse func(*http.Request, *query) Request) endpoint {
+	status := statusOf(op.Answer)
+	e := endpoint{pattern: pattern, id: op.Group + "_" + op.Name, summary: op.Description, answers: jsonOf[Answer](), statuses: []int{status}}
+	e.serve = func(w http.ResponseWriter, r *http.Request) error {
 		q := query{Values: r.URL.Query()}
 		var err error
 		if q.body, err = readBody(w, r, limits.MessageBody); err != nil { // Until it is read, a hang-up goes unnoticed.
@@ -63,34 +65,48 @@ func route[Request, Answer any](a api, op ops.Op[Request, Answer], parse func(*h
 			call.Agent, call.Wait = r.Header.Get(agentHeader), limits.Waiters*limits.ReservationTTL
 			return a.Service.Call(ctx, call)
 		}, request)
-		if err == nil {
-			writeAnswer(w, answer)
+		if err == nil && status == http.StatusNoContent {
+			w.WriteHeader(status)
+		} else if err == nil {
+			writeJSON(w, status, jsonType, answer)
 		}
 		return err
 	}
+	return e
 }
 
-// writeAnswer has a 202 for input, which is stored and not yet acted on.
-func writeAnswer[Answer any](w http.ResponseWriter, answer Answer) {
-	switch any(answer).(type) {
-	case struct{}:
-		w.WriteHeader(http.StatusNoContent)
-	case ingest.Ack, ops.Retried:
-		writeJSON(w, http.StatusAccepted, "application/json", answer)
+// statusOf has a 202 for input, which is stored and not yet acted on.
+func statusOf(answer reflect.Type) int {
+	switch answer {
+	case reflect.TypeFor[struct{}]():
+		return http.StatusNoContent
+	case reflect.TypeFor[ingest.Ack](), reflect.TypeFor[ops.Retried]():
+		return http.StatusAccepted
 	default:
-		writeJSON(w, http.StatusOK, "application/json", answer)
+		return http.StatusOK
 	}
 }
 
-func (a api) operations(group string) handler {
+// operationRoutes take each operation as JSON, as the NATS service does.
+func (a api) operationRoutes() (routes []endpoint) {
+	for _, spec := range ops.All {
+		routes = append(routes, endpoint{
+			pattern: "POST /v1/" + spec.Group + "/" + spec.Name, id: "call_" + spec.Group + "_" + spec.Name, summary: spec.Description,
+			parameters: []string{agentHeader}, bodies: content{jsonType: spec.Request}, answers: content{jsonType: spec.Answer}, serve: a.call(spec),
+		})
+	}
+	return routes
+}
+
+func (a api) call(spec ops.Spec) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		body, err := readBody(w, r, limits.DocumentRequest)
 		if err != nil {
 			return err
 		}
-		answer, err := a.Service.Call(r.Context(), ops.Call{Group: group, Operation: r.PathValue("operation"), Body: body, Agent: r.Header.Get(agentHeader)})
+		answer, err := a.Service.Call(r.Context(), ops.Call{Group: spec.Group, Operation: spec.Name, Body: body, Agent: r.Header.Get(agentHeader)})
 		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", json.RawMessage(answer))
+			writeJSON(w, http.StatusOK, jsonType, json.RawMessage(answer))
 		}
 		return err
 	}

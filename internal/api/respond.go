@@ -18,7 +18,7 @@ func refuse(w http.ResponseWriter, p *problem.Problem) {
 	if p.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, p.Status, "application/problem+json", p)
+	writeJSON(w, p.Status, problemType, p)
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, contentType string, body T) {

@@ -9,9 +9,6 @@ package channel
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"net/http"
 	"strings"
@@ -118,17 +115,3 @@ type Event struct {
 
 // File is an attachment that stays with the service until a model needs it.
 type File struct{ ID, Type, Name string }
-
-// SameSecret takes the same time wherever the two differ, and whatever their lengths.
-func SameSecret(got, want string) bool {
-	a, b := sha256.Sum256([]byte(got)), sha256.Sum256([]byte(want))
-	return want != "" && hmac.Equal(a[:], b[:])
-}
-
-// Sign returns the hex HMAC-SHA256 of prefix and body.
-func Sign(secret, prefix string, body []byte) string {
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write([]byte(prefix))
-	mac.Write(body)
-	return hex.EncodeToString(mac.Sum(nil))
-}

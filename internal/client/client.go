@@ -26,8 +26,8 @@ import (
 
 // Client is where the server is, and how to get in.
 type Client struct {
-	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080"`
-	Token string `envconfig:"TURNGATE_TOKEN"`
+	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080" secret:"url"`
+	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
 	Agent string `envconfig:"TURNGATE_AGENT"`
 }
 

@@ -48,6 +48,7 @@ type Outcome struct {
 	ID        string          `json:"id"`
 	Result    Result          `json:"result"`
 	At        time.Time       `json:"at"`
+	Asked     time.Time       `json:"asked,omitzero"`     // when the last message that it replies to was stored
 	Previous  uint64          `json:"previous,omitempty"` // the outcome before this one
 	Through   uint64          `json:"through"`            // all input up to here is dealt with
 	Covers    []uint64        `json:"covers"`

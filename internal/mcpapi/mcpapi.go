@@ -90,5 +90,8 @@ func NewHandler(caller ops.Caller) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
 		s, _ := server() // The schemas are fixed, and tested.
 		return s
-	}, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.DocumentRequest, PropagateRequestCancellation: true})
+	}, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.DocumentRequest, PropagateRequestCancellation: true,
+		DisableLocalhostProtection: true, // The API's guard does that, and lets a proxy with the token through.
+	})
 }

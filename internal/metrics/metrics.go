@@ -4,47 +4,88 @@ package metrics
 
 import (
 	"net/http"
+	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Metrics are the counters of one pipeline, on a registry of their own.
+const prefix = "turngate_"
+
+// Metrics are those of one pipeline, on a registry of their own.
 type Metrics struct {
-	Skipped  prometheus.Counter
-	Turns    *prometheus.CounterVec
-	Calls    *prometheus.CounterVec
-	Discards *prometheus.CounterVec
-	Tokens   *prometheus.CounterVec
+	Messages, Duplicates, Skipped, CallsSaved, Takeovers prometheus.Counter
+	Turns, Calls, Discards, Tokens, TokensWasted         *prometheus.CounterVec
+	DeliveryFailures                                     *prometheus.CounterVec
+	ReplyWait, TimerLag                                  prometheus.Histogram
+
+	DocumentConflicts              prometheus.Counter
+	DocumentWrites, DocumentTokens *prometheus.CounterVec
 
 	ChannelEvents, Loops *prometheus.CounterVec
 	PollerStopped        *prometheus.GaugeVec
 
-	registry *prometheus.Registry
+	registry   *prometheus.Registry
+	registerer prometheus.Registerer
 }
 
-// New returns counters at zero.
+// New returns metrics at zero.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	factory := promauto.With(registry)
-	opts := func(name, help string) prometheus.CounterOpts {
-		return prometheus.CounterOpts{Namespace: "turngate", Name: name, Help: help}
-	}
+	registerer := prometheus.WrapRegistererWithPrefix(prefix, registry)
+	registerer.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	f := factory{promauto.With(registerer)}
+	f.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "Goroutines of the process."}, func() float64 { return float64(runtime.NumGoroutine()) })
 	return &Metrics{
-		Skipped:       factory.NewCounter(opts("skipped_total", "Entries on a chat subject that were not messages.")),
-		Turns:         factory.NewCounterVec(opts("turns_total", "Turns committed."), []string{"outcome"}),
-		Calls:         factory.NewCounterVec(opts("model_calls_total", "Model calls started."), []string{"speculative"}),
-		Discards:      factory.NewCounterVec(opts("discards_total", "Drafts discarded."), []string{"reason"}),
-		Tokens:        factory.NewCounterVec(opts("tokens_total", "Tokens that models reported."), []string{"direction"}),
-		ChannelEvents: factory.NewCounterVec(opts("channel_events_total", "Events from chat services."), []string{"channel", "result"}),
-		Loops:         factory.NewCounterVec(opts("channel_loops_total", "Turns that the loop breaker ended."), []string{"channel"}),
-		PollerStopped: factory.NewGaugeVec(prometheus.GaugeOpts(opts("channel_poller_stopped", "1 once a service has refused polling for good.")), []string{"channel"}),
-		registry:      registry,
+		Messages:   f.counter("messages_total", "Messages taken from the stream, however they came."),
+		Duplicates: f.counter("duplicates_total", "Repeated messages that were not stored again. A plain NATS publish is not seen."),
+		Skipped:    f.counter("skipped_total", "Entries on a chat subject that were not messages."),
+		CallsSaved: f.counter("model_calls_saved_total", "Calls fewer than one for each message."),
+		Takeovers:  f.counter("lease_takeovers_total", "Leases taken from a worker that let them expire."),
+
+		Turns:            f.labelled("turns_total", "Turns committed.", "outcome", "replied", "silent", "failed", "withdrawn", "stopped", "taken_over"),
+		Calls:            f.labelled("model_calls_total", "Model calls started.", "speculative", "false", "true"),
+		Discards:         f.labelled("discards_total", "Drafts discarded.", "reason", "superseded", "early", "edited", "halted", "interrupted", "answered"),
+		Tokens:           f.labelled("tokens_total", "Tokens that models reported.", "direction", "input", "output"),
+		TokensWasted:     f.labelled("tokens_wasted_total", "The part of them spent on discarded drafts.", "direction", "input", "output"),
+		DeliveryFailures: f.labelled("delivery_failures_total", "Sends that failed, or whose result is unknown.", "receiver", "stream"),
+		ReplyWait:        f.seconds("reply_wait_seconds", "From the last message of a burst to its reply's delivery.", .25, .5, 1, 2, 3, 5, 8, 13, 20, 30, 60, 120, 600),
+		TimerLag:         f.seconds("timer_lag_seconds", "From a window's due time to its model call.", .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30),
+
+		DocumentConflicts: f.counter("document_conflicts_total", "Writes refused because of another writer or its reservation."),
+		DocumentWrites:    f.labelled("document_writes_total", "Writes to documents.", "result", "accepted", "merged", "refused"),
+		DocumentTokens:    f.labelled("document_tokens_total", "Tokens that writers reported. Those refused are wasted.", "result", "accepted", "merged", "refused"),
+
+		ChannelEvents: f.NewCounterVec(prometheus.CounterOpts{Name: "channel_events_total", Help: "Events from chat services."}, []string{"channel", "result"}),
+		Loops:         f.labelled("channel_loops_total", "Turns that the loop breaker ended.", "channel"),
+		PollerStopped: f.NewGaugeVec(prometheus.GaugeOpts{Name: "channel_poller_stopped", Help: "1 once a service has refused polling for good."}, []string{"channel"}),
+
+		registry: registry, registerer: registerer,
 	}
 }
 
-// Handler serves the counters.
+type factory struct{ promauto.Factory }
+
+func (f factory) counter(name, help string) prometheus.Counter {
+	return f.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+}
+
+// labelled starts the known values at zero, or a rate would miss the first of each.
+func (f factory) labelled(name, help, label string, known ...string) *prometheus.CounterVec {
+	counters := f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, value := range known {
+		counters.WithLabelValues(value)
+	}
+	return counters
+}
+
+func (f factory) seconds(name, help string, buckets ...float64) prometheus.Histogram {
+	return f.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
+}
+
+// Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }

@@ -35,10 +35,10 @@ type Caller func(ctx context.Context, call Call) ([]byte, error)
 
 // Spec describes an operation to those who serve it.
 type Spec struct {
-	Group, Name string
-	Description string
-	ReadOnly    bool
-	Request     reflect.Type
+	Group, Name     string
+	Description     string
+	ReadOnly        bool
+	Request, Answer reflect.Type
 
 	serve func(ctx context.Context, b Backend, call Call) ([]byte, error)
 }
@@ -72,7 +72,7 @@ type scope struct {
 }
 
 func define[Request, Answer any](spec Spec, run func(context.Context, scope, Request) (Answer, error)) Op[Request, Answer] {
-	spec.Group, spec.Request = cmp.Or(spec.Group, GateGroup), reflect.TypeFor[Request]()
+	spec.Group, spec.Request, spec.Answer = cmp.Or(spec.Group, GateGroup), reflect.TypeFor[Request](), reflect.TypeFor[Answer]()
 	spec.serve = func(ctx context.Context, b Backend, call Call) ([]byte, error) {
 		request, err := Decode[Request](call.Body)
 		if err != nil {

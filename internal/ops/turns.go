@@ -14,11 +14,15 @@ type (
 	Conversation struct {
 		Name string `json:"conversation"`
 	}
-	// SendRequest is a message.
-	SendRequest struct {
-		Conversation
+	// Message is one as a producer writes it.
+	Message struct {
 		journal.Message
 		ID journal.ID `json:"id,omitempty"`
+	}
+	// SendRequest is a message for a conversation.
+	SendRequest struct {
+		Conversation
+		Message
 	}
 	// MessageRequest names a message.
 	MessageRequest struct {
@@ -98,8 +102,9 @@ func Outgoing(m journal.Message) ingest.Message {
 }
 
 func sendMessage(ctx context.Context, s scope, r SendRequest) (ingest.Ack, error) {
-	r.Message.ID = string(r.ID)
-	return s.Send(ctx, r.Name, Outgoing(r.Message))
+	m := Outgoing(r.Message.Message)
+	m.ID = string(r.ID)
+	return s.Send(ctx, r.Name, m)
 }
 
 func editMessage(ctx context.Context, s scope, r EditMessageRequest) (ingest.Ack, error) {

@@ -19,23 +19,30 @@ func Cluster(t testing.TB) (urls []string) {
 	for i, route := range routes {
 		addr, err := net.ResolveTCPAddr("tcp", route)
 		OK(t, err)
-		node, err := server.NewServer(&server.Options{
+		node := Node(t, &server.Options{
 			ServerName: fmt.Sprint("node", i), Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: t.TempDir(),
 			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: addr.Port},
 			Routes:  server.RoutesFromStr("nats://" + strings.Join(routes, ",nats://")),
 		})
-		OK(t, err)
-		node.Start()
-		t.Cleanup(func() {
-			node.Shutdown()
-			node.WaitForShutdown()
-		})
-		if !node.ReadyForConnections(Patience) {
-			t.Fatalf("node %d did not start", i)
-		}
 		urls = append(urls, node.ClientURL())
 	}
 	return urls
+}
+
+// Node runs one real NATS server until the test ends.
+func Node(t testing.TB, options *server.Options) *server.Server {
+	t.Helper()
+	node, err := server.NewServer(options)
+	OK(t, err)
+	node.Start()
+	t.Cleanup(func() {
+		node.Shutdown()
+		node.WaitForShutdown()
+	})
+	if !node.ReadyForConnections(Patience) {
+		t.Fatal("NATS did not start")
+	}
+	return node
 }
 
 var portsTaken atomic.Int32

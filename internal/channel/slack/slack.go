@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/secret"
 )
 
 // DefaultURL is the public API.
@@ -37,7 +38,7 @@ func (slack) Traits() channel.Traits {
 func (s slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	stamp := r.Header.Get("X-Slack-Request-Timestamp")
 	seconds, _ := strconv.ParseInt(stamp, 10, 64)
-	signed := channel.SameSecret(r.Header.Get("X-Slack-Signature"), "v0="+channel.Sign(s.secret, "v0:"+stamp+":", body))
+	signed := secret.Same(r.Header.Get("X-Slack-Signature"), "v0="+secret.Sign(s.secret, "v0:"+stamp+":", body))
 	if !signed || time.Since(time.Unix(seconds, 0)).Abs() > signatureLife {
 		return channel.Batch{}, channel.ErrForged
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/secret"
 )
 
 // DefaultURL is the public API.
@@ -55,7 +56,7 @@ func (t *telegram) Receive(r *http.Request, body []byte) (channel.Batch, error) 
 	if t.secret == "" {
 		return channel.Batch{}, channel.ErrNoWebhook
 	}
-	if !channel.SameSecret(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), t.secret) {
+	if !secret.Same(r.Header.Get("X-Telegram-Bot-Api-Secret-Token"), t.secret) {
 		return channel.Batch{}, channel.ErrForged
 	}
 	return t.read(r.Context(), body)

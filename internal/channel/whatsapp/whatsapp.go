@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/secret"
 )
 
 const (
@@ -44,12 +45,12 @@ func (whatsapp) Traits() channel.Traits {
 
 func (w whatsapp) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	if query := r.URL.Query(); r.Method == http.MethodGet {
-		if query.Get("hub.mode") != "subscribe" || !channel.SameSecret(query.Get("hub.verify_token"), w.verifyToken) {
+		if query.Get("hub.mode") != "subscribe" || !secret.Same(query.Get("hub.verify_token"), w.verifyToken) {
 			return channel.Batch{}, channel.ErrForged
 		}
 		return channel.Batch{Answer: query.Get("hub.challenge")}, nil
 	}
-	if !channel.SameSecret(r.Header.Get("X-Hub-Signature-256"), "sha256="+channel.Sign(w.secret, "", body)) {
+	if !secret.Same(r.Header.Get("X-Hub-Signature-256"), "sha256="+secret.Sign(w.secret, "", body)) {
 		return channel.Batch{}, channel.ErrForged
 	}
 	return channel.Batch{Events: read(body)}, nil

@@ -52,7 +52,7 @@ func (t *Turn) nextForDelivery(now time.Time) Step {
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
 // the longest wait that a receiver asked for.
-func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Time) {
+func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Time) journal.Delivery {
 	last := t.log.Last
 	receipt := journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Delivered, Parts: parts}
 	deadline := last.Outcome.At.Add(t.policy.DeliveryRetryFor)
@@ -76,6 +76,7 @@ func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Tim
 		}
 	}
 	t.cleared, t.receipt = false, &receipt
+	return receipt.Result
 }
 
 // lacks reports whether receipt would add to the log. A late one still does if

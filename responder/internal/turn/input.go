@@ -29,9 +29,12 @@ func (t *Turn) nextForInput(now time.Time) Step {
 		return Debounce{Window: window}
 	case tooLarge != nil:
 		return t.append(t.answered(inputs, Answer{Error: tooLarge.Error()}, now))
-	default:
-		return t.generate(inputs, 1, now.Before(window.Due))
 	}
+	step := t.generate(inputs, 1, now.Before(window.Due))
+	if !step.Speculative {
+		step.Due = window.Due
+	}
+	return step
 }
 
 // window opens with the oldest pending message, and again at each discard.

@@ -67,7 +67,7 @@ func (t *Turn) answered(inputs []ledger.Input, answer Answer, now time.Time) jou
 		o = t.outcome(journal.Silent, inputs, through, now)
 	default:
 		o = t.outcome(journal.Replied, inputs, through, now)
-		o.Text = answer.Text
+		o.Text, o.Asked = answer.Text, inputs[len(inputs)-1].At
 		for _, in := range inputs {
 			if len(in.Metadata) > 0 {
 				o.Metadata = in.Metadata

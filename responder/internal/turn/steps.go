@@ -30,6 +30,8 @@ type Generate struct {
 	Messages []ledger.Input
 	// Speculative says that the window is still open.
 	Speculative bool
+	// Due is when the window closed, for a first call that waited for that.
+	Due time.Time
 	// Backlog says that more is pending than fits this prompt.
 	Backlog bool
 }

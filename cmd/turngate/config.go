@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/internal/client"
+	"github.com/turngate/turngate/internal/settings"
+	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/pipeline"
+)
+
+func configCommand() *cobra.Command {
+	return asLocal(&cobra.Command{
+		Use:   "config",
+		Short: "Show every setting as `serve` would take it here, with secrets hidden",
+		Long:  "Show every setting as `serve` would take it here, with secrets hidden. It fails if one is wrong.",
+		Example: `  turngate config
+  TURNGATE_QUIET=500ms turngate config --json`,
+		Args: cobra.NoArgs,
+	}, func(r remote) error {
+		all, wrong := allSettings()
+		return cmp.Or(show(r, all, nil, func(all []settings.Setting) error {
+			return r.print(table("SETTING\tVALUE", all, func(s settings.Setting) string { return s.Name + "\t" + cell(s.Value) }))
+		}), wrong)
+	})
+}
+
+// allSettings has every name, even beside an error.
+func allSettings() ([]settings.Setting, error) {
+	config, configErr := pipeline.ConfigFromEnv()
+	server, serverErr := client.FromEnv()
+	logs, logsErr := loggingFromEnv()
+	all := slices.Concat(settings.Of(config), settings.Of(server), settings.Of(logs))
+	slices.SortStableFunc(all, func(a, b settings.Setting) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b settings.Setting) bool { return a.Name == b.Name }), cmp.Or(configErr, serverErr, logsErr)
+}
+
+// misspelt are only pointed out, since Kubernetes sets such variables for a service named turngate.
+func misspelt() []string {
+	known, _ := allSettings()
+	return settings.Unknown(os.Environ(), known)
+}
+
+func warnOfMisspelt(cmd *cobra.Command, _ []string) {
+	for _, remark := range misspelt() {
+		cmd.PrintErrln("turngate:", text.Printable(remark))
+	}
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ops"
+)
+
+func statusCommand() *cobra.Command {
+	return asClient(&cobra.Command{
+		Use: "status", Short: "Show NATS, the backlog, the oldest pending message and the failures",
+		Example: `  turngate status
+  TURNGATE_URL=https://bot.example.com turngate status --json`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, r remote) error {
+		status, err := ops.Status.Do(ctx, r.Call, struct{}{})
+		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s)) })
+	})
+}
+
+func describeStatus(s admin.Status) string {
+	oldest, failures := "none", fmt.Sprint(s.Failures)
+	if s.Oldest != nil {
+		oldest = fmt.Sprintf("%v ago, in %s", time.Since(s.Oldest.At).Round(time.Second), cell(s.Oldest.Conversation))
+	}
+	if s.Failures > 0 {
+		failures += "; see `turngate conversation failures`"
+	}
+	return fmt.Sprintf(`NATS            %s, version %s, %d of %d replicas current
+Namespace       %s
+Conversations   %d, in %.1f MB
+Backlog         %d
+Oldest pending  %s
+Failures        %s
+`, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures)
+}
+
+type build struct {
+	Version string `json:"version"`
+	Go      string `json:"go"`
+	Format  int    `json:"format"`
+}
+
+// thisBuild has the tag or the commit that Go stamped into the binary.
+func thisBuild() build {
+	b := build{Version: "(devel)", Go: runtime.Version(), Format: journal.Format}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		b.Version = info.Main.Version
+	}
+	return b
+}
+
+func versionCommand() *cobra.Command {
+	return asLocal(&cobra.Command{Use: "version", Short: "Show the version, and the format that it stores", Args: cobra.NoArgs}, func(r remote) error {
+		return show(r, thisBuild(), nil, func(b build) error {
+			return r.print(fmt.Sprintf("turngate %s, built with %s, stores format %d\n", b.Version, b.Go, b.Format))
+		})
+	})
+}

@@ -1,0 +1,43 @@
+# Prometheus alert rules. Every worker reports the same gauges, hence the max.
+groups:
+  - name: turngate
+    rules:
+      - alert: TurngateNotReady
+        expr: turngate_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker cannot store messages. Its /readyz says why.
+      - alert: TurngateMessageWaiting
+        expr: max by (job) (turngate_oldest_pending_seconds) > 300
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A message has waited for over five minutes. `turngate status` names its conversation.
+      - alert: TurngateNewFailures
+        expr: max by (job) (delta(turngate_failures[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Turns or deliveries have failed. See `turngate conversation failures`.
+      - alert: TurngateFallingBehind
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(turngate_timer_lag_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Model calls start late. Raise TURNGATE_CONCURRENCY, or add workers.
+      - alert: TurngateWorkersLosingLeases
+        expr: sum by (job) (increase(turngate_lease_takeovers_total[15m])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Workers are crashing, freezing or losing NATS.
+      - alert: TurngateDocumentConflicts
+        expr: sum by (job) (rate(turngate_document_conflicts_total[15m])) > 0.25 * sum by (job) (rate(turngate_document_writes_total[15m]))
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Over a quarter of writes conflict. `turngate doc stats` names the documents.
+      - alert: TurngatePollerStopped
+        expr: turngate_channel_poller_stopped == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Telegram has refused the token. Set a new one, and restart.

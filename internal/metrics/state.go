@@ -1,0 +1,32 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// State is a namespace as NATS has it, so every worker reports the same.
+type State struct {
+	Backlog, Failures uint64
+	OldestAge         time.Duration
+}
+
+// Watch asks for the state at each scrape. Without an answer, its gauges are left out.
+func (m *Metrics) Watch(ready func() error, state func() (State, error)) {
+	m.registerer.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		gauge := func(name, help string, value float64) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
+		}
+		isReady := 0.0
+		if ready() == nil {
+			isReady = 1
+		}
+		gauge("ready", "1 if a message can be stored and answered.", isReady)
+		if s, err := state(); err == nil {
+			gauge("backlog", "Entries whose turns are not over.", float64(s.Backlog))
+			gauge("oldest_pending_seconds", "The age of the oldest of them.", s.OldestAge.Seconds())
+			gauge("failures", "Failed turns and deliveries that have not been retried.", float64(s.Failures))
+		}
+	}))
+}
