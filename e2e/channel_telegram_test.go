@@ -43,7 +43,7 @@ func (a telegramAPI) encode(p post) string {
 		chatType = "supergroup"
 	}
 	if p.image {
-		content = `"media_group_id":"1","photo":[{"file_id":"thumbnail"},{"file_id":"photo"}],"caption":` + quoted(p.text)
+		content = fmt.Sprintf(`"media_group_id":"%d","photo":[{"file_id":"thumbnail"},{"file_id":"photo"}],"caption":%s`, p.chat, quoted(p.text))
 	}
 	if p.thread > 0 {
 		content += fmt.Sprintf(`,"message_thread_id":%d,"is_topic_message":true`, p.thread)

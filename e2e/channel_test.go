@@ -190,12 +190,20 @@ var channelCases = map[string]func(s scene){
 			s.rest()
 		}
 		expectTexts(s.T, s.rest(), "ping", "ping", "ping")
-		s.awaitIn("/v1/conversations/"+s.id(), `"why":"over 3 turns in 5m0s look like a loop`)
+		s.awaitIn("/v1/conversations/"+s.id(), `"why":"so many turns look like a loop`)
 	},
 }
 
 // groupCases is for the services that have groups.
 var groupCases = map[string]func(s scene){
+	"an album is addressed as a whole": func(s scene) {
+		s.base.group = true
+		// Slack has an album in one message, so each of these needs its mention.
+		s.post(post{id: 1, image: true, mention: true}, post{id: 2, image: true, mention: s.dialect.name() == "slack"})
+		if log := s.rest(); len(log.texts) != 1 || strings.Count(log.texts[0], imageBytes) != 2 {
+			s.Errorf("sent %q", log.texts)
+		}
+	},
 	"in a group only what is addressed is answered": func(s scene) {
 		s.base.group = true
 		s.post(post{id: 1, user: 501, text: "lunch?"})

@@ -77,12 +77,14 @@ func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 		piece.Text, piece.Answers = pieces[index], slices.Clone(reply.Answers)
 		err := s.send(ctx, receiver, piece)
 		part := partOf(receiver.name, index, err)
-		if err != nil {
+		if part.Error != "" {
 			s.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
 			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial})
+		}
+		if parts[len(parts)-1].Result == journal.Partial {
 			break
 		}
 	}
@@ -108,6 +110,9 @@ func (s *session) send(ctx context.Context, receiver Receiver, reply Reply) erro
 func partOf(receiver string, index int, err error) journal.Part {
 	if err == nil {
 		return journal.Part{Receiver: receiver, Index: index, Result: journal.Delivered}
+	}
+	if errors.Is(err, journal.ErrNotYet) {
+		return journal.Part{Receiver: receiver, Index: index, Result: journal.Partial}
 	}
 	part := journal.Part{Receiver: receiver, Index: index, Result: journal.Undelivered, Error: describe(err), Permanent: hintOf(err).never}
 	if errors.Is(err, ErrUnconfirmed) || errors.Is(err, context.DeadlineExceeded) {

@@ -119,9 +119,9 @@ func (r Response) Refusal(reason string) *Refusal {
 	}
 }
 
-// Unreadable is the refusal for a body that is not the service's.
+// Unreadable is the refusal for a body that is not the service's. It may be a proxy's, and pass.
 func (r Response) Unreadable() *Refusal {
 	refusal := r.Refusal(fmt.Sprintf("status %d, with a body that is not the service's; check the API URL", r.Status))
-	refusal.Unsure = refusal.Unsure || r.Status == http.StatusOK
+	refusal.Permanent, refusal.Unsure = false, refusal.Unsure || r.Status == http.StatusOK
 	return refusal
 }

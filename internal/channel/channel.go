@@ -107,6 +107,9 @@ type Event struct {
 	Text         string
 	Files        []File
 
+	// Album is shared by messages that were sent as one.
+	Album string
+
 	Group, Addressed bool
 	// Staff says that the service itself knows the sender to be on the bot's side.
 	Staff bool

@@ -89,3 +89,23 @@ func TestOnlyARequestThatLeftHasAnUnknownResult(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowLoopIsCaughtToo(t *testing.T) {
+	for round, want := range map[time.Duration]int{5 * time.Second: 31, 25 * time.Second: 121, time.Minute: 1000} {
+		var s streak
+		turns, now := 0, time.Now()
+		for ; turns < 1000 && !s.over(30, now); turns++ {
+			now = now.Add(round)
+			s.add(fmt.Sprint(turns), false, now)
+		}
+		if turns != want {
+			t.Errorf("a round of %v ran for %d turns, want %d", round, turns, want)
+		}
+	}
+}
+
+func TestAnErrorPageThatIsNotTheServicesMayPass(t *testing.T) {
+	if refusal := (Response{Status: http.StatusForbidden}).Unreadable(); refusal.Permanent || refusal.Unsure {
+		t.Errorf("got %+v", refusal)
+	}
+}

@@ -54,6 +54,12 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 			l.logger.Info("left out a sender who is not on the allow-list", "chat", e.Chat, "user", e.User)
 			return notAllowed, nil
 		}
+		if e.Album != "" { // Only its first message has the caption.
+			l.albums.change(e.Album, time.Now(), func(addressed *bool) {
+				*addressed = *addressed || e.Addressed
+				e.Addressed = *addressed
+			})
+		}
 		return l.write(ctx, conversation, e)
 	case Bounced:
 		l.logger.Error("the service accepted a reply and then did not deliver it", "conversation", conversation, "error", text.Line(e.Text, limits.ErrorText))

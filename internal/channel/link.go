@@ -48,6 +48,7 @@ type Link struct {
 	paces   recent[pacing]    // by chat
 	typed   recent[time.Time] // by conversation
 	streaks recent[streak]    // by conversation
+	albums  recent[bool]      // whether each is addressed to the bot
 }
 
 // NewLink starts nothing: requests, turns and [Link.Poll] drive it.
@@ -62,7 +63,8 @@ func NewLink(channel Channel, policy Policy, log Log, metrics *metrics.Metrics, 
 		sends:   rate.NewLimiter(rate.Limit(traits.Rate), 1),
 		paces:   recent[pacing]{keep: limits.LoopWindow},
 		typed:   recent[time.Time]{keep: traits.TypingEvery},
-		streaks: recent[streak]{keep: limits.LoopWindow},
+		streaks: recent[streak]{keep: limits.SlowLoopWindow},
+		albums:  recent[bool]{keep: time.Minute},
 	}
 }
 

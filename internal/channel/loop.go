@@ -2,7 +2,6 @@ package channel
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,18 +14,30 @@ import (
 // streak is a conversation's latest turns, as far as this worker saw them.
 type streak struct {
 	turn     string      // the last one, which each of its drafts would count again
-	started  []time.Time // within limits.LoopWindow
+	started  []time.Time // within limits.SlowLoopWindow
 	withBots int         // in a row
 }
 
 func (s *streak) add(turn string, onlyBots bool, now time.Time) {
 	if turn != s.turn {
+		if s.since(now.Add(-limits.LoopWindow)) == 0 {
+			s.withBots = 0
+		}
 		s.turn, s.withBots = turn, s.withBots+1
-		s.started = append(slices.DeleteFunc(s.started, func(at time.Time) bool { return now.Sub(at) > limits.LoopWindow }), now)
+		s.started = append(slices.DeleteFunc(s.started, func(at time.Time) bool { return now.Sub(at) > limits.SlowLoopWindow }), now)
 	}
 	if !onlyBots {
 		s.withBots = 0
 	}
+}
+
+func (s *streak) since(then time.Time) int {
+	i, _ := slices.BinarySearchFunc(s.started, then, time.Time.Compare)
+	return len(s.started) - i
+}
+
+func (s *streak) over(limit int, now time.Time) bool {
+	return s.since(now.Add(-limits.LoopWindow)) > limit || len(s.started) > limits.SlowLoopFactor*limit
 }
 
 // breakLoop answers a known bot with silence, which ends its loop and leaves
@@ -37,7 +48,7 @@ func (l *Link) breakLoop(ctx context.Context, turn responder.Turn) (looping bool
 	var tooFast bool
 	l.streaks.change(turn.Conversation, now, func(s *streak) {
 		s.add(turn.ID, onlyBots, now)
-		if tooFast = len(s.started) > l.policy.LoopLimit; tooFast {
+		if tooFast = s.over(l.policy.LoopLimit, now); tooFast {
 			s.started = nil // So that a resume starts afresh.
 		}
 		looping = l.policy.LoopLimit >= 0 && (tooFast || s.withBots > limits.BotTurns)
@@ -52,7 +63,7 @@ func (l *Link) breakLoop(ctx context.Context, turn responder.Turn) (looping bool
 	}
 	key, err := names.KeyOf(turn.Conversation)
 	if err == nil {
-		why := fmt.Sprintf("over %d turns in %v look like a loop between bots", l.policy.LoopLimit, limits.LoopWindow)
+		why := "so many turns look like a loop between bots"
 		_, err = l.log.AddControlOnce(ctx, key, journal.Control{Kind: journal.PauseControl, For: limits.LoopPause.String(), Text: why}, turn.ID)
 	}
 	return true, err

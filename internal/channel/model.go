@@ -53,11 +53,26 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 		if wait > 0 {
 			continue
 		}
-		if err := l.channel.Typing(ctx, to, message); err != nil {
+		if err := l.showTyping(ctx, to, message); err != nil {
 			l.logger.Debug("the typing sign failed", "error", err)
 			return
 		}
 	}
+}
+
+// showTyping takes only what replies leave of the rate limit.
+func (l *Link) showTyping(ctx context.Context, to Address, message string) error {
+	for !l.sends.Allow() {
+		if !sleep(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	err := l.channel.Typing(ctx, to, message)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Wait > 0 {
+		now := time.Now()
+		l.paces.change(to.Chat, now, func(p *pacing) { p.delay(now.Add(refusal.Wait), true) })
+	}
+	return err
 }
 
 func originOf(m responder.Message) (from origin) {

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 )
-
-var errPaced = errors.New("held back, to stay within the service's rate limit")
 
 // Split returns the messages that a reply makes, and none if its conversation is not this channel's.
 func (l *Link) Split(reply responder.Reply) []string {
@@ -29,7 +28,7 @@ func (l *Link) Receive(ctx context.Context, piece responder.Reply) error {
 	var refusal *Refusal
 	defer func() { l.endTurn(to.Chat, refusal) }()
 	if l.sends.Wait(ctx) != nil {
-		return errPaced
+		return journal.ErrNotYet
 	}
 	err := l.channel.Send(ctx, to, piece.Text)
 	l.typed.change(piece.Conversation, time.Now(), func(at *time.Time) { *at = time.Time{} }) // A message ends the sign.
@@ -56,6 +55,12 @@ type pacing struct {
 	next               time.Time
 }
 
+func (p *pacing) delay(until time.Time, throttled bool) {
+	if until.After(p.next) {
+		p.next, p.throttled = until, throttled
+	}
+}
+
 // awaitTurn waits out a short delay, and leaves a long one to the retry. Its
 // error is never the context's, which would read as a send with no known result.
 func (l *Link) awaitTurn(ctx context.Context, chat string) error {
@@ -72,7 +77,7 @@ func (l *Link) awaitTurn(ctx context.Context, chat string) error {
 			return nil
 		}
 		if now.Add(wait).After(patience) || !sleep(ctx, wait) {
-			return responder.RetryAfter(errPaced, wait)
+			return responder.RetryAfter(journal.ErrNotYet, wait)
 		}
 	}
 }
@@ -84,7 +89,10 @@ func (l *Link) endTurn(chat string, refusal *Refusal) {
 	if throttled {
 		wait = max(wait, refusal.Wait)
 	}
-	l.paces.change(chat, now, func(p *pacing) { *p = pacing{throttled: throttled, next: now.Add(wait)} })
+	l.paces.change(chat, now, func(p *pacing) {
+		p.sending = false
+		p.delay(now.Add(wait), throttled)
+	})
 }
 
 // sleep reports whether the time has passed before ctx ended.

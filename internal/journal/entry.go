@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -197,9 +198,12 @@ const (
 	Delivered   Delivery = "delivered"
 	Undelivered Delivery = "failed"
 	Unknown     Delivery = "unknown"   // it may have arrived
-	Partial     Delivery = "partial"   // another piece follows at once; of a part, that it is that piece
+	Partial     Delivery = "partial"   // another piece follows; of a part, that it is that piece
 	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
 )
+
+// ErrNotYet is how a receiver that keeps to a pace holds a piece back. That is Partial, and no failure.
+var ErrNotYet = errors.New("held back")
 
 // Receipt records how far an attempt got.
 type Receipt struct {

@@ -82,6 +82,10 @@ const (
 	PaceWait = 4 * time.Second
 	// LoopWindow is the time over which a conversation's turns are counted.
 	LoopWindow = 5 * time.Minute
+	// SlowLoopWindow may have SlowLoopFactor times as many, which catches a loop of 30 s a round.
+	SlowLoopWindow = time.Hour
+	// SlowLoopFactor goes with it.
+	SlowLoopFactor = 4
 	// LoopPause follows too many of them.
 	LoopPause = 15 * time.Minute
 	// BotTurns is how many turns in a row may answer only bots.

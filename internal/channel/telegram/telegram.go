@@ -85,6 +85,8 @@ func (p poller) Poll(ctx context.Context, offset int64) (channel.Batch, int64, e
 func (t *telegram) read(ctx context.Context, updates ...json.RawMessage) (batch channel.Batch, err error) {
 	for _, raw := range updates {
 		event, m := eventOf(raw)
+		bot, _, _ := strings.Cut(t.api.Token, ":")
+		event.Message = bot + "-" + event.Message // Another bot counts from 1 again, in a chat of the same id.
 		if event.Group {
 			self, err := t.identity(ctx)
 			if err != nil {

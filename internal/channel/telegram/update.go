@@ -10,7 +10,11 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/text"
 )
+
+// quoteBytes is how much a prompt gets of a message that was replied to.
+const quoteBytes = 2 << 10
 
 type update struct {
 	ID      int64    `json:"update_id"`
@@ -25,6 +29,7 @@ type message struct {
 	Chat    chat
 	As      *chat    `json:"sender_chat"`
 	Thread  int64    `json:"message_thread_id"`
+	Album   string   `json:"media_group_id"`
 	InTopic bool     `json:"is_topic_message"`
 	ReplyTo *message `json:"reply_to_message"`
 
@@ -87,7 +92,10 @@ func eventOf(raw []byte) (channel.Event, *message) {
 func (m *message) event() channel.Event {
 	e := channel.Event{
 		Kind: channel.Said, Address: channel.Address{Chat: number(m.Chat.ID)}, Message: number(m.ID), Sent: time.Unix(m.Date, 0),
-		User: number(m.From.ID), Author: m.From.name(), Bot: m.From.Bot, Group: m.Chat.Type != "private", Text: m.text(), Files: m.files(),
+		User: number(m.From.ID), Author: m.From.name(), Bot: m.From.Bot, Group: m.Chat.Type != "private", Text: m.text(), Files: m.files(), Album: m.Album,
+	}
+	if quoted := m.quoted(); quoted != nil && quoted.text() != "" {
+		e.Text = "[replying to: " + text.Line(quoted.text(), quoteBytes) + "] " + e.Text
 	}
 	if m.InTopic { // Outside a forum a thread id only marks a chain of replies.
 		e.Thread = number(m.Thread)
@@ -132,8 +140,15 @@ func (m *message) addresses(self user) bool {
 			return true
 		}
 	}
-	// Every message of a topic replies to the one that opened it.
-	return bareCommand.MatchString(m.text()) || m.ReplyTo != nil && m.ReplyTo.From.ID == self.ID && (!m.InTopic || m.ReplyTo.ID != m.Thread)
+	return bareCommand.MatchString(m.text()) || m.quoted() != nil && m.quoted().From.ID == self.ID
+}
+
+// quoted leaves out the message that opened a topic, which all others there reply to.
+func (m *message) quoted() *message {
+	if m.ReplyTo == nil || m.InTopic && m.ReplyTo.ID == m.Thread {
+		return nil
+	}
+	return m.ReplyTo
 }
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }

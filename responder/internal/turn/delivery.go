@@ -41,7 +41,7 @@ func (t *Turn) nextForDelivery(now time.Time) Step {
 	switch {
 	case t.tenure != holding:
 		return Yield{}
-	case t.log.Halt > last.Seq && last.Receipt.Result != journal.Partial: // A reply that is going out is finished.
+	case t.log.Halt > last.Seq && !slices.ContainsFunc(last.Receipt.Parts, underWay):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts})
 	case reported && now.Before(last.Receipt.RetryAt):
 		return Postpone{Until: last.Receipt.RetryAt}
@@ -49,6 +49,9 @@ func (t *Turn) nextForDelivery(now time.Time) Step {
 		return t.append(journal.Attempt{Reply: last.Seq, Number: last.Attempts + 1})
 	}
 }
+
+// underWay is the next piece of a reply that has begun to arrive. Such a reply is finished.
+func underWay(part journal.Part) bool { return part.Result == journal.Partial && part.Index > 0 }
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
 // the longest wait that a receiver asked for.
@@ -64,7 +67,7 @@ func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Tim
 	}
 	for _, part := range parts {
 		if part.Result == journal.Partial {
-			receipt.Result, receipt.RetryAt = journal.Partial, now
+			receipt.Result, receipt.RetryAt = journal.Partial, now.Add(retryAfter)
 			break
 		}
 		if part.Result != journal.Delivered && receipt.Result != journal.Undelivered {

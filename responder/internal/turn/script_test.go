@@ -27,7 +27,7 @@ import (
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
-//	A sent RESULT         its delivery ends; gone is a permanent failure
+//	A sent RESULT         its delivery ends; gone is a permanent failure, and piece has a second to follow
 //	A claim               its model asks whether it is fresh
 //	A retire, A abandon
 //	A lose-ack            its next append is stored, but seems to fail
@@ -142,6 +142,9 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
 	case "sent":
 		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
+		if arg == "piece" {
+			part = journal.Part{Result: journal.Partial, Index: 1}
+		}
 		a.Sent([]journal.Part{part}, time.Minute, w.now)
 	case "claim":
 		a.Claiming()
