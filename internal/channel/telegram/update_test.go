@@ -13,7 +13,7 @@ var messages = map[string]string{
 	`"text":"/start"`:                                     "said  true /start",
 	`"text":"/start@other_bot"`:                           "said  false /start@other_bot",
 	`"sticker":{"emoji":"👍"}`:                             "said  false 👍",
-	`"text":"fix this","reply_to_message":{"text":"teh"}`: "said  false [replying to: teh] fix this",
+	`"text":"fix this","reply_to_message":{"text":"typo"}`: "said  false [replying to: typo] fix this",
 	`"new_chat_title":"x"`:                                "unknown  false ",
 	`"text":"a","message_thread_id":5,"reply_to_message":{"message_id":5,"from":{"id":42}}`:                         "said  true a",
 	`"text":"a","message_thread_id":5,"is_topic_message":true,"reply_to_message":{"message_id":5,"from":{"id":42}}`: "said 5 false a",
