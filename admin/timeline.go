@@ -6,12 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/text"
 	"github.com/turngate/turngate/kv"
 )
@@ -27,6 +31,18 @@ type Timeline struct {
 	Pending int       `json:"pending"`
 	Events  []Event   `json:"events"`
 	Next    uint64    `json:"next,omitempty"`
+	// Now is the worker's clock, for a reader whose own may differ.
+	Now time.Time `json:"now"`
+	// Window is that of the pending messages, which the log has only once their draft has ended.
+	Window Window `json:"window,omitzero"`
+	// Retryable is the sequences of the failures that [Admin.Retry] takes, in order.
+	Retryable []uint64 `json:"retryable,omitempty"`
+}
+
+// Window is the wait for more messages.
+type Window struct {
+	Opened time.Time `json:"opened"`
+	Due    time.Time `json:"due"`
 }
 
 // Event is an entry of a conversation's log.
@@ -54,18 +70,44 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 	})
 	timer, timerErr := valueIn[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := valueIn[kv.Lease](ctx, a, "leases", key)
-	if err := cmp.Or(walkErr, timerErr, leaseErr); err != nil {
+	retryable, failuresErr := a.retryable(ctx, key)
+	if err := cmp.Or(walkErr, timerErr, leaseErr, failuresErr); err != nil {
 		return Timeline{}, unavailable(err)
 	}
 	if log.Tail == 0 {
 		return Timeline{}, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
 	}
-	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Next: found.next()}
-	t.State, t.Why, t.Until = stateOf(&log, timer, lease, time.Now())
+	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Next: found.next(), Now: time.Now().UTC(), Retryable: retryable}
+	t.State, t.Why, t.Until = stateOf(&log, timer, lease, t.Now)
+	if t.Pending > 0 && timer.Due.After(log.Pending[0].At) {
+		t.Window = Window{Opened: timer.Opened, Due: timer.Due}
+	}
 	for _, entry := range found.rows {
 		t.Events = append(t.Events, eventOf(entry))
 	}
 	return t, nil
+}
+
+// retryable reads only the index's subjects, each of which ends in a failure's sequence.
+func (a *Admin) retryable(ctx context.Context, key names.Key) ([]uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	stream, err := a.js.Stream(ctx, a.ns.FailureStream())
+	if err != nil || stream.CachedInfo().State.Msgs == 0 {
+		return nil, journal.Translate(err)
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(a.ns.Failure(key, "*")))
+	if err != nil {
+		return nil, journal.Translate(err)
+	}
+	var seqs []uint64
+	for subject := range info.State.Subjects {
+		if seq, err := strconv.ParseUint(strings.TrimPrefix(subject, a.ns.Failure(key, "")), 10, 64); err == nil {
+			seqs = append(seqs, seq)
+		}
+	}
+	slices.Sort(seqs)
+	return seqs, nil
 }
 
 func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) (state, why string, until time.Time) {
