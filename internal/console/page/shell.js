@@ -1,0 +1,81 @@
+// Routes, asks for the token, and shows the server's health.
+
+const statusPause = 3000;
+let session = new AbortController();
+
+function currentRoute() {
+  const [, view, query] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
+  return { view: view || 'conversations', parameters: new URLSearchParams(query) };
+}
+
+function viewOf(name) {
+  switch (name) {
+    case 'conversations': return { section: name, build: conversationsView };
+    case 'conversation': return { section: 'conversations', build: conversationView };
+    case 'failures': return { section: name, build: failuresView };
+    case 'documents': return { section: name, build: documentsView };
+    case 'document': return { section: 'documents', build: documentView };
+    case 'playground': return { section: name, build: playgroundView };
+    default: return { build: () => [heading('No such page'), notice('Nothing is at this address', 'Choose a section above.')] };
+  }
+}
+
+function mount(content) {
+  const main = document.querySelector('main');
+  main.replaceChildren(...nodesOf([content]));
+  document.title = `${main.querySelector('h1').textContent} · turngate`;
+  scrollTo(0, 0);
+  (main.querySelector('[data-focus]') ?? main.querySelector('h1')).focus({ preventScroll: true });
+}
+
+function navigate() {
+  session.abort();
+  session = new AbortController();
+  const route = { ...currentRoute(), signal: session.signal };
+  const { section, build } = viewOf(route.view);
+  for (const link of document.querySelectorAll('.top nav a')) {
+    link.ariaCurrent = link.hash === routeTo(section) ? 'page' : null;
+  }
+  mount(build(route));
+  poll(route.signal, statusPause, () => showHealth(route.signal));
+}
+
+async function showHealth(signal) {
+  const status = await request('v1/status').catch(problem => problem);
+  if (signal.aborted) return;
+  const down = status instanceof Problem;
+  patch(document.getElementById('outage'), down && html('p', {}, status.message, ' The console keeps trying.'));
+  patch(document.getElementById('health'),
+    down ? badge('bad', 'Offline') : badge(status.nats.current < status.nats.replicas ? 'warn' : 'good', `Live · ${status.namespace}`),
+    sessionStorage.getItem(tokenKey) && html('button', { type: 'button', class: 'quiet', onclick: forgetToken }, 'Sign out'));
+  if (down) return;
+  patch(document.querySelector('.top nav a[href="#/failures"]'), 'Failures', status.failures > 0 && html('span', { class: 'count' }, number(status.failures)));
+  dispatchEvent(new CustomEvent('status', { detail: status }));
+}
+
+function forgetToken() {
+  sessionStorage.removeItem(tokenKey);
+  askForToken();
+}
+
+function askForToken() {
+  if (session.signal.aborted) return; // It is being asked for already.
+  session.abort();
+  const refused = sessionStorage.getItem(tokenKey) !== null;
+  sessionStorage.removeItem(tokenKey);
+  const signIn = ({ token }) => {
+    sessionStorage.setItem(tokenKey, token.trim());
+    navigate();
+  };
+  patch(document.getElementById('health'));
+  patch(document.getElementById('outage'));
+  mount(form({ class: 'card stack sign-in' }, signIn,
+    heading('Sign in', ['Enter this server’s ', html('code', {}, 'TURNGATE_TOKEN'), '. It is kept in this tab until you close it.']),
+    textField('token', 'Token', { type: 'password', required: true, 'data-focus': true }),
+    refused && html('p', { class: 'error', role: 'alert' }, 'The server did not accept that token.'),
+    html('button', { class: 'primary' }, 'Sign in')));
+}
+
+addEventListener('DOMContentLoaded', navigate);
+addEventListener('hashchange', navigate);
+addEventListener('unauthorized', askForToken);

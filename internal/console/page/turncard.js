@@ -1,0 +1,73 @@
+// One turn as a card: how it ended, its chart, what was said, and the same in words.
+
+const resultTones = { replied: 'good', failed: 'bad', taken_over: 'warn', stopped: 'warn' };
+
+function turnCard(turn, { width, present, retry, cut }) {
+  const shapes = shapesOf(turn, present);
+  const drawn = shapes.some(shape => shape.kind === 'message' || shape.lane === 'model' || shape.lane === 'delivery');
+  const facts = factsOf(turn);
+  return html('article', { class: 'card turn', 'data-key': turn.events[0].seq },
+    html('header', {},
+      html('h2', {}, resultBadge(turn, present)),
+      html('p', { class: 'facts' }, facts),
+      html('time', { class: 'muted', datetime: turn.events[0].at }, dateAndTime(turn.events[0].at)),
+      retry),
+    cut && html('p', { class: 'muted', 'data-key': 'cut' }, 'This turn may begin on the older page.'),
+    drawn && html('div', { class: 'chart', 'data-key': 'chart' }, chart(shapes, width, `Timeline of the turn: ${facts}. Its steps are listed below.`, present?.now)),
+    html('ul', { class: 'transcript' }, turn.events.map(transcriptLine)),
+    html('details', {}, html('summary', {}, 'Steps'), html('ol', { class: 'steps' }, stepsOf(turn, shapes))));
+}
+
+function resultBadge(turn, present) {
+  if (!turn.outcome) return present ? badge('busy', 'under way') : badge('plain', 'no outcome here');
+  const { result } = turn.outcome.entry;
+  const delivery = eventsOf(turn, 'receipt').at(-1)?.entry;
+  if (delivery && !['delivered', 'partial'].includes(delivery.result)) {
+    return delivery.retry_at ? badge('warn', 'not delivered yet') : badge('bad', `delivery ${delivery.result}`);
+  }
+  return badge(resultTones[result] ?? 'plain', result.replace('_', ' '));
+}
+
+function factsOf(turn) {
+  const messages = eventsOf(turn, 'message');
+  const drafts = draftsOf(turn);
+  const discarded = drafts.filter(draft => draft.discarded);
+  const calls = callsOf(drafts);
+  const outcome = turn.outcome?.entry;
+  return [
+    messages.length > 0 && count(messages.length, 'message'),
+    calls.length > 0 && count(calls.length, 'model call'),
+    discarded.length > 0 && `${count(discarded.length, 'draft')} discarded`,
+    outcome?.usage && `${tokensOf(calls)} tokens`,
+    discarded.length > 0 && `tokens wasted: ${tokensOf(callsOf(discarded))}`,
+    outcome?.overtaken && 'overtaken by newer messages',
+    outcome?.resends && 'sent again',
+  ].filter(Boolean).join(' · ');
+}
+
+function transcriptLine({ seq, kind, entry, summary }) {
+  const line = (style, who, text) => html('li', { class: style, 'data-key': seq }, html('bdi', { class: 'who' }, who), html('span', { class: 'said', dir: 'auto' }, text));
+  switch (kind) {
+    case 'message': {
+      const attached = (entry.attachments ?? []).map(({ name, type }) => `[attached: ${name || type}]`);
+      return line('person', entry.author || (entry.staff ? 'Staff' : entry.context ? 'Context' : 'User'), [entry.text, ...attached].join(' ').trim());
+    }
+    case 'outcome':
+      return entry.error ? line('error', 'Error', entry.error) : entry.text && line('bot', 'Bot', entry.text);
+    case 'receipt':
+      return !entry.retry_at && !['delivered', 'partial'].includes(entry.result) && line('error', 'Delivery', summary);
+    case 'edit': case 'delete': case 'pause': case 'resume': case 'stop': case 'reset': case 'junk':
+      return line('muted', kind === 'junk' ? 'Skipped' : 'Control', `${kind} ${summary}`.trim());
+    default:
+      return null;
+  }
+}
+
+// The log's own entries, and between them the windows and calls that it keeps inside drafts.
+function stepsOf(turn, shapes) {
+  const logged = turn.events.map(({ at, kind, summary }) => ({ from: instant(at), detail: `${kind} ${summary}` }));
+  const drafted = shapes.filter(shape => ['window', 'model'].includes(shape.lane) && shape.kind !== 'ahead')
+    .map(({ from, lane, detail }) => ({ from, detail: `${lane} ${detail}` }));
+  return [...logged, ...drafted].sort((a, b) => a.from - b.from)
+    .map(({ from, detail }) => html('li', {}, html('time', {}, preciseTime(from)), html('bdi', {}, detail)));
+}

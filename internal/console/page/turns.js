@@ -1,0 +1,117 @@
+// Makes turns of a conversation's log, and shapes in time of a turn. It touches neither the page nor the network.
+
+// A turn has its events, and once it has ended the outcome among them. Input that
+// came too late for an outcome is the next turn's, and a delivery is its reply's.
+function turnsOf(events) {
+  const turns = [];
+  let open = [];
+  for (const event of events) {
+    const replied = ['attempt', 'receipt'].includes(event.kind) && turns.findLast(turn => turn.outcome.seq === event.entry.reply);
+    if (replied) {
+      replied.events.push(event);
+    } else if (event.kind === 'outcome') {
+      const isLater = other => other.seq > event.entry.through && !['discard', 'claim', 'attempt', 'receipt'].includes(other.kind);
+      turns.push({ outcome: event, events: [...open.filter(other => !isLater(other)), event] });
+      open = open.filter(isLater);
+    } else {
+      open.push(event);
+    }
+  }
+  return open.length > 0 ? [...turns, { events: open }] : turns;
+}
+
+function eventsOf(turn, ...kinds) {
+  return turn.events.filter(event => kinds.includes(event.kind));
+}
+
+// An outcome repeats only the latest discarded drafts, and a page may lack the earliest.
+function draftsOf(turn) {
+  const drafts = [...eventsOf(turn, 'discard').map(event => event.entry.draft), ...turn.outcome?.entry.drafts ?? []];
+  return [...new Map(drafts.map(draft => [`${draft.worker} ${draft.calls?.[0]?.started}`, draft])).values()];
+}
+
+function callsOf(drafts) {
+  return drafts.flatMap(draft => draft.calls ?? []);
+}
+
+// Go writes a time that was never set as the year 1.
+function instant(text, otherwise) {
+  const time = Date.parse(text);
+  return time > 0 ? time : otherwise;
+}
+
+function tokensOf(calls) {
+  const reported = calls.filter(call => call.usage);
+  const sum = reported.reduce((total, { usage }) => total + usage.input + usage.output, 0);
+  return tokenCount(reported.length > 0 ? sum : null, calls.length - reported.length);
+}
+
+// shapesOf returns points and spans, each in a lane. present is given for a turn that
+// is not over, and has the timeline, the time now, and when the latest call was heard to begin.
+function shapesOf(turn, present) {
+  const shapes = [...inputShapes(turn), ...draftsOf(turn).flatMap(draftShapes), ...replyShapes(turn, present)];
+  return present && !turn.outcome ? [...shapes, ...unrecordedShapes(turn, present)] : shapes;
+}
+
+function inputShapes(turn) {
+  return eventsOf(turn, 'message', 'edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'resend').map(({ kind, at, entry, summary }) => ({
+    lane: 'input', from: instant(at), detail: `${kind} ${summary}`,
+    kind: kind === 'message' && !entry.context && !entry.staff ? 'message' : 'control',
+    label: kind === 'message' ? entry.text || 'attachment' : kind,
+  }));
+}
+
+function span(lane, kind, name, from, to, remark) {
+  const length = duration(to - from);
+  return { lane, kind, from, to: Math.max(from, to), labels: [`${name} · ${length}`, name], detail: `${name}, ${length}${remark ? `: ${remark}` : ''}` };
+}
+
+function draftShapes(draft) {
+  const calls = draft.calls ?? [];
+  const closed = instant(draft.closed);
+  const callShapes = calls.map((call, index) => {
+    const from = instant(call.started), to = instant(call.ended, from);
+    if (draft.discarded && index === calls.length - 1) return span('model', 'discarded', 'discarded', from, to, `${draft.discarded}, on ${draft.worker}`);
+    return call.error ? span('model', 'failed', 'error', from, to, call.error) : span('model', 'call', 'draft', from, to, `on ${draft.worker}`);
+  });
+  // A speculative draft can be discarded before its window would have closed.
+  const end = draft.discarded && calls.length > 0 ? Math.min(closed, callShapes.at(-1).to) : closed;
+  return closed ? [span('window', 'window', 'waiting', instant(draft.opened, closed), end), ...callShapes] : callShapes;
+}
+
+function replyShapes(turn, present) {
+  if (!turn.outcome) return [];
+  const { result } = turn.outcome.entry;
+  const shapes = [];
+  let began = instant(turn.outcome.at);
+  const ending = { lane: 'commit', from: began, kind: { replied: 'commit', failed: 'failed' }[result] ?? 'control', detail: turn.outcome.summary };
+  ending.label = result === 'replied' ? 'committed' : result.replace('_', ' ');
+  for (const { kind, at, entry, summary } of eventsOf(turn, 'attempt', 'receipt')) {
+    if (kind === 'receipt') {
+      const sent = span('delivery', ['delivered', 'partial'].includes(entry.result) ? 'delivered' : 'failed', entry.result, began, instant(at), summary);
+      shapes.push({ ...sent, label: entry.retry_at ? undefined : sent.labels[0] });
+    }
+    began = instant(at);
+  }
+  if (present?.timeline.state === 'delivering') shapes.push(span('delivery', 'delivered running', 'sending', began, present.now));
+  return [ending, ...shapes];
+}
+
+// The log has a window and its calls only once their draft has ended.
+function unrecordedShapes(turn, { timeline, now, callBegan }) {
+  const shapes = [];
+  const due = instant(timeline.window?.due);
+  const settled = instant(timeline.events.findLast(event => ['discard', 'outcome'].includes(event.kind))?.entry.at, 0);
+  if (due > settled) {
+    const opened = Math.max(instant(timeline.window.opened), instant(eventsOf(turn, 'discard').at(-1)?.entry.at, 0));
+    if (due > now) shapes.push({ ...span('window', 'ahead', 'closes', now, due), labels: [] });
+    shapes.push(span('window', 'window', 'waiting', opened, Math.min(due, now)));
+  }
+  if (callBegan > settled && timeline.state !== 'queued') {
+    shapes.push(span('model', 'call running', 'drafting', callBegan, now));
+  } else if (timeline.state === 'generating' && !(due > now)) {
+    const earliest = Math.max(due ?? instant(turn.events[0].at), settled);
+    shapes.push(span('model', 'call running', 'drafting', earliest, now, 'its start is estimated'));
+  }
+  return shapes;
+}
