@@ -26,7 +26,6 @@ function chart(shapes, width, description, now) {
   const bottomOf = lane => inputHeight + laneHeight * lanes.indexOf(lane);
   const topOf = lane => lane === 'input' ? 0 : bottomOf(lane) - laneHeight;
   const bottom = bottomOf('delivery');
-  const drawInLane = shape => drawShape(shape, scale, topOf(shape.lane) + laneHeight / 2, width);
   const rowCentre = input => laneHeight / 2 + input.row * inputRowHeight;
   return svg('svg', { viewBox: `0 0 ${width} ${bottom + axisHeight}`, role: 'img', 'aria-label': description },
     svg('g', {}, lanes.map(lane => [
@@ -35,12 +34,12 @@ function chart(shapes, width, description, now) {
     ])),
     drawAxis(scale, bottom, width),
     svg('g', {}, inputs.map(input => svg('line', { class: 'guide', x1: input.x, x2: input.x, y1: rowCentre(input), y2: topOf('commit') }))),
-    svg('g', {}, shapes.filter(shape => shape.lane !== 'input').map(drawInLane)),
+    svg('g', {}, now && svg('line', { class: 'now', x1: scale.x(now), x2: scale.x(now), y1: 0, y2: bottom })),
+    lanes.slice(1).map(lane => svg('g', {}, drawLane(shapes.filter(shape => shape.lane === lane), scale, topOf(lane) + laneHeight / 2, left, width))),
     svg('g', {}, inputs.map(input => svg('g', { class: `shape ${input.kind}` },
       svg('title', {}, input.detail),
       svg('circle', { cx: input.x, cy: rowCentre(input), r: 5 }),
-      input.text && svg('text', { class: 'caption', x: input.textX, y: rowCentre(input) }, input.text)))),
-    now && svg('line', { class: 'now', x1: scale.x(now), x2: scale.x(now), y1: 0, y2: bottom }));
+      input.text && svg('text', { class: 'caption', x: input.textX, y: rowCentre(input) }, input.text)))));
 }
 
 // Each input takes the first row with room for its words. In a crowd it is a bare dot.
@@ -73,15 +72,25 @@ function drawAxis({ ticks, folds }, bottom, width) {
       fold.width === foldWidth && svg('text', { class: 'axis', x: fold.x + fold.width / 2, y, 'text-anchor': 'middle' }, `+${duration(fold.length)}`))));
 }
 
-function drawShape(shape, scale, y, width) {
-  const x = scale.x(shape.from);
-  const isPoint = shape.to === undefined;
-  const length = isPoint ? 0 : Math.max(4, scale.x(shape.to) - x);
-  const inside = shape.labels?.find(label => textWidth(label) + 12 < length);
-  const fitsAfter = shape.label && x + length + 12 + textWidth(shape.label) <= width;
-  return svg('g', { class: `shape ${shape.kind}` },
-    svg('title', {}, shape.detail),
-    isPoint ? svg('path', { d: `M${x} ${y - 8}l8 8l-8 8l-8 -8z` }) : svg('rect', { x, y: y - barHeight / 2, width: length, height: barHeight, rx: Math.min(5, length / 2) }),
-    inside && svg('text', { x: x + length / 2, y, 'text-anchor': 'middle' }, inside),
-    !inside && shape.label && svg('text', { class: 'caption', x: fitsAfter ? x + length + 12 : x - 12, y, 'text-anchor': fitsAfter ? 'start' : 'end' }, shape.label));
+// A label goes inside its shape, or else before it, where no neighbour's can be. The last in a lane may also use what follows.
+function drawLane(shapes, scale, y, left, width) {
+  let freeFrom = left;
+  return shapes.toSorted((a, b) => a.from - b.from).map((shape, index) => {
+    const x = scale.x(shape.from);
+    const isPoint = shape.to === undefined;
+    const length = isPoint ? 0 : Math.max(4, scale.x(shape.to) - x);
+    const label = (room, attributes) => {
+      const text = shape.labels.find(candidate => textWidth(candidate) + 12 < room);
+      return text ? svg('text', { y, ...attributes }, text) : null;
+    };
+    const margin = isPoint ? 12 : 7;
+    const text = label(length, { x: x + length / 2, 'text-anchor': 'middle' })
+      ?? label(x - freeFrom, { class: 'caption', x: x - margin, 'text-anchor': 'end' })
+      ?? label(index === shapes.length - 1 ? width - x - length : 0, { class: 'caption', x: x + length + margin });
+    freeFrom = x + length;
+    return svg('g', { class: `shape ${shape.kind}` },
+      svg('title', {}, shape.detail),
+      isPoint ? svg('path', { d: `M${x} ${y - 8}l8 8l-8 8l-8 -8z` }) : svg('rect', { x, y: y - barHeight / 2, width: length, height: barHeight, rx: Math.min(4, length / 2) }),
+      text);
+  });
 }

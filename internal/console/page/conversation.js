@@ -10,7 +10,6 @@ function conversationView(route) {
   return [heading(id, html('a', { href: routeTo('conversations') }, '← All conversations')), liveConversation(route, id).element];
 }
 
-// onTimeline is told each timeline that arrives.
 function liveConversation(route, id, onTimeline) {
   const before = sequenceCursorOf(route);
   let timeline, clockOffset, callBegan;

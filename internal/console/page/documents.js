@@ -21,7 +21,7 @@ function documentsView(route) {
   return [
     heading('Documents', 'What agents share, and what their conflicts cost.',
       form({ class: 'row', role: 'search' }, filter => { location.hash = routeTo('documents', filter); },
-        textField('prefix', 'Path prefix', { value: prefix }),
+        textField('prefix', 'Path prefix', { value: prefix, placeholder: 'Prefix' }),
         html('select', { name: 'since', 'aria-label': 'Period of the figures' },
           Object.entries(periods).map(([value, label]) => html('option', { value, selected: value === since }, label))),
         html('button', {}, 'Show'))),

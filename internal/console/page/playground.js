@@ -12,7 +12,8 @@ function playgroundView(route) {
   let panel, onTimeline, playing = false, sending = Promise.resolve();
 
   function watch() {
-    panel = liveConversation(route, id, timeline => onTimeline?.(timeline));
+    const olderPagesRoute = { signal: route.signal, view: 'conversation', parameters: new URLSearchParams({ id }) };
+    panel = liveConversation(olderPagesRoute, id, timeline => onTimeline?.(timeline));
     stage.replaceChildren(panel.element);
   }
 
@@ -74,7 +75,7 @@ function playgroundView(route) {
       html('div', { class: 'row' },
         html('button', { type: 'button', onclick: play }, 'Play a burst'),
         html('button', { type: 'button', onclick: startOver }, 'Start over'))),
-    form({ class: 'row composer' }, submit, textField('text', 'Type a message, and press Enter', { required: true, 'data-focus': true }), html('button', { class: 'primary' }, 'Send')),
+    form({ class: 'row composer' }, submit, textField('text', 'Type a message', { required: true, 'data-focus': true }), html('button', { class: 'primary' }, 'Send')),
     stage,
   ];
 }

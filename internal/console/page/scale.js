@@ -2,7 +2,7 @@
 
 const foldFrom = 10_000;
 const foldWidth = 44;
-const tickSpacing = 64;
+const tickSpacing = 90;
 const tickSteps = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 300_000, 1_800_000, 3_600_000];
 
 function busyStretches(intervals) {
@@ -30,11 +30,11 @@ function timeScale(intervals, left, right) {
     return stretch.x + (time - stretch.from) * perMillisecond;
   };
   const folds = stretches.slice(1).map((stretch, index) => ({ x: stretch.x - fold, width: fold, length: stretch.from - stretches[index].to }));
-  return { x, folds, ticks: ticksOf(stretches[0], perMillisecond) };
+  return { x, folds, ticks: ticksOf(stretches[0], perMillisecond, Math.min(tickSpacing, (right - left) / 5)) };
 }
 
 // Past a fold the offsets would be no round numbers, so the folds' own labels take over.
-function ticksOf({ from, to, x }, perMillisecond) {
-  const step = tickSteps.find(candidate => candidate * perMillisecond >= tickSpacing) ?? to - from;
+function ticksOf({ from, to, x }, perMillisecond, spacing) {
+  const step = tickSteps.find(candidate => candidate * perMillisecond >= spacing) ?? to - from;
   return Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) => ({ x: x + index * step * perMillisecond, offset: index * step }));
 }

@@ -22,7 +22,7 @@ function resultBadge(turn, present) {
   if (!turn.outcome) return present ? badge('busy', 'under way') : badge('plain', 'no outcome here');
   const { result } = turn.outcome.entry;
   const delivery = eventsOf(turn, 'receipt').at(-1)?.entry;
-  if (delivery && !['delivered', 'partial'].includes(delivery.result)) {
+  if (delivery && !hasArrived(delivery)) {
     return delivery.retry_at ? badge('warn', 'not delivered yet') : badge('bad', `delivery ${delivery.result}`);
   }
   return badge(resultTones[result] ?? 'plain', result.replace('_', ' '));
@@ -55,7 +55,7 @@ function transcriptLine({ seq, kind, entry, summary }) {
     case 'outcome':
       return entry.error ? line('error', 'Error', entry.error) : entry.text && line('bot', 'Bot', entry.text);
     case 'receipt':
-      return !entry.retry_at && !['delivered', 'partial'].includes(entry.result) && line('error', 'Delivery', summary);
+      return !entry.retry_at && !hasArrived(entry) && line('error', 'Delivery', summary);
     case 'edit': case 'delete': case 'pause': case 'resume': case 'stop': case 'reset': case 'junk':
       return line('muted', kind === 'junk' ? 'Skipped' : 'Control', `${kind} ${summary}`.trim());
     default:

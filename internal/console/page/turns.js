@@ -34,6 +34,10 @@ function callsOf(drafts) {
   return drafts.flatMap(draft => draft.calls ?? []);
 }
 
+function hasArrived(receipt) {
+  return ['delivered', 'partial'].includes(receipt.result);
+}
+
 // Go writes a time that was never set as the year 1.
 function instant(text, otherwise) {
   const time = Date.parse(text);
@@ -84,12 +88,14 @@ function replyShapes(turn, present) {
   const { result } = turn.outcome.entry;
   const shapes = [];
   let began = instant(turn.outcome.at);
-  const ending = { lane: 'commit', from: began, kind: { replied: 'commit', failed: 'failed' }[result] ?? 'control', detail: turn.outcome.summary };
-  ending.label = result === 'replied' ? 'committed' : result.replace('_', ' ');
+  const ending = {
+    lane: 'commit', from: began, detail: turn.outcome.summary,
+    kind: { replied: 'commit', failed: 'failed' }[result] ?? 'control',
+    labels: [result === 'replied' ? 'committed' : result.replace('_', ' ')],
+  };
   for (const { kind, at, entry, summary } of eventsOf(turn, 'attempt', 'receipt')) {
     if (kind === 'receipt') {
-      const sent = span('delivery', ['delivered', 'partial'].includes(entry.result) ? 'delivered' : 'failed', entry.result, began, instant(at), summary);
-      shapes.push({ ...sent, label: entry.retry_at ? undefined : sent.labels[0] });
+      shapes.push(span('delivery', hasArrived(entry) ? 'delivered' : 'failed', entry.result, began, instant(at), !hasArrived(entry) && summary));
     }
     began = instant(at);
   }
