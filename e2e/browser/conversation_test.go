@@ -1,0 +1,160 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/testkit"
+	"github.com/turngate/turngate/pipeline"
+	"github.com/turngate/turngate/pipeline/pipelinetest"
+	"github.com/turngate/turngate/responder"
+)
+
+var echo = responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+	return responder.Answer{Text: "re: " + turn.Text()}, nil
+})
+
+// heldUntil echoes once release is closed, so that a test can look at a call in flight.
+func heldUntil(release <-chan struct{}) responder.ModelFunc {
+	return func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+		select {
+		case <-release:
+			return echo(ctx, turn)
+		case <-ctx.Done():
+			return responder.Answer{}, ctx.Err()
+		}
+	}
+}
+
+func conversationRoute(id string) string { return "#/conversation?id=" + url.QueryEscape(id) }
+
+func TestThePlaygroundDrawsABurstAsItHappens(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	bot := pipelinetest.Start(t, pipeline.Config{Model: heldUntil(release)})
+	page := open(t, bot.URL())
+	page.see(".notice", "No conversations yet")
+	page.press(".notice a", "playground")
+	page.press("button", "Play a burst")
+	page.see(".transcript", "make that five")
+	page.see(".shape.discarded", "superseded")
+	page.see(".shape.call.running", "drafting")
+	drafting := evaluate[string](page, "document.querySelector('.shape.running')?.textContent ?? ''")
+	page.until("(e => e && e.textContent !== " + literal(drafting) + ")(document.querySelector('.shape.running'))")
+
+	close(release)
+	page.see(".transcript .bot", "re: hi\nI need a table\nfor four\nsorry, make that five")
+	page.see(".facts", "tokens wasted: unknown")
+	for _, shape := range []string{"message", "window", "call:not(.running)", "commit", "delivered:not(.running)"} {
+		page.see(".shape."+shape, "")
+	}
+	page.see(".steps", "model discarded")
+
+	page.enter("text", "thanks")
+	page.see(".turn:first-of-type .bot", "re: thanks")
+	page.until("document.activeElement.name === 'text' && document.activeElement.value === ''")
+	page.expectToFitAPhone()
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	t.Parallel()
+	const markup = `</script><img src=x onerror="document.title='broken'"><b>&amp;`
+	bot := pipelinetest.Start(t, pipeline.Config{Model: echo})
+	ids := []string{markup, "..", "a/../b?c=d&page=1#e%2F +", "чат:😀" + strings.Repeat("w", 200)}
+	for _, id := range ids {
+		_, err := bot.Send(t.Context(), id, ingest.Message{Text: markup + id, Author: "<img src=x>"})
+		testkit.OK(t, err)
+	}
+	page := open(t, bot.URL())
+	for _, id := range ids {
+		page.until("(e => (e?.click(), e))([...document.querySelectorAll('td a')].find(a => a.textContent === " + literal(id) + "))")
+		page.see(".transcript .bot", markup+id)
+		page.see(".chart", markup)
+		page.until("document.querySelector('h1').textContent === " + literal(id) + " && !document.querySelector('main :is(img, b, script)')")
+		page.expectToFitAPhone()
+		page.press("a", "All conversations")
+	}
+}
+
+func TestAnOperatorPausesResumesAndRetries(t *testing.T) {
+	t.Parallel()
+	var modelWorks, receiverWorks atomic.Bool
+	bot := pipelinetest.Start(t, pipeline.Config{
+		Model: responder.ModelFunc(func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+			if !modelWorks.Load() {
+				return responder.Answer{}, responder.Permanent(errors.New("no credit"))
+			}
+			return echo(ctx, turn)
+		}),
+		Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
+			if !receiverWorks.Load() {
+				return responder.Permanent(errors.New("blocked"))
+			}
+			return nil
+		}),
+	})
+	bot.Say("ann", "hello")
+	page := open(t, bot.URL(), "409")
+	page.enter("id", "ann")
+	page.see(".why", "no credit")
+
+	page.press(".state button", "Pause")
+	page.see(".state .badge", "paused")
+	page.until("document.activeElement.textContent === 'Resume'")
+	page.press(".turn button", "Retry")
+	page.see("#toast", "resume it first")
+	page.press(".state button", "Resume")
+	page.see(".state .badge", "idle")
+
+	modelWorks.Store(true)
+	page.press(".turn button", "Retry")
+	page.see(".turn .badge", "delivery failed")
+
+	receiverWorks.Store(true)
+	page.press("nav a", "Failures")
+	page.see("tbody", "blocked")
+	// A delivery is retried only between turns, and the resume may still be in hand.
+	testkit.Eventually(t, "an empty backlog", func() bool {
+		status, err := bot.Admin().Status(t.Context())
+		return err == nil && status.Backlog == 0
+	})
+	page.press("tbody button", "Retry")
+	page.see(".notice", "No failures")
+	if reply := bot.Reply("ann"); reply.Text != "re: hello" {
+		t.Errorf("got %+v", reply)
+	}
+}
+
+func TestAnOpenWindowSaysWhenItEnds(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{Model: echo, Quiet: new(3 * time.Minute), MaxWait: 3 * time.Minute})
+	page := open(t, bot.URL()+"/"+conversationRoute("ann"), "404")
+	page.see(".notice", "Not found")
+	bot.Say("ann", "hello")
+	page.see(".why", "The window is open for more messages. 1 message pending. Ends in")
+	page.see(".shape.ahead", "")
+}
+
+func TestAnotherWorkersTurnIsShown(t *testing.T) {
+	t.Parallel()
+	server, release := testkit.Server(t), make(chan struct{})
+	// The turn is taken before the worker that serves the page exists.
+	back := pipelinetest.Start(t, pipeline.Config{NATSURL: server, Model: heldUntil(release), LeaseTTL: time.Minute})
+	back.Say("ann", "hello")
+	testkit.Eventually(t, "the turn to be taken", func() bool {
+		timeline, err := back.Admin().Timeline(t.Context(), "ann", admin.Page{})
+		return err == nil && timeline.State == "generating"
+	})
+	front := pipelinetest.Start(t, pipeline.Config{NATSURL: server, Model: heldUntil(nil), LeaseTTL: time.Minute})
+	page := open(t, front.URL()+"/"+conversationRoute("ann"))
+	page.see(".shape.call.running", "drafting")
+	close(release)
+	page.see(".transcript .bot", "re: hello")
+}
