@@ -32,7 +32,7 @@ func TestTheTokenIsAskedForAndSent(t *testing.T) {
 		}
 		bot.Handler().ServeHTTP(w, r)
 	}))
-	page := open(t, server.URL+"/"+conversationRoute("ann"), "401")
+	page := open(t, server.URL+annsPage, "401")
 	page.enter("token", "wrong")
 	page.see("[role=alert]", "did not accept")
 	page.enter("token", token)
@@ -58,7 +58,7 @@ func TestBehindAProxyAnOutageIsShownAndEnds(t *testing.T) {
 		}
 		bot.Handler().ServeHTTP(w, r)
 	})))
-	page := open(t, proxy.URL+"/bots/"+conversationRoute("ann"), "502")
+	page := open(t, proxy.URL+"/bots"+annsPage, "502")
 	page.see(".transcript .bot", "re: hello")
 	down.Store(true)
 	page.see("#outage", "502")

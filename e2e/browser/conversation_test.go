@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"errors"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,7 +32,7 @@ func heldUntil(release <-chan struct{}) responder.ModelFunc {
 	}
 }
 
-func conversationRoute(id string) string { return "#/conversation?id=" + url.QueryEscape(id) }
+const annsPage = "/#/conversation?id=ann"
 
 func TestThePlaygroundDrawsABurstAsItHappens(t *testing.T) {
 	t.Parallel()
@@ -135,7 +134,7 @@ func TestAnOperatorPausesResumesAndRetries(t *testing.T) {
 func TestAnOpenWindowSaysWhenItEnds(t *testing.T) {
 	t.Parallel()
 	bot := pipelinetest.Start(t, pipeline.Config{Model: echo, Quiet: new(3 * time.Minute), MaxWait: 3 * time.Minute})
-	page := open(t, bot.URL()+"/"+conversationRoute("ann"), "404")
+	page := open(t, bot.URL()+annsPage, "404")
 	page.see(".notice", "Not found")
 	bot.Say("ann", "hello")
 	page.see(".why", "The window is open for more messages. 1 message pending. Ends in")
@@ -153,7 +152,7 @@ func TestAnotherWorkersTurnIsShown(t *testing.T) {
 		return err == nil && timeline.State == "generating"
 	})
 	front := pipelinetest.Start(t, pipeline.Config{NATSURL: server, Model: heldUntil(nil), LeaseTTL: time.Minute})
-	page := open(t, front.URL()+"/"+conversationRoute("ann"))
+	page := open(t, front.URL()+annsPage)
 	page.see(".shape.call.running", "drafting")
 	close(release)
 	page.see(".transcript .bot", "re: hello")
