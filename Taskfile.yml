@@ -13,6 +13,10 @@ tasks:
     desc: Run every test under the race detector
     cmd: go test -race ./...
 
+  browser:
+    desc: Test the console in Chromium, which must be installed
+    cmd: go -C e2e/browser test ./...
+
   lint:
     desc: Run go vet and golangci-lint, which must be installed
     cmds:
