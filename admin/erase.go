@@ -32,7 +32,7 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		a.purge(ctx, a.ns.ReplyStream(), a.ns.Reply(key)),
 		a.purge(ctx, a.ns.FailureStream(), a.ns.Failure(key, "*")),
 	)
-	for _, bucket := range []string{"counters", "timers", "leases"} {
+	for _, bucket := range names.Buckets {
 		stream, subject := a.bucketStream(bucket, key)
 		err = errors.Join(err, a.purge(ctx, stream, subject))
 	}

@@ -69,7 +69,7 @@ func valueIn[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, 
 }
 
 func (a *Admin) bucketStream(bucket string, key names.Key) (stream, subject string) {
-	return "KV_" + a.ns.Bucket(bucket), "$KV." + a.ns.Bucket(bucket) + "." + string(key)
+	return a.ns.BucketStream(bucket), "$KV." + a.ns.Bucket(bucket) + "." + string(key)
 }
 
 // Failures is a page of them, the newest first.

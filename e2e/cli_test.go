@@ -119,3 +119,18 @@ func TestDemoBurst(t *testing.T) {
 		t.Errorf("got %v:\n%s", err, out)
 	}
 }
+
+func TestBenchLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	url := testkit.Server(t)
+	for _, server := range []string{url, ""} {
+		bench := exec.CommandContext(t.Context(), binary, "bench", "--conversations", "20", "--turns", "2")
+		bench.Env = environ("TURNGATE_NATS_URL=" + server)
+		if out, err := bench.CombinedOutput(); err != nil || !strings.Contains(string(out), "120 messages") || !strings.Contains(string(out), "answered once") {
+			t.Errorf("got %v: %s", err, out)
+		}
+	}
+	for name := range testkit.Connect(t, url).StreamNames(t.Context()).Name() {
+		t.Errorf("%s is left", name)
+	}
+}

@@ -107,7 +107,7 @@ func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (re
 	}
 	found, err := g.archive.version(ctx, at, version)
 	if err == nil && found.seq == 0 {
-		err = fmt.Errorf("%w: %s has no version %d; its log lists the versions", ErrNotFound, path, version)
+		err = fmt.Errorf("%w: %s has no version %d; its log lists those that RETENTION has kept", ErrNotFound, path, version)
 	}
 	return found, err
 }

@@ -11,10 +11,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 )
 
-// stateHeader holds all but the content, so that the body is the bytes as
-// written, and a listing needs no bodies.
-const stateHeader = "Turngate-State"
-
 // record is an entry of the document stream. Each one on a document's subject
 // has its whole state, so only the last need be read. The zero record is a
 // document that nobody has touched.
@@ -74,7 +70,7 @@ func (r record) storedAt(seq uint64) record {
 
 func (r record) encode(subject string) (*nats.Msg, error) {
 	state, err := journal.Marshal(r.state)
-	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.Format)}, stateHeader: {string(state)}}}
+	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.Format)}, journal.StateHeader: {string(state)}}}
 	if r.adds() {
 		msg.Data = []byte(r.content)
 	}
@@ -84,11 +80,11 @@ func (r record) encode(subject string) (*nats.Msg, error) {
 // decode takes an entry that was published around the gate for an anonymous
 // put, which is what it did to the document.
 func decode(seq uint64, header nats.Header, body []byte) (record, error) {
-	if format, _ := strconv.Atoi(header.Get(journal.FormatHeader)); format > journal.Format {
+	if journal.IsNewer(header) {
 		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, journal.ErrNewerFormat)
 	}
 	r := record{content: string(body)}
-	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
+	if json.Unmarshal([]byte(header.Get(journal.StateHeader)), &r.state) != nil {
 		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
 	}
 	return r.storedAt(seq), nil

@@ -28,6 +28,8 @@ var (
 	ErrTooLarge = errors.New("message too large")
 	// ErrNotFound means that there is no message to edit or delete.
 	ErrNotFound = errors.New("no such message")
+	// ErrTooMany means that a conversation is over a pipeline's limit of rate or of pending messages.
+	ErrTooMany = errors.New("too many messages")
 	// ErrUnavailable means that NATS is away or full. Send the input again.
 	ErrUnavailable = errors.New("storage unavailable")
 )

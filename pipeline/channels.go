@@ -61,7 +61,7 @@ func (c Config) validateChannels(check func(name string, err error)) {
 	check("TELEGRAM_WEBHOOK_SECRET", want(telegramSecret.MatchString(c.TelegramWebhookSecret), "Telegram allows up to 256 letters, digits, '-' and '_'; make one with: openssl rand -hex 32"))
 	check("WHATSAPP_VERIFY_TOKEN", checkSecret(c.WhatsAppVerifyToken))
 	check("STAFF_PAUSE", atLeast(c.StaffPause, 1))
-	check("LOOP_LIMIT", want(c.LoopLimit == -1 || c.LoopLimit > 0, "set it to 1 or more, or to -1 for no limit"))
+	check("LOOP_LIMIT", limit(c.LoopLimit))
 }
 
 func (c Config) links(client *http.Client, log channel.Log, metrics *metrics.Metrics) (links []*channel.Link) {

@@ -46,6 +46,15 @@ type Config struct {
 	Namespace string `envconfig:"TURNGATE_NAMESPACE"`
 	// DedupeWindow is how long a message id is remembered.
 	DedupeWindow time.Duration `envconfig:"TURNGATE_DEDUPE_WINDOW"`
+	// Retention is how long finished turns, old versions and refusals are kept. Zero is for ever.
+	Retention *time.Duration `envconfig:"TURNGATE_RETENTION"`
+
+	// MaxPending is about how many messages of one conversation may wait before more are refused.
+	MaxPending int `envconfig:"TURNGATE_MAX_PENDING"`
+	// MaxRate is how many inputs a second one conversation may send through one worker.
+	MaxRate int `envconfig:"TURNGATE_MAX_RATE"`
+	// MaxConnections is how many HTTPAddr serves. For each of the three, -1 is no limit.
+	MaxConnections int `envconfig:"TURNGATE_MAX_CONNECTIONS"`
 
 	// Quiet is the pause that ends a burst. It is a pointer because zero is
 	// allowed: write new(time.Second).
@@ -149,6 +158,10 @@ func (c Config) withDefaults() Config {
 		c.DedupeWindow = cmp.Or(c.DedupeWindow, whatsapp.Retries)
 	}
 	c.DedupeWindow = cmp.Or(c.DedupeWindow, 24*time.Hour)
+	c.Retention = cmp.Or(c.Retention, new(720*time.Hour))
+	c.MaxPending = cmp.Or(c.MaxPending, 1000)
+	c.MaxRate = cmp.Or(c.MaxRate, 100)
+	c.MaxConnections = cmp.Or(c.MaxConnections, 10_000)
 	c.Quiet = cmp.Or(c.Quiet, new(2*time.Second))
 	c.MaxWait = cmp.Or(c.MaxWait, 10*time.Second)
 	c.MaxDiscards = cmp.Or(c.MaxDiscards, new(5))

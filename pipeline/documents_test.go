@@ -74,7 +74,7 @@ func TestBadDocumentRequests(t *testing.T) {
 	request(t, "GET", url+"/docs/a?version=x", "").expect(t, 400, "whole number")
 	request(t, "POST", url+"/reservations/a?ttl=5", "").expect(t, 400, "unit")
 	request(t, "POST", url+"/gate/create", `{"path":"a"}`).expect(t, 400, "content")
-	request(t, "POST", url+"/gate/truncate", `{}`).expect(t, 404, "no operation")
+	request(t, "POST", url+"/gate/truncate", `{}`).expect(t, 404, "no such route")
 	request(t, "PUT", url+"/docs/a", "", "If-None-Match", "*").expect(t, 201, "")
 	request(t, "GET", url+"/log/a", "").expect(t, 200, `{"entries":[{"path":"a","version":1,`)
 }

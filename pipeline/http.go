@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -26,6 +27,7 @@ func startHTTP(ctx context.Context, c Config, handler http.Handler) (*httpServer
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
 	}}
+	api.LimitConnections(h.server, c.MaxConnections)
 	go func() { h.ended <- h.server.Serve(listener) }()
 	return h, nil
 }

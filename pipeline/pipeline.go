@@ -16,6 +16,7 @@ import (
 	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/natsapi"
 	"github.com/turngate/turngate/internal/outbound"
+	"github.com/turngate/turngate/internal/retention"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -121,6 +122,12 @@ func (p *Pipeline) run(ctx context.Context, config Config, options responder.Opt
 		p.nats.Close()
 		return nil
 	})
+	if *config.Retention > 0 {
+		group.Go(func() error {
+			retention.Sweeper{Store: options.Store, Keep: *config.Retention, Logger: config.Logger}.Run(ctx)
+			return nil
+		})
+	}
 	for _, link := range p.links {
 		group.Go(func() error {
 			p.service.poll(ctx, link, config)

@@ -27,12 +27,13 @@ var (
 // service is what the API calls. It exists before the storage does, so that
 // the HTTP listener can answer while start-up waits for NATS.
 type service struct {
-	started chan struct{} // closed once the fields below are set
-	closing chan struct{}
-	metrics *metrics.Metrics
-	storage *storage
-	writer  journal.Writer
-	backend ops.Backend
+	started   chan struct{} // closed once the fields below are set
+	closing   chan struct{}
+	metrics   *metrics.Metrics
+	storage   *storage
+	writer    journal.Writer
+	backend   ops.Backend
+	admission *admission
 }
 
 func newService() *service {
@@ -47,7 +48,8 @@ func (s *service) start(storage *storage, c Config) error {
 	if err := errors.Join(producerErr, adminErr, gateErr); err != nil {
 		return err
 	}
-	s.storage, s.backend = storage, ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send}
+	s.storage, s.admission = storage, newAdmission(storage.Store, c)
+	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Pace: s.admission.pace}
 	s.writer = journal.Writer{JetStream: js, Namespace: storage.Namespace()}
 	s.backend.Claim = func(ctx context.Context, draft string) error {
 		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
@@ -99,6 +101,9 @@ func (s *service) Ready() error {
 func (s *service) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
 	if err := s.hasRoom(); err != nil {
 		return ingest.Ack{}, fmt.Errorf("%w: %w", ingest.ErrUnavailable, err)
+	}
+	if err := s.admission.admit(ctx, conversation); err != nil {
+		return ingest.Ack{}, err
 	}
 	ack, err := s.backend.Producer.Send(ctx, conversation, m)
 	if err == nil {

@@ -31,7 +31,7 @@ func openStorage(ctx context.Context, c Config) (_ *storage, err error) {
 			err = errors.Join(err, s.close())
 		}
 	}()
-	options := append(c.connectOptions(), c.credentials()...)
+	options := append(c.connectOptions(), store.Credentials{Creds: c.NATSCreds, CA: c.NATSCA, Cert: c.NATSCert, Key: c.NATSKey}.Options()...)
 	config := store.Config{
 		Namespace: names.Namespace(c.Namespace), Replicas: c.Replicas,
 		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, MaxBytes: int64(c.MaxStorageMB) << 20,
@@ -95,19 +95,6 @@ func (c Config) connectOptions() []nats.Option {
 			c.Logger.Warn("NATS reported an error", "error", err)
 		}),
 	}
-}
-
-func (c Config) credentials() (options []nats.Option) {
-	if c.NATSCreds != "" {
-		options = append(options, nats.UserCredentials(c.NATSCreds))
-	}
-	if c.NATSCA != "" {
-		options = append(options, nats.RootCAs(c.NATSCA))
-	}
-	if c.NATSCert != "" {
-		options = append(options, nats.ClientCert(c.NATSCert, c.NATSKey))
-	}
-	return options
 }
 
 func (s *storage) close() error {

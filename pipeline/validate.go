@@ -53,6 +53,10 @@ func (c Config) validate() error {
 	check("REPLICAS", between(c.Replicas, 1, maxReplicas))
 	check("NAMESPACE", errorOf(names.ParseNamespace(c.Namespace)))
 	check("DEDUPE_WINDOW", atLeast(c.DedupeWindow, minDedupe))
+	check("RETENTION", atLeast(*c.Retention, 0))
+	check("MAX_PENDING", limit(c.MaxPending))
+	check("MAX_RATE", limit(c.MaxRate))
+	check("MAX_CONNECTIONS", limit(c.MaxConnections))
 	check("QUIET", atLeast(*c.Quiet, 0))
 	check("MAX_WAIT", atLeast(c.MaxWait, time.Millisecond))
 	check("MAX_DISCARDS", atLeast(*c.MaxDiscards, -1))
@@ -152,6 +156,10 @@ func atLeast[T int | time.Duration](value, least T) error {
 
 func between[T int | time.Duration](value, least, most T) error {
 	return want(least <= value && value <= most, fmt.Sprintf("it is %v; set it between %v and %v", value, least, most))
+}
+
+func limit(value int) error {
+	return want(value > 0 || value == -1, fmt.Sprintf("it is %d; set it to 1 or more, or to -1 for no limit", value))
 }
 
 func want(ok bool, otherwise string) error {

@@ -15,7 +15,7 @@ import (
 const bodyTimeout = 30 * time.Second
 
 func refuse(w http.ResponseWriter, p *problem.Problem) {
-	if p.Status == http.StatusServiceUnavailable {
+	if p.Status == http.StatusServiceUnavailable || p.Status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
 	writeJSON(w, p.Status, problemType, p)

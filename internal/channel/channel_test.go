@@ -14,6 +14,7 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -35,7 +36,7 @@ func TestWhatIsOverALimitIsShortenedAndKept(t *testing.T) {
 }
 
 func TestAKnownBotIsAnsweredOnlySoOften(t *testing.T) {
-	link := &Link{policy: Policy{LoopLimit: 30}, metrics: metrics.New(), logger: slog.New(slog.DiscardHandler), streaks: recent[streak]{keep: time.Hour}}
+	link := &Link{policy: Policy{LoopLimit: 30}, metrics: metrics.New(), logger: slog.New(slog.DiscardHandler), streaks: recent.Map[streak]{Keep: time.Hour}}
 	looping := func(turn int, metadata string) bool {
 		looping, _ := link.breakLoop(t.Context(), responder.Turn{ID: fmt.Sprint(turn), Pending: []responder.Message{{Metadata: []byte(metadata)}}})
 		return looping
@@ -47,15 +48,6 @@ func TestAKnownBotIsAnsweredOnlySoOften(t *testing.T) {
 	}
 	if !looping(100, `{"bot":true}`) || looping(101, `{}`) || looping(102, `{"bot":true}`) {
 		t.Error("want silence for the bot, until a person has written")
-	}
-}
-
-func TestRecentForgets(t *testing.T) {
-	r, now := recent[int]{keep: time.Minute}, time.Now()
-	r.change("a", now, func(n *int) { *n = 1 })
-	r.change("b", now.Add(time.Hour), func(*int) {})
-	if len(r.entries) != 1 {
-		t.Errorf("got %v", r.entries)
 	}
 }
 

@@ -55,7 +55,7 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 			return notAllowed, nil
 		}
 		if e.Album != "" { // Only its first message has the caption.
-			l.albums.change(e.Album, time.Now(), func(addressed *bool) {
+			l.albums.Change(e.Album, time.Now(), func(addressed *bool) {
 				*addressed = *addressed || e.Addressed
 				e.Addressed = *addressed
 			})

@@ -11,6 +11,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/recent"
 )
 
 // Log is where a link stores input.
@@ -45,10 +46,10 @@ type Link struct {
 	logger  *slog.Logger
 
 	sends   *rate.Limiter
-	paces   recent[pacing]    // by chat
-	typed   recent[time.Time] // by conversation
-	streaks recent[streak]    // by conversation
-	albums  recent[bool]      // whether each is addressed to the bot
+	paces   recent.Map[pacing]    // by chat
+	typed   recent.Map[time.Time] // by conversation
+	streaks recent.Map[streak]    // by conversation
+	albums  recent.Map[bool]      // whether each is addressed to the bot
 }
 
 // NewLink starts nothing: requests, turns and [Link.Poll] drive it.
@@ -61,10 +62,10 @@ func NewLink(channel Channel, policy Policy, log Log, metrics *metrics.Metrics, 
 	return &Link{
 		channel: channel, traits: traits, policy: policy, log: log, metrics: metrics, logger: logger,
 		sends:   rate.NewLimiter(rate.Limit(traits.Rate), 1),
-		paces:   recent[pacing]{keep: limits.LoopWindow},
-		typed:   recent[time.Time]{keep: traits.TypingEvery},
-		streaks: recent[streak]{keep: limits.SlowLoopWindow},
-		albums:  recent[bool]{keep: time.Minute},
+		paces:   recent.Map[pacing]{Keep: limits.LoopWindow},
+		typed:   recent.Map[time.Time]{Keep: traits.TypingEvery},
+		streaks: recent.Map[streak]{Keep: limits.SlowLoopWindow},
+		albums:  recent.Map[bool]{Keep: time.Minute},
 	}
 }
 

@@ -46,7 +46,7 @@ func (l *Link) breakLoop(ctx context.Context, turn responder.Turn) (looping bool
 	onlyBots := !slices.ContainsFunc(turn.Pending, func(m responder.Message) bool { return !originOf(m).Bot })
 	now := time.Now()
 	var tooFast bool
-	l.streaks.change(turn.Conversation, now, func(s *streak) {
+	l.streaks.Change(turn.Conversation, now, func(s *streak) {
 		s.add(turn.ID, onlyBots, now)
 		if tooFast = s.over(l.policy.LoopLimit, now); tooFast {
 			s.started = nil // So that a resume starts afresh.

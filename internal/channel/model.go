@@ -41,11 +41,11 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	for wait := time.Duration(0); sleep(ctx, wait); {
 		now := time.Now()
 		var chat pacing
-		l.paces.change(to.Chat, now, func(p *pacing) { chat = *p })
+		l.paces.Change(to.Chat, now, func(p *pacing) { chat = *p })
 		if wait = chat.next.Sub(now); chat.throttled && wait > 0 {
 			continue
 		}
-		l.typed.change(l.traits.conversation(to), now, func(at *time.Time) {
+		l.typed.Change(l.traits.conversation(to), now, func(at *time.Time) {
 			if wait = l.traits.TypingEvery - now.Sub(*at); at.IsZero() || wait <= 0 {
 				*at, wait = now, 0
 			}
@@ -70,7 +70,7 @@ func (l *Link) showTyping(ctx context.Context, to Address, message string) error
 	err := l.channel.Typing(ctx, to, message)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Wait > 0 {
 		now := time.Now()
-		l.paces.change(to.Chat, now, func(p *pacing) { p.delay(now.Add(refusal.Wait), true) })
+		l.paces.Change(to.Chat, now, func(p *pacing) { p.delay(now.Add(refusal.Wait), true) })
 	}
 	return err
 }

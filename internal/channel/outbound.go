@@ -31,7 +31,7 @@ func (l *Link) Receive(ctx context.Context, piece responder.Reply) error {
 		return journal.ErrNotYet
 	}
 	err := l.channel.Send(ctx, to, piece.Text)
-	l.typed.change(piece.Conversation, time.Now(), func(at *time.Time) { *at = time.Time{} }) // A message ends the sign.
+	l.typed.Change(piece.Conversation, time.Now(), func(at *time.Time) { *at = time.Time{} }) // A message ends the sign.
 	if !errors.As(err, &refusal) {
 		return err
 	}
@@ -67,7 +67,7 @@ func (l *Link) awaitTurn(ctx context.Context, chat string) error {
 	for patience := time.Now().Add(limits.PaceWait); ; {
 		now := time.Now()
 		var wait time.Duration
-		l.paces.change(chat, now, func(p *pacing) {
+		l.paces.Change(chat, now, func(p *pacing) {
 			if wait = p.next.Sub(now); p.sending {
 				wait = l.traits.Pace(chat)
 			}
@@ -89,7 +89,7 @@ func (l *Link) endTurn(chat string, refusal *Refusal) {
 	if throttled {
 		wait = max(wait, refusal.Wait)
 	}
-	l.paces.change(chat, now, func(p *pacing) {
+	l.paces.Change(chat, now, func(p *pacing) {
 		p.sending = false
 		p.delay(now.Add(wait), throttled)
 	})

@@ -23,6 +23,10 @@ const FormatKey = "turngate.format"
 // FormatHeader is where a record holds its Format.
 const FormatHeader = "Turngate-Format"
 
+// StateHeader holds all of a document's entry but its content, so that the body
+// is the bytes as written, and a listing needs no bodies.
+const StateHeader = "Turngate-State"
+
 // kindHeader tells records from messages, so no text can pass for a record.
 const kindHeader = "Turngate-Kind"
 
@@ -30,10 +34,19 @@ const kindHeader = "Turngate-Kind"
 // break a promise, so the conversation is left to that release's workers.
 var ErrNewerFormat = errors.New("the entry was written by a newer turngate; upgrade this worker")
 
+// IsNewer reports whether a later release wrote an entry.
+func IsNewer(header nats.Header) bool {
+	format, _ := strconv.Atoi(header.Get(FormatHeader))
+	return format > Format
+}
+
+// IsOutcome needs only an entry's header.
+func IsOutcome(header nats.Header) bool { return header.Get(kindHeader) == Outcome{}.kind() }
+
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.
 func Decode(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
-	if format, _ := strconv.Atoi(header.Get(FormatHeader)); format > Format {
+	if IsNewer(header) {
 		return nil, ErrNewerFormat
 	}
 	body, err := decodeBody(key, seq, header, data)

@@ -78,9 +78,10 @@ func LookUp(ctx context.Context, js jetstream.JetStream, subject, id string) (ui
 
 // Query names one entry of a stream.
 type Query struct {
-	Seq     uint64 `json:"seq,omitempty"`
-	LastFor string `json:"last_by_subj,omitempty"`
-	NextFor string `json:"next_by_subj,omitempty"` // from Seq on
+	Seq     uint64    `json:"seq,omitempty"`
+	LastFor string    `json:"last_by_subj,omitempty"`
+	NextFor string    `json:"next_by_subj,omitempty"` // from Seq on
+	Since   time.Time `json:"start_time,omitzero"`
 }
 
 // Stored is an entry of any stream.
@@ -94,10 +95,25 @@ type Stored struct {
 // AskLeader returns an entry, or the zero one. It speaks the API itself, because
 // the jetstream package would ask any replica.
 func AskLeader(ctx context.Context, conn *nats.Conn, stream string, query Query) (Stored, error) {
+	request, _ := json.Marshal(query) // No field can fail.
+	return ask(ctx, conn, "GET."+stream, request)
+}
+
+// Remove deletes an entry, if it is still there.
+func Remove(ctx context.Context, conn *nats.Conn, stream string, seq uint64) error {
+	_, err := ask(ctx, conn, "DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, seq))
+	if err != nil {
+		if found, lookErr := AskLeader(ctx, conn, stream, Query{Seq: seq}); lookErr == nil && found.Seq == 0 {
+			return nil // NATS has no one code for that.
+		}
+	}
+	return err
+}
+
+func ask(ctx context.Context, conn *nats.Conn, what string, request []byte) (Stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	request, _ := json.Marshal(query) // No field can fail.
-	msg, err := conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream, request)
+	msg, err := conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG."+what, request)
 	var response struct {
 		Error   *jetstream.APIError
 		Message Stored
@@ -107,7 +123,7 @@ func AskLeader(ctx context.Context, conn *nats.Conn, stream string, query Query)
 	}
 	switch {
 	case err != nil:
-		return Stored{}, fmt.Errorf("NATS did not answer a read (%w)", Translate(err))
+		return Stored{}, fmt.Errorf("NATS did not answer (%w)", Translate(err))
 	case response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
 		return Stored{}, response.Error
 	}

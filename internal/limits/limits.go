@@ -22,6 +22,10 @@ const (
 	AttachmentURL = 4 << 10
 	// Label is an author, or an attachment's name or type.
 	Label = 128
+	// RateBurst is how many seconds' worth of its rate a conversation may send at once.
+	RateBurst = 10 * time.Second
+	// PendingSamples is how often a conversation's counter is read while it fills up.
+	PendingSamples = 20
 	// Metadata is the producer's own JSON, which is copied into an outcome and its reply.
 	Metadata = 8 << 10
 )

@@ -17,6 +17,9 @@ const (
 	All Key = ">"
 )
 
+// Buckets are the three of a namespace.
+var Buckets = []string{"counters", "timers", "leases"}
+
 // Namespace is the prefix that lets several bots share one cluster.
 type Namespace string
 
@@ -81,6 +84,9 @@ func (n Namespace) Worker(tokens ...string) string {
 
 // Bucket is the full name of a KV bucket.
 func (n Namespace) Bucket(name string) string { return string(n) + "_" + name }
+
+// BucketStream is the stream behind a KV bucket.
+func (n Namespace) BucketStream(name string) string { return "KV_" + n.Bucket(name) }
 
 func (n Namespace) stream(name string) string { return strings.ToUpper(string(n)) + "_" + name }
 

@@ -16,5 +16,8 @@ func NewWorker() string {
 	return string(host) + "-" + strings.ToLower(rand.Text()[:8])
 }
 
+// Sweeper is the key of the lease on removing old entries.
+const Sweeper = "retention.sweeper"
+
 // Poller is the key of the lease on polling a channel. No conversation's key has a dot.
 func Poller(channel string) string { return channel + ".poller" }

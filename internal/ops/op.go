@@ -61,7 +61,9 @@ type Backend struct {
 	Admin    *admin.Admin
 	Producer *ingest.Producer
 	// Send is the producer's, behind the check for room.
-	Send  func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+	Send func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+	// Pace refuses input for a conversation that gets too much.
+	Pace  func(conversation string) error
 	Claim func(ctx context.Context, draft string) error
 }
 

@@ -70,9 +70,9 @@ func turns(name, description string) Spec {
 // The operations on conversations.
 var (
 	Send          = define(turns("send", "Store a message."), sendMessage)
-	EditMessage   = define(turns("edit", "Replace a message's text."), editMessage)
-	DeleteMessage = define(turns("delete", "Withdraw a message."), deleteMessage)
-	Typing        = define(turns("typing", "Extend the window."), control((*ingest.Producer).Typing))
+	EditMessage   = define(turns("edit", "Replace a message's text."), paced(editMessage))
+	DeleteMessage = define(turns("delete", "Withdraw a message."), paced(deleteMessage))
+	Typing        = define(turns("typing", "Extend the window."), paced(control((*ingest.Producer).Typing)))
 	Pause         = define(turns("pause", "Let a person take over."), pause)
 	Resume        = define(turns("resume", "End a pause."), control((*ingest.Producer).Resume))
 	Stop          = define(turns("stop", "Drop what is pending."), control((*ingest.Producer).Stop))
@@ -105,6 +105,18 @@ func sendMessage(ctx context.Context, s scope, r SendRequest) (ingest.Ack, error
 	m := Outgoing(r.Message.Message)
 	m.ID = string(r.ID)
 	return s.Send(ctx, r.Name, m)
+}
+
+func (c Conversation) name() string { return c.Name }
+
+// paced is not for a pause or a stop, which must get through a flood.
+func paced[Request interface{ name() string }](run func(context.Context, scope, Request) (ingest.Ack, error)) func(context.Context, scope, Request) (ingest.Ack, error) {
+	return func(ctx context.Context, s scope, r Request) (ingest.Ack, error) {
+		if err := s.Pace(r.name()); err != nil {
+			return ingest.Ack{}, err
+		}
+		return run(ctx, s, r)
+	}
 }
 
 func editMessage(ctx context.Context, s scope, r EditMessageRequest) (ingest.Ack, error) {

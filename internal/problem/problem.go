@@ -59,6 +59,7 @@ func statusOf(err error, refusal *gate.Refusal) int {
 		admin.ErrInvalid:     http.StatusBadRequest,
 		ingest.ErrNotFound:   http.StatusNotFound,
 		admin.ErrNotFound:    http.StatusNotFound,
+		ingest.ErrTooMany:    http.StatusTooManyRequests,
 		admin.ErrBusy:        http.StatusConflict,
 		responder.ErrStale:   http.StatusConflict,
 		gate.ErrTooLarge:     http.StatusRequestEntityTooLarge,

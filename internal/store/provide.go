@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -92,4 +93,25 @@ func (s *Store) provideConsumer(ctx context.Context, starting bool) (jetstream.C
 		})
 	}
 	return consumer, err
+}
+
+// Remove deletes a namespace's streams and buckets. Its workers must have stopped, or they create them again.
+func Remove(ctx context.Context, conn *nats.Conn, ns names.Namespace) error {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	var streams []string
+	for _, config := range (Config{Namespace: ns}).streams() {
+		streams = append(streams, config.Name)
+	}
+	for _, bucket := range names.Buckets {
+		streams = append(streams, ns.BucketStream(bucket))
+	}
+	for _, name := range streams {
+		if failed := js.DeleteStream(ctx, name); failed != nil && !errors.Is(failed, jetstream.ErrStreamNotFound) {
+			err = errors.Join(err, fmt.Errorf("%w; remove it with `nats stream rm %s`", failed, name))
+		}
+	}
+	return err
 }

@@ -8,13 +8,13 @@ import (
 )
 
 var messages = map[string]string{
-	`"text":"hi @Table_bot!"`:                             "said  true hi @Table_bot!",
-	`"text":"hi @table_bot2"`:                             "said  false hi @table_bot2",
-	`"text":"/start"`:                                     "said  true /start",
-	`"text":"/start@other_bot"`:                           "said  false /start@other_bot",
-	`"sticker":{"emoji":"👍"}`:                             "said  false 👍",
+	`"text":"hi @Table_bot!"`:                              "said  true hi @Table_bot!",
+	`"text":"hi @table_bot2"`:                              "said  false hi @table_bot2",
+	`"text":"/start"`:                                      "said  true /start",
+	`"text":"/start@other_bot"`:                            "said  false /start@other_bot",
+	`"sticker":{"emoji":"👍"}`:                              "said  false 👍",
 	`"text":"fix this","reply_to_message":{"text":"typo"}`: "said  false [replying to: typo] fix this",
-	`"new_chat_title":"x"`:                                "unknown  false ",
+	`"new_chat_title":"x"`:                                 "unknown  false ",
 	`"text":"a","message_thread_id":5,"reply_to_message":{"message_id":5,"from":{"id":42}}`:                         "said  true a",
 	`"text":"a","message_thread_id":5,"is_topic_message":true,"reply_to_message":{"message_id":5,"from":{"id":42}}`: "said 5 false a",
 }

@@ -1,0 +1,202 @@
+// Package bench plays bursts to running workers, and checks and times their replies.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/responder"
+)
+
+// patience is how long a run may go without a reply, beyond its window and model time.
+const patience = 30 * time.Second
+
+// Load is what to play.
+type Load struct {
+	Conversations, Turns, Burst, Producers int
+	Quiet, ModelTime                       time.Duration
+}
+
+// Sender is a worker's way in.
+type Sender func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+
+// Percentiles are in milliseconds.
+type Percentiles struct {
+	P50 float64 `json:"p50"`
+	P90 float64 `json:"p90"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+}
+
+// Result is what a run measured.
+type Result struct {
+	Messages       int     `json:"messages"`
+	Replies        int     `json:"replies"`
+	ModelCalls     int     `json:"model_calls"`
+	Seconds        float64 `json:"seconds"`
+	TurnsPerSecond float64 `json:"turns_per_second"`
+	// Stored is from sending a message to its acknowledgement, and Wait from sending a burst's last to the reply.
+	Stored     Percentiles `json:"stored_ms"`
+	Wait       Percentiles `json:"wait_ms"`
+	Unanswered int         `json:"unanswered"`
+	Doubled    int         `json:"answered_twice"`
+}
+
+// Run is the model and the receiver of the workers under test.
+type Run struct {
+	Load
+
+	mu            sync.Mutex
+	sent          []time.Time // by message
+	answers       []string    // by message: the id of its reply
+	answered      int
+	stored, waits []time.Duration
+	result        Result
+	lastReply     time.Time
+	replied       chan struct{}
+}
+
+// New prepares a run.
+func New(load Load) *Run {
+	n := load.Conversations * load.Turns * load.Burst
+	return &Run{Load: load, sent: make([]time.Time, n), answers: make([]string, n), replied: make(chan struct{}, 1), result: Result{Messages: n}}
+}
+
+// Answer stands in for a model.
+func (r *Run) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+	r.mu.Lock()
+	r.result.ModelCalls++
+	r.mu.Unlock()
+	select {
+	case <-time.After(r.ModelTime):
+	case <-ctx.Done():
+	}
+	return responder.Answer{Text: turn.Text()}, ctx.Err()
+}
+
+// Receive ignores a reply that is sent again under its id, as a receiver should.
+func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var asked time.Time
+	for _, id := range reply.Answers {
+		switch n, err := strconv.Atoi(id); {
+		case err != nil || n < 0 || n >= len(r.answers):
+			return responder.Permanent(fmt.Errorf("%q was not sent", id))
+		case r.answers[n] == reply.ID:
+			return nil
+		case r.answers[n] != "":
+			r.result.Doubled++
+		default:
+			r.answers[n], r.answered, asked = reply.ID, r.answered+1, r.sent[n]
+		}
+	}
+	r.result.Replies++
+	if r.lastReply = time.Now(); !asked.IsZero() {
+		r.waits = append(r.waits, r.lastReply.Sub(asked))
+	}
+	select {
+	case r.replied <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// Progress is how many messages have been stored, and how many answered.
+func (r *Run) Progress() (stored, answered int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.stored), r.answered
+}
+
+// Play sends every conversation a burst, waits for the replies, and does so once for each turn.
+func (r *Run) Play(ctx context.Context, workers []Sender) (Result, error) {
+	began := time.Now()
+	var err error
+	for turn := 0; turn < r.Turns && err == nil; turn++ {
+		if err = r.sendBursts(ctx, workers, turn); err == nil {
+			err = r.await(ctx, (turn+1)*r.Conversations*r.Burst)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result := r.result
+	result.Unanswered, result.Stored, result.Wait = result.Messages-r.answered, percentiles(r.stored), percentiles(r.waits)
+	if result.Seconds = max(r.lastReply.Sub(began).Seconds(), 0); result.Seconds > 0 {
+		result.TurnsPerSecond = float64(r.answered) / float64(r.Burst) / result.Seconds
+	}
+	if result.Doubled > 0 {
+		err = errors.Join(err, fmt.Errorf("%d messages were answered twice", result.Doubled))
+	}
+	return result, err
+}
+
+func (r *Run) sendBursts(ctx context.Context, workers []Sender, turn int) error {
+	group, sending := errgroup.WithContext(ctx)
+	group.SetLimit(r.Producers)
+	for c := 0; c < r.Conversations && sending.Err() == nil; c++ {
+		group.Go(func() (err error) {
+			first := (turn*r.Conversations + c) * r.Burst
+			for n := first; n < first+r.Burst && err == nil; n++ {
+				err = r.send(sending, workers[n%len(workers)], "c"+strconv.Itoa(c), n)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// send tries again under the same id, as a producer should.
+func (r *Run) send(ctx context.Context, worker Sender, conversation string, n int) error {
+	began := time.Now()
+	r.mu.Lock()
+	r.sent[n] = began
+	r.mu.Unlock()
+	for {
+		_, err := worker(ctx, conversation, ingest.Message{ID: strconv.Itoa(n), Text: "I need a table for four, tonight"})
+		if err == nil {
+			break
+		}
+		if ctx.Err() != nil || time.Since(began) > patience {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stored = append(r.stored, time.Since(began))
+	return nil
+}
+
+func (r *Run) await(ctx context.Context, messages int) error {
+	for {
+		_, answered := r.Progress()
+		if answered >= messages {
+			return nil
+		}
+		select {
+		case <-r.replied:
+		case <-time.After(r.Quiet + r.ModelTime + patience):
+			return fmt.Errorf("replies stopped, with %d messages unanswered", messages-answered)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func percentiles(all []time.Duration) Percentiles {
+	if len(all) == 0 {
+		return Percentiles{}
+	}
+	slices.Sort(all)
+	at := func(percent int) float64 { return float64(all[(len(all)*percent+99)/100-1].Microseconds()) / 1000 }
+	return Percentiles{P50: at(50), P90: at(90), P99: at(99), Max: at(100)}
+}

@@ -1,0 +1,143 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/retention"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/testkit"
+	"github.com/turngate/turngate/pipeline"
+	"github.com/turngate/turngate/pipeline/pipelinetest"
+	"github.com/turngate/turngate/responder"
+)
+
+func kindsIn(t *testing.T, bot *pipelinetest.Bot, conversation string) (kinds []string) {
+	t.Helper()
+	for _, event := range must(bot.Admin().Timeline(t.Context(), conversation, admin.Page{})).Events {
+		kinds = append(kinds, event.Kind)
+	}
+	return kinds
+}
+
+func sweep(t *testing.T, js jetstream.JetStream, cutoff time.Time) {
+	t.Helper()
+	logger := slog.New(slog.DiscardHandler)
+	s := must(store.Open(t.Context(), js, store.Config{Namespace: names.Default, Replicas: 1, DedupeWindow: 24 * time.Hour, AckWait: 10 * time.Second}, logger))
+	testkit.OK(t, retention.Sweeper{Store: s, Logger: logger}.Sweep(t.Context(), cutoff))
+}
+
+func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
+	t.Parallel()
+	var receiverUp atomic.Bool
+	model := make(puppet)
+	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce, Receiver: responder.ReceiverFunc(func(_ context.Context, r responder.Reply) error {
+		if r.Conversation == "owed" && !receiverUp.Load() {
+			return errors.New("down")
+		}
+		return nil
+	})})
+	js := testkit.Connect(t, bot.NATSURL())
+	bot.Say("owed", "first") // It holds the ack floor back, too.
+	model.next(t, "first").answer("late")
+	for _, text := range []string{"a", "b"} {
+		bot.Say("ann", text)
+		model.next(t, text).answer("re " + text)
+		bot.Reply("ann")
+	}
+	bot.Say("ann", "c")
+	pending := model.next(t, "c")
+	must(bot.Producer().Pause(t.Context(), "paused", 0))
+
+	sweep(t, js, time.Now().Add(time.Hour))
+	if got := kindsIn(t, bot, "ann"); !slices.Equal(got, []string{"outcome", "receipt", "message"}) {
+		t.Errorf("ann has %v", got)
+	}
+	if got := kindsIn(t, bot, "owed"); got[0] != "message" {
+		t.Errorf("the undelivered turn has %v", got)
+	}
+	pending.answer("re c")
+	expectReply(t, bot, "ann", "re c")
+	receiverUp.Store(true)
+	expectReply(t, bot, "owed", "late")
+	settled(t, js)
+
+	// With the counters gone too, what is left is enough.
+	sweep(t, js, time.Now().Add(time.Hour))
+	testkit.OK(t, must(js.Stream(t.Context(), "KV_turngate_counters")).Purge(t.Context()))
+	bot.Say("paused", "hello?")
+	bot.Say("ann", "d")
+	expectPrompt(t, model.next(t, "d").Turn, "user: a", "assistant: re a", "user: b", "assistant: re b", "user: c", "assistant: re c", "user: d")
+	request(t, "GET", bot.URL()+"/v1/conversations/paused", "").expect(t, 200, `"state":"paused"`)
+	if replies := must(js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State; replies.Msgs != 0 || replies.LastSeq != 4 {
+		t.Errorf("the reply stream has %+v", replies)
+	}
+}
+
+func TestRetentionKeepsAListedFailureRetryable(t *testing.T) {
+	t.Parallel()
+	var healthy atomic.Bool
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce, Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+		if !healthy.Load() {
+			return responder.Answer{}, responder.Permanent(errors.New("down"))
+		}
+		return responder.Answer{Text: turn.Text()}, nil
+	})})
+	js := testkit.Connect(t, bot.NATSURL())
+	bot.Say("ann", "hi")
+	settled(t, js)
+	failure := must(bot.Admin().Failures(t.Context(), admin.Page{})).Failures[0]
+	sweep(t, js, failure.At)
+	healthy.Store(true)
+	testkit.OK(t, bot.Admin().Retry(t.Context(), "ann", failure.Seq))
+	expectReply(t, bot, "ann", "hi")
+}
+
+func TestRetentionKeepsTheVersionThatWasCurrent(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{})
+	g, ctx := bot.Gate(), t.Context()
+	first := must(g.Create(ctx, "plan", []byte("1"), gate.Options{}))
+	second := must(g.Append(ctx, "plan", []byte("2"), gate.Options{}))
+	_, refused := g.Put(ctx, "plan", nil, gate.Options{Base: first.Version})
+	testkit.OK(t, g.Release(ctx, "plan", must(g.Reserve(ctx, "plan", "ann", time.Minute)).Token))
+	held := must(g.Reserve(ctx, "plan", "bob", time.Minute))
+	cutoff := time.Now()
+	third := must(g.Append(ctx, "plan", []byte("3"), gate.Options{Reservation: held.Token}))
+
+	js := testkit.Connect(t, bot.NATSURL())
+	for _, want := range [][]uint64{{third.Version, second.Version}, {third.Version}} {
+		sweep(t, js, cutoff)
+		var got []uint64
+		for _, entry := range must(g.Log(ctx, "plan", 0, 0)).Entries {
+			got = append(got, entry.Version)
+		}
+		if !slices.Equal(got, want) || refused == nil {
+			t.Errorf("the log has %v, want %v", got, want)
+		}
+		cutoff = cutoff.Add(time.Hour)
+	}
+	if _, err := g.Put(ctx, "plan", []byte("0\n1"), gate.Options{Base: first.Version, Merge: true}); !errors.Is(err, gate.ErrConflict) {
+		t.Errorf("a merge from a version that has gone: %v", err)
+	}
+	request(t, "GET", bot.URL()+"/v1/docs/plan", "").expect(t, 200, "123")
+	request(t, "GET", fmt.Sprint(bot.URL(), "/v1/diff/plan?to=", third.Version), "").expect(t, 404, "RETENTION")
+}
+
+func TestRetentionRunsByItself(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce, Retention: new(time.Second)})
+	bot.Say("ann", "hi")
+	testkit.Eventually(t, "the message to go", func() bool { return slices.Equal(kindsIn(t, bot, "ann"), []string{"outcome", "receipt"}) })
+}
