@@ -24,6 +24,15 @@ type Cell[T Counter | Timer | Lease] struct {
 	missing  bool // a read found nothing, which may be a delete marker
 }
 
+// Value is the one that the cell last saw.
+func (c *Cell[T]) Value() T { return c.value }
+
+// Revision is that value's.
+func (c *Cell[T]) Revision() uint64 { return c.revision }
+
+// Assume gives a new cell what an earlier one saw. If that is out of date, a change only costs a read more.
+func (c *Cell[T]) Assume(value T, revision uint64) { c.value, c.revision = value, revision }
+
 // Load reads the value, possibly from a replica that is behind. One that is
 // missing or unreadable is zero.
 func (c *Cell[T]) Load(ctx context.Context) (T, error) {

@@ -51,6 +51,9 @@ func newConversation(w *worker, key names.Key, held *mailbox) *conversation {
 }
 
 func (c *conversation) run(ctx context.Context) {
+	epoch := c.w.Store.CountersEpoch()
+	c.takeBookmark(epoch)
+	defer c.leaveBookmark(epoch)
 	for failures := 0; !c.held.closeIfEmpty(); {
 		switch err := c.serve(ctx); {
 		case err == nil:

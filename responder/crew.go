@@ -3,7 +3,6 @@ package responder
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -80,8 +79,7 @@ func (c *crew) hear(subject string, msg *nats.Msg, on listener) {
 	case verbNews:
 		on.news(names.Key(body))
 	case verbInput:
-		var in input
-		if json.Unmarshal(body, &in) == nil {
+		if in, ok := decodeInput(body); ok {
 			on.input(in)
 		}
 	case verbClaim:
@@ -139,9 +137,8 @@ func (c *crew) forward(in input) bool {
 	if owner == c.self {
 		return false
 	}
-	data, err := json.Marshal(in)
 	bounce := c.namespace.Worker(c.self, verbBounce, owner, in.Ack)
-	return err == nil && c.conn.PublishRequest(c.namespace.Worker(owner, verbInput), bounce, data) == nil
+	return c.conn.PublishRequest(c.namespace.Worker(owner, verbInput), bounce, in.encode()) == nil
 }
 
 // owner uses rendezvous hashing, so a worker that comes or goes moves only its own share.

@@ -13,6 +13,8 @@ import (
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
+const streamReceiver = "stream"
+
 type namedReceiver struct {
 	name string
 	Receiver
@@ -31,7 +33,7 @@ func (r namedReceiver) pieces(reply Reply) []string {
 // orderReceivers puts the reply stream first, since it is the quickest. Those
 // that split come next, so that no other is tried again with each of their pieces.
 func (w *worker) orderReceivers() []namedReceiver {
-	first, last := []namedReceiver{{"stream", ReceiverFunc(w.publishReply)}}, []namedReceiver{}
+	first, last := []namedReceiver{{streamReceiver, ReceiverFunc(w.publishReply)}}, []namedReceiver{}
 	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
 		w.Metrics.DeliveryFailures.WithLabelValues(name) // So that it starts at zero.
 		if _, splits := w.Receivers[name].(splitter); splits {
@@ -94,7 +96,10 @@ func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 	}
 }
 
-func (s *session) send(ctx context.Context, receiver Receiver, reply Reply) error {
+func (s *session) send(ctx context.Context, receiver namedReceiver, reply Reply) error {
+	if receiver.name == streamReceiver { // It has its own timeout, and is nobody else's code.
+		return receiver.Receive(ctx, reply)
+	}
 	sending := start(ctx, s.w, s.w.DeliveryTimeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, receiver.Receive(ctx, reply)
 	})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,10 +23,27 @@ import (
 // survives a crash.
 type input struct {
 	turn.Arrival
-	Key names.Key `json:"key"`
-	Ack string    `json:"ack"` // the subject that takes a verdict, from any worker
+	Key names.Key
+	Ack string // the subject that takes a verdict, from any worker
 
 	touched time.Time // when the consumer last heard of it
+}
+
+// encode is for another worker. It is not JSON, since most messages pass through it.
+func (in input) encode() []byte {
+	return fmt.Appendf(nil, "%s %d %d %t %s", in.Key, in.Seq, in.At.UnixNano(), in.Control, in.Ack)
+}
+
+// decodeInput ignores further fields, so that a later release may add some.
+func decodeInput(data []byte) (in input, ok bool) {
+	fields := strings.Fields(string(data))
+	if len(fields) < 5 {
+		return in, false
+	}
+	seq, seqErr := strconv.ParseUint(fields[1], 10, 64)
+	at, atErr := strconv.ParseInt(fields[2], 10, 64)
+	in = input{Arrival: turn.Arrival{Seq: seq, At: time.Unix(0, at).UTC(), Control: fields[3] == "true"}, Key: names.Key(fields[0]), Ack: fields[4]}
+	return in, seqErr == nil && atErr == nil
 }
 
 // verdict is an answer to the consumer, in JetStream's words.
@@ -82,6 +101,10 @@ func drain(pull jetstream.ConsumeContext) {
 
 // sort passes an input to its worker, and acknowledges any other entry at once.
 func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
+	if journal.IsRoutine(msg.Headers()) {
+		answer(w.conn, []input{{Ack: msg.Reply()}}, acknowledge)
+		return
+	}
 	meta, err := msg.Metadata()
 	if err != nil {
 		return

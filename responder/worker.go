@@ -15,6 +15,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -48,6 +49,7 @@ type worker struct {
 	inbox     *inbox
 	crew      *crew
 	drafts    drafts
+	bookmarks recent.Map[bookmark]
 	slots     chan struct{} // one for each model call under way
 	complaint rate.Sometimes
 
@@ -107,6 +109,7 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
+		bookmarks: recent.Map[bookmark]{Keep: limits.LeaseTTL / 2, Room: limits.Bookmarks},
 		slots:     make(chan struct{}, o.Concurrency),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}

@@ -122,9 +122,7 @@ func (r *Run) Play(ctx context.Context, workers []Sender) (Result, error) {
 	began := time.Now()
 	var err error
 	for turn := 0; turn < r.Turns && err == nil; turn++ {
-		if err = r.sendBursts(ctx, workers, turn); err == nil {
-			err = r.await(ctx, (turn+1)*r.Conversations*r.Burst)
-		}
+		err = r.round(ctx, workers, turn)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -139,7 +137,7 @@ func (r *Run) Play(ctx context.Context, workers []Sender) (Result, error) {
 	return result, err
 }
 
-func (r *Run) sendBursts(ctx context.Context, workers []Sender, turn int) error {
+func (r *Run) round(ctx context.Context, workers []Sender, turn int) error {
 	group, sending := errgroup.WithContext(ctx)
 	group.SetLimit(r.Producers)
 	for c := 0; c < r.Conversations && sending.Err() == nil; c++ {
@@ -151,7 +149,10 @@ func (r *Run) sendBursts(ctx context.Context, workers []Sender, turn int) error 
 			return err
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return r.await(ctx, (turn+1)*r.Conversations*r.Burst)
 }
 
 // send tries again under the same id, as a producer should.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,6 +43,13 @@ func IsNewer(header nats.Header) bool {
 
 // IsOutcome needs only an entry's header.
 func IsOutcome(header nats.Header) bool { return header.Get(kindHeader) == Outcome{}.kind() }
+
+// IsRoutine reports from its header that an entry is one of a turn's own records, and no input.
+func IsRoutine(header nats.Header) bool {
+	return slices.Contains(routine, header.Get(kindHeader)) && !IsNewer(header)
+}
+
+var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind()}
 
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.

@@ -62,6 +62,8 @@ const (
 const (
 	// Conversations is how many have work in one worker's memory. The rest wait on the consumer.
 	Conversations = 20_000
+	// Bookmarks is how many idle conversations a worker remembers the revisions of, at least, and half of at most.
+	Bookmarks = 10_000
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
 	// ModelRetryAfter is the longest Retry-After that a turn waits out; a longer one fails it.

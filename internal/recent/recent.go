@@ -9,6 +9,8 @@ import (
 // Map keeps a value for at least Keep after its last change. It is safe for concurrent use.
 type Map[V any] struct {
 	Keep time.Duration
+	// Room, if set, ends that early once so many other keys have been changed.
+	Room int
 
 	mu         sync.Mutex
 	young, old map[string]*V
@@ -21,7 +23,7 @@ func (m *Map[V]) Change(key string, now time.Time, change func(*V)) {
 	defer m.mu.Unlock()
 	if age := now.Sub(m.turned); age > 2*m.Keep {
 		m.young, m.old, m.turned = map[string]*V{}, nil, now
-	} else if age > m.Keep {
+	} else if age > m.Keep || m.Room > 0 && len(m.young) >= m.Room {
 		m.young, m.old, m.turned = map[string]*V{}, m.young, now
 	}
 	value := m.young[key]

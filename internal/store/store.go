@@ -150,6 +150,9 @@ func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
 // Buckets are the counters, timers and leases.
 func (s *Store) Buckets() *kv.Buckets { return s.findings().buckets }
 
+// CountersEpoch changes when that bucket is made anew, and its revisions start again.
+func (s *Store) CountersEpoch() int64 { return s.findings().countersBorn.UnixNano() }
+
 // Consumer is the durable consumer of the chat stream.
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }
 

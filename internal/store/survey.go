@@ -14,11 +14,12 @@ import (
 
 // findings are what one survey learned.
 type findings struct {
-	buckets     *kv.Buckets
-	consumer    jetstream.Consumer
-	ackFloor    uint64
-	room        int64 // bytes, until new input is refused
-	clockOffset time.Duration
+	buckets      *kv.Buckets
+	countersBorn time.Time
+	consumer     jetstream.Consumer
+	ackFloor     uint64
+	room         int64 // bytes, until new input is refused
+	clockOffset  time.Duration
 }
 
 // survey finds or creates everything. Only a worker that is starting changes
@@ -44,6 +45,11 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 	if found.buckets, err = kv.Open(ctx, s.js, string(s.config.Namespace), s.config.Replicas); err != nil {
 		return found, err
 	}
+	counters, err := s.js.Stream(ctx, s.config.Namespace.BucketStream("counters"))
+	if err != nil {
+		return found, fmt.Errorf("counters: %w", err)
+	}
+	found.countersBorn = counters.CachedInfo().Created
 	if found.consumer, err = s.provideConsumer(ctx, starting); err != nil {
 		return found, fmt.Errorf("consumer: %w", err)
 	}
