@@ -48,7 +48,7 @@ func (t *Turn) Count(counter kv.Counter) kv.Counter {
 	if counter.Outcome > last.Seq {
 		return counter
 	}
-	counter.Outcome, counter.Through, counter.Delivery = last.Seq, last.Outcome.Through, string(last.Receipt.Result)
+	counter.Through, counter.Delivery = last.Outcome.Through, string(last.Receipt.Result)
 	counter.Paused, counter.PausedUntil = false, time.Time{}
 	if pause := last.Outcome.Pause; pause != nil {
 		counter.Paused, counter.PausedUntil = true, pause.Until
@@ -57,6 +57,19 @@ func (t *Turn) Count(counter kv.Counter) kv.Counter {
 	if counter.Version >= t.next {
 		counter.Pending++
 	}
-	counter.Version = max(counter.Version, t.log.Newest)
+	if counter.Outcome == 0 && last.Seq > 0 && !t.vouches(counter) {
+		counter.Version = max(counter.Version, last.Seq) // So that no turn that is further behind vouches.
+		return counter
+	}
+	counter.Outcome, counter.Version = last.Seq, max(counter.Version, t.log.Newest)
 	return counter
+}
+
+// vouches reports whether a counter that names no outcome may name this turn's
+// last. It may have been wiped, and if it then named an old outcome, a read from
+// the ack floor would miss a later one, with its history and its pause. So an
+// append must have proved the read current, and the counter must show no wipe,
+// no unread entry and no earlier doubt.
+func (t *Turn) vouches(counter kv.Counter) bool {
+	return t.appended && counter.Version > 0 && counter.Version < t.next && counter.Version != t.log.Last.Seq
 }

@@ -51,3 +51,23 @@ func TestSkipTrustsOnlyWhatTheLogBearsOut(t *testing.T) {
 		}
 	}
 }
+
+func TestCountNamesAnOutcomeOnlyIfNoLaterOneCanBeLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		counter kv.Counter
+		want    uint64
+	}{
+		"the first turn":            {kv.Counter{Version: 1}, 5},
+		"a later turn":              {kv.Counter{Version: 9, Outcome: 1}, 5},
+		"wiped since the commit":    {kv.Counter{}, 0},
+		"wiped, with unread input":  {kv.Counter{Version: 9}, 0},
+		"another worker is further": {kv.Counter{Version: 9, Outcome: 12}, 12},
+	} {
+		turn := New(Policy{}, "ann", "A")
+		turn.Appended(Append{Record: journal.Outcome{Result: journal.Silent, Through: 4}}, 5)
+		// A write that seems to fail is made again.
+		if got := turn.Count(turn.Count(c.counter)); got.Outcome != c.want {
+			t.Errorf("%s: got %+v, want outcome %d", name, got, c.want)
+		}
+	}
+}

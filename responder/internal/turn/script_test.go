@@ -24,6 +24,8 @@ import (
 //	context ID            store a message that needs no answer
 //	edit ID TEXT          store a control: also delete ID, typing, pause [DURATION], resume, stop, reset
 //	erase                 remove all entries so far
+//	wipe                  empty the counter
+//	A handed SEQ          the consumer gives A that input, with all before it acknowledged
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
@@ -69,6 +71,7 @@ type world struct {
 	now        time.Time
 	log        []journal.Entry
 	erased     int // how many entries have gone
+	counter    kv.Counter
 	workers    map[string]*actor
 	transcript strings.Builder
 }
@@ -104,6 +107,8 @@ func (w *world) play(words []string) {
 		w.store(journal.Control{Kind: journal.ControlKind(words[0]), For: strings.Join(words[1:], "")})
 	case "erase":
 		w.erased = len(w.log)
+	case "wipe":
+		w.counter = kv.Counter{}
 	case "at":
 		elapsed, _ := time.ParseDuration(words[1])
 		w.now = epoch.Add(elapsed)
@@ -131,6 +136,12 @@ func (w *world) worker(name string) *actor {
 func (w *world) tell(a *actor, verb, arg string) bool {
 	usage := &journal.Usage{Input: 7, Output: 3}
 	switch verb {
+	case "handed":
+		seq, _ := strconv.ParseUint(arg, 10, 64)
+		if w.counter = Advance(w.counter, []Arrival{{Seq: seq}}); w.counter.Outcome > 0 {
+			a.Skip(seq-1, w.counter, w.log[w.counter.Outcome-1])
+		}
+		return false
 	case "lease":
 		a.Leased()
 	case "news":
@@ -196,7 +207,8 @@ func (w *world) run(a *actor) {
 				w.note("index a failed %s", step.Failure.Stage)
 			}
 			a.Acknowledged()
-			w.note("acknowledge through %d", a.Count(kv.Counter{}).Through)
+			w.counter = a.Count(w.counter)
+			w.note("acknowledge through %d", a.Settled())
 		default:
 			w.notePause(step)
 			return

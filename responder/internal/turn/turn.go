@@ -28,6 +28,7 @@ type Turn struct {
 	tenure    tenure
 	draft     *draft
 	notBefore time.Time        // of the next model call
+	appended  bool             // under this lease
 	cleared   bool             // this worker's own append has announced a send
 	receipt   *journal.Receipt // of a send, until the log has it
 }
@@ -111,6 +112,7 @@ func (t *Turn) Saw(page journal.Page) {
 // Appended takes the result of an [Append] that was stored at seq.
 func (t *Turn) Appended(step Append, seq uint64) {
 	t.apply(journal.Entry{Seq: seq, Body: step.Record})
+	t.appended = true
 	switch step.Record.(type) {
 	case journal.Outcome, journal.Attempt:
 		t.cleared = t.log.Last.Owed()
@@ -153,7 +155,7 @@ func (t *Turn) Settled() uint64 { return t.settled }
 func (t *Turn) Position() uint64 { return t.next }
 
 // Leased says that the lease was taken. Others may have written meanwhile.
-func (t *Turn) Leased() { t.tenure, t.current, t.cleared = holding, false, false }
+func (t *Turn) Leased() { t.tenure, t.current, t.appended, t.cleared = holding, false, false, false }
 
 // Retire says to finish what is under way and start nothing.
 func (t *Turn) Retire() { t.tenure = max(t.tenure, retiring) }
