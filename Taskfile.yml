@@ -17,6 +17,27 @@ tasks:
     desc: Test the console in Chromium, which must be installed
     cmd: go -C e2e/browser test ./...
 
+  simulate:
+    desc: Check the promises in a million simulated schedules
+    cmd: go test ./responder/internal/sim -run Promises -schedules 1000000 -timeout 0
+
+  faults:
+    desc: Run real faults on three nodes for ten minutes
+    cmd: go test ./e2e -run Faults -faults 10m -timeout 20m -v
+
+  fuzz:
+    desc: Fuzz each parser for a minute
+    cmd: |
+      for package in $(go list ./...); do
+        for target in $(go test $package -list '^Fuzz' | grep '^Fuzz' || true); do
+          go test $package -run '^$' -fuzz "^$target$" -fuzztime 1m
+        done
+      done
+
+  scale:
+    desc: Measure long conversations, a long log, idle conversations and a soak
+    cmd: go test ./internal/bench -run '^$' -bench . -benchtime 1x -timeout 30m
+
   lint:
     desc: Run go vet and golangci-lint, which must be installed
     cmds:

@@ -3,13 +3,14 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/internal/store"
 )
 
@@ -17,56 +18,68 @@ import (
 type admission struct {
 	store               *store.Store
 	maxRate, maxPending int // negative: any
-	senders             recent.Map[sender]
+
+	mu      sync.Mutex
+	senders map[string]sender // only those that are in debt, or full
+	pruned  time.Time
 }
 
 type sender struct {
 	paidUntil time.Time // each input costs 1/maxRate seconds
-	full      bool
+	foundFull time.Time
 }
 
+func (s sender) full(now time.Time) bool { return now.Sub(s.foundFull) < time.Hour }
+
 func newAdmission(s *store.Store, c Config) *admission {
-	return &admission{store: s, maxRate: c.MaxRate, maxPending: c.MaxPending, senders: recent.Map[sender]{Keep: limits.RateBurst}}
+	return &admission{store: s, maxRate: c.MaxRate, maxPending: c.MaxPending, senders: map[string]sender{}}
+}
+
+func (a *admission) change(conversation string, change func(s *sender, now time.Time)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	now := time.Now()
+	if now.Sub(a.pruned) > time.Second {
+		maps.DeleteFunc(a.senders, func(_ string, s sender) bool { return s.paidUntil.Before(now) && !s.full(now) })
+		a.pruned = now
+	}
+	s := a.senders[conversation]
+	change(&s, now)
+	a.senders[conversation] = s
 }
 
 // pace refuses input that comes faster than the limit.
-func (a *admission) pace(conversation string) error {
-	_, err := a.charge(conversation)
-	return err
-}
-
-func (a *admission) charge(conversation string) (state sender, err error) {
-	now := time.Now()
-	a.senders.Change(conversation[:min(len(conversation), limits.ConversationID)], now, func(s *sender) {
-		if s.paidUntil.Before(now) {
-			s.paidUntil = now
-		}
-		if s.paidUntil.Sub(now) >= limits.RateBurst {
+func (a *admission) pace(conversation string) (err error) {
+	if a.maxRate < 0 {
+		return nil
+	}
+	a.change(conversation, func(s *sender, now time.Time) {
+		if debt := max(s.paidUntil.Sub(now), 0); debt < limits.RateBurst {
+			s.paidUntil = now.Add(debt + time.Second/time.Duration(a.maxRate))
+		} else {
 			err = fmt.Errorf("%w: the conversation gets over %d inputs a second; wait a second, and send it again", ingest.ErrTooMany, a.maxRate)
-		} else if a.maxRate > 0 {
-			s.paidUntil = s.paidUntil.Add(time.Second / time.Duration(a.maxRate))
 		}
-		state = *s
 	})
-	return state, err
+	return err
 }
 
 // admit also refuses a message that would join too many. To spare each message a
 // read, it asks the counter about a sample, and about all once one has found it full.
 func (a *admission) admit(ctx context.Context, conversation string) error {
-	state, err := a.charge(conversation)
-	sampled := state.full || rand.IntN(max(a.maxPending/limits.PendingSamples, 1)) == 0
-	if err != nil || a.maxPending < 0 || !sampled {
+	key, _ := names.KeyOf(conversation) // The producer reports a bad id, and trouble with NATS.
+	if err := a.pace(conversation); err != nil || key == "" || a.maxPending < 0 {
 		return err
 	}
-	var pending int
-	if key, invalid := names.KeyOf(conversation); invalid == nil { // The producer reports that, and trouble with NATS.
-		counter, _ := a.store.Buckets().Counter(string(key)).Load(ctx)
-		pending = counter.Pending
-		a.senders.Change(conversation, time.Now(), func(s *sender) { s.full = pending >= a.maxPending })
+	sampled := rand.IntN(max(a.maxPending/limits.PendingSamples, 1)) == 0
+	a.change(conversation, func(s *sender, now time.Time) { sampled = sampled || s.full(now) })
+	if !sampled {
+		return nil
 	}
-	if pending >= a.maxPending {
-		return fmt.Errorf("%w: the conversation has %d waiting for a reply; send it again once some are answered, or stop the conversation", ingest.ErrTooMany, pending)
+	counter, _ := a.store.Buckets().Counter(string(key)).Load(ctx)
+	if counter.Pending < a.maxPending {
+		a.change(conversation, func(s *sender, _ time.Time) { s.foundFull = time.Time{} })
+		return nil
 	}
-	return nil
+	a.change(conversation, func(s *sender, now time.Time) { s.foundFull = now })
+	return fmt.Errorf("%w: the conversation has %d waiting for a reply; send it again once some are answered, or stop the conversation", ingest.ErrTooMany, counter.Pending)
 }

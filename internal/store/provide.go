@@ -25,6 +25,9 @@ func (c Config) streams() []jetstream.StreamConfig {
 		{Name: ns.FailureStream(), Subjects: []string{ns.Failure("*", "*")}, Description: "Failed turns and deliveries"},
 		{Name: ns.DocumentStream(), Subjects: []string{ns.Document(names.AllPaths), ns.Refusals(names.AllPaths)}, Description: "Versions, reservations and refusals of documents"},
 	}
+	// No conversation reaches this. Having the limit halves the blocks that NATS
+	// stores, and it loads a whole one for an entry that is not in its cache.
+	streams[0].MaxMsgsPerSubject = 1 << 50
 	for i := range streams {
 		s := &streams[i]
 		s.Replicas, s.Duplicates, s.Discard, s.AllowDirect = c.Replicas, c.DedupeWindow, jetstream.DiscardNew, true
