@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -106,15 +107,22 @@ func (w *worker) call(method, path, body string, header http.Header) (status int
 		return 0, ""
 	}
 	defer res.Body.Close()
-	data, _ := io.ReadAll(res.Body)
+	data, err := io.ReadAll(res.Body)
+	if err != nil {
+		return 0, ""
+	}
 	return res.StatusCode, string(data)
 }
 
 // trySay sends a message whose text is its id, and returns the status.
 func (w *worker) trySay(conversation, id string) int {
-	status := w.status("POST", "/v1/conversations/"+conversation+"/messages", fmt.Sprintf(`{"id":%q,"text":%[1]q}`, id))
+	status, answer := w.call("POST", "/v1/conversations/"+conversation+"/messages", fmt.Sprintf(`{"id":%q,"text":%[1]q}`, id), http.Header{})
 	if status == http.StatusAccepted {
-		w.rig.acknowledged(conversation, id)
+		var ack struct{ Seq uint64 }
+		if err := json.Unmarshal([]byte(answer), &ack); err != nil {
+			w.t.Errorf("a 202 came with %q: %v", answer, err)
+		}
+		w.rig.acknowledged(message{conversation, id}, ack.Seq)
 	}
 	return status
 }

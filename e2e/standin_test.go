@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,12 +23,16 @@ type standIn struct {
 	mu         sync.Mutex
 	think      func(call modelCall) <-chan time.Time // nil: answer at once
 	onDelivery func()
-	calls      []modelCall
-	replies    []reply
-	accepted   map[message]time.Time
+	turnHistory
 }
 
 type message struct{ conversation, id string }
+
+// acceptance is the first 202 that a producer got for a message.
+type acceptance struct {
+	seq uint64
+	at  time.Time
+}
 
 type modelCall struct {
 	number    int
@@ -40,12 +43,13 @@ type modelCall struct {
 
 type reply struct {
 	ID, Conversation, Text string
+	Seq                    uint64
 	Answers                []string
 	Overtaken              bool
 }
 
 func startStandIn(t *testing.T) *standIn {
-	s := &standIn{t: t, accepted: map[message]time.Time{}}
+	s := &standIn{t: t, turnHistory: turnHistory{accepted: map[message]acceptance{}}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{worker}/chat/completions", s.complete)
 	mux.HandleFunc("POST /webhook", s.receive)
@@ -114,10 +118,10 @@ func (s *standIn) receive(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *standIn) acknowledged(conversation, id string) {
+func (s *standIn) acknowledged(m message, seq uint64) {
 	s.locked(func() {
-		if m := (message{conversation, id}); s.accepted[m].IsZero() {
-			s.accepted[m] = time.Now()
+		if _, known := s.accepted[m]; !known {
+			s.accepted[m] = acceptance{seq, time.Now()}
 		}
 	})
 }
@@ -143,67 +147,27 @@ func (s *standIn) deliveries() (replies []reply) {
 
 type totals struct{ messages, replies, repeats, overtaken, calls int }
 
-// audit waits for every accepted message to be answered, and a little more for
-// replies that should not come. It then checks the promises.
+// audit checks the promises, once every accepted message has had time to be answered.
 func (s *standIn) audit() totals {
 	s.t.Helper()
-	testkit.Eventually(s.t, "every accepted message to be answered", s.allAnswered)
+	v := s.settledVerdict()
+	s.t.Logf("%+v", v.totals)
+	v.broken.fail(s.t)
+	return v.totals
+}
+
+// settledVerdict waits a little longer than the last answer, for replies that should not come.
+func (s *standIn) settledVerdict() verdict {
+	for end := time.Now().Add(testkit.Patience); len(s.verdict().broken[lost]) > 0 && time.Now().Before(end); {
+		time.Sleep(50 * time.Millisecond)
+	}
 	time.Sleep(500 * time.Millisecond)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sum := totals{messages: len(s.accepted), calls: len(s.calls)}
-	texts, answered := map[string]string{}, map[message]bool{}
-	for _, r := range s.replies {
-		if text, repeat := texts[r.ID]; repeat {
-			if sum.repeats++; text != r.Text {
-				s.t.Errorf("reply %s came with two texts", r.ID)
-			}
-			continue
-		}
-		texts[r.ID] = r.Text
-		if sum.replies++; r.Overtaken {
-			sum.overtaken++
-		}
-		s.auditReply(r, answered)
-	}
-	s.t.Logf("%+v", sum)
-	return sum
+	return s.verdict()
 }
 
-func (s *standIn) auditReply(r reply, answered map[message]bool) {
-	var call int
-	if _, err := fmt.Sscan(r.Text, &call); err != nil || !slices.Equal(strings.Split(r.Text, "\n")[1:], r.Answers) {
-		s.t.Fatalf("reply %+v is not the model's answer to its messages", r)
-	}
-	for _, id := range r.Answers {
-		m := message{r.Conversation, id}
-		if answered[m] {
-			s.t.Errorf("%v was answered twice", m)
-		}
-		answered[m] = true
-	}
-	for m, at := range s.accepted {
-		if m.conversation == r.Conversation && !r.Overtaken && !answered[m] && at.Before(s.calls[call].finished) {
-			s.t.Errorf("reply %+v is stale or out of order: it ignores %v", r, m)
-		}
-	}
-}
-
-func (s *standIn) allAnswered() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	answered := map[message]bool{}
-	for _, r := range s.replies {
-		for _, id := range r.Answers {
-			answered[message{r.Conversation, id}] = true
-		}
-	}
-	for m := range s.accepted {
-		if !answered[m] {
-			return false
-		}
-	}
-	return true
+func (s *standIn) verdict() (v verdict) {
+	s.locked(func() { v = s.check() })
+	return v
 }
 
 func (s *standIn) expect(want totals) {
