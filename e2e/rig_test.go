@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,33 +19,54 @@ import (
 type rig struct {
 	*standIn
 	t       *testing.T
-	nodes   []*process
+	nodes   []*node
 	natsURL string
 	workers int
+
+	requestTimeout time.Duration
 }
 
-func newRig(t *testing.T) *rig { return &rig{standIn: startStandIn(t), t: t} }
+func newRig(t *testing.T) *rig {
+	return &rig{standIn: startStandIn(t), t: t, requestTimeout: client.Timeout}
+}
 
 // outside starts NATS servers for the workers to share, and does not wait for them.
 func (r *rig) outside(n int) *rig {
-	var clients, routes []string
+	var routes []string
 	for range n {
-		clients, routes = append(clients, testkit.FreeAddr(r.t)), append(routes, testkit.FreeAddr(r.t))
+		routes = append(routes, testkit.FreeAddr(r.t))
 	}
+	for i := range n {
+		var cluster string
+		if n > 1 {
+			cluster = fmt.Sprintf("cluster { name: e2e, listen: %q, routes: %s }\n", routes[i], routeList(routes))
+		}
+		r.startNode(cluster)
+	}
+	return r
+}
+
+func routeList(addrs []string) string {
+	return `["nats://` + strings.Join(addrs, `", "nats://`) + `"]`
+}
+
+// node is a NATS server.
+type node struct {
+	*process
+	name, addr, configFile string
+}
+
+// startNode adds config to what every server needs.
+func (r *rig) startNode(config string) *node {
 	self, err := os.Executable()
 	testkit.OK(r.t, err)
-	for i := range n {
-		name, dir := fmt.Sprint("nats", i), r.t.TempDir()
-		config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q }\n", name, clients[i], dir)
-		if n > 1 {
-			config += fmt.Sprintf("cluster { name: e2e, listen: %q, routes: [\"nats://%s\"] }\n", routes[i], strings.Join(routes, `", "nats://`))
-		}
-		path := filepath.Join(dir, "nats.conf")
-		testkit.OK(r.t, os.WriteFile(path, []byte(config), 0o600))
-		r.nodes = append(r.nodes, spawn(r.t, name, []string{natsConfigEnv + "=" + path}, self))
-	}
-	r.natsURL = strings.Join(clients, ",")
-	return r
+	name, addr, dir := fmt.Sprint("nats", len(r.nodes)), testkit.FreeAddr(r.t), r.t.TempDir()
+	path := filepath.Join(dir, "nats.conf")
+	config = fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q }\n%s", name, addr, dir, config)
+	testkit.OK(r.t, os.WriteFile(path, []byte(config), 0o600))
+	n := &node{spawn(r.t, name, []string{natsConfigEnv + "=" + path}, self), name, addr, path}
+	r.nodes, r.natsURL = append(r.nodes, n), strings.TrimPrefix(r.natsURL+","+addr, ",")
+	return n
 }
 
 type worker struct {
@@ -72,9 +94,8 @@ func (r *rig) launch(settings ...string) *worker {
 
 func (r *rig) serve(settings ...string) *worker { return r.launch(settings...).ready() }
 
-// threeByThree starts a cluster and its workers all at once.
-func (r *rig) threeByThree(settings ...string) []*worker {
-	r.outside(3)
+// serveThree starts its workers all at once.
+func (r *rig) serveThree(settings ...string) []*worker {
 	workers := []*worker{r.launch(settings...), r.launch(settings...), r.launch(settings...)}
 	for _, w := range workers {
 		w.ready()
@@ -97,21 +118,34 @@ func (w *worker) status(method, path, body string) int {
 }
 
 func (w *worker) call(method, path, body string, header http.Header) (status int, answer string) {
-	req, err := http.NewRequestWithContext(w.t.Context(), method, w.url+path, strings.NewReader(body))
+	res := w.rig.request(method, w.url+path, body, header)
+	return res.status, res.body
+}
+
+// response is the zero one if no whole answer came.
+type response struct {
+	status     int
+	body, etag string
+}
+
+func (r *rig) request(method, url, body string, header http.Header) response {
+	ctx, cancel := context.WithTimeout(r.t.Context(), r.requestTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return 0, ""
+		return response{}
 	}
 	req.Header = header
 	res, err := client.Do(req)
 	if err != nil {
-		return 0, ""
+		return response{}
 	}
 	defer res.Body.Close()
 	data, err := io.ReadAll(res.Body)
 	if err != nil {
-		return 0, ""
+		return response{}
 	}
-	return res.StatusCode, string(data)
+	return response{res.StatusCode, string(data), res.Header.Get("ETag")}
 }
 
 // trySay sends a message whose text is its id, and returns the status.

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+var (
+	faultsFor = flag.Duration("faults", 0, "repeat the faults of TestChaos for this long; raise -timeout to match")
+	faultSeed = flag.Uint64("seed", 1, "chooses the order of the faults of TestChaos, and its load")
+)
+
+const (
+	chaosUsers = 12
+	thinkTime  = 100 * time.Millisecond
+)
+
+// chaos is a cluster and its workers under load.
+type chaos struct {
+	*cluster
+	load   *load
+	random *rand.Rand
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	c := startChaos(t, *faultSeed)
+	defer c.judge() // Also after a stall, which is when the counts say most.
+	began, struck := time.Now(), 0
+	for order := slices.Clone(disruptions); struck < len(order) || time.Since(began) < *faultsFor; struck++ {
+		if struck%len(order) == 0 {
+			c.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		}
+		c.endure(order[struck%len(order)])
+	}
+	t.Logf("%d faults in %v, with seed %d", struck, time.Since(began).Round(time.Second), *faultSeed)
+}
+
+func startChaos(t *testing.T, seed uint64) *chaos {
+	r := newRig(t)
+	r.requestTimeout = time.Second // Or all of the load would soon wait for one frozen worker.
+	r.thinkFor(thinkTime)
+	c := &chaos{cluster: startCluster(r), random: rand.New(rand.NewPCG(seed, 0))}
+	c.load = newLoad(t, r.serveThree(), seed)
+	c.load.addUsers(chaosUsers, 600*time.Millisecond)
+	c.load.addAgents(appending, 2, 200*time.Millisecond)
+	c.load.addAgents(replacing, 3, 200*time.Millisecond)
+	c.awaitProgress()
+	return c
+}
+
+func (c *chaos) endure(d disruption) {
+	c.await(c.unhealthy) // One fault at a time, or two would cost the quorum.
+	began := time.Now()
+	c.t.Log(began.Format(time.TimeOnly), d.name)
+	d.strike(c)
+	ended := time.Now()
+	c.awaitProgress()
+	c.t.Logf("    lasted %.1f s, and all was moving %.1f s later", ended.Sub(began).Seconds(), time.Since(ended).Seconds())
+}
+
+// awaitProgress waits for every worker to serve every kind of request, and for a new reply in every conversation.
+func (c *chaos) awaitProgress() {
+	c.t.Helper()
+	since := time.Now()
+	c.await(func() []string {
+		missing, answered := c.load.idleSince(since), c.answeredSince(since)
+		for user := range chaosUsers {
+			if !answered[conversationOf(user)] {
+				missing = append(missing, "a reply to "+conversationOf(user))
+			}
+		}
+		return missing
+	})
+}
+
+// answeredSince has the conversations that got a reply which the model finished after then.
+func (c *chaos) answeredSince(since time.Time) map[string]bool {
+	answered := map[string]bool{}
+	c.locked(func() {
+		for _, r := range c.replies {
+			if c.generated(r).After(since) {
+				answered[r.Conversation] = true
+			}
+		}
+	})
+	return answered
+}
+
+func (c *chaos) judge() {
+	c.load.stop()
+	v := c.settledVerdict()
+	defer v.broken.fail(c.t)
+	c.load.checkDocuments(v.broken)
+	c.t.Logf("%d messages, %d replies (%d overtaken), %d model calls, %d writes to %d documents",
+		v.messages, v.replies, v.overtaken, v.calls, c.load.writes, len(c.load.documents))
+	c.t.Logf("HTTP statuses, with 0 for no answer: %v", c.load.answers)
+	c.t.Logf("%v; repeated %d", v.broken, v.repeats)
+}
