@@ -115,7 +115,7 @@ type write struct {
 	header       http.Header
 }
 
-// addAgents has all of them, of either kind, contend for one document at a time.
+// addAgents has them contend for the same documents.
 func (l *load) addAgents(kind requestKind, agents int, longestGap time.Duration) {
 	for range agents {
 		var unsettled *write
@@ -134,6 +134,9 @@ func (l *load) addAgents(kind requestKind, agents int, longestGap time.Duration)
 func (l *load) compose(w *worker, kind requestKind) *write {
 	n := l.lines.Add(1)
 	path, line := fmt.Sprint("/v1/docs/list-", n/linesPerDocument), fmt.Sprintln(n)
+	if kind == replacing && n%2 == 0 {
+		path += "-without-appends" // An append always wins, so on a slow machine no other write would.
+	}
 	header := http.Header{"Idempotency-Key": {fmt.Sprint(n)}}
 	if kind == appending {
 		return &write{path, line, "PATCH", fmt.Sprintf(`{"append":%q}`, line), header}
