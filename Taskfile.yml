@@ -23,7 +23,7 @@ tasks:
 
   faults:
     desc: Run real faults on three nodes for ten minutes
-    cmd: go test ./e2e -run Faults -faults 10m -timeout 20m -v
+    cmd: go test ./e2e -run TestChaos -v -faults 10m -timeout 15m
 
   fuzz:
     desc: Fuzz each parser for a minute
