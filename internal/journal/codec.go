@@ -45,8 +45,9 @@ func IsNewer(header nats.Header) bool {
 func IsOutcome(header nats.Header) bool { return header.Get(kindHeader) == Outcome{}.kind() }
 
 // IsRoutine reports from its header that an entry is one of a turn's own records, and no input.
+// One without a format is a producer's, and may be junk.
 func IsRoutine(header nats.Header) bool {
-	return slices.Contains(routine, header.Get(kindHeader)) && !IsNewer(header)
+	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(FormatHeader) != "" && !IsNewer(header)
 }
 
 var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind()}
