@@ -34,11 +34,9 @@ type conversation struct {
 	turn      *turn.Turn // nil until the counter has said where to read from
 	counted   kv.Counter
 	window    kv.Timer
-	announced uint64    // the last message that the counter and the timer reflect
-	notBefore time.Time // of the next try at the lease
-	postponed time.Time // until when a delivery waits
-	urgent    bool      // an input has come that waits for no window
-	refusals  int       // of the lease, in a row
+	announced uint64 // the last message that the counter and the timer reflect
+	wait      turn.Wait
+	refusals  int // of the lease, in a row
 	hasSlot   bool
 }
 
@@ -78,7 +76,7 @@ func (c *conversation) serve(ctx context.Context) error {
 	}
 	// Queueing for the model before the lease spares renewals, and keeps the prompt fresh.
 	defer c.freeSlot()
-	if forModel := c.postponed.IsZero() && !c.urgent; forModel && !c.takeSlot(nil) {
+	if forModel := c.wait.Postponed.IsZero() && !c.wait.Urgent; forModel && !c.takeSlot(nil) {
 		return errDraining
 	}
 	lease, expires, err := takeLease(ctx, c.w, c.lease)
@@ -88,11 +86,11 @@ func (c *conversation) serve(ctx context.Context) error {
 	if lease == nil {
 		c.refusals++
 		now := c.w.Store.Now()
-		c.notBefore = now.Add(min(leaseBackoff.Delay(c.refusals), expires.Sub(now)))
+		c.wait.NotBefore = now.Add(min(leaseBackoff.Delay(c.refusals), expires.Sub(now)))
 		return nil
 	}
 	defer lease.release(ctx)
-	c.refusals, c.postponed, c.urgent = 0, time.Time{}, false
+	c.refusals, c.wait = 0, turn.Wait{NotBefore: c.wait.NotBefore}
 	return (&session{conversation: c, tenure: lease}).run(ctx)
 }
 

@@ -48,16 +48,8 @@ func (c *conversation) debounce(ctx context.Context) error {
 }
 
 func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
-	if c.urgent || c.hurries(arrivals) {
-		return c.notBefore
-	}
 	window := c.w.policy.Reset(c.window, c.counted, arrivals)
-	return turn.Later(turn.Later(turn.Earlier(window.Due, latest), c.postponed), c.notBefore)
-}
-
-// hurries reports whether the turn has something to do before the window is due.
-func (c *conversation) hurries(arrivals []turn.Arrival) bool {
-	return slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return a.Control || c.w.Speculate })
+	return c.wait.With(c.w.policy, arrivals).Until(turn.Earlier(window.Due, latest))
 }
 
 // announce advances the counter and resets the timer.
@@ -78,7 +70,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 			return err
 		}
 	}
-	c.announced, c.urgent = arrivals[len(arrivals)-1].Seq, c.urgent || c.hurries(arrivals)
+	c.announced, c.wait = arrivals[len(arrivals)-1].Seq, c.wait.With(c.w.policy, arrivals)
 	c.turn.Expect(c.announced)
 	if c.settle(); c.announced <= c.counted.Through {
 		return nil

@@ -180,5 +180,5 @@ func (s *session) postpone(until time.Time) {
 		s.handBack(wait)
 		return
 	}
-	s.postponed = until
+	s.wait.Postponed = until
 }

@@ -40,9 +40,7 @@ type memory struct {
 	counted   kv.Counter
 	window    kv.Timer
 	announced uint64
-	notBefore time.Time
-	postponed time.Time
-	urgent    bool
+	wait      turn.Wait
 	refusals  int
 }
 
@@ -96,11 +94,11 @@ func (c *conversation) serve() error {
 	if now := c.w.time(); lease.Holder != c.w.id {
 		c.w.reach("lease", "refused")
 		c.refusals++
-		c.notBefore = now.Add(min(leaseBackoff.Seeded(c.refusals, c.w.rng.Uint64()), lease.Expires.Sub(now)))
+		c.wait.NotBefore = now.Add(min(leaseBackoff.Seeded(c.refusals, c.w.rng.Uint64()), lease.Expires.Sub(now)))
 		return nil
 	}
 	tenure.keep()
-	c.refusals, c.postponed, c.urgent = 0, time.Time{}, false
+	c.refusals, c.wait = 0, turn.Wait{NotBefore: c.wait.NotBefore}
 	err = (&session{conversation: c, tenure: tenure}).run()
 	tenure.release()
 	return err
@@ -132,15 +130,8 @@ func (c *conversation) debounce() error {
 }
 
 func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
-	if c.urgent || c.hurries(arrivals) {
-		return c.notBefore
-	}
 	window := c.w.policy.Reset(c.window, c.counted, arrivals)
-	return turn.Later(turn.Later(turn.Earlier(window.Due, latest), c.postponed), c.notBefore)
-}
-
-func (c *conversation) hurries(arrivals []turn.Arrival) bool {
-	return slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return a.Control || c.w.policy.Speculate })
+	return c.wait.With(c.w.policy, arrivals).Until(turn.Earlier(window.Due, latest))
 }
 
 func (c *conversation) announce(arrivals []turn.Arrival) error {
@@ -158,7 +149,7 @@ func (c *conversation) announce(arrivals []turn.Arrival) error {
 			return err
 		}
 	}
-	c.announced, c.urgent = arrivals[len(arrivals)-1].Seq, c.urgent || c.hurries(arrivals)
+	c.announced, c.wait = arrivals[len(arrivals)-1].Seq, c.wait.With(c.w.policy, arrivals)
 	c.turn.Expect(c.announced)
 	if c.settle(); c.announced <= c.counted.Through {
 		return nil

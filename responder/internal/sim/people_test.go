@@ -74,54 +74,18 @@ func (c *chat) index(failure journal.Failure) {
 	}
 }
 
-// retry follows admin.Retry.
 func (c *chat) retry(seq uint64) {
-	found := inquest{seq: seq}
+	found := ledger.Inquest{Seq: seq}
 	for _, entry := range c.replica(c.now) {
-		found.take(entry)
+		found.Apply(entry)
 	}
-	o := found.outcome
-	switch {
-	case found.log.Pause.Holds(epoch.Add(c.now)):
-	case o.Result != journal.Replied:
-		for _, in := range found.messages {
-			c.reach("retry", "turn")
-			c.store(in.Message)
-		}
-	case found.log.Newest == 0 && !found.log.Last.Owed():
+	remedy, _ := found.Remedy(epoch.Add(c.now)) // An operator who is refused gives up.
+	for _, in := range remedy.Reopen {
+		c.reach("retry", "turn")
+		c.store(in.Message)
+	}
+	if remedy.Resend != nil {
 		c.reach("retry", "delivery")
-		sent := slices.DeleteFunc(slices.Clone(found.parts), func(p journal.Part) bool { return p.Result != journal.Delivered })
-		c.store(journal.Resend{Reply: seq, Outcome: journal.Outcome{ID: o.ID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Sent: sent}})
+		c.store(*remedy.Resend)
 	}
-}
-
-// inquest is what the log says of one failure.
-type inquest struct {
-	seq      uint64
-	log      ledger.Ledger
-	outcome  journal.Outcome
-	messages []ledger.Input // with the edits and deletes since
-	parts    []journal.Part
-}
-
-func (q *inquest) take(entry journal.Entry) {
-	switch body := entry.Body.(type) {
-	case journal.Outcome:
-		if entry.Seq == q.seq {
-			q.outcome = body
-			q.messages = slices.DeleteFunc(slices.Clone(q.log.Pending), func(in ledger.Input) bool { return !slices.Contains(body.Covers, in.Seq) })
-		}
-	case journal.Control:
-		i := slices.IndexFunc(q.messages, func(in ledger.Input) bool { return in.ID == body.ID })
-		if i >= 0 && body.Kind == journal.Edit {
-			q.messages[i].Text = body.Text
-		} else if i >= 0 && body.Kind == journal.Delete {
-			q.messages = slices.Delete(q.messages, i, i+1)
-		}
-	case journal.Receipt:
-		if body.Reply == q.seq {
-			q.parts = body.Parts
-		}
-	}
-	q.log.Apply(entry)
 }

@@ -111,7 +111,7 @@ func (s *session) leave(step turn.Step) {
 		if wait := step.Until.Sub(s.w.time()); wait > leaseTTL {
 			s.handBack(wait)
 		} else {
-			s.postponed = step.Until
+			s.wait.Postponed = step.Until
 		}
 	case turn.Yield:
 		s.w.reach("step", "yield")
