@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/names"
 )
 
@@ -71,8 +72,12 @@ func (p *Producer) find(ctx context.Context, key names.Key, id string) error {
 	found, err := p.log.Remembers(ctx, key, id)
 	if err == nil && !found {
 		err = p.log.Walk(ctx, key, func(entry journal.Entry) {
-			m, ok := entry.Body.(journal.Message)
-			found = found || ok && m.ID == id
+			switch body := entry.Body.(type) {
+			case journal.Message:
+				found = found || body.ID == id
+			case journal.Outcome: // Retention may have left the message only here.
+				found = found || ledger.Has(body.History, id)
+			}
 		})
 	}
 	switch {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/retention"
 	"github.com/turngate/turngate/internal/store"
@@ -61,7 +62,8 @@ func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
 	must(bot.Producer().Pause(t.Context(), "paused", 0))
 
 	sweep(t, js, time.Now().Add(time.Hour))
-	if got := kindsIn(t, bot, "ann"); !slices.Equal(got, []string{"outcome", "receipt", "message"}) {
+	// The receipt and the next message may have come in either order.
+	if got := kindsIn(t, bot, "ann"); !slices.Equal(slices.Sorted(slices.Values(got)), []string{"message", "outcome", "receipt"}) {
 		t.Errorf("ann has %v", got)
 	}
 	if got := kindsIn(t, bot, "owed"); got[0] != "message" {
@@ -133,6 +135,43 @@ func TestRetentionKeepsTheVersionThatWasCurrent(t *testing.T) {
 	}
 	request(t, "GET", bot.URL()+"/v1/docs/plan", "").expect(t, 200, "123")
 	request(t, "GET", fmt.Sprint(bot.URL(), "/v1/diff/plan?to=", third.Version), "").expect(t, 404, "RETENTION")
+}
+
+func TestRetentionKeepsYoungRepliesBehindErasedOnes(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{})
+	js := testkit.Connect(t, bot.NATSURL())
+	store := func(conversation string, replies int) {
+		for range replies { // They are large, so that the gap spans two of NATS's blocks.
+			must(js.Publish(t.Context(), "turngate.reply."+conversation, make([]byte, 200_000)))
+		}
+	}
+	store("old", 30)
+	cutoff := time.Now()
+	store("erased", 20)
+	store("young", 5)
+	testkit.OK(t, bot.Admin().Erase(t.Context(), "erased"))
+	sweep(t, js, cutoff)
+	if left := must(js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State.Msgs; left != 5 {
+		t.Errorf("%d replies are left, want 5", left)
+	}
+}
+
+func TestAMessageThatIsOnlyInTheHistoryCanBeCorrected(t *testing.T) {
+	t.Parallel()
+	model := make(puppet)
+	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce})
+	js := testkit.Connect(t, bot.NATSURL())
+	for _, text := range []string{"typo", "secret"} {
+		must(bot.Send(t.Context(), "ann", ingest.Message{ID: text, Text: text}))
+		model.next(t, text).answer("ok")
+		settled(t, js)
+	}
+	sweep(t, js, time.Now().Add(time.Hour))
+	must(bot.Producer().Edit(t.Context(), "ann", "typo", "hi"))
+	must(bot.Producer().Delete(t.Context(), "ann", "secret"))
+	bot.Say("ann", "well?")
+	expectPrompt(t, model.next(t, "well?").Turn, "user: hi", "assistant: ok\nok", "user: well?")
 }
 
 func TestRetentionRunsByItself(t *testing.T) {

@@ -52,6 +52,11 @@ func isMessage(line journal.Line, id string) bool {
 	return line.Role != journal.Assistant && line.ID == id
 }
 
+// Has reports whether a history has the message with that id.
+func Has(history []journal.Line, id string) bool {
+	return slices.ContainsFunc(history, func(line journal.Line) bool { return isMessage(line, id) })
+}
+
 // Corrects reports whether a control changes a line of a history.
 func Corrects(c journal.Control, history []journal.Line) bool {
 	return slices.ContainsFunc(history, func(line journal.Line) bool {

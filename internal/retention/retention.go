@@ -73,7 +73,8 @@ func (s Sweeper) truncate(ctx context.Context, name string, cutoff time.Time) er
 	if state.Msgs == 0 || !state.FirstTime.Before(cutoff) {
 		return nil
 	}
-	young, err := journal.AskLeader(ctx, s.Store.JetStream().Conn(), name, journal.Query{Since: cutoff})
+	// Without a filter, NATS finds nothing if the entry at the cutoff has been erased.
+	young, err := journal.AskLeader(ctx, s.Store.JetStream().Conn(), name, journal.Query{Since: cutoff, NextFor: ">"})
 	if err != nil {
 		return err
 	}
