@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/turngate/turngate/internal/api"
 	"github.com/turngate/turngate/internal/limits"
@@ -23,11 +22,8 @@ func startHTTP(ctx context.Context, c Config, handler http.Handler) (*httpServer
 	if err != nil {
 		return nil, err
 	}
-	h := &httpServer{url: "http://" + listener.Addr().String(), ended: make(chan error, 1), server: &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
-	}}
-	api.LimitConnections(h.server, c.MaxConnections)
+	h := &httpServer{url: "http://" + listener.Addr().String(), ended: make(chan error, 1), server: api.NewServer(handler, c.MaxConnections)}
+	h.server.ErrorLog = slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn)
 	go func() { h.ended <- h.server.Serve(listener) }()
 	return h, nil
 }

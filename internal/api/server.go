@@ -5,18 +5,26 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/turngate/turngate/internal/problem"
 )
 
 type surplus struct{}
 
-// LimitConnections has a server answer one too many with a 503, where a
-// listener's limit would leave it hanging. A negative limit is none.
-func LimitConnections(server *http.Server, limit int) {
-	if limit < 0 {
-		return
+// NewServer returns a server on which a client that stalls cannot keep its
+// connection. A negative maxConnections is no limit.
+func NewServer(h http.Handler, maxConnections int) *http.Server {
+	// ReadTimeout ends with the body, so it does not cut off a stream of events or a wait for a reservation.
+	server := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	if maxConnections >= 0 {
+		limitConnections(server, maxConnections)
 	}
+	return server
+}
+
+// limitConnections answers one too many with a 503, where a listener's limit would leave it hanging.
+func limitConnections(server *http.Server, limit int) {
 	var open atomic.Int64
 	server.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
 		if open.Add(1) > int64(limit) {
