@@ -27,8 +27,12 @@ func spawn(t *testing.T, name string, env []string, argv ...string) *process {
 	t.Cleanup(func() {
 		p.kill()
 		output := p.output()
-		if strings.Contains(output, "DATA RACE") {
-			t.Errorf("%s had a data race", name)
+		if _, race, found := strings.Cut(output, "DATA RACE"); found {
+			race, _, _ = strings.Cut(race, "==================")
+			t.Logf("%s had a data race:%s", name, race)
+			if argv[0] == binary { // A NATS node runs none of turngate's code.
+				t.Fail()
+			}
 		}
 		if t.Failed() {
 			t.Logf("the end of %s's log:\n%s", name, output[max(0, len(output)-6000):])
