@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/turngate/turngate/internal/testkit"
@@ -128,6 +129,14 @@ func TestBenchLeavesNothingBehind(t *testing.T) {
 		bench.Env = environ("TURNGATE_NATS_URL=" + server)
 		if out, err := bench.CombinedOutput(); err != nil || !strings.Contains(string(out), "120 messages") || !strings.Contains(string(out), "answered once") {
 			t.Errorf("got %v: %s", err, out)
+		}
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		bench := spawn(t, "bench", []string{"TURNGATE_NATS_URL=" + url}, binary, "bench", "--conversations", "20", "--model-time", "1m")
+		testkit.Eventually(t, "progress", func() bool { return strings.Contains(bench.output(), "messages stored") })
+		bench.signal(signal)
+		if code, out := bench.exitCode(), bench.output(); code != 1 || !strings.Contains(out, "interrupted") || strings.Contains(out, "not answered") {
+			t.Errorf("after %v it exited with %d: %s", signal, code, out)
 		}
 	}
 	for name := range testkit.Connect(t, url).StreamNames(t.Context()).Name() {

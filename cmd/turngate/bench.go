@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,9 +31,9 @@ func benchCommand() *cobra.Command {
 		Long: `Measure turns on your own NATS, and check that each message is answered once.
 
 It runs workers of its own with a stand-in for a model, in a new namespace that
-it removes afterwards. It takes TURNGATE_NATS_URL, its credentials and
-TURNGATE_REPLICAS. Without a URL it runs an embedded server in a temporary
-folder, with TURNGATE_SYNC. It loads that NATS fully.`,
+it removes afterwards. It takes TURNGATE_NATS_URL, its credentials,
+TURNGATE_REPLICAS and TURNGATE_MAX_STORAGE_MB. Without a URL it runs an embedded
+server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		Example: `  turngate bench
   TURNGATE_NATS_URL=nats://a:4222 TURNGATE_REPLICAS=3 turngate bench --conversations 20000 --model-time 1s`,
 		Args: cobra.NoArgs,
@@ -50,11 +52,15 @@ folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		if min(load.Conversations, load.Turns, load.Burst, load.Producers, *workers) < 1 || total > benchMessages || min(load.Quiet, load.ModelTime) < 0 {
 			return fmt.Errorf("give counts of 1 or more, no negative time, and at most %d messages in all", benchMessages)
 		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // A dropped terminal must not leave the namespace behind.
+		defer stop()
 		run := bench.New(load)
 		var result bench.Result
-		err := withBenchWorkers(r, run, *workers, func(senders []bench.Sender) (err error) {
+		err := withBenchWorkers(ctx, r, run, *workers, func(senders []bench.Sender) (err error) {
 			defer showProgress(r, run, int(total))()
-			result, err = run.Play(cmd.Context(), senders)
+			if result, err = run.Play(ctx, senders); ctx.Err() != nil {
+				result, err = bench.Result{}, errors.New("interrupted; there is no result")
+			}
 			return err
 		})
 		if result.Messages == 0 {
@@ -64,16 +70,16 @@ folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 	})
 }
 
-func withBenchWorkers(r remote, run *bench.Run, n int, use func([]bench.Sender) error) (err error) {
+func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use func([]bench.Sender) error) (err error) {
 	env, err := pipeline.ConfigFromEnv()
 	if err != nil {
 		return err
 	}
-	ctx := r.cmd.Context()
 	config := pipeline.Config{
 		NATSURL: env.NATSURL, NATSCreds: env.NATSCreds, NATSCA: env.NATSCA, NATSCert: env.NATSCert, NATSKey: env.NATSKey,
 		Replicas: env.Replicas, Sync: env.Sync, Concurrency: env.Concurrency, Namespace: "bench-" + strings.ToLower(rand.Text()[:10]),
 		Model: run, Receiver: run, Quiet: &run.Quiet, MaxWait: max(10*run.Quiet, time.Second), ModelTimeout: run.ModelTime + time.Minute,
+		MaxStorageMB: env.MaxStorageMB, MaxRate: -1, MaxPending: -1,
 		DrainTimeout: time.Millisecond, Logger: newLogger(os.Stderr, slog.LevelWarn),
 	}
 	cleanUp, err := prepareBench(ctx, &config)

@@ -56,7 +56,7 @@ type Run struct {
 
 	mu            sync.Mutex
 	sent          []time.Time // by message
-	answers       []string    // by message: the id of its reply
+	answers       []uint64    // by message: where its reply was committed
 	answered      int
 	stored, waits []time.Duration
 	result        Result
@@ -67,7 +67,7 @@ type Run struct {
 // New prepares a run.
 func New(load Load) *Run {
 	n := load.Conversations * load.Turns * load.Burst
-	return &Run{Load: load, sent: make([]time.Time, n), answers: make([]string, n), replied: make(chan struct{}, 1), result: Result{Messages: n}}
+	return &Run{Load: load, sent: make([]time.Time, n), answers: make([]uint64, n), replied: make(chan struct{}, 1), result: Result{Messages: n}}
 }
 
 // Answer stands in for a model.
@@ -82,7 +82,7 @@ func (r *Run) Answer(ctx context.Context, turn responder.Turn) (responder.Answer
 	return responder.Answer{Text: turn.Text()}, ctx.Err()
 }
 
-// Receive ignores a reply that is sent again under its id, as a receiver should.
+// Receive ignores a reply that is sent again. It goes by Seq, since two commits for one burst would share their id.
 func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,12 +91,12 @@ func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
 		switch n, err := strconv.Atoi(id); {
 		case err != nil || n < 0 || n >= len(r.answers):
 			return responder.Permanent(fmt.Errorf("%q was not sent", id))
-		case r.answers[n] == reply.ID:
+		case r.answers[n] == reply.Seq:
 			return nil
-		case r.answers[n] != "":
+		case r.answers[n] != 0:
 			r.result.Doubled++
 		default:
-			r.answers[n], r.answered, asked = reply.ID, r.answered+1, r.sent[n]
+			r.answers[n], r.answered, asked = reply.Seq, r.answered+1, r.sent[n]
 		}
 	}
 	r.result.Replies++
