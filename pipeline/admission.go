@@ -63,12 +63,12 @@ func (a *admission) pace(conversation string) (err error) {
 	return err
 }
 
-// admit also refuses a message that would join too many. To spare each message a
+// checkPending refuses a message that would join too many. To spare each message a
 // read, it asks the counter about a sample, and about all once one has found it full.
-func (a *admission) admit(ctx context.Context, conversation string) error {
+func (a *admission) checkPending(ctx context.Context, conversation string) error {
 	key, _ := names.KeyOf(conversation) // The producer reports a bad id, and trouble with NATS.
-	if err := a.pace(conversation); err != nil || key == "" || a.maxPending < 0 {
-		return err
+	if key == "" || a.maxPending < 0 {
+		return nil
 	}
 	sampled := rand.IntN(max(a.maxPending/limits.PendingSamples, 1)) == 0
 	a.change(conversation, func(s *sender, now time.Time) { sampled = sampled || s.full(now) })

@@ -134,6 +134,8 @@ func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 	send := func(conversation int, text string) int {
 		return request(t, "POST", fmt.Sprint(bot.URL(), "/v1/conversations/", conversation, "/messages"), `{"text":"`+text+`"}`).status
 	}
+	ann := bot.URL() + "/v1/conversations/ann"
+	request(t, "POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, "")
 	text := strings.Repeat("x", 16_000)
 	testkit.Eventually(t, "storage to fill", func() bool {
 		for conversation := range 16 {
@@ -145,8 +147,12 @@ func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 		return err == nil && account.Store > 3<<20/100*90
 	})
 	testkit.Eventually(t, "/readyz to fail", func() bool { return request(t, "GET", bot.URL()+"/readyz", "").status == http.StatusServiceUnavailable })
-	refusal := request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"text":"a"}`).expect(t, 503, "90% full")
+	refusal := request(t, "POST", ann+"/messages", `{"text":"a"}`).expect(t, 503, "90% full")
 	if refusal.header.Get("Retry-After") == "" {
 		t.Error("the 503 has no Retry-After")
 	}
+	request(t, "PATCH", ann+"/messages/m1", `{"text":"b"}`).expect(t, 503, "90% full")
+	request(t, "POST", ann+"/typing", "").expect(t, 503, "90% full")
+	request(t, "POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, `"duplicate":true`)
+	request(t, "DELETE", ann+"/messages/m1", "").expect(t, 202, "")
 }

@@ -2,7 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -23,7 +25,11 @@ func (l channelLog) AddMessage(ctx context.Context, key names.Key, m journal.Mes
 }
 
 func (l channelLog) AddControlOnce(ctx context.Context, key names.Key, c journal.Control, id string) (bool, error) {
-	if err := l.await(); err != nil {
+	err := l.await()
+	if err == nil && c.Kind == journal.Edit {
+		err = l.admit(len(c.Text) + limits.OutcomeRoom)
+	}
+	if err != nil {
 		return false, err
 	}
 	return l.writer.AddControlOnce(ctx, key, c, id)
@@ -34,6 +40,48 @@ func (s *service) hasRoom() error {
 		return err
 	}
 	return s.storage.HasRoom()
+}
+
+// admit takes bytes from the room that is left, if there is any.
+func (s *service) admit(bytes int) error {
+	err := s.storage.HasRoom()
+	if err == nil {
+		s.storage.Spend(bytes)
+	}
+	return err
+}
+
+func (s *service) admitControl(bytes int) error { return unavailable(s.admit(bytes)) }
+
+// admitMessage lets the repeat of a stored message through, since a refusal
+// would tell its producer that it will not be answered.
+func (s *service) admitMessage(ctx context.Context, conversation string, m ingest.Message) error {
+	if err := s.await(); err != nil {
+		return unavailable(err)
+	}
+	if err := s.admission.pace(conversation); err != nil {
+		return err
+	}
+	refusal := unavailable(s.storage.HasRoom())
+	if refusal == nil && !m.Context && !m.Staff {
+		refusal = s.admission.checkPending(ctx, conversation)
+	}
+	if refusal == nil || m.ID == "" {
+		return refusal
+	}
+	if key, err := names.KeyOf(conversation); err == nil {
+		if stored, _ := s.writer.Remembers(ctx, key, m.ID); stored {
+			return nil
+		}
+	}
+	return refusal
+}
+
+func unavailable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ingest.ErrUnavailable, cause)
 }
 
 // stored sets room aside for a message and its outcome.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/turngate/turngate/admin"
@@ -49,7 +48,7 @@ func (s *service) start(storage *storage, c Config) error {
 		return err
 	}
 	s.storage, s.admission = storage, newAdmission(storage.Store, c)
-	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Pace: s.admission.pace}
+	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Pace: s.admission.pace, Admit: s.admitControl}
 	s.writer = journal.Writer{JetStream: js, Namespace: storage.Namespace()}
 	s.backend.Claim = func(ctx context.Context, draft string) error {
 		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
@@ -59,14 +58,6 @@ func (s *service) start(storage *storage, c Config) error {
 	close(s.started)
 	s.metrics.Watch(s.Ready, s.state)
 	return nil
-}
-
-func (s *service) admit(bytes int) error {
-	err := s.storage.HasRoom()
-	if err == nil {
-		s.storage.Spend(bytes)
-	}
-	return err
 }
 
 // await lets a request that comes a moment early succeed.
@@ -99,10 +90,7 @@ func (s *service) Ready() error {
 }
 
 func (s *service) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
-	if err := s.hasRoom(); err != nil {
-		return ingest.Ack{}, fmt.Errorf("%w: %w", ingest.ErrUnavailable, err)
-	}
-	if err := s.admission.admit(ctx, conversation); err != nil {
+	if err := s.admitMessage(ctx, conversation, m); err != nil {
 		return ingest.Ack{}, err
 	}
 	ack, err := s.backend.Producer.Send(ctx, conversation, m)

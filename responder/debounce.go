@@ -65,6 +65,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 	if err != nil {
 		return err
 	}
+	c.held.counted.Store(counted.Version)
 	if c.counted = counted; c.turn == nil {
 		if err := c.open(ctx, floor, arrivals); err != nil {
 			return err

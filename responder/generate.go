@@ -8,7 +8,6 @@ import (
 
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -97,12 +96,9 @@ func (s *session) await(ctx context.Context, step turn.Await) {
 	}
 }
 
-// checkCounter learns of a message whose nudge was lost, and counts those held here.
+// checkCounter learns of a message whose nudge was lost.
 func (s *session) checkCounter(ctx context.Context) {
-	arrivals := s.held.after(s.counted.Version)
-	counted, err := s.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
-		return turn.Advance(counter, arrivals), len(arrivals) > 0
-	})
+	counted, err := s.counter.Load(ctx)
 	if err == nil {
 		s.counted = counted
 	}

@@ -22,11 +22,12 @@ type inbox struct {
 
 // mailbox is one conversation's unacknowledged messages, in log order.
 type mailbox struct {
-	inbox  *inbox
-	key    names.Key
-	inputs []input // guarded by inbox.mu
-	wake   chan struct{}
-	nudged atomic.Bool
+	inbox   *inbox
+	key     names.Key
+	inputs  []input // guarded by inbox.mu
+	wake    chan struct{}
+	nudged  atomic.Bool
+	counted atomic.Uint64 // a version that the counter has reached
 }
 
 func newInbox() *inbox { return &inbox{mailboxes: map[names.Key]*mailbox{}} }

@@ -79,6 +79,7 @@ func Run(ctx context.Context, options Options) error {
 	defer leave()
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { w.keepAlive(halt) })
+	upkeep.Go(func() { w.keepCounting(halt) })
 
 	w.Logger.Debug("worker started", "worker", w.id)
 	context.AfterFunc(ctx, w.crew.retire)

@@ -63,7 +63,9 @@ type Backend struct {
 	// Send is the producer's, behind the check for room.
 	Send func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
 	// Pace refuses input for a conversation that gets too much.
-	Pace  func(conversation string) error
+	Pace func(conversation string) error
+	// Admit refuses a control that would take bytes from storage that is nearly full.
+	Admit func(bytes int) error
 	Claim func(ctx context.Context, draft string) error
 }
 

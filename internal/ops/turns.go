@@ -6,6 +6,7 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // The requests and answers of operations on conversations.
@@ -72,7 +73,7 @@ var (
 	Send          = define(turns("send", "Store a message."), sendMessage)
 	EditMessage   = define(turns("edit", "Replace a message's text."), paced(editMessage))
 	DeleteMessage = define(turns("delete", "Withdraw a message."), paced(deleteMessage))
-	Typing        = define(turns("typing", "Extend the window."), paced(control((*ingest.Producer).Typing)))
+	Typing        = define(turns("typing", "Extend the window."), paced(typing))
 	Pause         = define(turns("pause", "Let a person take over."), pause)
 	Resume        = define(turns("resume", "End a pause."), control((*ingest.Producer).Resume))
 	Stop          = define(turns("stop", "Drop what is pending."), control((*ingest.Producer).Stop))
@@ -120,7 +121,17 @@ func paced[Request interface{ name() string }](run func(context.Context, scope, 
 }
 
 func editMessage(ctx context.Context, s scope, r EditMessageRequest) (ingest.Ack, error) {
+	if err := s.Admit(len(r.Text) + limits.OutcomeRoom); err != nil {
+		return ingest.Ack{}, err
+	}
 	return s.Producer.Edit(ctx, r.Name, string(r.ID), r.Text)
+}
+
+func typing(ctx context.Context, s scope, r Conversation) (ingest.Ack, error) {
+	if err := s.Admit(0); err != nil {
+		return ingest.Ack{}, err
+	}
+	return s.Producer.Typing(ctx, r.Name)
 }
 
 func deleteMessage(ctx context.Context, s scope, r MessageRequest) (ingest.Ack, error) {

@@ -228,10 +228,7 @@ func (s *session) await(step turn.Await) {
 }
 
 func (s *session) checkCounter() {
-	arrivals := s.arrivalsAfter(s.counted.Version)
-	counted, err := change(s.conversation, &s.chat.counter, func(counter kv.Counter) (kv.Counter, bool) {
-		return turn.Advance(counter, arrivals), len(arrivals) > 0
-	})
+	counted, err := change(s.conversation, &s.chat.counter, func(counter kv.Counter) (kv.Counter, bool) { return counter, false })
 	if err == nil {
 		s.counted = counted
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/turn"
 )
 
 const drainTimeout = 2 * time.Second
@@ -97,6 +98,21 @@ func (w *worker) accept(in *input) {
 		c.held = slices.Insert(c.held, i, in)
 	}
 	c.signal()
+	w.after(w.upTo(pulse), w, c.tally)
+}
+
+// tally follows responder's tally.go, which writes whatever the conversation is doing.
+func (c *conversation) tally() {
+	arrivals := c.arrivalsAfter(c.announced)
+	if len(arrivals) == 0 {
+		return
+	}
+	c.w.after(c.w.upTo(longestHop), c.w, func() {
+		c.w.reach("counter", "tallied")
+		_, _ = c.chat.counter.change(c.w.world, c.w.id, func(counter kv.Counter) (kv.Counter, bool) {
+			return turn.Advance(counter, arrivals), counter.Version < arrivals[len(arrivals)-1].Seq
+		})
+	})
 }
 
 // nudgeOthers tells the other workers that a conversation has news.
