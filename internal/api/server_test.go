@@ -51,7 +51,7 @@ func TestASlowBodyIsCutOffAndASlowAnswerIsNot(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			server, listener := NewServer(serve, -1), make(pipes)
 			go func() { _ = server.Serve(listener) }()
-			defer server.Close()
+			defer func() { _ = server.Close() }()
 			client, conn := net.Pipe()
 			listener <- conn
 			began := time.Now()
