@@ -126,6 +126,14 @@ func TestAnOversizedPublishFailsAlone(t *testing.T) {
 	}
 }
 
+func TestARefusedEditTakesNoRoom(t *testing.T) {
+	t.Parallel()
+	bot := pipelinetest.Start(t, pipeline.Config{MaxStorageMB: 3})
+	for range 100 {
+		request(t, "PATCH", bot.URL()+"/v1/conversations/ann/messages/unsent", `{"text":"a"}`).expect(t, 404, "no such message")
+	}
+}
+
 // Short messages in long conversations cost the most, since each outcome holds the history.
 func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 	t.Parallel()

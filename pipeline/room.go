@@ -25,14 +25,36 @@ func (l channelLog) AddMessage(ctx context.Context, key names.Key, m journal.Mes
 }
 
 func (l channelLog) AddControlOnce(ctx context.Context, key names.Key, c journal.Control, id string) (bool, error) {
-	err := l.await()
-	if err == nil && c.Kind == journal.Edit {
-		err = l.admit(len(c.Text) + limits.OutcomeRoom)
+	isEdit, ready := c.Kind == journal.Edit, l.await
+	if isEdit {
+		ready = l.hasRoom
 	}
-	if err != nil {
+	if err := ready(); err != nil {
 		return false, err
 	}
-	return l.writer.AddControlOnce(ctx, key, c, id)
+	duplicate, err := l.writer.AddControlOnce(ctx, key, c, id)
+	if err == nil && isEdit && !duplicate {
+		l.stored(len(c.Text), false)
+	}
+	return duplicate, err
+}
+
+func (s *service) edit(ctx context.Context, conversation, id, text string) (ingest.Ack, error) {
+	if err := s.hasRoom(); err != nil {
+		return ingest.Ack{}, unavailable(err)
+	}
+	ack, err := s.backend.Producer.Edit(ctx, conversation, id, text)
+	if err == nil {
+		s.stored(len(text), false)
+	}
+	return ack, err
+}
+
+func (s *service) typing(ctx context.Context, conversation string) (ingest.Ack, error) {
+	if err := s.hasRoom(); err != nil {
+		return ingest.Ack{}, unavailable(err)
+	}
+	return s.backend.Producer.Typing(ctx, conversation)
 }
 
 func (s *service) hasRoom() error {
@@ -50,8 +72,6 @@ func (s *service) admit(bytes int) error {
 	}
 	return err
 }
-
-func (s *service) admitControl(bytes int) error { return unavailable(s.admit(bytes)) }
 
 // admitMessage lets the repeat of a stored message through, since a refusal
 // would tell its producer that it will not be answered.
@@ -84,7 +104,7 @@ func unavailable(cause error) error {
 	return fmt.Errorf("%w: %w", ingest.ErrUnavailable, cause)
 }
 
-// stored sets room aside for a message and its outcome.
+// stored sets room aside for a message or an edit, and its outcome.
 func (s *service) stored(bytes int, duplicate bool) {
 	if duplicate {
 		s.metrics.Duplicates.Inc()

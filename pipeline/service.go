@@ -48,7 +48,7 @@ func (s *service) start(storage *storage, c Config) error {
 		return err
 	}
 	s.storage, s.admission = storage, newAdmission(storage.Store, c)
-	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Pace: s.admission.pace, Admit: s.admitControl}
+	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Edit: s.edit, Typing: s.typing, Pace: s.admission.pace}
 	s.writer = journal.Writer{JetStream: js, Namespace: storage.Namespace()}
 	s.backend.Claim = func(ctx context.Context, draft string) error {
 		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.

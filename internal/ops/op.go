@@ -60,12 +60,12 @@ type Backend struct {
 	Gate     *gate.Gate
 	Admin    *admin.Admin
 	Producer *ingest.Producer
-	// Send is the producer's, behind the check for room.
-	Send func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+	// Send, Edit and Typing are the producer's, behind the check for room.
+	Send   func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
+	Edit   func(ctx context.Context, conversation, id, text string) (ingest.Ack, error)
+	Typing func(ctx context.Context, conversation string) (ingest.Ack, error)
 	// Pace refuses input for a conversation that gets too much.
-	Pace func(conversation string) error
-	// Admit refuses a control that would take bytes from storage that is nearly full.
-	Admit func(bytes int) error
+	Pace  func(conversation string) error
 	Claim func(ctx context.Context, draft string) error
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/limits"
 )
 
 // The requests and answers of operations on conversations.
@@ -121,17 +120,11 @@ func paced[Request interface{ name() string }](run func(context.Context, scope, 
 }
 
 func editMessage(ctx context.Context, s scope, r EditMessageRequest) (ingest.Ack, error) {
-	if err := s.Admit(len(r.Text) + limits.OutcomeRoom); err != nil {
-		return ingest.Ack{}, err
-	}
-	return s.Producer.Edit(ctx, r.Name, string(r.ID), r.Text)
+	return s.Edit(ctx, r.Name, string(r.ID), r.Text)
 }
 
 func typing(ctx context.Context, s scope, r Conversation) (ingest.Ack, error) {
-	if err := s.Admit(0); err != nil {
-		return ingest.Ack{}, err
-	}
-	return s.Producer.Typing(ctx, r.Name)
+	return s.Typing(ctx, r.Name)
 }
 
 func deleteMessage(ctx context.Context, s scope, r MessageRequest) (ingest.Ack, error) {
