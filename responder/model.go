@@ -23,6 +23,8 @@ type Answer struct {
 	Text string
 	// Usage is nil if unknown. It is recorded even beside an error, or for a discarded draft.
 	Usage *Usage
+	// Truncated says that a limit on its length cut Text off. The reply is marked so.
+	Truncated bool
 }
 
 // Usage counts the tokens of one model call.
