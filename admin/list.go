@@ -69,7 +69,7 @@ func valueIn[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, 
 }
 
 func (a *Admin) bucketStream(bucket string, key names.Key) (stream, subject string) {
-	return a.ns.BucketStream(bucket), "$KV." + a.ns.Bucket(bucket) + "." + string(key)
+	return a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key)
 }
 
 // Failures is a page of them, the newest first.
@@ -96,12 +96,17 @@ func (a *Admin) Failures(ctx context.Context, page Page) (Failures, error) {
 	if err != nil {
 		return Failures{}, err
 	}
-	err = journal.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	err = a.scanFailures(ctx, found.add)
+	slices.Reverse(found.rows)
+	return Failures{Failures: found.rows, Next: found.next()}, unavailable(err)
+}
+
+// scanFailures visits the listed failures, the oldest first, each with its place in the list.
+func (a *Admin) scanFailures(ctx context.Context, visit func(place uint64, f Failure)) error {
+	return journal.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		if f := (Failure{At: meta.Timestamp.UTC()}); json.Unmarshal(msg.Data(), &f) == nil {
-			found.add(meta.Sequence.Stream, f)
+			visit(meta.Sequence.Stream, f)
 		}
 		return nil
 	})
-	slices.Reverse(found.rows)
-	return Failures{Failures: found.rows, Next: found.next()}, unavailable(err)
 }

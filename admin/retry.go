@@ -12,10 +12,19 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
+// retryPlans is how often a retry is planned while other entries get in first.
+const retryPlans = 5
+
+var errClaimed = errors.New("the turn was claimed; check its side effects, and retry it by itself")
+
 // Retry runs a failed turn again, on its messages as they now read, or sends a
 // failed delivery again under the same id. Each failure is retried once; if it
 // fails again, that is a new failure.
 func (a *Admin) Retry(ctx context.Context, conversation string, seq uint64) error {
+	return a.retry(ctx, conversation, seq, true)
+}
+
+func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, evenIfClaimed bool) error {
 	key, err := keyOf(conversation)
 	if err != nil {
 		return err
@@ -28,32 +37,59 @@ func (a *Admin) Retry(ctx context.Context, conversation string, seq uint64) erro
 	if listed.Seq == 0 {
 		return fmt.Errorf("%w: %q has no failure at %d, or it was retried already; list the failures", ErrNotFound, conversation, seq)
 	}
-	found := ledger.Inquest{Seq: seq}
-	if err := a.log.Walk(ctx, key, found.Apply); err != nil {
-		return unavailable(err)
-	}
-	remedy, err := found.Remedy(time.Now())
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrBusy, err)
-	}
-	if err := a.apply(ctx, key, remedy); err != nil {
-		return err
-	}
-	return unavailable(a.purge(ctx, a.ns.FailureStream(), subject))
-}
-
-func (a *Admin) apply(ctx context.Context, key names.Key, remedy ledger.Remedy) error {
-	for _, in := range remedy.Reopen {
-		if err := a.log.Reopen(ctx, key, in.Message, in.Seq, in.At); err != nil {
+	for range retryPlans {
+		plan, err := a.planRetry(ctx, key, seq)
+		if err != nil {
+			return err
+		}
+		if plan.Claimed && !evenIfClaimed {
+			return errClaimed
+		}
+		if err = a.appendAll(ctx, key, plan); err == nil {
+			return unavailable(a.purge(ctx, a.ns.FailureStream(), subject))
+		}
+		if !errors.Is(err, journal.ErrRefused) {
 			return unavailable(err)
 		}
 	}
-	if remedy.Resend == nil {
-		return nil
+	return fmt.Errorf("%w: %w", ErrBusy, ledger.ErrInTurn)
+}
+
+func (a *Admin) planRetry(ctx context.Context, key names.Key, seq uint64) (ledger.RetryPlan, error) {
+	planner := ledger.RetryPlanner{Seq: seq}
+	if err := a.log.Walk(ctx, key, planner.Apply); err != nil {
+		return ledger.RetryPlan{}, unavailable(err)
 	}
-	_, err := a.log.Append(ctx, key, *remedy.Resend, remedy.After)
-	if errors.Is(err, journal.ErrRefused) {
-		return fmt.Errorf("%w: %w", ErrBusy, ledger.ErrInTurn)
+	plan, err := planner.Plan(time.Now())
+	if err != nil {
+		return plan, fmt.Errorf("%w: %w", ErrBusy, err)
 	}
+	return plan, nil
+}
+
+func (a *Admin) appendAll(ctx context.Context, key names.Key, plan ledger.RetryPlan) (err error) {
+	after := plan.After
+	for _, body := range plan.Entries {
+		if after, err = a.log.Append(ctx, key, body, after); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Deliver makes the next attempt at a conversation's undelivered reply now, and not when its back-off ends.
+func (a *Admin) Deliver(ctx context.Context, conversation string) error {
+	key, err := keyOf(conversation)
+	if err != nil {
+		return err
+	}
+	var log ledger.Ledger
+	if err := a.log.Walk(ctx, key, log.Apply); err != nil {
+		return unavailable(err)
+	}
+	if !log.Last.Owed() {
+		return fmt.Errorf("%w: %q has no reply that is waiting to be sent; a delivery that has ended is among the failures", ErrNotFound, conversation)
+	}
+	_, err = a.log.AddControl(ctx, key, journal.Control{Kind: journal.Deliver})
 	return unavailable(err)
 }

@@ -23,6 +23,29 @@ type Status struct {
 	Oldest *Oldest `json:"oldest_pending,omitempty"`
 	// Failures is the failed turns and deliveries that have not been retried.
 	Failures uint64 `json:"failures"`
+	// Model is nil unless a worker is holding calls to the model back.
+	Model *Model `json:"model,omitempty"`
+}
+
+// Model says why a worker holds calls to the model back. If several do, it is the latest to have said so.
+type Model struct {
+	// State is "down", "paused" by a Retry-After that lasts until Until, or "limited" to Rate calls a second.
+	State string    `json:"state"`
+	Until time.Time `json:"until,omitzero"`
+	Rate  float64   `json:"rate,omitempty"`
+	// Waiting is how many turns are in that worker's queue.
+	Waiting int `json:"waiting"`
+	// Error is the model's latest, unless it has served a call since.
+	Error  string `json:"error,omitempty"`
+	Worker string `json:"worker"`
+}
+
+// model leaves the status out if its bucket does not answer, since the rest is then needed all the more.
+func (a *Admin) model(ctx context.Context) *Model {
+	if status, err := a.log.ModelStatus(ctx); err == nil && status.State != "" {
+		return new(Model(status))
+	}
+	return nil
 }
 
 // NATS is the server that answered, and the state of the conversations' stream.
@@ -56,14 +79,20 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects,
 		Backlog: uint64(progress.NumAckPending) + progress.NumPending, Failures: failures.CachedInfo().State.Msgs,
 	}
-	if status.Backlog == 0 {
-		return status, nil
+	var err error
+	if status.Backlog > 0 {
+		status.Oldest, err = a.oldest(ctx, progress.AckFloor.Stream)
 	}
-	first, err := journal.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), journal.Query{Seq: progress.AckFloor.Stream + 1, NextFor: a.ns.Chat(names.All)})
-	if key, misaddressed := a.ns.ChatKey(first.Subject); misaddressed == nil {
-		status.Oldest = &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}
-	}
+	status.Model = a.model(ctx)
 	return status, unavailable(err)
+}
+
+func (a *Admin) oldest(ctx context.Context, floor uint64) (*Oldest, error) {
+	first, err := journal.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), journal.Query{Seq: floor + 1, NextFor: a.ns.Chat(names.All)})
+	if key, misaddressed := a.ns.ChatKey(first.Subject); misaddressed == nil {
+		return &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}, nil
+	}
+	return nil, err
 }
 
 func (a *Admin) describe(stream *jetstream.StreamInfo) NATS {

@@ -16,7 +16,6 @@ import (
 	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/text"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -79,6 +78,11 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 	}
 	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Next: found.next(), Now: time.Now().UTC(), Retryable: retryable}
 	t.State, t.Why, t.Until = stateOf(&log, timer, lease, t.Now)
+	if t.State == "queued" || t.State == "generating" {
+		if model := a.model(ctx); model != nil {
+			t.Why, t.Until = strings.TrimSuffix("turns wait for the model, which is "+model.State+": "+model.Error, ": "), model.Until
+		}
+	}
 	if t.Pending > 0 && timer.Due.After(log.Pending[0].At) {
 		t.Window = Window{Opened: timer.Opened, Due: timer.Due}
 	}
@@ -130,79 +134,4 @@ func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) 
 	default:
 		return "queued", "no worker has taken the turn yet; they may all be busy, or down", time.Time{}
 	}
-}
-
-func eventOf(entry journal.Entry) Event {
-	body := entry.Body
-	switch b := body.(type) {
-	case journal.Outcome:
-		b.History = nil
-		body = b
-	case journal.Message:
-		b.Attachments = slices.Clone(b.Attachments)
-		for i, a := range b.Attachments {
-			b.Attachments[i] = journal.Attachment{Type: a.Type, Name: a.Name}
-		}
-		body = b
-	}
-	data, _ := journal.Marshal(body) // It was decoded from JSON.
-	return Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(body), Summary: text.Line(summary(body), limits.ErrorText), Entry: data}
-}
-
-func summary(body journal.Body) string {
-	switch b := body.(type) {
-	case journal.Message:
-		return summarizeMessage(b)
-	case journal.Control:
-		return b.ID + " " + b.For + " " + b.Text
-	case journal.Outcome:
-		return summarizeOutcome(b)
-	case journal.Discard:
-		return string(b.Draft.Discarded)
-	case journal.Claim:
-		return "for " + strings.Join(b.Answers, ", ")
-	case journal.Attempt:
-		return fmt.Sprintf("number %d, of the reply at %d", b.Number, b.Reply)
-	case journal.Receipt:
-		said := []string{string(b.Result)}
-		for _, part := range b.Parts {
-			if part.Error != "" {
-				said = append(said, part.Error)
-			}
-		}
-		return strings.Join(slices.Compact(said), "; ")
-	case journal.Resend:
-		return fmt.Sprint("of the reply at ", b.Reply)
-	case journal.Junk:
-		return b.Reason
-	}
-	return ""
-}
-
-func summarizeMessage(m journal.Message) string {
-	s := m.ID
-	if m.Author != "" {
-		s += " by " + m.Author
-	}
-	if !m.NeedsAnswer() {
-		s += " (context)"
-	}
-	if len(m.Attachments) > 0 {
-		s += fmt.Sprintf(" (%d attached)", len(m.Attachments))
-	}
-	return s + ": " + m.Text
-}
-
-func summarizeOutcome(o journal.Outcome) string {
-	s := string(o.Result)
-	if len(o.Answers) > 0 {
-		s += " [" + strings.Join(o.Answers, ", ") + "]"
-	}
-	if o.Overtaken {
-		s += ", overtaken"
-	}
-	if o.Text+o.Error != "" {
-		s += ": " + o.Text + o.Error
-	}
-	return s
 }

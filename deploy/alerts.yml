@@ -19,6 +19,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Turns or deliveries have failed. See `turngate conversation failures`.
+      - alert: TurngateModelPaused
+        expr: max by (job) (turngate_model_paused) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The model is down, or has asked for a long wait. `turngate status` has its error.
       - alert: TurngateFallingBehind
         expr: histogram_quantile(0.99, sum by (job, le) (rate(turngate_timer_lag_seconds_bucket[5m]))) > 1
         for: 10m

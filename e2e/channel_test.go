@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -255,6 +256,20 @@ func TestChannels(t *testing.T) {
 		if strings.Contains(seen, channelToken) {
 			t.Error("the token is in a log, a prompt or the stream")
 		}
+	})
+}
+
+func TestAPersonIsToldOfAFailedTurn(t *testing.T) {
+	t.Parallel()
+	eachChannel(t, func(t *testing.T, w *wire) {
+		retired := httptest.NewServer(http.NotFoundHandler())
+		t.Cleanup(retired.Close)
+		s := scene{t, w, newRig(t).serve(append(w.settings(), "MODEL_URL="+retired.URL)...), post{chat: 1, at: time.Now()}}
+		s.post(post{id: 1, text: "hi"})
+		s.await(t, s.id(), 1)
+		expectTexts(t, s.rest(), "Sorry, I could not answer that. Please try again in a little while.")
+		s.awaitIn("/v1/failures", `"stage":"turn"`)
+		s.awaitIn("/v1/conversations/"+s.id(), `"parts":\[\{"receiver":"`+w.dialect.name()+`","result":"delivered"\}\]`)
 	})
 }
 

@@ -70,7 +70,7 @@ func (r record) storedAt(seq uint64) record {
 
 func (r record) encode(subject string) (*nats.Msg, error) {
 	state, err := journal.Marshal(r.state)
-	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.Format)}, journal.StateHeader: {string(state)}}}
+	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.BaseFormat)}, journal.StateHeader: {string(state)}}}
 	if r.adds() {
 		msg.Data = []byte(r.content)
 	}

@@ -76,7 +76,7 @@ func (p *Producer) find(ctx context.Context, key names.Key, id string) error {
 			case journal.Message:
 				found = found || body.ID == id
 			case journal.Outcome: // Retention may have left the message only here.
-				found = found || ledger.Has(body.History, id)
+				found = found || ledger.Has(body.History, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
 			}
 		})
 	}

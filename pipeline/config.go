@@ -91,6 +91,15 @@ type Config struct {
 	ModelTimeout time.Duration `envconfig:"TURNGATE_MODEL_TIMEOUT"`
 	// ModelAttempts is how many calls may fail before the turn has.
 	ModelAttempts int `envconfig:"TURNGATE_MODEL_ATTEMPTS"`
+	// ModelRetryFor is how long a turn waits for a model that is down or limiting. With 0,
+	// which is the default if ModelAttempts is set, every failed call counts as an attempt.
+	ModelRetryFor *time.Duration `envconfig:"TURNGATE_MODEL_RETRY_FOR"`
+	// HistoryLines and HistoryBytes bound the earlier messages and replies in a prompt. Zero keeps none.
+	HistoryLines *int `envconfig:"TURNGATE_HISTORY_LINES"`
+	HistoryBytes *int `envconfig:"TURNGATE_HISTORY_BYTES"`
+	// FailureText is sent to every receiver when a turn fails. If it is nil, only chat
+	// services get a short apology, and if it is empty nobody gets anything.
+	FailureText *string `envconfig:"TURNGATE_FAILURE_TEXT"`
 	// SystemPrompt begins every prompt.
 	SystemPrompt string `envconfig:"TURNGATE_SYSTEM_PROMPT"`
 	// EchoDelay is how long the echo model pretends to think.
@@ -170,7 +179,13 @@ func (c Config) withDefaults() Config {
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Second)
 	c.ModelKind = cmp.Or(c.ModelKind, echoKind)
 	c.ModelTimeout = cmp.Or(c.ModelTimeout, 2*time.Minute)
+	if c.ModelAttempts != 0 {
+		c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(time.Duration(0)))
+	}
+	c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(5*time.Minute))
 	c.ModelAttempts = cmp.Or(c.ModelAttempts, 4)
+	c.HistoryLines = cmp.Or(c.HistoryLines, new(40))
+	c.HistoryBytes = cmp.Or(c.HistoryBytes, new(64<<10))
 	c.DeliveryTimeout = cmp.Or(c.DeliveryTimeout, 15*time.Second)
 	c.DeliveryRetryFor = cmp.Or(c.DeliveryRetryFor, 24*time.Hour)
 	c.TelegramAPIURL = cmp.Or(c.TelegramAPIURL, telegram.DefaultURL)

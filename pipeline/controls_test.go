@@ -107,7 +107,7 @@ func TestControlsOnEverySurface(t *testing.T) {
 
 			bot.Say("ann", "one more")
 			last := model.next(t, "one more")
-			expectPrompt(t, last.Turn, "user: six", "assistant: booked", "user: a person, please", "assistant: Bo (staff): Bo here", "user: thanks", "user: one more")
+			expectPrompt(t, last.Turn, "user: six", "assistant: booked", "user: a person, please", "assistant: Bo (staff): Bo here", "user: thanks\none more")
 			last.answer("")
 			settled(t, js)
 			control("reset", "", "")
@@ -181,8 +181,8 @@ func TestAClaimFromGoHTTPAndNATS(t *testing.T) {
 			t.Errorf("%s: a fresh draft was not claimed", name)
 		}
 		bots[0].Say(name, "more")
-		if !fresh(claimed.Turn) {
-			t.Errorf("%s: the claim did not last", name)
+		if fresh(claimed.Turn) {
+			t.Errorf("%s: a second claim missed the message", name)
 		}
 		claimed.answer("booked")
 		model.next(t, "more").answer("")

@@ -118,7 +118,7 @@ func TestADeliveryThatEndsBadlyIsRecordedAndForgotten(t *testing.T) {
 				t.Errorf("the index has %+v", f)
 			}
 			bot.Say("ann", "b")
-			expectPrompt(t, model.next(t, "b").Turn, "user: a", "user: b")
+			expectPrompt(t, model.next(t, "b").Turn, "user: a\nb")
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,9 @@ import (
 // variables, over defaults that listen on loopback.
 func ConfigFromEnv() (Config, error) {
 	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}
-	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN") // A default depends on it.
+	// Other defaults depend on these two. A wrong number is reported below.
+	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN")
+	config.ModelAttempts, _ = strconv.Atoi(os.Getenv("TURNGATE_MODEL_ATTEMPTS"))
 	config = config.withDefaults()
 	err := envconfig.Process("", &config)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {

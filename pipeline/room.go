@@ -6,7 +6,6 @@ import (
 
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
 
@@ -109,6 +108,6 @@ func (s *service) stored(bytes int, duplicate bool) {
 	if duplicate {
 		s.metrics.Duplicates.Inc()
 	} else {
-		s.storage.Spend(bytes + limits.OutcomeRoom)
+		s.storage.Spend(bytes + s.storage.OutcomeRoom())
 	}
 }

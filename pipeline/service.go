@@ -50,10 +50,10 @@ func (s *service) start(storage *storage, c Config) error {
 	s.storage, s.admission = storage, newAdmission(storage.Store, c)
 	s.backend = ops.Backend{Gate: documents, Admin: operator, Producer: producer, Send: s.Send, Edit: s.edit, Typing: s.typing, Pace: s.admission.pace}
 	s.writer = journal.Writer{JetStream: js, Namespace: storage.Namespace()}
-	s.backend.Claim = func(ctx context.Context, draft string) error {
+	s.backend.Claim = func(ctx context.Context, draft, note string) error {
 		ctx, cancel := context.WithTimeout(ctx, c.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
 		defer cancel()
-		return responder.Claim(ctx, storage.conn, c.Namespace, draft)
+		return responder.ClaimWithNote(ctx, storage.conn, c.Namespace, draft, note)
 	}
 	close(s.started)
 	s.metrics.Watch(s.Ready, s.state)

@@ -34,7 +34,7 @@ func openStorage(ctx context.Context, c Config) (_ *storage, err error) {
 	options := append(c.connectOptions(), store.Credentials{Creds: c.NATSCreds, CA: c.NATSCA, Cert: c.NATSCert, Key: c.NATSKey}.Options()...)
 	config := store.Config{
 		Namespace: names.Namespace(c.Namespace), Replicas: c.Replicas,
-		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, MaxBytes: int64(c.MaxStorageMB) << 20,
+		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, MaxBytes: int64(c.MaxStorageMB) << 20, HistoryBytes: *c.HistoryBytes,
 	}
 	if c.NATSURL == "" {
 		if s.server, err = c.startServer(ctx, config.MaxBytes); err != nil {

@@ -104,8 +104,8 @@ func TestSilentAndFailedTurnsBlockNothing(t *testing.T) {
 		}
 	}
 	<-turns
-	expectPrompt(t, <-turns, "user: quiet", "user: refused")
-	expectPrompt(t, <-turns, "user: quiet", "user: broken")
+	expectPrompt(t, <-turns, "user: quiet\nrefused")
+	expectPrompt(t, <-turns, "user: quiet\nbroken")
 }
 
 func TestConcurrencyIsBoundedAndABusyConversationTakesOneSlot(t *testing.T) {

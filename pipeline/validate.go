@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -68,6 +69,11 @@ func (c Config) validate() error {
 	}
 	check("MODEL_TIMEOUT", atLeast(c.ModelTimeout, time.Millisecond))
 	check("MODEL_ATTEMPTS", between(c.ModelAttempts, 1, limits.ModelAttempts))
+	check("MODEL_RETRY_FOR", atLeast(*c.ModelRetryFor, 0))
+	check("HISTORY_LINES", between(*c.HistoryLines, 0, limits.HistoryLines))
+	check("HISTORY_BYTES", between(*c.HistoryBytes, 0, limits.HistoryBytes))
+	check("FAILURE_TEXT", want(len(c.failureText()) <= limits.FailureText && utf8.ValidString(c.failureText()),
+		fmt.Sprintf("it is not UTF-8 of up to %d bytes; shorten it", limits.FailureText)))
 	if c.WebhookURL != "" || c.WebhookSecret != "" {
 		check("WEBHOOK_URL", errorOf(parseWebURL(c.WebhookURL, "https://example.com/replies")))
 		check("WEBHOOK_SECRET", errorOf(webhook.New(nil, c.WebhookURL, c.WebhookSecret)))

@@ -27,6 +27,10 @@ func (c Config) responderOptions(client *http.Client) (responder.Options, error)
 		LeaseTTL: c.LeaseTTL, Concurrency: c.Concurrency, DrainTimeout: c.DrainTimeout,
 		ModelTimeout: c.ModelTimeout, ModelAttempts: c.ModelAttempts,
 		DeliveryTimeout: c.DeliveryTimeout, DeliveryRetryFor: c.DeliveryRetryFor, Speculate: c.Speculate,
+		ModelRetryFor: *c.ModelRetryFor, HistoryLines: *c.HistoryLines, HistoryBytes: *c.HistoryBytes,
+		FailureText: c.failureText(), FailureTextToAll: c.FailureText != nil,
+		// An agent that was given no history might act wrongly, where a chat model only answers less well.
+		LastResort: c.Model == nil && (c.ModelKind == openAIKind || c.ModelKind == anthropicKind),
 	}
 	if c.agentOnNATS() {
 		options.PromptBytes = limits.AgentRequest
@@ -70,6 +74,13 @@ func (c Config) receivers(client *http.Client) (map[string]responder.Receiver, e
 		receivers["webhook"] = hook
 	}
 	return receivers, nil
+}
+
+func (c Config) failureText() string {
+	if c.FailureText == nil {
+		return "Sorry, I could not answer that. Please try again in a little while."
+	}
+	return strings.TrimSpace(*c.FailureText)
 }
 
 func (c Config) agentOnNATS() bool { return c.Model == nil && c.ModelKind == natsKind }

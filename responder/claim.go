@@ -1,10 +1,12 @@
 package responder
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 
@@ -12,49 +14,61 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/text"
 )
 
-// ErrStale means that a draft is no longer wanted. Its agent must stop, and cause no side effect.
-var ErrStale = errors.New("the draft is stale, or its turn is over; stop, and cause no side effect")
+// ErrStale means that what a draft was computed from has changed. Its agent must cause no side effect.
+var ErrStale = errors.New("the draft is stale, or its turn is over; cause no side effect")
 
 // Claim asks whether the turn is still fresh, before a side effect. If it
 // returns nil, no new message discards the draft and the turn never runs again
 // by itself. After [ErrStale], or any other error, do not cause the side effect.
+// A turn that has had a yes may get a no later, and may then still answer.
 //
 // A turn that was built by hand, in a test, is always fresh.
-func (t Turn) Claim(ctx context.Context) error {
-	if t.claims == nil {
-		return nil
+func (t Turn) Claim(ctx context.Context) error { return t.ClaimWithNote(ctx, "") }
+
+// ClaimWithNote is [Turn.Claim] with a note of what is about to be done. If the turn
+// then ends without a reply, the next one has the note in [Turn.Previous].
+func (t Turn) ClaimWithNote(ctx context.Context, note string) error {
+	if err := journal.CheckNote(note); err != nil || t.claims == nil {
+		return err
 	}
-	return t.claims.ask(ctx)
+	return t.claims.ask(ctx, note)
 }
 
 // claims carries a running call's claims to its session, which alone writes to the log.
 type claims struct {
-	asked   chan struct{}
-	granted chan struct{} // closed by the session
-	over    chan struct{} // closed once the call is no longer wanted
-	end     func()
+	asked chan claim
+	over  chan struct{} // closed once the call is no longer wanted
+	end   func()
 }
 
-func (c *claims) ask(ctx context.Context) error {
+type claim struct {
+	note    string
+	verdict chan<- bool
+}
+
+func (c *claims) ask(ctx context.Context, note string) error {
+	verdict := make(chan bool, 1)
+	fresh := false
 	select {
-	case c.asked <- struct{}{}:
-	default:
-	}
-	select {
-	case <-c.granted:
+	case c.asked <- claim{note: text.Printable(note), verdict: verdict}:
+		select {
+		case fresh = <-verdict:
+		case <-c.over:
+		case <-ctx.Done():
+		}
 	case <-c.over:
 	case <-ctx.Done():
 	}
 	switch {
 	case closed(c.over):
 		return ErrStale
-	case closed(c.granted):
+	case fresh:
 		return nil
-	default:
-		return ctx.Err()
 	}
+	return cmp.Or(ctx.Err(), ErrStale)
 }
 
 // drafts finds the calls that run in this process, for agents that claim from outside it.
@@ -68,7 +82,7 @@ const draftSeparator = "~"
 
 func (d *drafts) open(worker string) (id string, c *claims) {
 	id = worker + draftSeparator + rand.Text()
-	c = &claims{asked: make(chan struct{}, 1), granted: make(chan struct{}), over: make(chan struct{})}
+	c = &claims{asked: make(chan claim), over: make(chan struct{})}
 	c.end = sync.OnceFunc(func() {
 		close(c.over)
 		d.mu.Lock()
@@ -81,7 +95,11 @@ func (d *drafts) open(worker string) (id string, c *claims) {
 	return id, c
 }
 
-const claimFresh = "fresh"
+const (
+	claimFresh = "fresh"
+	// noteHeader has a claim's note, escaped as in a URL's query so that it stays one line.
+	noteHeader = "Turngate-Note"
+)
 
 // answerClaim has a goroutine of its own, since a speculative draft's claim waits for its window.
 func (w *worker) answerClaim(ctx context.Context, msg *nats.Msg) {
@@ -90,7 +108,8 @@ func (w *worker) answerClaim(ctx context.Context, msg *nats.Msg) {
 	w.drafts.mu.Unlock()
 	go func() {
 		var answer []byte
-		if c != nil && c.ask(ctx) == nil {
+		note, err := url.QueryUnescape(msg.Header.Get(noteHeader))
+		if c != nil && err == nil && c.ask(ctx, note) == nil {
 			answer = []byte(claimFresh)
 		}
 		_ = msg.Respond(answer) // The agent hears no yes, so it stops.
@@ -100,15 +119,21 @@ func (w *worker) answerClaim(ctx context.Context, msg *nats.Msg) {
 // Claim is [Turn.Claim] for the call named by [Turn.Draft], on whichever worker
 // of the namespace it runs. An agent on NATS that is written in Go can use it.
 func Claim(ctx context.Context, conn *nats.Conn, namespace, draft string) error {
+	return ClaimWithNote(ctx, conn, namespace, draft, "")
+}
+
+// ClaimWithNote is [Claim] with a note, as for [Turn.ClaimWithNote].
+func ClaimWithNote(ctx context.Context, conn *nats.Conn, namespace, draft, note string) error {
 	ns, err := names.ParseNamespace(namespace)
-	if err != nil {
+	if err = cmp.Or(err, journal.CheckNote(note)); err != nil {
 		return err
 	}
 	worker, _, _ := strings.Cut(draft, draftSeparator)
 	if _, err := names.ParseKey(worker); err != nil {
 		return ErrStale
 	}
-	answer, err := conn.RequestWithContext(ctx, ns.Worker(worker, verbClaim), []byte(draft))
+	header := nats.Header{noteHeader: {url.QueryEscape(note)}}
+	answer, err := conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: ns.Worker(worker, verbClaim), Header: header, Data: []byte(draft)})
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
 		return ErrStale

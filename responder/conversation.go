@@ -10,6 +10,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -37,13 +38,15 @@ type conversation struct {
 	announced uint64 // the last message that the counter and the timer reflect
 	wait      turn.Wait
 	refusals  int // of the lease, in a row
-	hasSlot   bool
+
+	waiter *pace.Waiter
+	ticket *pace.Ticket // nil unless it is in the queue, or may call
 }
 
 func newConversation(w *worker, key names.Key, held *mailbox) *conversation {
 	buckets := w.Store.Buckets()
 	return &conversation{
-		w: w, key: key, held: held,
+		w: w, key: key, held: held, waiter: &pace.Waiter{Conversation: string(key)},
 		counter: buckets.Counter(string(key)), timer: buckets.Timer(string(key)), lease: buckets.Lease(string(key)),
 	}
 }
@@ -75,9 +78,9 @@ func (c *conversation) serve(ctx context.Context) error {
 		return err
 	}
 	// Queueing for the model before the lease spares renewals, and keeps the prompt fresh.
-	defer c.freeSlot()
-	if forModel := c.wait.Postponed.IsZero() && !c.wait.Urgent; forModel && !c.takeSlot(nil) {
-		return errDraining
+	defer c.leaveQueue()
+	if forModel := c.wait.Postponed.IsZero() && !c.wait.Urgent; forModel && !c.awaitModel() {
+		return nil
 	}
 	lease, expires, err := takeLease(ctx, c.w, c.lease)
 	if err != nil {
@@ -94,21 +97,36 @@ func (c *conversation) serve(ctx context.Context) error {
 	return (&session{conversation: c, tenure: lease}).run(ctx)
 }
 
-// takeSlot waits for room to call the model, unless the worker stops or abort is closed.
-func (c *conversation) takeSlot(abort <-chan struct{}) bool {
-	select {
-	case c.w.slots <- struct{}{}:
-		c.hasSlot = true
-	case <-c.w.draining:
-	case <-abort:
+// joinQueue asks for a model call, unless that has been done, and reports whether the answer has come.
+func (c *conversation) joinQueue() bool {
+	if c.ticket != nil && closed(c.ticket.Ready()) && c.ticket.Revoked() {
+		c.leaveQueue()
 	}
-	return c.hasSlot
+	if c.ticket == nil {
+		c.waiter.Oldest = c.held.oldest()
+		c.ticket = c.w.queue.Join(c.waiter)
+	}
+	return closed(c.ticket.Ready())
 }
 
-func (c *conversation) freeSlot() {
-	if c.hasSlot {
-		c.hasSlot = false
-		<-c.w.slots
+// awaitModel waits in the queue. It returns false if there is news to see to first, or the worker stops.
+func (c *conversation) awaitModel() bool {
+	if c.joinQueue() {
+		return true
+	}
+	select {
+	case <-c.ticket.Ready():
+		return true
+	case <-c.held.wake:
+	case <-c.w.draining:
+	}
+	return false
+}
+
+func (c *conversation) leaveQueue() {
+	if c.ticket != nil {
+		c.ticket.Release()
+		c.ticket = nil
 	}
 }
 
@@ -120,7 +138,7 @@ func (c *conversation) settle() {
 // handBack leaves the messages to the consumer, which brings them to some worker after delay.
 func (c *conversation) handBack(delay time.Duration) {
 	answer(c.w.conn, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
-	c.freeSlot()
+	c.leaveQueue()
 	*c = *newConversation(c.w, c.key, c.held)
 }
 

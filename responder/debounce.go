@@ -22,6 +22,9 @@ func (c *conversation) debounce(ctx context.Context) error {
 	latest := c.w.Store.Now().Add(c.w.MaxWait)
 	var gathered time.Time
 	for !closed(c.w.draining) {
+		if c.held.redelivered.Swap(false) {
+			c.wait.Urgent = true // It may be back for a delivery, which waits for no window and no model.
+		}
 		now, arrivals := c.w.Store.Now(), c.held.after(c.announced)
 		wake := c.due(arrivals, latest)
 		if len(arrivals) > 0 {
@@ -88,7 +91,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 // open starts the turn after the outcome that the counter points to. If the
 // log has no such outcome, the counter is reset and the whole log is read.
 func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.Arrival) error {
-	t := turn.New(c.w.policy, c.key, c.w.id)
+	t := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
 	if c.counted.Outcome > 0 {
 		entry, err := c.w.reader.Get(ctx, c.key, c.counted.Outcome)
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {

@@ -23,11 +23,37 @@ type namedReceiver struct {
 // splitter is a receiver that takes a reply in pieces, or in none if it is not for it.
 type splitter interface{ Split(Reply) []string }
 
-func (r namedReceiver) pieces(reply Reply) []string {
+// pieces is what the receiver is to be sent. Only the chat services split replies.
+func (r namedReceiver) pieces(reply Reply, chatOnly bool) []string {
 	if s, ok := r.Receiver.(splitter); ok {
 		return s.Split(reply)
 	}
+	if chatOnly {
+		return nil
+	}
 	return []string{reply.Text}
+}
+
+// policyFor has a notice of failure only for a conversation that some receiver would take it for.
+func (w *worker) policyFor(key names.Key) turn.Policy {
+	policy, notice := w.policy, journal.Notice{Text: w.FailureText, ChatOnly: !w.FailureTextToAll}
+	reply := Reply{Conversation: key.Conversation(), Text: notice.Text}
+	if slices.ContainsFunc(w.receivers, func(r namedReceiver) bool { return len(r.pieces(reply, notice.ChatOnly)) > 0 }) {
+		policy.Notice = notice
+	}
+	return policy
+}
+
+func replyOf(key names.Key, step turn.Deliver) Reply {
+	o := step.Outcome
+	reply := Reply{
+		ID: o.ID, Conversation: key.Conversation(), Seq: step.Seq, Text: o.Text,
+		Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata,
+	}
+	if o.Notice != nil {
+		reply.Text, reply.Failed = o.Notice.Text, true
+	}
+	return reply
 }
 
 // orderReceivers puts the reply stream first, since it is the quickest. Those
@@ -63,15 +89,16 @@ func (w *worker) publishReply(ctx context.Context, reply Reply) error {
 // deliver sends each receiver the next piece that it lacks. It stops at one
 // that has more to come, so that a receipt follows every piece.
 func (s *session) deliver(ctx context.Context, step turn.Deliver) {
-	s.freeSlot()
-	reply := Reply{
-		ID: step.Outcome.ID, Conversation: s.key.Conversation(), Seq: step.Seq,
-		Text: step.Outcome.Text, Answers: step.Outcome.Answers, Overtaken: step.Outcome.Overtaken, Metadata: step.Outcome.Metadata,
+	s.leaveQueue()
+	if step.Failure != nil {
+		_ = s.w.writer.AddFailure(ctx, s.key, *step.Failure) // It is stored again before the turn is acknowledged.
 	}
+	reply := replyOf(s.key, step)
+	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
 	parts := step.Done
 	var retryAfter time.Duration
 	for _, receiver := range s.w.receivers {
-		pieces, piece := receiver.pieces(reply), reply
+		pieces, piece := receiver.pieces(reply, chatOnly), reply
 		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
 		if !wanted {
 			continue

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/text"
 )
@@ -11,6 +12,10 @@ import (
 // ErrUnconfirmed is for a [Receiver] to wrap when the reply may have arrived
 // all the same. The attempt is then recorded as unknown, not as failed.
 var ErrUnconfirmed = errors.New("no confirmation")
+
+// ErrTooLong is for a [Model] to wrap when the prompt does not fit it. The
+// turn is tried again with less, and later turns keep to what fitted.
+var ErrTooLong = errors.New("the prompt is too long")
 
 // Permanent marks an error from a [Model] or a [Receiver] as one that trying
 // again cannot mend. It returns nil for nil.
@@ -22,7 +27,8 @@ func Permanent(err error) error {
 }
 
 // RetryAfter marks an error from a [Model] or a [Receiver] with the least time
-// to wait before the next try. It returns nil for nil.
+// to wait before the next try. From a model it is a rate limit, so the worker's
+// other turns wait too. It returns nil for nil.
 func RetryAfter(err error, wait time.Duration) error {
 	if err == nil {
 		return nil
@@ -44,6 +50,19 @@ func hintOf(err error) retryHint {
 		return *hint
 	}
 	return retryHint{}
+}
+
+func causeOf(err error) journal.Cause {
+	if known, ok := errors.AsType[*journal.CallError](err); ok {
+		return known.Cause
+	}
+	switch {
+	case errors.Is(err, ErrTooLong):
+		return journal.TooLong
+	case hintOf(err).wait > 0:
+		return journal.Limited
+	}
+	return ""
 }
 
 // describe fits an error from outside into a record. It is never empty, since that means success.

@@ -8,49 +8,53 @@ import (
 
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
-func (s *session) generate(ctx context.Context, step turn.Generate) {
-	if !s.hasSlot {
-		s.takeSlot(s.tenure.lost)
+// call is a run of the model.
+type call struct {
+	*task[Answer]
+	ticket  *pace.Ticket
+	claims  *claims
+	verdict chan<- bool // of the claim that is being decided, or nil
+}
+
+// generate starts a call if the queue allows one. It reports whether the session is over,
+// because a turn with no draft yet waits in the queue without its lease.
+func (s *session) generate(ctx context.Context, step turn.Generate) (over bool) {
+	switch ready := s.joinQueue(); {
+	case !ready && step.Attempt == 1:
+		return true
+	case !ready:
+		s.await(ctx, turn.Await{})
 		s.turn.Recheck() // The wait may have been long.
-		return
+	case s.ticket.Refusal() != nil:
+		s.turn.GiveUp(describe(s.ticket.Refusal()))
+		s.leaveQueue()
+	default:
+		s.startCall(ctx, step)
 	}
-	w, request := s.w, s.request(step)
-	s.hasSlot = false // It is the call's now.
+	return false
+}
+
+func (s *session) startCall(ctx context.Context, step turn.Generate) {
+	w, now := s.w, s.w.Store.Now()
+	request := requestOf(step)
+	request.Conversation, request.System = s.key.Conversation(), w.System
 	request.Draft, request.claims = w.drafts.open(w.id)
-	s.claims = request.claims
-	now := w.Store.Now()
 	s.turn.Began(step, now)
-	s.call = start(ctx, w, w.ModelTimeout, func(ctx context.Context) (Answer, error) {
-		defer func() { <-w.slots }()
+	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (Answer, error) {
 		answer, err := w.Model.Answer(ctx, request)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
+	s.call = &call{task: running, ticket: s.ticket, claims: request.claims}
+	s.ticket = nil
 	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
 	if !step.Due.IsZero() {
 		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
 	}
 	w.feed.Publish(s.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
-}
-
-func (s *session) request(step turn.Generate) Turn {
-	request := Turn{ID: step.ID, Conversation: s.key.Conversation(), Attempt: step.Attempt, System: s.w.System, MorePending: step.Backlog}
-	for _, line := range step.History {
-		request.History = append(request.History, Message{ID: line.ID, Role: Role(line.Role), Text: line.Text, Author: line.Author, Attachments: attachmentsOf(line.Attachments)})
-	}
-	for _, in := range step.Messages {
-		request.Pending = append(request.Pending, Message{ID: in.ID, Role: User, Text: in.Text, Author: in.Author, Attachments: attachmentsOf(in.Attachments), Metadata: in.Metadata})
-	}
-	return request
-}
-
-func attachmentsOf(stored []journal.Attachment) (attachments []Attachment) {
-	for _, a := range stored {
-		attachments = append(attachments, Attachment(a))
-	}
-	return attachments
 }
 
 func idsOf(messages []Message) []string {
@@ -64,10 +68,17 @@ func idsOf(messages []Message) []string {
 // await returns when anything happens that could change the next step.
 func (s *session) await(ctx context.Context, step turn.Await) {
 	var returned <-chan result[Answer]
-	var claimed, stopping <-chan struct{}
+	var claimed <-chan claim
+	var granted, stopping <-chan struct{}
 	var due <-chan time.Time
 	if s.call != nil {
-		returned, claimed = s.call.done, s.claims.asked
+		returned = s.call.done
+	}
+	if s.call != nil && s.call.verdict == nil {
+		claimed = s.call.claims.asked
+	}
+	if s.ticket != nil && step.Until.IsZero() {
+		granted = s.ticket.Ready()
 	}
 	if !step.Until.IsZero() {
 		due = time.After(step.Until.Sub(s.w.Store.Now()))
@@ -82,8 +93,10 @@ func (s *session) await(ctx context.Context, step turn.Await) {
 		lost = nil
 	}
 	select {
-	case <-claimed:
-		s.turn.Claiming()
+	case asked := <-claimed:
+		s.call.verdict = asked.verdict
+		s.turn.Claiming(asked.note)
+	case <-granted:
 	case <-due:
 	case <-ctx.Done():
 	case res := <-returned:
@@ -111,15 +124,28 @@ func (s *session) checkCounter(ctx context.Context) {
 // the tokens of this one are recorded.
 func (s *session) cancel() {
 	s.turn.Cancelling()
-	s.claims.end()
+	s.call.claims.end()
 	s.returned(s.call.stop(s.w.expired), true)
 }
 
 func (s *session) returned(res result[Answer], cancelled bool) {
-	answer := turn.Answer{Text: res.value.Text}
+	answer := answerOf(res, cancelled)
+	countTokens(s.w.Metrics.Tokens, answer.Usage)
+	if answer.Error != "" {
+		s.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
+		s.w.Logger.Warn("a model call failed", "conversation", s.key, "error", answer.Error)
+	}
+	if !answer.Cancelled {
+		answer.OthersServed, answer.Unserved = s.call.ticket.Report(paceResultOf(answer))
+	}
+	s.endCall()
+	s.turn.Returned(answer, s.w.Store.Now())
+}
+
+func answerOf(res result[Answer], cancelled bool) turn.Answer {
+	answer := turn.Answer{Text: res.value.Text, Truncated: res.value.Truncated}
 	if usage := res.value.Usage; usage != nil {
 		answer.Usage = &journal.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}
-		countTokens(s.w.Metrics.Tokens, answer.Usage)
 	}
 	switch {
 	case res.err == nil:
@@ -127,24 +153,32 @@ func (s *session) returned(res result[Answer], cancelled bool) {
 		answer.Cancelled = true
 	default:
 		hint := hintOf(res.err)
-		answer.Error, answer.Permanent, answer.RetryAfter = describe(res.err), hint.never, hint.wait
-		s.w.Logger.Warn("a model call failed", "conversation", s.key, "error", answer.Error)
+		answer.Error, answer.Cause = describe(res.err), causeOf(res.err)
+		answer.Permanent, answer.RetryAfter = hint.never, hint.wait
 	}
-	s.claims.end()
-	s.call = nil
-	s.turn.Returned(answer, s.w.Store.Now())
+	return answer
 }
 
-func (s *session) dropCall() {
+// paceResultOf takes an error that is about one prompt, or is permanent, as a sign that the endpoint is up.
+func paceResultOf(answer turn.Answer) pace.Result {
+	if answer.Permanent || answer.Cause == journal.TooLong || answer.Cause == journal.Rejected {
+		return pace.Result{}
+	}
+	return pace.Result{Error: answer.Error, Limited: answer.Cause == journal.Limited, RetryAfter: answer.RetryAfter}
+}
+
+// endCall lets a call that ignores its context keep its ticket, so that CONCURRENCY holds all the same.
+func (s *session) endCall() {
 	if s.call != nil {
-		s.claims.end()
+		s.call.claims.end()
 		s.call.cancel()
+		s.call.afterExit(s.call.ticket.Release)
+		s.call = nil
 	}
 }
 
-func (s *session) grant() {
-	if !closed(s.claims.granted) {
-		close(s.claims.granted)
-	}
-	s.turn.Granted()
+func (s *session) tell(step turn.Verdict) {
+	s.call.verdict <- step.Fresh
+	s.call.verdict = nil
+	s.turn.Told()
 }

@@ -22,12 +22,13 @@ type inbox struct {
 
 // mailbox is one conversation's unacknowledged messages, in log order.
 type mailbox struct {
-	inbox   *inbox
-	key     names.Key
-	inputs  []input // guarded by inbox.mu
-	wake    chan struct{}
-	nudged  atomic.Bool
-	counted atomic.Uint64 // a version that the counter has reached
+	inbox       *inbox
+	key         names.Key
+	inputs      []input // guarded by inbox.mu
+	wake        chan struct{}
+	nudged      atomic.Bool
+	redelivered atomic.Bool
+	counted     atomic.Uint64 // a version that the counter has reached
 }
 
 func newInbox() *inbox { return &inbox{mailboxes: map[names.Key]*mailbox{}} }
@@ -47,6 +48,9 @@ func (b *inbox) add(in input, serve func(*mailbox)) bool {
 		b.running.Go(func() { serve(m) })
 	}
 	in.touched = time.Now()
+	if in.redelivered {
+		m.redelivered.Store(true)
+	}
 	if i, held := m.find(in.Seq); held {
 		m.inputs[i] = in
 	} else {
@@ -119,6 +123,16 @@ func (m *mailbox) newest() uint64 {
 		return 0
 	}
 	return m.inputs[len(m.inputs)-1].Seq
+}
+
+// oldest is the sequence of the first message, or 0.
+func (m *mailbox) oldest() uint64 {
+	m.inbox.mu.Lock()
+	defer m.inbox.mu.Unlock()
+	if len(m.inputs) == 0 {
+		return 0
+	}
+	return m.inputs[0].Seq
 }
 
 // takeThrough removes and returns the messages up to seq.

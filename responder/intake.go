@@ -26,7 +26,8 @@ type input struct {
 	Key names.Key
 	Ack string // the subject that takes a verdict, from any worker
 
-	touched time.Time // when the consumer last heard of it
+	redelivered bool
+	touched     time.Time // when the consumer last heard of it
 }
 
 // encode is for another worker. It is not JSON, since most messages pass through it.
@@ -114,15 +115,15 @@ func (w *worker) sort(msg jetstream.Msg, accept func(input)) {
 		w.complain(err)
 		return
 	}
-	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply()}
+	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
 	if journal.IsInput(body) {
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer()
-		if ok && meta.NumDelivered == 1 {
+		if ok && !in.redelivered {
 			w.Metrics.Messages.Inc()
 		}
 		// A redelivery means that some worker failed, so it stays with one that is known to work.
-		if meta.NumDelivered > 1 || !w.crew.forward(in) {
+		if in.redelivered || !w.crew.forward(in) {
 			accept(in)
 		}
 		return

@@ -47,8 +47,24 @@ type Turn struct {
 	Pending []Message
 	// MorePending says that later messages did not fit, and get a turn of their own.
 	MorePending bool
+	// TextOnly says that the model refused the turn with its images, so attachments now have only names and types.
+	TextOnly bool
+	// Previous is the turn before, if that ended without a reply, and otherwise nil.
+	Previous *Previous
 
 	claims *claims
+}
+
+// Previous is a turn that ended without a reply. Its JSON is what an agent gets.
+// One that was claimed is told of until a reply has arrived, however many turns fail meanwhile.
+type Previous struct {
+	// Result is failed, silent, stopped, taken_over or withdrawn; or undelivered, for a claimed turn whose reply did not arrive.
+	Result string `json:"result"`
+	// Claimed says that its side effects may have happened.
+	Claimed bool `json:"claimed"`
+	// Notes are those of its claims, oldest first.
+	Notes    []string  `json:"notes"`
+	Messages []Message `json:"messages"`
 }
 
 // Role is who said a message, in the words of chat model APIs.
@@ -73,6 +89,10 @@ type Message struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Metadata is the producer's own JSON. A history does not keep it.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// Late marks a pending message that an operator has retried after the conversation moved on. It is not the newest.
+	Late bool `json:"late,omitempty"`
+
+	place int // how many lines of the history came before a late message
 }
 
 // Attachment is a file that came with a message, at URL or as Data.

@@ -2,40 +2,82 @@ package responder
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 )
 
+// What a prompt says in turngate's own words.
+const (
+	lateMark    = "[an earlier message, not yet answered] "
+	lateRequest = "[Answer the earlier message that is marked as not yet answered, in the light of all that was said after it.]"
+	opening     = "[The conversation begins.]"
+)
+
 // Text is the pending messages as one: a line each, behind its author's name.
-// An attachment is named in brackets.
-func (t Turn) Text() string {
-	lines := make([]string, len(t.Pending))
-	for i, m := range t.Pending {
+// An attachment is named in brackets, and a late message is marked in brackets.
+func (t Turn) Text() string { return joined(t.Pending) }
+
+func joined(messages []Message) string {
+	lines := make([]string, len(messages))
+	for i, m := range messages {
 		lines[i] = m.rendered()
 	}
 	return strings.Join(lines, "\n")
 }
 
-// Prompt is the turn as a chat model takes it: the system text, the history
-// with each run of one role joined, and then [Turn.Text] as one user message.
-// Staff speak on the assistant's side.
+// Prompt is the turn as a chat model takes it: the system text, and then user and
+// assistant messages in alternation, from a user's to a user's. Each run of
+// one role is joined, and what staff said counts as the assistant's.
 func (t Turn) Prompt() []Message {
 	var prompt []Message
 	if t.System != "" {
 		prompt = append(prompt, Message{Role: System, Text: t.System})
 	}
-	for _, m := range t.History {
-		role := m.Role
-		if role == Staff {
-			role, m.Author = Assistant, strings.TrimSpace(m.Author+" (staff)")
+	for _, run := range t.runs() {
+		prompt = append(prompt, Message{Role: run[0].Role, Text: joined(run)})
+	}
+	return prompt
+}
+
+// runs groups what was said by the side that said it. Many chat templates refuse anything else.
+func (t Turn) runs() (runs [][]Message) {
+	for _, m := range t.chronology() {
+		if m.Role == Staff {
+			m.Role, m.Author = Assistant, strings.TrimSpace(m.Author+" (staff)")
 		}
-		if last := len(prompt) - 1; last >= 0 && prompt[last].Role == role {
-			prompt[last].Text += "\n" + m.rendered()
+		if len(runs) == 0 && m.Role == Assistant {
+			runs = append(runs, []Message{{Role: User, Text: opening}})
+		}
+		if last := len(runs) - 1; last >= 0 && runs[last][0].Role == m.Role {
+			runs[last] = append(runs[last], m)
 		} else {
-			prompt = append(prompt, Message{Role: role, Text: m.rendered()})
+			runs = append(runs, []Message{m})
 		}
 	}
-	return append(prompt, Message{Role: User, Text: t.Text()})
+	return runs
+}
+
+// chronology is the history and the pending messages in the order in which they were said.
+func (t Turn) chronology() []Message {
+	earlier := slices.Clone(t.History)
+	var latest []Message
+	for _, m := range slices.Backward(t.Pending) {
+		m.Role = User
+		if m.Late {
+			earlier = slices.Insert(earlier, min(m.place, len(earlier)), m)
+		} else {
+			latest = append(latest, m)
+		}
+	}
+	if len(latest) < len(t.Pending) {
+		latest = append(latest, Message{Role: User, Text: lateRequest})
+	}
+	if len(latest) == 0 {
+		latest = []Message{{Role: User}}
+	}
+	slices.Reverse(latest)
+	return append(earlier, latest...)
 }
 
 // Part is a piece of a prompt's last message: text, or an image.
@@ -44,15 +86,32 @@ type Part struct {
 	Image *Attachment
 }
 
-// Parts is [Turn.Text] for a model that sees images. Each comes just before its caption.
+// Parts is the last message of [Turn.Prompt], for a model that sees images. Each
+// comes just before its caption, and those of late messages come first.
 func (t Turn) Parts() (parts []Part) {
 	for _, m := range t.Pending {
-		for _, a := range m.Attachments {
-			if a.viewable() {
-				parts = append(parts, Part{Image: &a})
-			}
+		if m.Late {
+			parts = append(parts, m.images()...)
+		}
+	}
+	runs := t.runs()
+	for _, m := range runs[len(runs)-1] {
+		if !m.Late {
+			parts = append(parts, m.images()...)
 		}
 		parts = append(parts, Part{Text: m.rendered()})
+	}
+	return parts
+}
+
+func (m Message) images() (parts []Part) {
+	for _, a := range m.Attachments {
+		if len(a.Data) > 0 {
+			a.Type = http.DetectContentType(a.Data) // A model refuses bytes that are not what their type says.
+		}
+		if a.viewable() {
+			parts = append(parts, Part{Image: &a})
+		}
 	}
 	return parts
 }
@@ -67,6 +126,9 @@ func (m Message) rendered() string {
 	text := m.Text
 	for _, a := range slices.Backward(m.Attachments) {
 		text = strings.TrimSuffix("[attached: "+cmp.Or(a.Name, a.Type)+"] "+text, " ")
+	}
+	if m.Late {
+		text = lateMark + text
 	}
 	if m.Author == "" {
 		return text

@@ -17,6 +17,10 @@ type Reply struct {
 	Answers []string `json:"answers"`
 	// Overtaken says that newer messages exist, and that another turn follows.
 	Overtaken bool `json:"overtaken"`
+	// Truncated says that a limit on its length cut the text off.
+	Truncated bool `json:"truncated,omitempty"`
+	// Failed says that the turn failed, and that Text is FAILURE_TEXT.
+	Failed bool `json:"failed,omitempty"`
 	// Metadata is that of the newest of those messages that has any.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 }

@@ -37,7 +37,7 @@ func (s *session) reportOutcome(o journal.Outcome) {
 		s.w.Logger.Info("committed a turn", "conversation", s.key, "turn", o.ID, "outcome", o.Result, "messages", len(o.Covers))
 	}
 	s.w.feed.Publish(s.key, feed.Event{
-		Kind: feed.Kind(o.Result), At: o.At, Answers: o.Answers, Text: o.Text, Overtaken: o.Overtaken, Reason: o.Error,
+		Kind: feed.Kind(o.Result), At: o.At, Answers: o.Answers, Text: o.Text, Overtaken: o.Overtaken, Truncated: o.Truncated, Reason: o.Error,
 	})
 }
 

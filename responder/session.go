@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -19,15 +20,14 @@ var errStuck = errors.New("the log lacks an entry that it should have; it may ha
 type session struct {
 	*conversation
 	tenure *lease
-	call   *task[Answer]
-	claims *claims // of that call
+	call   *call // nil unless the model is running
 
 	failures int // of NATS, in a row
 	stalls   int // reads that showed nothing new, and refused appends, since the log last grew
 }
 
 func (s *session) run(ctx context.Context) error {
-	defer s.dropCall()
+	defer s.endCall()
 	s.turn.Leased()
 	for {
 		s.observe()
@@ -70,13 +70,13 @@ func (s *session) do(ctx context.Context, step turn.Step) (over bool, err error)
 	case turn.Append:
 		return false, s.append(ctx, step)
 	case turn.Generate:
-		s.generate(ctx, step)
+		return s.generate(ctx, step), nil
 	case turn.Await:
 		s.await(ctx, step)
 	case turn.Cancel:
 		s.cancel()
-	case turn.Grant:
-		s.grant()
+	case turn.Verdict:
+		s.tell(step)
 	case turn.Restart:
 		s.handBack(0)
 		return true, nil
@@ -121,6 +121,9 @@ func (s *session) append(ctx context.Context, step turn.Append) error {
 	if err == nil {
 		s.stalls = 0
 		s.turn.Appended(step, seq)
+		if _, ended := step.Record.(journal.Outcome); ended {
+			s.leaveQueue()
+		}
 		s.report(step.Record)
 		return nil
 	}
@@ -153,6 +156,9 @@ func (s *session) acknowledge(ctx context.Context, step turn.Acknowledge) error 
 		return err
 	}
 	s.turn.Acknowledged()
+	if s.ticket == nil { // Otherwise the ticket is the next turn's already.
+		s.waiter = &pace.Waiter{Conversation: string(s.key)}
+	}
 	s.settle()
 	return nil
 }

@@ -12,11 +12,13 @@ import (
 
 	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -34,6 +36,13 @@ type Options struct {
 	ModelTimeout, DeliveryTimeout, DeliveryRetryFor      time.Duration
 	MaxDiscards, ModelAttempts, Concurrency, PromptBytes int
 	Speculate                                            bool
+
+	ModelRetryFor              time.Duration
+	HistoryLines, HistoryBytes int
+	LastResort                 bool
+	// FailureText is for chat services, and with FailureTextToAll for every receiver.
+	FailureText      string
+	FailureTextToAll bool
 }
 
 // worker is what the conversations of one process share.
@@ -50,7 +59,7 @@ type worker struct {
 	crew      *crew
 	drafts    drafts
 	bookmarks recent.Map[bookmark]
-	slots     chan struct{} // one for each model call under way
+	queue     *pace.Queue
 	complaint rate.Sometimes
 
 	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
@@ -80,6 +89,7 @@ func Run(ctx context.Context, options Options) error {
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { w.keepAlive(halt) })
 	upkeep.Go(func() { w.keepCounting(halt) })
+	upkeep.Go(func() { w.showPace(halt) })
 
 	w.Logger.Debug("worker started", "worker", w.id)
 	context.AfterFunc(ctx, w.crew.retire)
@@ -105,13 +115,14 @@ func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
 		policy: turn.Policy{
 			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
 			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate, PromptBytes: o.PromptBytes,
+			ModelRetryFor: o.ModelRetryFor, LastResort: o.LastResort, History: ledger.Budget{Lines: o.HistoryLines, Bytes: o.HistoryBytes},
 		},
 		writer:    journal.Writer{JetStream: o.Store.JetStream(), Namespace: namespace},
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
 		bookmarks: recent.Map[bookmark]{Keep: limits.LeaseTTL / 2, Room: limits.Bookmarks},
-		slots:     make(chan struct{}, o.Concurrency),
+		queue:     pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}
 	w.receivers = w.orderReceivers()

@@ -23,12 +23,13 @@ func conversationCommand() *cobra.Command {
   turngate conversation show ann
   turngate conversation pause ann --for 30m
   turngate conversation failures
-  turngate conversation retry ann 42`,
+  turngate conversation retry ann 42
+  turngate conversation retry --since 2h`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
-		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationErase(), conversationPause(),
+		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationDeliver(), conversationErase(), conversationPause(),
 		conversationControl(ops.Resume), conversationControl(ops.Stop), conversationControl(ops.Reset),
 	)
 	return cmd
@@ -104,14 +105,46 @@ func confirm[T any](r remote, answer T, err error, what string) error {
 }
 
 func conversationRetry() *cobra.Command {
-	cmd := &cobra.Command{Use: "retry ID SEQ", Short: "Run a failed turn again, or send a failed delivery again", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{Use: "retry {ID SEQ | --all | --since TIME}", Short: "Run failed turns again, or send failed deliveries again"}
+	all := cmd.Flags().Bool("all", false, "retry every failure, except turns that were claimed")
+	since := cmd.Flags().String("since", "", "the same, for those since a time such as 2026-01-31T09:00:00Z, or within a duration such as 2h")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *all || *since != "" {
+			return cobra.ExactArgs(0)(cmd, args)
+		}
+		return cobra.ExactArgs(2)(cmd, args)
+	}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
+		if len(r.args) == 0 {
+			return retryAll(ctx, r, *since)
+		}
 		seq, err := strconv.ParseUint(r.args[1], 10, 64)
 		if err != nil {
 			return errors.New("SEQ is a number; take it from `turngate conversation failures`")
 		}
 		retried, err := ops.Retry.Do(ctx, r.Call, ops.RetryRequest{Conversation: r.conversation(), Seq: seq})
 		return confirm(r, retried, err, "retrying")
+	})
+}
+
+func retryAll(ctx context.Context, r remote, since string) error {
+	retries, err := ops.RetryAll.Do(ctx, r.Call, ops.RetryAllRequest{Since: since})
+	return show(r, retries, err, func(retries admin.Retries) error {
+		r.note("retrying %d, and skipped %d", retries.Retried, retries.Skipped)
+		if retries.Skipped == 0 {
+			return nil
+		}
+		return r.print(table("CONVERSATION\tSEQ\tSKIPPED BECAUSE", retries.Reasons, func(s admin.Skip) string {
+			return fmt.Sprintf("%s\t%d\t%s", cell(s.Conversation), s.Seq, cell(s.Why))
+		}))
+	})
+}
+
+func conversationDeliver() *cobra.Command {
+	cmd := &cobra.Command{Use: "deliver ID", Short: ops.Deliver.Description, Args: cobra.ExactArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		done, err := ops.Deliver.Do(ctx, r.Call, r.conversation())
+		return confirm(r, done, err, "sending now")
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,7 +41,21 @@ Conversations   %d, in %.1f MB
 Backlog         %d
 Oldest pending  %s
 Failures        %s
-`, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures)
+Model           %s
+`, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, describeModel(s.Model))
+}
+
+func describeModel(m *admin.Model) string {
+	if m == nil {
+		return "no calls are held back"
+	}
+	state := m.State
+	if !m.Until.IsZero() {
+		state += " until " + localTime(m.Until)
+	} else if m.State == "limited" {
+		state += fmt.Sprintf(" to %g calls a second", m.Rate)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s, with %d turns queued on %s: %s", cell(state), m.Waiting, cell(m.Worker), cell(m.Error)), ": ")
 }
 
 type build struct {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -41,9 +42,7 @@ func (a api) conversationRoutes() []endpoint {
 		route(a, "POST "+one+"/resume", ops.Resume, conversation),
 		route(a, "POST "+one+"/stop", ops.Stop, conversation),
 		route(a, "POST "+one+"/reset", ops.Reset, conversation),
-		route(a, "POST /v1/drafts/{draft}/claim", ops.Claim, func(r *http.Request, _ *query) ops.ClaimRequest {
-			return ops.ClaimRequest{Draft: r.PathValue("draft")}
-		}),
+		route(a, "POST /v1/drafts/{draft}/claim", ops.Claim, claim).reading(jsonOf[claimBody]()),
 
 		route(a, "GET /v1/status", ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
 		route(a, "GET /v1/conversations", ops.Conversations, page).taking("before", "limit"),
@@ -55,6 +54,10 @@ func (a api) conversationRoutes() []endpoint {
 			q.Set("seq", r.PathValue("seq"))
 			return ops.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
 		}),
+		route(a, "POST /v1/failures/retry", ops.RetryAll, func(_ *http.Request, q *query) ops.RetryAllRequest {
+			return ops.RetryAllRequest{Since: cmp.Or(q.Get("since"), field[ops.RetryAllRequest](q).Since)}
+		}).taking("since").reading(jsonOf[ops.RetryAllRequest]()),
+		route(a, "POST "+one+"/deliver", ops.Deliver, conversation),
 		route(a, "DELETE "+one, ops.Erase, conversation),
 	}
 }
@@ -62,6 +65,9 @@ func (a api) conversationRoutes() []endpoint {
 type (
 	editBody struct {
 		Text string `json:"text"`
+	}
+	claimBody struct {
+		Note string `json:"note,omitempty"`
 	}
 	pauseBody struct {
 		For string `json:"for,omitempty"`
@@ -74,6 +80,15 @@ func conversation(r *http.Request, _ *query) ops.Conversation {
 
 func message(r *http.Request, q *query) ops.MessageRequest {
 	return ops.MessageRequest{Conversation: conversation(r, q), ID: journal.ID(r.PathValue("message"))}
+}
+
+// claim reads a body only if it mentions a note, since agents have always been free to send any other.
+func claim(r *http.Request, q *query) ops.ClaimRequest {
+	request := ops.ClaimRequest{Draft: r.PathValue("draft")}
+	if bytes.Contains(q.body, []byte(`"note"`)) {
+		request.Note = field[claimBody](q).Note
+	}
+	return request
 }
 
 func page(_ *http.Request, q *query) admin.Page {

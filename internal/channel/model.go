@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 )
@@ -30,7 +31,9 @@ func (l *Link) Around(model responder.Model) responder.ModelFunc {
 		defer cancel()
 		message := turn.Pending[len(turn.Pending)-1].ID
 		typing.Go(func() { l.keepTyping(ctx, to, message) })
-		turn.Pending = l.withImages(ctx, turn)
+		if !turn.TextOnly {
+			turn.Pending = l.withImages(ctx, turn)
+		}
 		return model.Answer(ctx, turn)
 	}
 }
@@ -92,7 +95,8 @@ func (l *Link) withImages(ctx context.Context, turn responder.Turn) []responder.
 			}
 			data, err := l.download(ctx, files[j], min(budget, limits.Image))
 			if err == nil {
-				pending[i].Attachments[j].Data, budget = data, budget-len(data)
+				pending[i].Attachments[j] = responder.Attachment(journal.Attachment{Type: a.Type, Name: a.Name, Data: data}.Sniffed())
+				budget -= len(data)
 			} else if ctx.Err() == nil {
 				l.logger.Warn("the model gets only the name of an image", "conversation", turn.Conversation, "error", err)
 			}

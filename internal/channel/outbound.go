@@ -16,6 +16,9 @@ func (l *Link) Split(reply responder.Reply) []string {
 	if _, ours := l.traits.address(reply.Conversation); !ours {
 		return nil
 	}
+	if reply.Truncated { // A chat has no field for that, and its reader must not take the text for the whole.
+		reply.Text += " […]"
+	}
 	return l.traits.split(reply.Text)
 }
 

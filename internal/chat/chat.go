@@ -84,6 +84,9 @@ func describe(event feed.Event) string {
 		return note("draft discarded (%s)", event.Reason)
 	case feed.Replied:
 		reply := "bot> " + strings.ReplaceAll(text.Printable(event.Text), "\n", "\n     ") + "\n"
+		if event.Truncated {
+			reply += note("the model's limit on length cut this reply off")
+		}
 		if event.Overtaken {
 			reply += note("newer messages are waiting, so another reply follows")
 		}

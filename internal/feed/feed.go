@@ -39,6 +39,7 @@ type Event struct {
 	Answers   []string  `json:"answers,omitempty"`
 	Text      string    `json:"text,omitempty"`
 	Overtaken bool      `json:"overtaken,omitempty"`
+	Truncated bool      `json:"truncated,omitempty"`
 	Reason    string    `json:"reason,omitempty"`
 }
 

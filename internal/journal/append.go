@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,25 +21,14 @@ type Writer struct {
 
 // AddMessage stores m, unless its id was stored before.
 func (w Writer) AddMessage(ctx context.Context, key names.Key, m Message) (seq uint64, duplicate bool, err error) {
-	if m.ID == "" {
-		return w.addMessage(ctx, key, m, nil)
+	msg := &nats.Msg{Subject: w.Namespace.Chat(key)}
+	if m.ID != "" {
+		msg.Header = nats.Header{jetstream.MsgIDHeader: {dedupeID(key, m.ID)}}
 	}
-	return w.addMessage(ctx, key, m, nats.Header{jetstream.MsgIDHeader: {dedupeID(key, m.ID)}})
-}
-
-// Reopen stores the message at seq a second time, once, so that it is pending again.
-func (w Writer) Reopen(ctx context.Context, key names.Key, m Message, seq uint64, at time.Time) error {
-	// No key has a dot, so this is no producer's id. The time tells streams of one name apart.
-	_, _, err := w.addMessage(ctx, key, m, nats.Header{jetstream.MsgIDHeader: {fmt.Sprintf("retry.%d.%d", seq, at.UnixNano())}})
-	return err
-}
-
-func (w Writer) addMessage(ctx context.Context, key names.Key, m Message, header nats.Header) (uint64, bool, error) {
-	data, err := Marshal(m)
-	if err != nil {
+	if msg.Data, err = Marshal(m); err != nil {
 		return 0, false, err
 	}
-	ack, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	ack, err := Publish(ctx, w.JetStream, msg)
 	return ack.Sequence, ack.Duplicate, err
 }
 
@@ -58,7 +46,7 @@ func (w Writer) AddControlOnce(ctx context.Context, key names.Key, c Control, id
 }
 
 func (w Writer) add(ctx context.Context, key names.Key, body Body, condition nats.Header) (jetstream.PubAck, error) {
-	header, data, err := encodeRecord(body)
+	header, data, err := encode(body)
 	if err != nil {
 		return jetstream.PubAck{}, err
 	}
@@ -76,9 +64,9 @@ func (w Writer) Remembers(ctx context.Context, key names.Key, id string) (bool, 
 	return stored.Seq > 0, err
 }
 
-// Append stores record on condition that after is the conversation's last entry.
-func (w Writer) Append(ctx context.Context, key names.Key, record Record, after uint64) (uint64, error) {
-	ack, err := w.add(ctx, key, record, nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)}})
+// Append stores an entry on condition that after is the conversation's last one.
+func (w Writer) Append(ctx context.Context, key names.Key, body Body, after uint64) (uint64, error) {
+	ack, err := w.add(ctx, key, body, nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)}})
 	return ack.Sequence, err
 }
 
@@ -112,7 +100,7 @@ type Failure struct {
 
 // AddFailure stores f, once for each outcome.
 func (w Writer) AddFailure(ctx context.Context, key names.Key, f Failure) error {
-	f.Format, f.Conversation = Format, key.Conversation()
+	f.Format, f.Conversation = BaseFormat, key.Conversation()
 	data, err := Marshal(f)
 	if err != nil {
 		return err

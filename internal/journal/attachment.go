@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"mime"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -31,4 +32,12 @@ func (a Attachment) Validate() error {
 		}
 	}
 	return cmp.Or(validateLabel("its type", a.Type), validateLabel("its name", a.Name))
+}
+
+// Sniffed gives an image the type that its bytes show, since senders often declare another.
+func (a Attachment) Sniffed() Attachment {
+	if detected := http.DetectContentType(a.Data); strings.HasPrefix(detected, "image/") {
+		a.Type = detected
+	}
+	return a
 }

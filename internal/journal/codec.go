@@ -14,9 +14,12 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// Format is the version of everything that is stored. Streams, buckets and
-// records carry it.
-const Format = 1
+// Format is the newest version of the stored format that this release reads and writes.
+const Format = 2
+
+// BaseFormat is the version of streams and buckets, and of every entry that needs
+// no later one. Workers of an earlier release go on reading those during an upgrade.
+const BaseFormat = 1
 
 // FormatKey is where the metadata of a stream or bucket holds its Format.
 const FormatKey = "turngate.format"
@@ -30,6 +33,9 @@ const StateHeader = "Turngate-State"
 
 // kindHeader tells records from messages, so no text can pass for a record.
 const kindHeader = "Turngate-Kind"
+
+// retryHeader holds a message's [Retry] as JSON.
+const retryHeader = "Turngate-Retry"
 
 // ErrNewerFormat means that a later release wrote an entry. Skipping it could
 // break a promise, so the conversation is left to that release's workers.
@@ -94,6 +100,9 @@ func decodeRecord[R Record](data []byte) (Body, error) {
 
 func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
 	m, err := parsePublished(data)
+	if retry := header.Get(retryHeader); retry != "" && err == nil {
+		err = json.Unmarshal([]byte(retry), &m.Retry)
+	}
 	if m.ID == "" {
 		m.ID = strings.TrimPrefix(header.Get(jetstream.MsgIDHeader), dedupeID(key, ""))
 		if m.ID == "" || validateID(m.ID) != nil {
@@ -106,9 +115,36 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 // dedupeID includes the key because NATS compares ids across the whole stream.
 func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
-func encodeRecord(record Body) (nats.Header, []byte, error) {
-	data, err := Marshal(record)
-	return nats.Header{kindHeader: {KindOf(record)}, FormatHeader: {strconv.Itoa(Format)}}, data, err
+// encode is for all that turngate appends, except a producer's message.
+func encode(body Body) (nats.Header, []byte, error) {
+	header := nats.Header{FormatHeader: {strconv.Itoa(formatOf(body))}}
+	if m, ok := body.(Message); ok {
+		retry, _ := json.Marshal(m.Retry) // No field can fail.
+		header.Set(retryHeader, string(retry))
+	} else {
+		header.Set(kindHeader, KindOf(body))
+	}
+	data, err := Marshal(body)
+	return header, data, err
+}
+
+// formatOf is the oldest format whose readers would act rightly on an entry.
+func formatOf(body Body) int {
+	var needsFormat2 bool
+	switch body := body.(type) {
+	case Outcome:
+		needsFormat2 = body.Notice != nil || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed
+	case Claim:
+		needsFormat2 = body.Note != ""
+	case Control:
+		needsFormat2 = body.Kind == Deliver
+	case Message:
+		needsFormat2 = body.Retry.Late
+	}
+	if needsFormat2 {
+		return 2
+	}
+	return BaseFormat
 }
 
 // Marshal encodes v as it is stored. Leaving HTML unescaped keeps it readable

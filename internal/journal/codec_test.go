@@ -51,7 +51,7 @@ func TestDecodeJunkNamesTheCause(t *testing.T) {
 }
 
 func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
-	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, FormatHeader: {"2"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
+	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, FormatHeader: {"3"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -96,11 +96,32 @@ func TestStoredFormat(t *testing.T) {
 		},
 	} {
 		stored, header := strings.ReplaceAll(c.json, `"T"`, `"2026-01-02T03:04:05Z"`), nats.Header{"Turngate-Kind": {c.kind}, "Turngate-Format": {"1"}}
-		if gotHeader, got, err := encodeRecord(c.record); string(got) != stored || !reflect.DeepEqual(gotHeader, header) || err != nil {
+		if gotHeader, got, err := encode(c.record); string(got) != stored || !reflect.DeepEqual(gotHeader, header) || err != nil {
 			t.Errorf("stored %v %s (%v)\nwant %s", gotHeader, got, err, stored)
 		}
 		if got, err := Decode("ann", 9, header, []byte(stored)); !reflect.DeepEqual(got, c.record) || err != nil {
 			t.Errorf("read %+v (%v)\nwant %+v", got, err, c.record)
+		}
+	}
+}
+
+func TestAnEntryHasTheOldestFormatThatReadsItRightly(t *testing.T) {
+	claimed := &Recap{Claimed: true}
+	for format, bodies := range map[string][]Body{
+		"1": {
+			Outcome{Result: Failed, Recap: &Recap{}, Fit: Fit{Bytes: 9}}, Outcome{Result: Replied, Recap: claimed},
+			Claim{Number: 2}, Control{Kind: Stop}, Message{ID: "a", Text: "a", Retry: Retry{Seq: 3}},
+		},
+		"2": {
+			Outcome{Notice: &Notice{}}, Outcome{Truncated: true}, Outcome{Result: Noted, Recap: claimed},
+			Claim{Note: "refund"}, Control{Kind: Deliver}, Message{ID: "a", Text: "a", Retry: Retry{Seq: 3, Late: true}},
+		},
+	} {
+		for _, body := range bodies {
+			header, data, _ := encode(body)
+			if got, err := Decode("ann", 7, header, data); header.Get(FormatHeader) != format || !reflect.DeepEqual(got, body) || err != nil {
+				t.Errorf("%+v has format %s, and reads as %+v, %v", body, header.Get(FormatHeader), got, err)
+			}
 		}
 	}
 }

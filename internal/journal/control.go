@@ -19,6 +19,8 @@ const (
 	Resume       ControlKind = "resume"
 	Stop         ControlKind = "stop"
 	Reset        ControlKind = "reset"
+	// Deliver ends the wait before a reply's next attempt.
+	Deliver ControlKind = "deliver"
 )
 
 // Control is input from a producer that is not a message.
@@ -60,9 +62,9 @@ func (c Control) Validate() error {
 		if c.For != "" && c.Duration() <= 0 {
 			return fmt.Errorf(`"for" is %.40q; give a duration with its unit, such as 30m, or leave it out`, c.For)
 		}
-	case Typing, Resume, Stop, Reset:
+	case Typing, Resume, Stop, Reset, Deliver:
 	default:
-		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop or reset", kindHeader, c.Kind)
+		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop, reset or deliver", kindHeader, c.Kind)
 	}
 	return nil
 }

@@ -2,8 +2,10 @@ package journal
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
 	"time"
+
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // Entry is one record of a conversation's log.
@@ -41,6 +43,8 @@ const (
 	TakenOver Result = "taken_over"
 	// Noted ends no messages. It carries forward a change of the history or the pause.
 	Noted Result = "noted"
+	// Unheard occurs only in a [Recap]: the turn was replied, and its reply did not arrive.
+	Unheard Result = "undelivered"
 )
 
 // Outcome ends a turn, and holds what outlives it. Its History and Pause are as
@@ -56,18 +60,47 @@ type Outcome struct {
 	Answers   []string        `json:"answers"` // the ids of the messages in Covers
 	Text      string          `json:"text,omitempty"`
 	Overtaken bool            `json:"overtaken,omitempty"`
+	Truncated bool            `json:"truncated,omitempty"` // a limit on its length cut Text off
 	Error     string          `json:"error,omitempty"`
+	Notice    *Notice         `json:"notice,omitempty"`
 	Drafts    []Draft         `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
 	Discards  int             `json:"discards,omitempty"` // all of them, described or not
 	Usage     *Usage          `json:"usage,omitempty"`    // of all drafts; nil if none was reported
 	Wasted    *Usage          `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
 	Pause     *Pause          `json:"pause,omitempty"`
+	Fit       Fit             `json:"fit,omitzero"`
+	Recap     *Recap          `json:"recap,omitempty"`   // of a reply, it holds only if that is not delivered
 	Deleted   []uint64        `json:"deleted,omitempty"` // messages withdrawn while others stayed pending
 	Metadata  json.RawMessage `json:"metadata,omitempty"`
 	Claimed   bool            `json:"claimed,omitempty"`
 	Resends   uint64          `json:"resends,omitempty"` // the outcome whose reply this one sends again
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
+}
+
+// Notice tells a person that their turn has failed. It is delivered as a reply is.
+type Notice struct {
+	Text string `json:"text"`
+	// ChatOnly keeps it from every receiver but the conversation's chat service.
+	ChatOnly bool `json:"chat_only,omitempty"`
+}
+
+// Fit is how much of the history the model took after it had refused more. The zero value allows all of it.
+type Fit struct {
+	// Bytes bounds the history and the pending messages together, unless it is 0.
+	Bytes int `json:"bytes,omitempty"`
+	// After is the id of the newest line that is left out whatever its size.
+	After string `json:"after,omitempty"`
+	// Until is when the whole history is tried again, since the model may have been replaced.
+	Until time.Time `json:"until"`
+}
+
+// Recap tells the next turn about one that ended without a reply, so that an agent does not repeat its side effects.
+type Recap struct {
+	Result   Result   `json:"result"`
+	Claimed  bool     `json:"claimed,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	Messages []Line   `json:"messages,omitempty"`
 }
 
 // Pause is a person's hold on a conversation.
@@ -86,73 +119,22 @@ type Claim struct {
 	Call    time.Time `json:"call"` // when it started
 	Covers  []uint64  `json:"covers"`
 	Answers []string  `json:"answers"`
+	Number  int       `json:"number,omitempty"` // among the claims of that call, from 1
+	Note    string    `json:"note,omitempty"`   // what the agent is about to do
+}
+
+// CheckNote reports a note that is too long for a claim.
+func CheckNote(note string) error {
+	if len(note) > limits.ClaimNote {
+		return fmt.Errorf("the note has %d bytes, so nothing is claimed; shorten it to %d", len(note), limits.ClaimNote)
+	}
+	return nil
 }
 
 // Resend is an operator's wish to deliver again a reply whose delivery failed.
 type Resend struct {
 	Reply   uint64  `json:"reply"`
 	Outcome Outcome `json:"outcome"` // only what a delivery needs
-}
-
-// Draft is one try at answering: a window, then one or more model calls.
-type Draft struct {
-	Worker      string    `json:"worker"`
-	Opened      time.Time `json:"opened"`
-	Closed      time.Time `json:"closed"`
-	Calls       []Call    `json:"calls"`
-	Discarded   Reason    `json:"discarded,omitempty"`
-	Speculative bool      `json:"speculative,omitempty"` // it began before its window closed
-}
-
-// Is reports whether d and other describe the same draft.
-func (d Draft) Is(other Draft) bool {
-	return d.Worker == other.Worker && len(d.Calls) > 0 && len(other.Calls) > 0 && d.Calls[0].Started.Equal(other.Calls[0].Started)
-}
-
-// Usage sums what the draft's calls reported.
-func (d Draft) Usage() (sum *Usage) {
-	for _, call := range d.Calls {
-		sum = sum.Plus(call.Usage)
-	}
-	return sum
-}
-
-// Reason is why a draft was discarded.
-type Reason string
-
-// The reasons for a discard.
-const (
-	Superseded  Reason = "superseded"  // a newer message arrived
-	Early       Reason = "early"       // it was speculative, and a message arrived within its window
-	Edited      Reason = "edited"      // one of its messages was edited or deleted
-	Halted      Reason = "halted"      // the conversation was paused or stopped
-	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
-	Answered    Reason = "answered"    // another worker committed first
-)
-
-// Call is one request to the model.
-type Call struct {
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended"`
-	Usage   *Usage    `json:"usage,omitempty"`
-	Error   string    `json:"error,omitempty"`
-}
-
-// Usage counts tokens. A nil *Usage is unknown, which is not zero.
-type Usage struct {
-	Input  int `json:"input"`
-	Output int `json:"output"`
-}
-
-// Plus adds what is known of two counts.
-func (u *Usage) Plus(other *Usage) *Usage {
-	switch {
-	case u == nil:
-		return other
-	case other == nil:
-		return u
-	}
-	return &Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
 }
 
 // Role is who said a line.
@@ -175,59 +157,6 @@ type Line struct {
 	Author      string       `json:"author,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"` // their names and types only
 }
-
-// Discard records a draft that was thrown away, and opens a new window.
-type Discard struct {
-	After uint64    `json:"after,omitempty"` // the last outcome when the draft began
-	At    time.Time `json:"at"`
-	Draft Draft     `json:"draft"`
-}
-
-// Attempt announces that a reply is about to be sent again. The commit itself
-// announces the first attempt.
-type Attempt struct {
-	Reply  uint64 `json:"reply"`
-	Number int    `json:"number"`
-}
-
-// Delivery is the result of sending a reply, or one part of it.
-type Delivery string
-
-// The results of sending.
-const (
-	Delivered   Delivery = "delivered"
-	Undelivered Delivery = "failed"
-	Unknown     Delivery = "unknown"   // it may have arrived
-	Partial     Delivery = "partial"   // another piece follows; of a part, that it is that piece
-	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
-)
-
-// ErrNotYet is how a receiver that keeps to a pace holds a piece back. That is Partial, and no failure.
-var ErrNotYet = errors.New("held back")
-
-// Receipt records how far an attempt got.
-type Receipt struct {
-	Reply   uint64    `json:"reply"`
-	Attempt int       `json:"attempt"`
-	Result  Delivery  `json:"result"`
-	Parts   []Part    `json:"parts"`
-	RetryAt time.Time `json:"retry_at,omitzero"`
-}
-
-// Final reports whether no attempt follows.
-func (r Receipt) Final() bool { return r.RetryAt.IsZero() }
-
-// Part is one piece of a reply for one receiver.
-type Part struct {
-	Receiver  string   `json:"receiver"`
-	Index     int      `json:"index,omitempty"` // for a receiver that takes a reply in pieces
-	Result    Delivery `json:"result"`
-	Error     string   `json:"error,omitempty"`
-	Permanent bool     `json:"permanent,omitempty"`
-}
-
-// Done reports whether the part needs no further attempt.
-func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
 
 func (Message) isBody() {}
 func (Junk) isBody()    {}

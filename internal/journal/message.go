@@ -26,6 +26,15 @@ type Message struct {
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
 	Context     bool            `json:"context,omitempty"`
 	Staff       bool            `json:"staff,omitempty"`
+	// Retry is set if an operator stored the message again. It is kept in a header, so no producer's JSON can set it.
+	Retry Retry `json:"-"`
+}
+
+// Retry says where a retried message first stood.
+type Retry struct {
+	Seq uint64 `json:"seq"`
+	// Late says that the conversation had moved on by the time of the retry.
+	Late bool `json:"late,omitempty"`
 }
 
 // NeedsAnswer is false for a message that is only for later prompts.

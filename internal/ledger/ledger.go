@@ -23,6 +23,7 @@ type Ledger struct {
 	// Claim is the one that no outcome has followed yet, or nil.
 	Claim *journal.Claim
 
+	notes     []string // of the claims since the last outcome
 	unsettled []journal.Entry
 }
 
@@ -31,12 +32,14 @@ type Ending struct {
 	Seq      uint64
 	Outcome  journal.Outcome
 	Attempts int
+	Tried    uint64          // the entry that announced the latest attempt
 	Receipt  journal.Receipt // the latest, or zero
 }
 
-// Owed reports whether the outcome is a reply whose delivery has not ended.
+// Owed reports whether the outcome has a reply or a notice whose delivery has not ended.
 func (e Ending) Owed() bool {
-	return e.Outcome.Result == journal.Replied && (e.Receipt.Result == "" || !e.Receipt.Final())
+	sends := e.Outcome.Result == journal.Replied || e.Outcome.Notice != nil
+	return sends && (e.Receipt.Result == "" || !e.Receipt.Final())
 }
 
 // Waste is the drafts discarded since the last outcome.
@@ -50,9 +53,9 @@ type Waste struct {
 	Early    int
 }
 
-// From returns a ledger that starts after an outcome.
-func From(last Ending) Ledger {
-	l := Ledger{Last: last}
+// From returns a ledger that starts after an outcome, or at the beginning if last is zero.
+func From(last Ending, budget Budget) Ledger {
+	l := Ledger{State: State{budget: budget}, Last: last}
 	l.State = l.At(0)
 	return l
 }
@@ -68,13 +71,17 @@ func (l *Ledger) Apply(entry journal.Entry) {
 		}
 	case journal.Outcome:
 		if entry.Seq > l.Last.Seq {
-			l.Last, l.Waste, l.Claim = Ending{Seq: entry.Seq, Outcome: body, Attempts: 1}, Waste{}, nil
+			l.Last = Ending{Seq: entry.Seq, Outcome: body, Attempts: 1, Tried: entry.Seq}
+			l.Waste, l.Claim, l.notes = Waste{}, nil, nil
 			l.unsettled = slices.DeleteFunc(l.unsettled, func(e journal.Entry) bool { return e.Seq <= body.Through })
 			l.State = l.At(l.Tail)
 		}
 	case journal.Claim:
 		if entry.Seq > l.Last.Seq && len(body.Covers) > 0 {
 			l.Claim = &body
+			if body.Note != "" {
+				l.notes = newest(append(l.notes, body.Note))
+			}
 		}
 	case journal.Discard:
 		if body.After == l.Last.Seq {
@@ -82,7 +89,7 @@ func (l *Ledger) Apply(entry journal.Entry) {
 		}
 	case journal.Attempt:
 		if body.Reply == l.Last.Seq {
-			l.Last.Attempts = body.Number
+			l.Last.Attempts, l.Last.Tried = body.Number, entry.Seq
 		}
 	case journal.Receipt:
 		if body.Reply == l.Last.Seq && l.Last.Owed() {
@@ -94,7 +101,7 @@ func (l *Ledger) Apply(entry journal.Entry) {
 
 // At returns the state as it was at an entry since the last outcome's Through.
 func (l *Ledger) At(seq uint64) State {
-	state := State{History: l.Last.history(), Pause: l.Last.Outcome.Pause}
+	state := State{History: l.Last.history(l.budget), Pause: l.Last.Outcome.Pause, Recap: l.Last.recap(), budget: l.budget}
 	for _, entry := range l.unsettled {
 		if entry.Seq > seq {
 			break
@@ -102,6 +109,19 @@ func (l *Ledger) At(seq uint64) State {
 		state.apply(entry)
 	}
 	return state
+}
+
+// Retried reports whether an operator has retried the last outcome's turn or delivery.
+func (l *Ledger) Retried() bool {
+	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
+		switch body := entry.Body.(type) {
+		case journal.Message:
+			return entry.Seq > l.Last.Seq && slices.Contains(l.Last.Outcome.Answers, body.ID)
+		case journal.Resend:
+			return body.Reply == l.Last.Seq
+		}
+		return false
+	})
 }
 
 func (w *Waste) add(discard journal.Discard) {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,10 +17,14 @@ type Input struct {
 	journal.Message
 }
 
+// FirstSeq is where the message first stood, which differs from Seq after a retry.
+func (in Input) FirstSeq() uint64 { return cmp.Or(in.Retry.Seq, in.Seq) }
+
 // State is what producers' input has made of a conversation.
 type State struct {
 	History []journal.Line
 	Pause   *journal.Pause
+	Recap   *journal.Recap
 	Pending []Input
 	// Deleted is the pending messages that were withdrawn.
 	Deleted []Input
@@ -29,6 +34,10 @@ type State struct {
 	Closure *Closure
 	// Newest is the last input that needs an outcome, and Halt the last pause or stop. Either may be 0.
 	Newest, Halt uint64
+	// Hurry is the last request to deliver now, or 0.
+	Hurry uint64
+
+	budget Budget
 }
 
 // Closure is an outcome that needs no model.
@@ -57,7 +66,7 @@ func (s *State) apply(entry journal.Entry) {
 
 func (s *State) hear(in Input) {
 	if !in.NeedsAnswer() {
-		s.History = Extend(s.History, in)
+		s.History = s.budget.Extend(s.History, in)
 		return
 	}
 	s.Pending, s.Active = append(s.Pending, in), in.At
@@ -86,6 +95,9 @@ func (s *State) obey(entry journal.Entry, c journal.Control) {
 		s.close(entry.Seq, journal.Stopped)
 	case journal.Reset:
 		s.History = nil
+		s.Recap = withMessages(s.Recap, func([]journal.Line) []journal.Line { return nil }) // A side effect has still happened.
+	case journal.Deliver:
+		s.Hurry = entry.Seq
 	}
 }
 
@@ -107,11 +119,13 @@ func (s *State) edit(c journal.Control, at time.Time) {
 			s.Pending[i].Text, s.Active = c.Text, at
 		}
 	}
-	s.History = corrected(s.History, c.ID, c.Text)
+	s.History = s.budget.trim(corrected(s.History, c.ID, c.Text))
+	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return corrected(lines, c.ID, c.Text) })
 }
 
 func (s *State) delete(id string, seq uint64) {
-	s.History = slices.DeleteFunc(slices.Clone(s.History), func(line journal.Line) bool { return isMessage(line, id) })
+	s.History = without(s.History, id)
+	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return without(lines, id) })
 	withdrawn := func(in Input) bool { return in.ID == id }
 	if !slices.ContainsFunc(s.Pending, func(in Input) bool { return !withdrawn(in) }) {
 		s.close(seq, journal.Withdrawn)
@@ -124,7 +138,7 @@ func (s *State) delete(id string, seq uint64) {
 // close ends whatever is pending.
 func (s *State) close(seq uint64, result journal.Result) {
 	if result == journal.TakenOver {
-		s.History = Extend(s.History, s.Pending...)
+		s.History = s.budget.Extend(s.History, s.Pending...)
 	}
 	if s.Closure == nil && len(s.Pending) > 0 {
 		s.Closure = &Closure{Seq: seq, Result: result, Inputs: s.Pending}

@@ -44,16 +44,28 @@ const (
 	EarlyCalls = 3
 	// ReplyText is the longest answer that is committed, in bytes of JSON.
 	ReplyText = 256 << 10
-	// HistoryLines is how many earlier messages and replies a prompt holds.
-	HistoryLines = 40
-	// HistoryText is how many bytes of them it holds.
-	HistoryText = 64 << 10
+	// HistoryLines is the most that the setting of that name may be.
+	HistoryLines = 1000
+	// HistoryBytes is the most that the setting of that name may be.
+	HistoryBytes = 256 << 10
+	// HistoryJSON is how many bytes an outcome's history may have once it is escaped.
+	HistoryJSON = 320 << 10
 	// HistoryLineText keeps one long paste from pushing out the rest of the history.
 	HistoryLineText = 16 << 10
 	// DraftsKept is how many discarded drafts an outcome describes. It counts them all.
 	DraftsKept = 20
-	// ModelAttempts bounds the calls that one draft records.
+	// ModelAttempts is the most that the setting may be, and how many calls a draft describes. It counts them all.
 	ModelAttempts = 10
+	// FitTime is how long a conversation keeps to a prompt size that its model took after refusing more.
+	FitTime = time.Hour
+	// ClaimNote is the length of a claim's note, in bytes.
+	ClaimNote = 1 << 10
+	// RecapItems is how many notes, and how many messages, the next turn is told of.
+	RecapItems = 20
+	// RecapText is how many bytes of each of those messages it is told.
+	RecapText = 1 << 10
+	// FailureText is the length of the setting of that name, in bytes.
+	FailureText = 4 << 10
 	// ErrorText is how many bytes of an error from outside are recorded.
 	ErrorText = 300
 )
@@ -66,8 +78,12 @@ const (
 	Bookmarks = 10_000
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
-	// ModelRetryAfter is the longest Retry-After that a turn waits out; a longer one fails it.
+	// ModelRetryAfter is the longest Retry-After that a turn waits out when MODEL_RETRY_FOR is 0; a longer one fails it.
 	ModelRetryAfter = 5 * time.Minute
+	// ModelPause is the longest that one Retry-After stops a worker's calls, in case it is a mistake.
+	ModelPause = time.Hour
+	// PassedOver is how often a turn must be limited while others are served, before that is put down to the turn.
+	PassedOver = 10
 	// LeaseTTL is the longest lease, and the age at which spent timers and leases are dropped.
 	LeaseTTL = 10 * time.Minute
 )
@@ -148,6 +164,6 @@ const (
 	NATSTimeout = 2 * time.Second
 	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
 	StoragePercent = 90
-	// OutcomeRoom is set aside for each pending message: its outcome may hold a full history.
-	OutcomeRoom = HistoryText + 8<<10
+	// OutcomeRoom is set aside for each pending message's outcome, beside room for a full history.
+	OutcomeRoom = 8 << 10
 )

@@ -21,6 +21,9 @@ type Metrics struct {
 	DeliveryFailures                                     *prometheus.CounterVec
 	ReplyWait, TimerLag                                  prometheus.Histogram
 
+	ModelErrors                        *prometheus.CounterVec
+	modelPaused, modelRate, modelQueue prometheus.Gauge
+
 	DocumentConflicts              prometheus.Counter
 	DocumentWrites, DocumentTokens *prometheus.CounterVec
 
@@ -54,6 +57,11 @@ func New() *Metrics {
 		ReplyWait:        f.seconds("reply_wait_seconds", "From the last message of a burst to its reply's delivery.", .25, .5, 1, 2, 3, 5, 8, 13, 20, 30, 60, 120, 600),
 		TimerLag:         f.seconds("timer_lag_seconds", "From a window's due time to its model call.", .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30),
 
+		ModelErrors: f.labelled("model_errors_total", "Model calls that failed.", "cause", "limited", "too_long", "rejected", "other"),
+		modelPaused: f.gauge("model_paused", "1 while an outage or a Retry-After stops calls to the model."),
+		modelRate:   f.gauge("model_rate_limit", "The calls a second that the model's rate limit has left, or 0 for any."),
+		modelQueue:  f.gauge("model_queue", "Turns that wait for their model call."),
+
 		DocumentConflicts: f.counter("document_conflicts_total", "Writes refused because of another writer or its reservation."),
 		DocumentWrites:    f.labelled("document_writes_total", "Writes to documents.", "result", "accepted", "merged", "refused"),
 		DocumentTokens:    f.labelled("document_tokens_total", "Tokens that writers reported. Those refused are wasted.", "result", "accepted", "merged", "refused"),
@@ -72,6 +80,10 @@ func (f factory) counter(name, help string) prometheus.Counter {
 	return f.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 }
 
+func (f factory) gauge(name, help string) prometheus.Gauge {
+	return f.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+}
+
 // labelled starts the known values at zero, or a rate would miss the first of each.
 func (f factory) labelled(name, help, label string, known ...string) *prometheus.CounterVec {
 	counters := f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
@@ -83,6 +95,20 @@ func (f factory) labelled(name, help, label string, known ...string) *prometheus
 
 func (f factory) seconds(name, help string, buckets ...float64) prometheus.Histogram {
 	return f.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
+}
+
+// SetPace records how calls to the model are held back.
+func (m *Metrics) SetPace(paused bool, rate float64, waiting int) {
+	m.modelPaused.Set(oneIf(paused))
+	m.modelRate.Set(rate)
+	m.modelQueue.Set(float64(waiting))
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // Handler serves the metrics.

@@ -18,11 +18,7 @@ func (m *Metrics) Watch(ready func() error, state func() (State, error)) {
 		gauge := func(name, help string, value float64) {
 			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 		}
-		isReady := 0.0
-		if ready() == nil {
-			isReady = 1
-		}
-		gauge("ready", "1 if a message can be stored and answered.", isReady)
+		gauge("ready", "1 if a message can be stored and answered.", oneIf(ready() == nil))
 		if s, err := state(); err == nil {
 			gauge("backlog", "Entries whose turns are not over.", float64(s.Backlog))
 			gauge("oldest_pending_seconds", "The age of the oldest of them.", s.OldestAge.Seconds())

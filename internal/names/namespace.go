@@ -15,6 +15,8 @@ const (
 	Consumer = "responder"
 	// All stands for every key in a subscription or a stream's subjects.
 	All Key = ">"
+	// ModelStatus is a key of the timers. No conversation's key has a dot.
+	ModelStatus Key = "model.status"
 )
 
 // Buckets are the three of a namespace.
@@ -87,6 +89,11 @@ func (n Namespace) Bucket(name string) string { return string(n) + "_" + name }
 
 // BucketStream is the stream behind a KV bucket.
 func (n Namespace) BucketStream(name string) string { return "KV_" + n.Bucket(name) }
+
+// BucketKey is the subject behind a key of a KV bucket.
+func (n Namespace) BucketKey(name string, k Key) string {
+	return "$KV." + n.Bucket(name) + "." + string(k)
+}
 
 func (n Namespace) stream(name string) string { return strings.ToUpper(string(n)) + "_" + name }
 

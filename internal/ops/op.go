@@ -66,7 +66,7 @@ type Backend struct {
 	Typing func(ctx context.Context, conversation string) (ingest.Ack, error)
 	// Pace refuses input for a conversation that gets too much.
 	Pace  func(conversation string) error
-	Claim func(ctx context.Context, draft string) error
+	Claim func(ctx context.Context, draft, note string) error
 }
 
 // scope is what an operation runs with.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"time"
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
@@ -42,6 +43,7 @@ type (
 	// ClaimRequest names a draft.
 	ClaimRequest struct {
 		Draft string `json:"draft"`
+		Note  string `json:"note,omitempty"`
 	}
 	// Claimed is the answer to a claim that succeeded. One that did not gets an error.
 	Claimed struct {
@@ -57,7 +59,11 @@ type (
 		Conversation
 		Seq uint64 `json:"seq"`
 	}
-	// Retried is the answer to it.
+	// RetryAllRequest may say how far back to go, as a time or as a duration.
+	RetryAllRequest struct {
+		Since string `json:"since,omitempty"`
+	}
+	// Retried is the answer to the retry of one failure.
 	Retried struct {
 		Retried uint64 `json:"retried"`
 	}
@@ -82,13 +88,15 @@ var (
 	Timeline      = define(turns("timeline", "Show a conversation's state and log."), timeline)
 	Failures      = define(turns("failures", "List failed turns and deliveries."), failures)
 	Retry         = define(turns("retry", "Retry a failed turn or delivery."), retry)
+	RetryAll      = define(turns("retry_all", "Retry all failures, or those since a time."), retryAll)
+	Deliver       = define(turns("deliver", "Send a reply that waits for its next attempt now."), deliver)
 	Status        = define(turns("status", "Show NATS, the backlog and the failures."), status)
 	Erase         = define(turns("erase", "Remove a conversation from everywhere that it is stored."), erase)
 
 	// Turns is all of them.
 	Turns = []Spec{
 		Send.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
-		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, Status.Spec, Erase.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Erase.Spec,
 	}
 )
 
@@ -146,7 +154,10 @@ func pause(ctx context.Context, s scope, r PauseRequest) (ingest.Ack, error) {
 }
 
 func claim(ctx context.Context, s scope, r ClaimRequest) (Claimed, error) {
-	return Claimed{Fresh: true}, s.Claim(ctx, r.Draft)
+	if err := journal.CheckNote(r.Note); err != nil {
+		return Claimed{}, badRequest("%v", err)
+	}
+	return Claimed{Fresh: true}, s.Claim(ctx, r.Draft, r.Note)
 }
 
 func conversations(ctx context.Context, s scope, page admin.Page) (admin.Conversations, error) {
@@ -163,6 +174,20 @@ func failures(ctx context.Context, s scope, page admin.Page) (admin.Failures, er
 
 func retry(ctx context.Context, s scope, r RetryRequest) (Retried, error) {
 	return Retried{r.Seq}, s.Admin.Retry(ctx, r.Name, r.Seq)
+}
+
+func retryAll(ctx context.Context, s scope, r RetryAllRequest) (admin.Retries, error) {
+	since, err := time.Parse(time.RFC3339, r.Since)
+	if ago, notDuration := time.ParseDuration(r.Since); notDuration == nil && ago >= 0 {
+		since = time.Now().Add(-ago)
+	} else if err != nil && r.Since != "" {
+		return admin.Retries{}, badRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", r.Since)
+	}
+	return s.Admin.RetryAll(ctx, since)
+}
+
+func deliver(ctx context.Context, s scope, r Conversation) (struct{}, error) {
+	return struct{}{}, s.Admin.Deliver(ctx, r.Name)
 }
 
 func status(ctx context.Context, s scope, _ struct{}) (admin.Status, error) {

@@ -46,6 +46,9 @@ func Of[T any](config T) (all []Setting) {
 }
 
 func format(value reflect.Value) string {
+	if !value.IsValid() {
+		return ""
+	}
 	if list, ok := reflect.TypeAssert[[]string](value); ok {
 		return strings.Join(list, ",")
 	}

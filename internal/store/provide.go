@@ -31,7 +31,7 @@ func (c Config) streams() []jetstream.StreamConfig {
 	for i := range streams {
 		s := &streams[i]
 		s.Replicas, s.Duplicates, s.Discard, s.AllowDirect = c.Replicas, c.DedupeWindow, jetstream.DiscardNew, true
-		s.Metadata = map[string]string{journal.FormatKey: strconv.Itoa(journal.Format)}
+		s.Metadata = map[string]string{journal.FormatKey: strconv.Itoa(journal.BaseFormat)}
 	}
 	return streams
 }

@@ -37,6 +37,8 @@ type Config struct {
 	AckWait      time.Duration
 	// MaxBytes is a limit on storage that NATS does not tell its clients, or 0.
 	MaxBytes int64
+	// HistoryBytes is how much history an outcome may hold.
+	HistoryBytes int
 }
 
 // Store is safe for concurrent use.
@@ -139,6 +141,9 @@ func (s *Store) Spend(bytes int) {
 	defer s.mu.Unlock()
 	s.latest.room -= int64(bytes)
 }
+
+// OutcomeRoom is the bytes that are set aside for each pending message's outcome.
+func (s *Store) OutcomeRoom() int { return s.config.HistoryBytes + limits.OutcomeRoom }
 
 // Now is the time by the clock that stamps the log, so that a worker whose own
 // clock is wrong still agrees on windows and leases.

@@ -60,7 +60,7 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 	}
 	found.room = min(found.room, room(account.Store, account.Limits.MaxStore), room(account.Store, s.config.MaxBytes))
 	unfinished := found.consumer.CachedInfo()
-	found.room -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * limits.OutcomeRoom
+	found.room -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * int64(s.OutcomeRoom())
 	return found, nil
 }
 

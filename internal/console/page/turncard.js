@@ -22,7 +22,7 @@ function resultBadge(turn, present) {
   if (!turn.outcome) return present ? badge('busy', 'under way') : badge('plain', 'no outcome here');
   const { result } = turn.outcome.entry;
   const delivery = eventsOf(turn, 'receipt').at(-1)?.entry;
-  if (delivery && !hasArrived(delivery)) {
+  if (result === 'replied' && delivery && !hasArrived(delivery)) {
     return delivery.retry_at ? badge('warn', 'not delivered yet') : badge('bad', `delivery ${delivery.result}`);
   }
   return badge(resultTones[result] ?? 'plain', result.replace('_', ' '));
@@ -34,6 +34,8 @@ function factsOf(turn) {
   const discarded = drafts.filter(draft => draft.discarded);
   const calls = callsOf(drafts);
   const outcome = turn.outcome?.entry;
+  const { lines, images, messages: deferred } = calls.at(-1)?.left_out ?? {};
+  const leftOut = [lines && count(lines, 'earlier line'), images && count(images, 'image'), deferred && count(deferred, 'later message')].filter(Boolean);
   return [
     messages.length > 0 && count(messages.length, 'message'),
     calls.length > 0 && count(calls.length, 'model call'),
@@ -41,6 +43,8 @@ function factsOf(turn) {
     outcome?.usage && `${tokensOf(calls)} tokens`,
     discarded.length > 0 && `tokens wasted: ${tokensOf(callsOf(discarded))}`,
     outcome?.overtaken && 'overtaken by newer messages',
+    outcome?.truncated && 'cut off by its length limit',
+    leftOut.length > 0 && `left out: ${leftOut.join(' and ')}`,
     outcome?.resends && 'sent again',
   ].filter(Boolean).join(' · ');
 }
@@ -56,7 +60,7 @@ function transcriptLine({ seq, kind, entry, summary }) {
       return entry.error ? line('error', 'Error', entry.error) : entry.text && line('bot', 'Bot', entry.text);
     case 'receipt':
       return !entry.retry_at && !hasArrived(entry) && line('error', 'Delivery', summary);
-    case 'edit': case 'delete': case 'pause': case 'resume': case 'stop': case 'reset': case 'junk':
+    case 'edit': case 'delete': case 'pause': case 'resume': case 'stop': case 'reset': case 'deliver': case 'junk':
       return line('muted', kind === 'junk' ? 'Skipped' : 'Control', `${kind} ${summary}`.trim());
     default:
       return null;

@@ -153,6 +153,9 @@ func (k *checker) outcome(seq uint64, o journal.Outcome) {
 		k.replied(seq, o)
 	case journal.Failed:
 		k.failedTurns = append(k.failedTurns, seq)
+		if o.Notice != nil {
+			k.replied(seq, o)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -48,17 +49,24 @@ func (s *session) later(wait time.Duration, flag *bool) {
 func (w *worker) invent() turn.Answer {
 	switch {
 	case w.suffers(modelError, w.id):
-		return turn.Answer{Error: "overloaded", Permanent: w.chance(0.3), RetryAfter: pick(w.world, 0, 0, 2*time.Second)}
+		return turn.Answer{
+			Error: "overloaded", Permanent: w.chance(0.3), RetryAfter: pick(w.world, 0, 0, 2*time.Second),
+			Cause: pick(w.world, "", "", journal.Limited, journal.Rejected), OthersServed: w.chance(0.5),
+		}
 	case w.chance(0.05):
 		return turn.Answer{}
 	}
 	return turn.Answer{Text: "draft " + strconv.Itoa(w.steps)}
 }
 
-func (s *session) grant() {
-	s.chat.check.granted(s.call)
-	s.turn.Granted()
-	s.later(s.w.upTo(s.w.modelTime), &s.call.done)
+func (s *session) tell(step turn.Verdict) {
+	if step.Fresh {
+		s.chat.check.granted(s.call)
+	} else {
+		s.w.reach("claim", "denied")
+	}
+	s.turn.Told()
+	s.later(s.w.upTo(s.w.modelTime), pick(s.w.world, &s.call.done, &s.call.asking))
 }
 
 // cancel meets some models that answer all the same.

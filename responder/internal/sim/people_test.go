@@ -47,7 +47,7 @@ func (c *chat) act() {
 	case n < 78:
 		c.store(journal.Control{Kind: journal.PauseControl, For: pick(c.world, "", "2s", "10s")})
 	case n < 95:
-		c.store(journal.Control{Kind: pick(c.world, journal.Stop, journal.Stop, journal.Resume, journal.Resume, journal.Typing, journal.Typing, journal.Reset)})
+		c.store(journal.Control{Kind: pick(c.world, journal.Stop, journal.Stop, journal.Resume, journal.Resume, journal.Typing, journal.Typing, journal.Reset, journal.Deliver)})
 	case n < 98:
 		c.store(journal.Message{ID: c.newID(), Text: "red", Staff: true})
 	default:
@@ -75,17 +75,13 @@ func (c *chat) index(failure journal.Failure) {
 }
 
 func (c *chat) retry(seq uint64) {
-	found := ledger.Inquest{Seq: seq}
+	planner := ledger.RetryPlanner{Seq: seq}
 	for _, entry := range c.replica(c.now) {
-		found.Apply(entry)
+		planner.Apply(entry)
 	}
-	remedy, _ := found.Remedy(epoch.Add(c.now)) // An operator who is refused gives up.
-	for _, in := range remedy.Reopen {
-		c.reach("retry", "turn")
-		c.store(in.Message)
-	}
-	if remedy.Resend != nil {
-		c.reach("retry", "delivery")
-		c.store(*remedy.Resend)
+	plan, _ := planner.Plan(epoch.Add(c.now)) // An operator who is refused gives up.
+	for _, body := range plan.Entries {
+		c.reach("retry", journal.KindOf(body))
+		c.store(body)
 	}
 }

@@ -87,8 +87,8 @@ func (s *session) do(step turn.Step) (over bool, err error) {
 		s.await(step)
 	case turn.Cancel:
 		s.cancel()
-	case turn.Grant:
-		s.grant()
+	case turn.Verdict:
+		s.tell(step)
 	case turn.Deliver:
 		s.deliver(step)
 	default:
@@ -219,7 +219,7 @@ func (s *session) await(step turn.Await) {
 	switch {
 	case s.call != nil && s.call.asking:
 		s.call.asking = false
-		s.turn.Claiming()
+		s.turn.Claiming("")
 	case s.call != nil && s.call.done:
 		s.returned(s.call.answer)
 	case s.w.now >= beat:

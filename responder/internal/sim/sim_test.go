@@ -83,13 +83,13 @@ func replay(seed uint64, flaw flaw) (string, *violation) {
 // checkReach keeps the schedules from passing because they have become too tame.
 func checkReach(t *testing.T, reached tally) {
 	wanted := map[string][]string{
-		"control":  {"edit", "delete", "typing", "pause", "resume", "stop", "reset"},
+		"control":  {"edit", "delete", "typing", "pause", "resume", "stop", "reset", "deliver"},
 		"outcome":  {"replied", "overtaken", "silent", "failed", "withdrawn", "stopped", "taken_over", "noted"},
 		"discard":  {"superseded", "early", "edited", "halted", "interrupted", "answered"},
 		"receipt":  {"delivered", "failed", "unknown", "partial", "cancelled"},
 		"refused":  {"outcome", "discard", "claim", "attempt", "receipt"},
-		"claim":    {"granted", "failed"},
-		"retry":    {"turn", "delivery"},
+		"claim":    {"granted", "denied", "failed"},
+		"retry":    {"message", "resend"},
 		"send":     {"repeat", "later piece"},
 		"lease":    {"refused", "lost"},
 		"counter":  {"followed", "reset"},

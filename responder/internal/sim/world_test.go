@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -82,6 +84,7 @@ func (w *world) compose() {
 	w.policy = turn.Policy{
 		Quiet: time.Second, MaxWait: pick(w, 2*time.Second, 3*time.Second), MaxDiscards: pick(w, -1, 0, 2),
 		ModelAttempts: pick(w, 1, 3), DeliveryRetryFor: pick(w, time.Second, 20*time.Second), Speculate: w.chance(0.3),
+		ModelRetryFor: pick(w, 0, time.Minute), History: ledger.Budget{Lines: 40, Bytes: 64 << 10}, Notice: journal.Notice{Text: pick(w, "", "sorry")},
 	}
 	w.modelTime = pick(w, 300*time.Millisecond, 1500*time.Millisecond, 3*time.Second)
 	w.receivers = pick(w, receiverSets...)

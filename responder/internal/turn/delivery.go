@@ -15,7 +15,11 @@ func (t *Turn) deliver() Deliver {
 	if earlier == nil {
 		earlier = last.Outcome.Sent
 	}
-	return Deliver{Seq: last.Seq, Outcome: last.Outcome, Done: slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return !p.Done() })}
+	step := Deliver{Seq: last.Seq, Outcome: last.Outcome, Done: slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return !p.Done() })}
+	if last.Outcome.Result == journal.Failed {
+		step.Failure = t.failure()
+	}
+	return step
 }
 
 // NextPiece returns the first of a receiver's pieces that is not done. One that
@@ -43,7 +47,7 @@ func (t *Turn) nextForDelivery(now time.Time) Step {
 		return Yield{}
 	case t.log.Halt > last.Seq && !slices.ContainsFunc(last.Receipt.Parts, underWay):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts})
-	case reported && now.Before(last.Receipt.RetryAt):
+	case reported && now.Before(last.Receipt.RetryAt) && t.log.Hurry < last.Tried:
 		return Postpone{Until: last.Receipt.RetryAt}
 	default:
 		return t.append(journal.Attempt{Reply: last.Seq, Number: last.Attempts + 1})
@@ -89,9 +93,13 @@ func lacks(last ledger.Ending, receipt journal.Receipt) bool {
 	return receipt.Reply == last.Seq && last.Owed() && (newest || receipt.Result == journal.Delivered)
 }
 
-func failure(last ledger.Ending) *journal.Failure {
+// failure is what operators must be shown of the last outcome, or nil.
+func (t *Turn) failure() *journal.Failure {
+	last := t.log.Last
 	f := &journal.Failure{ID: last.Outcome.ID, Seq: last.Seq, Answers: last.Outcome.Answers}
 	switch result := last.Receipt.Result; {
+	case t.log.Retried():
+		return nil
 	case last.Outcome.Result == journal.Failed:
 		f.Stage, f.Error = journal.TurnStage, last.Outcome.Error
 	case result == journal.Undelivered, result == journal.Unknown:

@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,36 +9,37 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Answer is what came of a model call.
-type Answer struct {
-	Text       string
-	Usage      *journal.Usage
-	Error      string // empty on success
-	Permanent  bool
-	Cancelled  bool // by this worker
-	RetryAfter time.Duration
-}
-
 // draft is this worker's try at answering, until the log has it.
 type draft struct {
 	record    journal.Draft // its Closed lies ahead while it is speculative
 	after     uint64        // the last outcome when it began
 	seen      uint64        // the last entry then
 	inputs    []ledger.Input
+	view      view
 	history   []journal.Line // in the prompt of its latest call
 	corrected bool           // a line of that history has been edited or deleted
 	cancelled journal.Reason // it stays discarded, even if an edit is undone
-	protected bool
+	protected bool           // it has followed too many discards
+	full      bool           // a new message would not fit its prompt
 	running   bool
-	claiming  bool    // the model waits to hear whether it is fresh
+	waiting   bool // for a model that is down or limiting
+	errors    errorCounts
+	asking    *string // the note of a claim that waits for its verdict
+	granted   int     // how many claims have had a yes
 	answer    *Answer // set once no call follows
 }
 
-func (t *Turn) generate(inputs []ledger.Input, attempt int, speculative bool) Generate {
-	return Generate{
-		ID: t.idOf(inputs), Attempt: attempt, History: t.log.Heard(), Messages: inputs,
-		Speculative: speculative, Backlog: len(inputs) < len(t.log.Pending),
+func (t *Turn) generate(inputs []ledger.Input, v view) Generate {
+	heard := t.log.Heard()
+	step := Generate{
+		ID: t.idOf(inputs), Attempt: 1, History: v.history(heard, inputs), Messages: inputs,
+		Recap: t.log.Recap, Backlog: len(inputs) < len(t.log.Pending),
 	}
+	step.LeftOut = journal.LeftOut{Lines: len(heard) - len(step.History), Messages: v.deferred}
+	if v.textOnly {
+		step.LeftOut.Images = images(inputs)
+	}
+	return step
 }
 
 // Began says that the call of a [Generate] has started.
@@ -51,11 +51,24 @@ func (t *Turn) Began(step Generate, now time.Time) {
 			after:     t.log.Last.Seq,
 			seen:      t.log.Tail,
 			inputs:    step.Messages,
-			protected: step.Backlog || t.policy.protects(t.log.Waste.Superseded), // A new message would not change a full prompt.
+			view:      t.rememberedView(now),
+			protected: t.policy.protects(t.log.Waste.Superseded),
+			full:      step.Backlog,
 		}
 	}
-	t.draft.running, t.draft.history = true, step.History
-	t.draft.record.Calls = append(t.draft.record.Calls, journal.Call{Started: now})
+	t.draft.running, t.draft.waiting, t.draft.history = true, false, step.History
+	t.draft.addCall(journal.Call{Started: now, LeftOut: step.LeftOut})
+}
+
+// addCall keeps the first call, which identifies the draft, and the latest. The tokens of one that it drops pass to the next.
+func (d *draft) addCall(call journal.Call) {
+	calls := append(slices.Clone(d.record.Calls), call)
+	if len(calls) > limits.ModelAttempts {
+		calls[2].Usage = calls[2].Usage.Plus(calls[1].Usage)
+		calls = slices.Delete(calls, 1, 2)
+		d.record.MoreCalls++
+	}
+	d.record.Calls = calls
 }
 
 // notice holds a speculative draft for longer while the person types, and
@@ -73,47 +86,8 @@ func (d *draft) within(at time.Time) bool { return d.record.Speculative && at.Be
 
 func (d *draft) call() *journal.Call { return &d.record.Calls[len(d.record.Calls)-1] }
 
-// Claiming says that the running model asks whether it is fresh. A [Grant] or a [Cancel] follows.
-func (t *Turn) Claiming() { t.draft.claiming = true }
-
-// Granted takes the result of a [Grant].
-func (t *Turn) Granted() { t.draft.claiming = false }
-
-// claimed reports whether the log has a claim by the draft's latest call.
-func (t *Turn) claimed() bool {
-	claim := t.log.Claim
-	return claim != nil && claim.Worker == t.worker && claim.Call.Equal(t.draft.call().Started)
-}
-
 // Cancelling says that the call is about to be told to stop, so whatever it returns is void.
 func (t *Turn) Cancelling() { t.draft.cancelled = t.reasonToDiscard() }
-
-// Returned takes the result of a model call.
-func (t *Turn) Returned(answer Answer, now time.Time) {
-	d, answer := t.draft, withinLimits(answer)
-	call, calls := d.call(), len(d.record.Calls)
-	call.Ended, call.Usage, call.Error, d.running = now, answer.Usage, answer.Error, false
-	if answer.Cancelled {
-		return
-	}
-	if d.claiming = false; answer.Error == "" || answer.Permanent || calls >= t.policy.ModelAttempts || t.claimed() {
-		d.answer = &answer
-	} else {
-		t.notBefore = now.Add(max(answer.RetryAfter, modelBackoff.Seeded(calls, d.inputs[0].Seq)))
-	}
-}
-
-func withinLimits(answer Answer) Answer {
-	if encoded, _ := journal.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
-		answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
-		answer.Permanent = true
-	}
-	if answer.RetryAfter > limits.ModelRetryAfter {
-		answer.Error = fmt.Sprintf("the model asked for a wait of %v: %s", answer.RetryAfter, answer.Error)
-		answer.Permanent = true
-	}
-	return answer
-}
 
 func (t *Turn) nextForDraft(now time.Time) Step {
 	d, reason := t.draft, t.reasonToDiscard()
@@ -125,9 +99,9 @@ func (t *Turn) nextForDraft(now time.Time) Step {
 		record := d.record
 		record.Discarded = reason
 		return t.append(journal.Discard{After: d.after, At: now, Draft: record})
-	case (d.claiming || d.answer != nil) && d.within(now):
+	case (d.asking != nil || d.answer != nil) && d.within(now):
 		return Await{Until: d.record.Closed}
-	case d.claiming && d.running:
+	case d.asking != nil && d.running:
 		return t.nextForClaim()
 	case d.running:
 		return Await{}
@@ -135,18 +109,10 @@ func (t *Turn) nextForDraft(now time.Time) Step {
 		return t.append(t.answered(d.inputs, *d.answer, now))
 	case now.Before(t.notBefore):
 		return Await{Until: t.notBefore}
-	default:
-		return t.generate(d.inputs, len(d.record.Calls)+1, d.within(now))
 	}
-}
-
-func (t *Turn) nextForClaim() Step {
-	if t.claimed() {
-		return Grant{}
-	}
-	claim := journal.Claim{ID: t.idOf(t.draft.inputs), Worker: t.worker, Call: t.draft.call().Started}
-	claim.Covers, claim.Answers = identify(t.draft.inputs)
-	return t.append(claim)
+	step := t.generate(d.inputs, d.view)
+	step.Attempt, step.Speculative = len(d.record.Calls)+d.record.MoreCalls+1, d.within(now)
+	return step
 }
 
 // reasonToDiscard spares a finished draft when the lease is lost: it is paid
@@ -178,19 +144,24 @@ func (t *Turn) reasonToDiscard() journal.Reason {
 }
 
 // staleness is what newer messages mean for the draft. One that asks whether it
-// is fresh gets the true answer, even if it is protected.
+// is fresh gets the true answer, even if it is protected. One that only waits for
+// the model has nothing to lose, so they join its turn.
 func (t *Turn) staleness() journal.Reason {
-	d := t.draft
-	newer := slices.IndexFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > d.seen })
+	d, newer := t.draft, t.firstNewer()
 	switch {
 	case newer < 0 || t.claimed():
 		return ""
 	case d.within(t.log.Pending[newer].At):
 		return journal.Early
-	case !d.protected || d.claiming:
+	case d.asking != nil, !d.full && (!d.protected || d.waiting):
 		return journal.Superseded
 	}
 	return ""
+}
+
+// firstNewer is the index of the first pending message that came after the draft began, or -1.
+func (t *Turn) firstNewer() int {
+	return slices.IndexFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > t.draft.seen })
 }
 
 func (d *draft) recordedIn(body journal.Body) bool {

@@ -29,8 +29,11 @@ func (t *Turn) nextForInput(now time.Time) Step {
 		return Debounce{Window: window}
 	case tooLarge != nil:
 		return t.append(t.answered(inputs, Answer{Error: tooLarge.Error()}, now))
+	case t.gaveUp != "":
+		return t.append(t.answered(inputs, Answer{Error: t.gaveUp}, now))
 	}
-	step := t.generate(inputs, 1, now.Before(window.Due))
+	step := t.generate(inputs, t.rememberedView(now))
+	step.Speculative = now.Before(window.Due)
 	if !step.Speculative {
 		step.Due = window.Due
 	}

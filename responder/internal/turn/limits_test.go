@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -52,7 +53,7 @@ func TestABacklogIsAnsweredInOrder(t *testing.T) {
 }
 
 func TestHistoryStaysWithinItsBudget(t *testing.T) {
-	for size, wantLines := range map[int]int{10: limits.HistoryLines - 1, limits.MessageText: 5} {
+	for size, wantLines := range map[int]int{10: history.Lines - 1, limits.MessageText: 5} {
 		w := newWorld()
 		var last journal.Outcome
 		for i := range 50 {
@@ -76,14 +77,16 @@ func TestAnAnswerThatIsTooLongFailsItsTurn(t *testing.T) {
 
 func TestTheLargestOutcomeFitsNATS(t *testing.T) {
 	quotes, at, usage := func(n int) string { return strings.Repeat(`"`, n) }, epoch.Add(1), &journal.Usage{Input: 1 << 40, Output: 1 << 40}
-	call := journal.Call{Started: at, Ended: at, Usage: usage, Error: quotes(limits.ErrorText)}
+	call := journal.Call{Started: at, Ended: at, Usage: usage, Error: quotes(limits.ErrorText), Cause: journal.TooLong, LeftOut: journal.LeftOut{Lines: 1000, Images: 20, Messages: 199}}
 	draft := journal.Draft{Worker: quotes(100), Opened: at, Closed: at, Calls: slices.Repeat([]journal.Call{call}, limits.ModelAttempts)}
-	line := journal.Line{Role: journal.User, ID: quotes(limits.MessageID), Text: strings.Repeat("\x01", limits.HistoryText/limits.HistoryLines)}
+	line := journal.Line{Role: journal.User, ID: quotes(limits.MessageID), Text: strings.Repeat("\x01", limits.HistoryBytes/limits.HistoryLines)}
+	told := journal.Line{ID: line.ID, Text: quotes(limits.RecapText), Author: quotes(limits.Label), Attachments: []journal.Attachment{{Type: quotes(limits.Label), Name: quotes(limits.Label)}}}
 	seqs := slices.Repeat([]uint64{1 << 63}, limits.PromptMessages)
 	data, err := journal.Marshal(journal.Outcome{
 		Text: strings.Repeat("x", limits.ReplyText), Drafts: slices.Repeat([]journal.Draft{draft}, limits.DraftsKept+1),
 		Covers: seqs, Deleted: seqs, Metadata: []byte(strings.Repeat("1", limits.Metadata)), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
-		History: slices.Repeat([]journal.Line{line}, limits.HistoryLines),
+		History: ledger.Storable(slices.Repeat([]journal.Line{line}, limits.HistoryLines)), Fit: journal.Fit{After: line.ID},
+		Recap: &journal.Recap{Notes: slices.Repeat([]string{strings.Repeat("\uFFFD", limits.ClaimNote)}, limits.RecapItems), Messages: slices.Repeat([]journal.Line{told}, limits.RecapItems)},
 	})
 	if headers := 4 << 10; err != nil || len(data)+headers > limits.NATSPayload {
 		t.Errorf("it has %d bytes (%v)", len(data), err)
@@ -101,8 +104,8 @@ func TestAPauseEndsAnyNumberOfMessages(t *testing.T) {
 	for _, o := range outcomes {
 		covered = append(covered, len(o.Covers))
 	}
-	if history := outcomes[len(outcomes)-1].History; !slices.Equal(covered, []int{200, 200, 50}) || len(history) != limits.HistoryLines || history[0].ID != "410" {
-		t.Errorf("the outcomes cover %v, and leave %d lines", covered, len(history))
+	if lines := outcomes[len(outcomes)-1].History; !slices.Equal(covered, []int{200, 200, 50}) || len(lines) != history.Lines || lines[0].ID != "410" {
+		t.Errorf("the outcomes cover %v, and leave %d lines", covered, len(lines))
 	}
 }
 

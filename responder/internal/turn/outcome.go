@@ -3,6 +3,7 @@ package turn
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,12 +19,20 @@ func (t *Turn) outcome(result journal.Result, inputs []ledger.Input, through uin
 	waste, then := t.log.Waste, t.log.At(through)
 	o := journal.Outcome{
 		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through,
-		History: then.History, Pause: then.Pause, Claimed: t.log.Claim != nil,
+		History: then.History, Pause: then.Pause, Recap: then.Recap, Fit: t.rememberedView(now).fit, Claimed: t.log.Claim != nil,
 		Drafts: waste.Drafts, Discards: waste.Count, Usage: waste.Usage, Wasted: waste.Usage,
 	}
 	o.Covers, o.Answers = identify(inputs)
 	if len(inputs) > 0 {
 		o.ID = t.idOf(inputs)
+	}
+	if len(inputs) > 0 || o.Claimed {
+		o.Recap = t.log.RecapOf(result, inputs, then.Recap)
+	}
+	// Whoever was told of a failure is not told again when an operator's retry fails too.
+	untold := slices.ContainsFunc(inputs, func(in ledger.Input) bool { return in.Retry.Seq == 0 })
+	if notice := t.policy.Notice; result == journal.Failed && untold && notice.Text != "" {
+		o.Notice, o.Metadata = &notice, metadataOf(inputs)
 	}
 	for _, in := range t.log.Deleted {
 		if in.Seq <= through && len(o.Deleted) < limits.PromptMessages {
@@ -32,9 +41,20 @@ func (t *Turn) outcome(result journal.Result, inputs []ledger.Input, through uin
 	}
 	// Failed messages stay out of the history, or they could fail every later turn too.
 	if remembered := result == journal.Replied || result == journal.Silent || result == journal.TakenOver; remembered && then.Closure == nil {
-		o.History = ledger.Extend(o.History, inputs...)
+		o.History = t.policy.History.Extend(o.History, inputs...)
 	}
+	o.History = ledger.Storable(o.History)
 	return o
+}
+
+// metadataOf is that of the newest message that has any, unless it is too large to pass on.
+func metadataOf(inputs []ledger.Input) json.RawMessage {
+	for _, in := range slices.Backward(inputs) {
+		if len(in.Metadata) > 0 && len(in.Metadata) <= limits.Metadata {
+			return in.Metadata
+		}
+	}
+	return nil
 }
 
 func identify(inputs []ledger.Input) (seqs []uint64, ids []string) {
@@ -67,15 +87,17 @@ func (t *Turn) answered(inputs []ledger.Input, answer Answer, now time.Time) jou
 		o = t.outcome(journal.Silent, inputs, through, now)
 	default:
 		o = t.outcome(journal.Replied, inputs, through, now)
-		o.Text, o.Asked = answer.Text, inputs[len(inputs)-1].At
-		for _, in := range inputs {
-			if len(in.Metadata) > 0 {
-				o.Metadata = in.Metadata
-			}
-		}
+		o.Text, o.Truncated = answer.Text, answer.Truncated
+		o.Asked, o.Metadata = inputs[len(inputs)-1].At, metadataOf(inputs)
 	}
-	if o.Overtaken, o.Error = overtaken, answer.Error; t.draft != nil {
-		o.Drafts, o.Usage = append(slices.Clip(o.Drafts), t.draft.record), o.Usage.Plus(t.draft.record.Usage())
+	o.Overtaken, o.Error = overtaken, answer.Error
+	if d := t.draft; d != nil {
+		o.Drafts = append(slices.Clip(o.Drafts), d.record)
+		o.Usage = o.Usage.Plus(d.record.Usage())
+		if answer.Error == "" && d.view.worthKeeping(d.inputs) {
+			o.Fit = d.view.fit
+			o.Fit.Until = now.Add(limits.FitTime)
+		}
 	}
 	return o
 }
@@ -89,7 +111,7 @@ func (t *Turn) closing(c ledger.Closure, now time.Time) journal.Outcome {
 	if c.Resend != nil {
 		reply := c.Resend.Outcome
 		o.Resends, o.ID, o.Text, o.Answers = c.Resend.Reply, reply.ID, reply.Text, reply.Answers
-		o.Overtaken, o.Metadata, o.Sent = reply.Overtaken, reply.Metadata, reply.Sent
+		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
 	}
 	return o
 }
@@ -98,7 +120,8 @@ func (t *Turn) closing(c ledger.Closure, now time.Time) journal.Outcome {
 // may have happened, so only an operator can run it again.
 func (t *Turn) failedClaim(now time.Time) journal.Outcome {
 	claim := t.log.Claim
-	o := t.outcome(journal.Failed, nil, slices.Max(claim.Covers), now)
+	through := slices.Max(claim.Covers)
+	o := t.outcome(journal.Failed, t.log.At(through).Pending, through, now)
 	o.ID, o.Covers, o.Answers = claim.ID, claim.Covers, claim.Answers
 	o.Error = "the turn was claimed, and its worker then stopped"
 	if drafts := t.log.Waste.Drafts; len(drafts) > 0 && drafts[len(drafts)-1].Discarded == journal.Edited {

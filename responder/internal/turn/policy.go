@@ -4,21 +4,32 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ledger"
 )
 
 // Policy is the settings that decisions depend on.
 type Policy struct {
-	Quiet            time.Duration
-	MaxWait          time.Duration
-	MaxDiscards      int // negative: a stale draft is never let through
-	ModelAttempts    int
+	Quiet         time.Duration
+	MaxWait       time.Duration
+	MaxDiscards   int // negative: a stale draft is never let through
+	ModelAttempts int
+	// ModelRetryFor is how long a turn waits for a model that serves nobody. With 0, every failed call is an attempt.
+	ModelRetryFor time.Duration
+	// LastResort allows one call with no history and no images, before a turn fails of errors that name no cause.
+	LastResort bool
+	History    ledger.Budget
+	// Notice is what a person is told of a failed turn. With no text, they are not.
+	Notice           journal.Notice
 	DeliveryRetryFor time.Duration
 	Speculate        bool
 	PromptBytes      int // of pending messages as JSON, for a model that takes only so much; or 0
 }
 
 var (
-	modelBackoff    = backoff.Curve{First: 500 * time.Millisecond, Longest: 30 * time.Second}
+	modelBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 30 * time.Second}
+	// patientBackoff stays short, so that a turn notices soon when an outage is over.
+	patientBackoff  = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Second}
 	deliveryBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Minute}
 )
 

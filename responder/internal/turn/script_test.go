@@ -19,6 +19,7 @@ import (
 //
 //	policy discards N     set MAX_DISCARDS; the window is 2s, capped at 10s
 //	policy speculate      set SPECULATE
+//	policy patient        set MODEL_RETRY_FOR, for a chat model
 //	at DURATION           set the clock
 //	say ID...             store messages; junk stores something else
 //	context ID            store a message that needs no answer
@@ -29,6 +30,7 @@ import (
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
+//	A stumble             its model fails, though it has served others since its last error
 //	A sent RESULT         its delivery ends; gone is a permanent failure, and piece has a second to follow
 //	A claim               its model asks whether it is fresh
 //	A retire, A abandon
@@ -63,6 +65,8 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+var history = ledger.Budget{Lines: 40, Bytes: 64 << 10}
+
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // world is a conversation's log, a clock, and the workers that share them.
@@ -84,7 +88,7 @@ type actor struct {
 }
 
 func newWorld() *world {
-	policy := Policy{Quiet: 2 * time.Second, MaxWait: 10 * time.Second, MaxDiscards: 5, ModelAttempts: 3, DeliveryRetryFor: time.Hour}
+	policy := Policy{Quiet: 2 * time.Second, MaxWait: 10 * time.Second, MaxDiscards: 5, ModelAttempts: 3, DeliveryRetryFor: time.Hour, History: history}
 	return &world{policy: policy, now: epoch, workers: map[string]*actor{}}
 }
 
@@ -96,9 +100,7 @@ func (w *world) store(body journal.Body) uint64 {
 func (w *world) play(words []string) {
 	switch words[0] {
 	case "policy":
-		if w.policy.Speculate = w.policy.Speculate || words[1] == "speculate"; words[1] == "discards" {
-			w.policy.MaxDiscards, _ = strconv.Atoi(words[2])
-		}
+		w.setPolicy(words[1:])
 	case "context":
 		w.store(journal.Message{ID: words[1], Text: words[1], Context: true})
 	case "edit", "delete":
@@ -122,6 +124,17 @@ func (w *world) play(words []string) {
 		if a := w.worker(words[0]); w.tell(a, words[1], strings.Join(words[2:], " ")) {
 			w.run(a)
 		}
+	}
+}
+
+func (w *world) setPolicy(words []string) {
+	switch words[0] {
+	case "discards":
+		w.policy.MaxDiscards, _ = strconv.Atoi(words[1])
+	case "speculate":
+		w.policy.Speculate = true
+	case "patient":
+		w.policy.ModelRetryFor, w.policy.LastResort = time.Minute, true
 	}
 }
 
@@ -151,6 +164,8 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	case "error", "refuse", "throttle":
 		wait, _ := time.ParseDuration(arg)
 		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
+	case "stumble":
+		a.Returned(Answer{Error: verb, OthersServed: true}, w.now)
 	case "sent":
 		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
 		if arg == "piece" {
@@ -158,7 +173,7 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		}
 		a.Sent([]journal.Part{part}, time.Minute, w.now)
 	case "claim":
-		a.Claiming()
+		a.Claiming(arg)
 	case "retire":
 		a.Retire()
 	case "abandon":
@@ -192,9 +207,9 @@ func (w *world) run(a *actor) {
 		case Generate:
 			w.note("generate %s, attempt %d, history %s", pendingOf(step.Messages), step.Attempt, textsOf(step.History))
 			a.Began(step, w.now)
-		case Grant:
-			w.note("grant")
-			a.Granted()
+		case Verdict:
+			w.note("%s", map[bool]string{true: "grant", false: "deny"}[step.Fresh])
+			a.Told()
 		case Cancel:
 			w.note("cancel")
 			a.Cancelling()
@@ -282,7 +297,7 @@ func summary(record journal.Record) string {
 	return "?"
 }
 
-func pendingOf(inputs []ledger.Input) []string { return textsOf(ledger.Extend(nil, inputs...)) }
+func pendingOf(inputs []ledger.Input) []string { return textsOf(history.Extend(nil, inputs...)) }
 
 func textsOf(lines []journal.Line) (texts []string) {
 	for _, line := range lines {

@@ -21,13 +21,16 @@ type Append struct {
 	After  uint64
 }
 
-// Generate asks to start a model call. Report with [Turn.Began], and later
-// with [Turn.Returned].
+// Generate asks to start a model call. Report with [Turn.Began], and later with
+// [Turn.Returned]; or with [Turn.GiveUp], if the model cannot be called.
 type Generate struct {
 	ID       string
 	Attempt  int // of this draft, from 1
 	History  []journal.Line
 	Messages []ledger.Input
+	Recap    *journal.Recap
+	// LeftOut is what the prompt lacks because the model has refused more. The caller leaves the images out.
+	LeftOut journal.LeftOut
 	// Speculative says that the window is still open.
 	Speculative bool
 	// Due is when the window closed, for a first call that waited for that.
@@ -40,18 +43,20 @@ type Generate struct {
 // the longest until Until, if that is set.
 type Await struct{ Until time.Time }
 
-// Grant asks to tell the model that its claim is stored. Report with [Turn.Granted].
-type Grant struct{}
+// Verdict asks to answer the model's claim. Report with [Turn.Told].
+type Verdict struct{ Fresh bool }
 
 // Cancel asks to stop the model call. Report with [Turn.Cancelling], and then [Turn.Returned].
 type Cancel struct{}
 
-// Deliver asks to send the reply at Seq, except for the parts that are Done.
-// Report with [Turn.Sent].
+// Deliver asks to send the reply or the notice at Seq, except for the parts that
+// are Done. Report with [Turn.Sent].
 type Deliver struct {
 	Seq     uint64
 	Outcome journal.Outcome
 	Done    []journal.Part
+	// Failure is the failed turn of a notice. It is worth indexing now, since the delivery may take long.
+	Failure *journal.Failure
 }
 
 // Acknowledge asks to index Failure, if there is one, and then to store
@@ -85,5 +90,5 @@ func (Debounce) isStep()    {}
 func (Postpone) isStep()    {}
 func (Yield) isStep()       {}
 func (Idle) isStep()        {}
-func (Grant) isStep()       {}
+func (Verdict) isStep()     {}
 func (Restart) isStep()     {}

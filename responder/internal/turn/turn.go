@@ -28,6 +28,7 @@ type Turn struct {
 	tenure    tenure
 	draft     *draft
 	notBefore time.Time        // of the next model call
+	gaveUp    string           // why no call follows, if the model has been away for too long
 	appended  bool             // under this lease
 	cleared   bool             // this worker's own append has announced a send
 	receipt   *journal.Receipt // of a send, until the log has it
@@ -44,7 +45,7 @@ const (
 
 // New returns a turn that reads the conversation from its beginning.
 func New(policy Policy, key names.Key, worker string) *Turn {
-	return &Turn{policy: policy, key: key, worker: worker, next: 1}
+	return &Turn{policy: policy, key: key, worker: worker, log: ledger.From(ledger.Ending{}, policy.History), next: 1}
 }
 
 // Skip moves a new turn past what is finished. The floor is the consumer's ack
@@ -56,7 +57,7 @@ func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool 
 	if !ok || outcome.Through != counter.Through || last.Owed() {
 		return false
 	}
-	t.log, t.next = ledger.From(last), max(floor, outcome.Through)+1
+	t.log, t.next = ledger.From(last, t.policy.History), max(floor, outcome.Through)+1
 	t.Acknowledged()
 	return true
 }
@@ -79,7 +80,7 @@ func (t *Turn) Next(now time.Time) Step {
 	case t.log.Last.Owed():
 		return t.nextForDelivery(now)
 	case t.log.Last.Seq > t.counted:
-		return Acknowledge{Failure: failure(t.log.Last)}
+		return Acknowledge{Failure: t.failure()}
 	case t.log.Newest == 0:
 		return Idle{}
 	case t.tenure != holding:
@@ -124,6 +125,9 @@ func (t *Turn) Appended(step Append, seq uint64) {
 func (t *Turn) apply(entry journal.Entry) {
 	t.log.Apply(entry)
 	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
+	if _, ended := entry.Body.(journal.Outcome); ended {
+		t.gaveUp = ""
+	}
 	if t.draft != nil && t.draft.recordedIn(entry.Body) {
 		t.draft = nil
 	}
@@ -155,7 +159,10 @@ func (t *Turn) Settled() uint64 { return t.settled }
 func (t *Turn) Position() uint64 { return t.next }
 
 // Leased says that the lease was taken. Others may have written meanwhile.
-func (t *Turn) Leased() { t.tenure, t.current, t.appended, t.cleared = holding, false, false, false }
+func (t *Turn) Leased() {
+	t.tenure, t.gaveUp = holding, ""
+	t.current, t.appended, t.cleared = false, false, false
+}
 
 // Retire says to finish what is under way and start nothing.
 func (t *Turn) Retire() { t.tenure = max(t.tenure, retiring) }

@@ -1,0 +1,115 @@
+package admin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/text"
+)
+
+func eventOf(entry journal.Entry) Event {
+	body := entry.Body
+	switch b := body.(type) {
+	case journal.Outcome:
+		b.History, b.Recap = nil, nil
+		body = b
+	case journal.Message:
+		b.Attachments = slices.Clone(b.Attachments)
+		for i, a := range b.Attachments {
+			b.Attachments[i] = journal.Attachment{Type: a.Type, Name: a.Name}
+		}
+		body = b
+	}
+	data, _ := journal.Marshal(body) // It was decoded from JSON.
+	return Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(body), Summary: text.Line(summary(body), limits.ErrorText), Entry: data}
+}
+
+func summary(body journal.Body) string {
+	switch b := body.(type) {
+	case journal.Message:
+		return summarizeMessage(b)
+	case journal.Control:
+		return b.ID + " " + b.For + " " + b.Text
+	case journal.Outcome:
+		return summarizeOutcome(b)
+	case journal.Discard:
+		return string(b.Draft.Discarded)
+	case journal.Claim:
+		return strings.TrimSuffix("for "+strings.Join(b.Answers, ", ")+": "+b.Note, ": ")
+	case journal.Attempt:
+		return fmt.Sprintf("number %d, of the reply at %d", b.Number, b.Reply)
+	case journal.Receipt:
+		said := []string{string(b.Result)}
+		for _, part := range b.Parts {
+			if part.Error != "" {
+				said = append(said, part.Error)
+			}
+		}
+		return strings.Join(slices.Compact(said), "; ")
+	case journal.Resend:
+		return fmt.Sprint("of the reply at ", b.Reply)
+	case journal.Junk:
+		return b.Reason
+	}
+	return ""
+}
+
+func summarizeMessage(m journal.Message) string {
+	s := m.ID
+	if m.Author != "" {
+		s += " by " + m.Author
+	}
+	if !m.NeedsAnswer() {
+		s += " (context)"
+	}
+	if m.Retry.Seq > 0 {
+		s += fmt.Sprintf(" (retried from %d)", m.Retry.Seq)
+	}
+	if len(m.Attachments) > 0 {
+		s += fmt.Sprintf(" (%d attached)", len(m.Attachments))
+	}
+	return s + ": " + m.Text
+}
+
+func summarizeOutcome(o journal.Outcome) string {
+	s := string(o.Result)
+	if len(o.Answers) > 0 {
+		s += " [" + strings.Join(o.Answers, ", ") + "]"
+	}
+	if o.Overtaken {
+		s += ", overtaken"
+	}
+	if o.Truncated {
+		s += ", cut off"
+	}
+	s += leftOut(o)
+	if o.Text+o.Error != "" {
+		s += ": " + o.Text + o.Error
+	}
+	return s
+}
+
+// leftOut says what the last call of a turn lacked because the model had refused more, or nothing.
+func leftOut(o journal.Outcome) string {
+	if len(o.Drafts) == 0 || len(o.Drafts[len(o.Drafts)-1].Calls) == 0 {
+		return ""
+	}
+	calls := o.Drafts[len(o.Drafts)-1].Calls
+	lacked := calls[len(calls)-1].LeftOut
+	var what []string
+	for _, part := range []struct {
+		count int
+		noun  string
+	}{{lacked.Lines, "line(s) of history"}, {lacked.Images, "image(s)"}, {lacked.Messages, "later message(s)"}} {
+		if part.count > 0 {
+			what = append(what, fmt.Sprint(part.count, " ", part.noun))
+		}
+	}
+	if len(what) == 0 {
+		return ""
+	}
+	return ", left out " + strings.Join(what, " and ")
+}

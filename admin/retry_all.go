@@ -1,0 +1,97 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+const (
+	// retriers is few, so that a mass retry leaves NATS to the turns.
+	retriers = 8
+	// resendWaits is how often a delivery waits for the one that was retried before it: about three seconds.
+	resendWaits = 24
+)
+
+// Retries is what became of the failures that [Admin.RetryAll] found.
+type Retries struct {
+	Retried int `json:"retried"`
+	// Skipped is how many are still listed. Reasons describes up to 100 of them.
+	Skipped int    `json:"skipped"`
+	Reasons []Skip `json:"reasons"`
+}
+
+// Skip is a failure that was not retried.
+type Skip struct {
+	Conversation string `json:"conversation"`
+	Seq          uint64 `json:"seq"`
+	Why          string `json:"why"`
+}
+
+// RetryAll is [Admin.Retry] for every failure since a time, which may be zero. It skips a turn
+// that was claimed, since its side effects may have happened. After an error, call it again for the rest.
+func (a *Admin) RetryAll(ctx context.Context, since time.Time) (Retries, error) {
+	byConversation := map[string][]Failure{}
+	err := a.scanFailures(ctx, func(_ uint64, f Failure) {
+		if !f.At.Before(since) {
+			byConversation[f.Conversation] = append(byConversation[f.Conversation], f)
+		}
+	})
+	if err != nil {
+		return Retries{}, unavailable(err)
+	}
+	report := retryReport{Retries: Retries{Reasons: []Skip{}}}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(retriers)
+	for _, failures := range byConversation {
+		group.Go(func() error { return a.retryInOrder(ctx, failures, &report) })
+	}
+	err = group.Wait()
+	return report.Retries, err
+}
+
+// retryInOrder takes one conversation's deliveries first, because each needs the conversation to be at rest.
+func (a *Admin) retryInOrder(ctx context.Context, failures []Failure, report *retryReport) error {
+	slices.SortFunc(failures, func(f, g Failure) int { return cmp.Or(cmp.Compare(f.Stage, g.Stage), cmp.Compare(f.Seq, g.Seq)) })
+	resending := false
+	for _, f := range failures {
+		err := a.retry(ctx, f.Conversation, f.Seq, false)
+		for waits := 1; resending && errors.Is(err, ErrBusy) && waits <= resendWaits && settleBackoff.Sleep(ctx, waits) == nil; waits++ {
+			err = a.retry(ctx, f.Conversation, f.Seq, false)
+		}
+		if errors.Is(err, ErrUnavailable) {
+			return err
+		}
+		resending = err == nil && f.Stage == string(journal.DeliveryStage)
+		report.add(f, err)
+	}
+	return nil
+}
+
+type retryReport struct {
+	mu sync.Mutex
+	Retries
+}
+
+func (r *retryReport) add(f Failure, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case err == nil:
+		r.Retried++
+	case errors.Is(err, ErrNotFound): // Someone else has retried it meanwhile.
+	default:
+		r.Skipped++
+		if len(r.Reasons) < limits.DefaultPage {
+			r.Reasons = append(r.Reasons, Skip{Conversation: f.Conversation, Seq: f.Seq, Why: err.Error()})
+		}
+	}
+}

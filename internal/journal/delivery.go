@@ -1,0 +1,52 @@
+package journal
+
+import (
+	"errors"
+	"time"
+)
+
+// Attempt announces that a reply is about to be sent again. The commit itself
+// announces the first attempt.
+type Attempt struct {
+	Reply  uint64 `json:"reply"`
+	Number int    `json:"number"`
+}
+
+// Delivery is the result of sending a reply, or one part of it.
+type Delivery string
+
+// The results of sending.
+const (
+	Delivered   Delivery = "delivered"
+	Undelivered Delivery = "failed"
+	Unknown     Delivery = "unknown"   // it may have arrived
+	Partial     Delivery = "partial"   // another piece follows; of a part, that it is that piece
+	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
+)
+
+// ErrNotYet is how a receiver that keeps to a pace holds a piece back. That is Partial, and no failure.
+var ErrNotYet = errors.New("held back")
+
+// Receipt records how far an attempt got.
+type Receipt struct {
+	Reply   uint64    `json:"reply"`
+	Attempt int       `json:"attempt"`
+	Result  Delivery  `json:"result"`
+	Parts   []Part    `json:"parts"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// Final reports whether no attempt follows.
+func (r Receipt) Final() bool { return r.RetryAt.IsZero() }
+
+// Part is one piece of a reply for one receiver.
+type Part struct {
+	Receiver  string   `json:"receiver"`
+	Index     int      `json:"index,omitempty"` // for a receiver that takes a reply in pieces
+	Result    Delivery `json:"result"`
+	Error     string   `json:"error,omitempty"`
+	Permanent bool     `json:"permanent,omitempty"`
+}
+
+// Done reports whether the part needs no further attempt.
+func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }

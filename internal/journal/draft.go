@@ -1,0 +1,105 @@
+package journal
+
+import "time"
+
+// Draft is one try at answering: a window, then one or more model calls.
+type Draft struct {
+	Worker      string    `json:"worker"`
+	Opened      time.Time `json:"opened"`
+	Closed      time.Time `json:"closed"`
+	Calls       []Call    `json:"calls"`                // the first, and the latest
+	MoreCalls   int       `json:"more_calls,omitempty"` // how many came between them
+	Discarded   Reason    `json:"discarded,omitempty"`
+	Speculative bool      `json:"speculative,omitempty"` // it began before its window closed
+}
+
+// Is reports whether d and other describe the same draft.
+func (d Draft) Is(other Draft) bool {
+	return d.Worker == other.Worker && len(d.Calls) > 0 && len(other.Calls) > 0 && d.Calls[0].Started.Equal(other.Calls[0].Started)
+}
+
+// Usage sums what the draft's calls reported.
+func (d Draft) Usage() (sum *Usage) {
+	for _, call := range d.Calls {
+		sum = sum.Plus(call.Usage)
+	}
+	return sum
+}
+
+// Reason is why a draft was discarded.
+type Reason string
+
+// The reasons for a discard.
+const (
+	Superseded  Reason = "superseded"  // a newer message arrived
+	Early       Reason = "early"       // it was speculative, and a message arrived within its window
+	Edited      Reason = "edited"      // one of its messages was edited or deleted
+	Halted      Reason = "halted"      // the conversation was paused or stopped
+	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
+	Answered    Reason = "answered"    // another worker committed first
+)
+
+// Call is one request to the model.
+type Call struct {
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	Usage   *Usage    `json:"usage,omitempty"`
+	Error   string    `json:"error,omitempty"`
+	Cause   Cause     `json:"cause,omitempty"`
+	LeftOut LeftOut   `json:"left_out,omitzero"`
+}
+
+// LeftOut counts what a call's prompt lacked because the model had refused more.
+type LeftOut struct {
+	Lines    int `json:"lines,omitempty"` // of the history
+	Images   int `json:"images,omitempty"`
+	Messages int `json:"messages,omitempty"` // which get the next turn
+}
+
+// Usage counts tokens. A nil *Usage is unknown, which is not zero.
+type Usage struct {
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
+// Plus adds what is known of two counts.
+func (u *Usage) Plus(other *Usage) *Usage {
+	switch {
+	case u == nil:
+		return other
+	case other == nil:
+		return u
+	}
+	return &Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
+}
+
+// Discard records a draft that was thrown away, and opens a new window.
+type Discard struct {
+	After uint64    `json:"after,omitempty"` // the last outcome when the draft began
+	At    time.Time `json:"at"`
+	Draft Draft     `json:"draft"`
+}
+
+// Cause is what kind of error a model call ended with. It decides how the turn
+// is tried again. An error with no cause may pass by itself, or may be permanent.
+type Cause string
+
+// The causes that a turn acts on.
+const (
+	// TooLong means that the prompt does not fit the model. The next call has less.
+	TooLong Cause = "too_long"
+	// Rejected means that the model will not take something in the prompt. The
+	// next call has no images, or less history.
+	Rejected Cause = "rejected"
+	// Limited means that the endpoint wants fewer calls. The turn waits, and loses no attempt.
+	Limited Cause = "limited"
+)
+
+// CallError is a model's error together with its cause.
+type CallError struct {
+	Cause Cause
+	Err   error
+}
+
+func (e *CallError) Error() string { return e.Err.Error() }
+func (e *CallError) Unwrap() error { return e.Err }

@@ -1,0 +1,45 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/names"
+)
+
+// ModelStatus says why a worker holds calls to its model back. Workers with such
+// news take turns to write it to one key of the timers, where operators read it.
+type ModelStatus struct {
+	// State is "down", "paused" by a Retry-After, or "limited" to Rate calls a second. It is empty if all is well.
+	State   string    `json:"state"`
+	Until   time.Time `json:"until,omitzero"`
+	Rate    float64   `json:"rate,omitempty"`
+	Waiting int       `json:"waiting"`
+	Error   string    `json:"error,omitempty"`
+	Worker  string    `json:"worker"`
+}
+
+// modelStatusLasts is how long a status is believed, since its worker may have died.
+const modelStatusLasts = 10 * time.Second
+
+// SetModelStatus replaces the status.
+func (w Writer) SetModelStatus(ctx context.Context, status ModelStatus) error {
+	data, err := Marshal(status)
+	if err == nil {
+		_, err = Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.BucketKey("timers", names.ModelStatus), Data: data})
+	}
+	return err
+}
+
+// ModelStatus returns the status, which is zero if no worker has given one lately.
+func (w Writer) ModelStatus(ctx context.Context) (status ModelStatus, err error) {
+	query := Query{LastFor: w.Namespace.BucketKey("timers", names.ModelStatus)}
+	stored, err := AskLeader(ctx, w.JetStream.Conn(), w.Namespace.BucketStream("timers"), query)
+	if err == nil && time.Since(stored.Time) < modelStatusLasts {
+		err = json.Unmarshal(stored.Data, &status)
+	}
+	return status, err
+}

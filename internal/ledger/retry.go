@@ -1,0 +1,113 @@
+package ledger
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// Why a failure cannot be retried yet.
+var (
+	ErrPaused = errors.New("the conversation is paused; resume it first")
+	ErrInTurn = errors.New("the conversation is in the middle of a turn; retry when that has ended")
+)
+
+// RetryPlanner reads a conversation's entries, and works out how to retry the
+// outcome at Seq, whose turn or delivery failed.
+type RetryPlanner struct {
+	Seq uint64
+
+	log      Ledger
+	outcome  journal.Outcome
+	messages []Input // of that outcome, with the edits and deletes since, and less those retried already
+	last     uint64  // where the last of them first stood
+	newest   uint64  // and the last of the conversation
+	parts    []journal.Part
+	resent   bool
+}
+
+// RetryPlan is what a retry appends: the messages of a failed turn, or a request to
+// send a reply again. It has no entries if there is nothing left to do.
+type RetryPlan struct {
+	Entries []journal.Body
+	// After is the entry that the first of them must follow, so that no delete and no other retry comes between.
+	After uint64
+	// Claimed says that the failed turn may have had side effects.
+	Claimed bool
+}
+
+// Apply takes the conversation's next entry.
+func (p *RetryPlanner) Apply(entry journal.Entry) {
+	switch body := entry.Body.(type) {
+	case journal.Outcome:
+		if entry.Seq == p.Seq {
+			p.found(body)
+		}
+	case journal.Message:
+		p.drop(body.ID)
+		p.newest = max(p.newest, Input{Seq: entry.Seq, Message: body}.FirstSeq())
+	case journal.Control:
+		p.correct(body)
+	case journal.Receipt:
+		if body.Reply == p.Seq {
+			p.parts = body.Parts
+		}
+	case journal.Resend:
+		p.resent = p.resent || body.Reply == p.Seq
+	}
+	p.log.Apply(entry)
+}
+
+func (p *RetryPlanner) found(o journal.Outcome) {
+	p.outcome = o
+	for _, in := range slices.Concat(p.log.Pending, p.log.Deleted) {
+		if in.Seq <= o.Through {
+			p.last = max(p.last, in.FirstSeq())
+		}
+	}
+	p.messages = slices.DeleteFunc(slices.Clone(p.log.Pending), func(in Input) bool { return !slices.Contains(o.Covers, in.Seq) })
+}
+
+func (p *RetryPlanner) drop(id string) {
+	p.messages = slices.DeleteFunc(p.messages, func(in Input) bool { return in.ID == id })
+}
+
+func (p *RetryPlanner) correct(c journal.Control) {
+	if c.Kind == journal.Delete {
+		p.drop(c.ID)
+	}
+	for i, in := range p.messages {
+		if c.Kind == journal.Edit && in.ID == c.ID {
+			p.messages[i].Text = c.Text
+		}
+	}
+}
+
+// Plan decides, after the last entry, how to retry.
+func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
+	switch {
+	case p.log.Pause.Holds(now):
+		return RetryPlan{}, ErrPaused
+	case p.outcome.Result != journal.Replied:
+		return p.planTurn(), nil
+	case p.resent:
+		return RetryPlan{}, nil
+	case p.log.Newest != 0 || p.log.Last.Owed():
+		return RetryPlan{}, ErrInTurn
+	}
+	o := p.outcome
+	sent := slices.DeleteFunc(slices.Clone(p.parts), func(part journal.Part) bool { return part.Result != journal.Delivered })
+	again := journal.Outcome{ID: o.ID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
+	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail}, nil
+}
+
+func (p *RetryPlanner) planTurn() RetryPlan {
+	plan := RetryPlan{After: p.log.Tail, Claimed: p.outcome.Claimed}
+	for _, in := range p.messages {
+		in.Retry = journal.Retry{Seq: in.FirstSeq(), Late: in.Retry.Late || p.newest > p.last}
+		plan.Entries = append(plan.Entries, in.Message)
+	}
+	return plan
+}

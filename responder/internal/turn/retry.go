@@ -1,0 +1,116 @@
+package turn
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Answer is what came of a model call.
+type Answer struct {
+	Text      string
+	Truncated bool
+	Usage     *journal.Usage
+	Cancelled bool // by this worker
+
+	Error      string // empty on success
+	Cause      journal.Cause
+	Permanent  bool
+	RetryAfter time.Duration
+	// OthersServed says that the model has served another turn since this one's last error.
+	OthersServed bool
+	// Unserved is how long the model has served nobody, while this turn has waited.
+	Unserved time.Duration
+}
+
+// errorCounts counts a draft's errors that may pass.
+type errorCounts struct {
+	all int
+	// own and passedOver count those between which the model served others: the plain ones, and the rate limits.
+	own, passedOver int
+}
+
+// Returned takes the result of a model call.
+func (t *Turn) Returned(answer Answer, now time.Time) {
+	d := t.draft
+	answer = t.policy.withinLimits(answer)
+	call := d.call()
+	call.Ended, call.Usage, call.Error, call.Cause = now, answer.Usage, answer.Error, answer.Cause
+	d.running = false
+	if answer.Cancelled {
+		return
+	}
+	d.asking = nil
+	if answer.Error == "" || t.claimed() || !t.prepareRetry(answer, now) {
+		d.answer = &answer
+	}
+}
+
+// GiveUp fails the turn with no further call, because the model has been away for too long.
+func (t *Turn) GiveUp(reason string) {
+	if t.draft == nil {
+		t.gaveUp = reason
+	} else {
+		t.draft.answer = &Answer{Error: reason}
+	}
+}
+
+func (p Policy) withinLimits(answer Answer) Answer {
+	if encoded, _ := journal.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
+		answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
+		answer.Permanent = true
+	}
+	if p.ModelRetryFor == 0 && answer.RetryAfter > limits.ModelRetryAfter {
+		answer.Error = fmt.Sprintf("the model asked for a wait of %v: %s", answer.RetryAfter, answer.Error)
+		answer.Permanent = true
+	}
+	return answer
+}
+
+// prepareRetry readies the draft for another call after an error, and reports whether there is to be one.
+func (t *Turn) prepareRetry(answer Answer, now time.Time) bool {
+	d, seed := t.draft, t.draft.inputs[0].Seq
+	switch {
+	case answer.Cause == journal.TooLong:
+		return d.shorten(t.rememberedView(now))
+	case answer.Cause == journal.Rejected:
+		return d.leaveOutSuspects()
+	case answer.Permanent:
+		return false
+	}
+	d.errors.add(answer)
+	switch {
+	case t.policy.ModelRetryFor == 0 && d.errors.all >= t.policy.ModelAttempts:
+		return false
+	case t.policy.ModelRetryFor == 0:
+		t.notBefore = now.Add(max(answer.RetryAfter, modelBackoff.Seeded(d.errors.all, seed)))
+	case t.policy.exhausted(d.errors, answer, now.Sub(d.record.Calls[0].Started)):
+		return t.policy.LastResort && answer.Cause != journal.Limited && d.leaveOutAll()
+	default:
+		// The worker's pace keeps to a Retry-After, for this turn as for all others.
+		t.notBefore = now.Add(patientBackoff.Seeded(d.errors.all, seed))
+	}
+	d.waiting = true
+	return true
+}
+
+func (c *errorCounts) add(answer Answer) {
+	c.all++
+	switch {
+	case !answer.OthersServed:
+	case answer.Cause == journal.Limited:
+		c.passedOver++
+	default:
+		c.own++
+	}
+}
+
+// exhausted reports whether a draft has waited enough. Its first error says nothing
+// of whose fault it is, so that one counts as an attempt only beside a later one.
+func (p Policy) exhausted(errors errorCounts, latest Answer, age time.Duration) bool {
+	return latest.Unserved >= p.ModelRetryFor ||
+		errors.own > 0 && errors.own+1 >= p.ModelAttempts ||
+		errors.passedOver >= limits.PassedOver && age >= p.ModelRetryFor
+}
