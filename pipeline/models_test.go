@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,7 +45,7 @@ type modelCase struct {
 }
 
 const agentRequest = `"system":"s","history":[{"id":"seq-1","role":"user","text":"hi"},{"id":"*","role":"assistant","text":"ok"}],"pending":[` +
-	`{"id":"a","role":"user","text":"this","author":"Ann","attachments":[{"type":"image/png","data":"AQI="}],"metadata":{"n":12345678901234567890}},` +
+	`{"id":"a","role":"user","text":"this","author":"Ann","attachments":[{"type":"image/png","data":"iVBORw0KGgo="}],"metadata":{"n":12345678901234567890}},` +
 	`{"id":"b","role":"user","text":"","attachments":[{"type":"image/jpeg","name":"b.jpg","url":"https://example.com/b"}]}],` +
 	`"more_pending":false,"text":"Ann: [attached: image/png] this\n[attached: b.jpg]"}`
 
@@ -59,13 +60,20 @@ var kinds = []kind{
 			return fmt.Sprintf(`{"choices":[{"message":{"content":%q}}],"usage":{"prompt_tokens":7,"completion_tokens":3}}`, text)
 		},
 		request: `{"model":"m","messages":[{"role":"system","content":"s"},{"role":"user","content":"hi"},{"role":"assistant","content":"ok"},{"role":"user","content":[` +
-			`{"type":"image_url","image_url":{"url":"data:image/png;base64,AQI="}},{"type":"text","text":"Ann: [attached: image/png] this"},` +
+			`{"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}},{"type":"text","text":"Ann: [attached: image/png] this"},` +
 			`{"type":"image_url","image_url":{"url":"https://example.com/b"}},{"type":"text","text":"[attached: b.jpg]"}]}]}`,
 		own: map[string]modelCase{
-			"declines": {200, `{"choices":[{"message":{"content":null,"refusal":"I cannot"}}]}`, journal.Replied, 1, "I cannot"},
-			"cut":      {200, `{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, journal.Failed, 1, "length"},
-			"credit":   {429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, journal.Failed, 1, "pay"},
-			"key":      {401, `{"error":{"message":"sk-secret is wrong"}}`, journal.Failed, 1, "TURNGATE_MODEL_API_KEY): [key] is wrong"},
+			"declines":         {200, `{"choices":[{"message":{"content":null,"refusal":"I cannot"}}]}`, journal.Replied, 1, "I cannot"},
+			"cut":              {200, `{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, journal.Failed, 1, "length"},
+			"credit":           {429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, journal.Failed, 1, "pay"},
+			"openrouter-error": {200, `{"choices":[{"message":{"content":"Your total is 1"},"finish_reason":"error"}]}`, journal.Failed, 2, "broke off"},
+			"mistral-parts":    {200, `{"choices":[{"message":{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"42"}]}}]}`, journal.Replied, 1, "42"},
+			"azure-filter":     {200, `{"choices":[{"message":{"content":"First you"},"finish_reason":"content_filter"}]}`, journal.Failed, 1, "content_filter"},
+			"vllm-abort":       {200, `{"choices":[{"message":{"content":"It is"},"finish_reason":"abort"}]}`, journal.Failed, 2, "abort"},
+			"ollama-thinks":    {200, `{"choices":[{"message":{"content":"<think>The floor"},"finish_reason":"stop"}]}`, journal.Failed, 2, "reasoning"},
+			"llamacpp-context": {400, `{"error":{"message":"no room","type":"exceed_context_size_error"}}`, journal.Failed, 1, "no room"},
+			"gemini-key":       {400, `[{"error":{"code":400,"message":"API key not valid."}}]`, journal.Failed, 1, "TURNGATE_MODEL_API_KEY"},
+			"key":              {401, `{"error":{"message":"sk-secret is wrong"}}`, journal.Failed, 1, "TURNGATE_MODEL_API_KEY): [key] is wrong"},
 		},
 	},
 	{
@@ -74,10 +82,10 @@ var kinds = []kind{
 			return fmt.Sprintf(`{"content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":%q}],"usage":{"input_tokens":5,"cache_read_input_tokens":2,"output_tokens":3}}`, text)
 		},
 		request: `{"model":"m","max_tokens":4096,"system":"s","messages":[{"role":"user","content":"hi"},{"role":"assistant","content":"ok"},{"role":"user","content":[` +
-			`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AQI="}},{"type":"text","text":"Ann: [attached: image/png] this"},` +
+			`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"iVBORw0KGgo="}},{"type":"text","text":"Ann: [attached: image/png] this"},` +
 			`{"type":"image","source":{"type":"url","url":"https://example.com/b"}},{"type":"text","text":"[attached: b.jpg]"}]}]}`,
 		own: map[string]modelCase{
-			"declines":   {200, `{"content":[],"stop_reason":"refusal"}`, journal.Failed, 1, "refusal"},
+			"declines":   {200, `{"content":[{"type":"text","text":"First you"}],"stop_reason":"refusal"}`, journal.Failed, 1, "refusal"},
 			"overloaded": {529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, journal.Failed, 2, "Overloaded"},
 			"credit":     {429, `{"error":{"message":"limit","details":{"error_code":"enforced_spend_limit_reached"}}}`, journal.Failed, 1, "limit"},
 		},
@@ -159,6 +167,8 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 		cases := map[string]modelCase{
 			"good":      {200, k.answer("hello"), journal.Replied, 1, "hello"},
 			"empty":     {200, k.answer(""), journal.Silent, 1, ""},
+			"reasoned":  {200, k.answer("<think>secret</think>\nhello"), journal.Replied, 1, "hello"},
+			"no-reply":  {200, k.answer("NO_REPLY"), journal.Silent, 1, ""},
 			"garbage":   {200, `<html>`, journal.Failed, 2, "not the JSON"},
 			"shapeless": {200, `{"reply":"hello"}`, journal.Failed, 2, "has no"},
 			"hopeless":  {400, `{"error":"too long"}`, journal.Failed, 1, "too long"},
@@ -182,7 +192,11 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 		js := testkit.Connect(t, bot.NATSURL())
 		for name, want := range cases {
 			o := recorded[journal.Outcome](t, js, names.Key(name))[0]
-			calls, reported := o.Drafts[0].Calls, name == "good" || name == "empty"
+			calls := o.Drafts[0].Calls
+			reported := slices.Contains([]string{"good", "empty", "reasoned", "no-reply"}, name)
+			if want.result != journal.Failed && o.Text != want.says {
+				t.Errorf("%s: the reply is %q", name, o.Text)
+			}
 			if o.Result != want.result || len(calls) != want.calls || !strings.Contains(o.Text+o.Error, want.says) {
 				t.Errorf("%s: the outcome is %+v", name, o)
 			}
@@ -200,7 +214,7 @@ func TestEveryKindGetsTheWholeTurnAndHearsOfADiscard(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
 		requests, cancelled := make(chan string, 10), make(chan struct{}, 10)
 		bot := k.start(t, pipeline.Config{SystemPrompt: "s"}, func(ctx context.Context, request string) (int, string) {
-			if requests <- request; strings.Contains(request, "AQI=") && !strings.Contains(request, "b.jpg") {
+			if requests <- request; strings.Contains(request, "iVBORw0KGgo=") && !strings.Contains(request, "b.jpg") {
 				<-ctx.Done()
 				cancelled <- struct{}{}
 			}
@@ -215,7 +229,7 @@ func TestEveryKindGetsTheWholeTurnAndHearsOfADiscard(t *testing.T) {
 		first := bot.Reply("ann")
 		send(ingest.Message{
 			ID: "a", Text: "this", Author: "Ann", Metadata: []byte(`{"n":12345678901234567890}`),
-			Attachments: []ingest.Attachment{{Type: "image/png", Data: []byte{1, 2}}},
+			Attachments: []ingest.Attachment{{Type: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}},
 		})
 		got := send(ingest.Message{ID: "b", Attachments: []ingest.Attachment{{Type: "image/jpeg", Name: "b.jpg", URL: "https://example.com/b"}}})
 		testkit.Receive(t, cancelled)
@@ -236,8 +250,8 @@ func TestATextOnlyModelIsOnlyToldOfImages(t *testing.T) {
 		requests <- request
 		return http.StatusOK, kinds[0].answer("ok")
 	})
-	request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"attachments":[{"type":"image/png","data":"AQI="}]}`).expect(t, 202, "")
-	if got := testkit.Receive(t, requests); !strings.HasSuffix(got, `"content":"[attached: image/png]"}],"max_completion_tokens":9}`) {
+	request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"attachments":[{"type":"image/png","data":"iVBORw0KGgo="}]}`).expect(t, 202, "")
+	if got := testkit.Receive(t, requests); !strings.HasSuffix(got, `"content":"[attached: image/png]"}],"max_tokens":9}`) {
 		t.Errorf("got %s", got)
 	}
 }

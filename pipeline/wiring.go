@@ -48,7 +48,7 @@ func (c Config) model(client *http.Client, storage *storage) responder.Model {
 	}
 	switch c.ModelKind {
 	case openAIKind:
-		return models.OpenAI{Provider: provider}
+		return &models.OpenAI{Provider: provider}
 	case anthropicKind:
 		return models.Anthropic{Provider: provider}
 	case httpKind:

@@ -2,9 +2,11 @@ package models
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -36,16 +38,26 @@ func agentRequestOf(t responder.Turn) agentRequest {
 }
 
 type agentResponse struct {
-	Text  *string
-	Usage *responder.Usage
+	Text      *string
+	Usage     tokenCounts
+	Truncated json.RawMessage // Only true counts, since an agent may use the name for something else.
 }
 
-// answer takes no answer for silence that does not say so, or a bug would drop messages unseen.
-func (r agentResponse) answer() (responder.Answer, error) {
-	if r.Text == nil {
-		return responder.Answer{Usage: r.Usage}, errors.New(`the agent's answer has no "text"; send "" to stay silent`)
+// agentAnswer reads the body of an agent's success. It takes no answer for
+// silence that does not say so, or a bug would drop messages unseen.
+func agentAnswer(data []byte) (responder.Answer, error) {
+	body, err := decode[agentResponse](data)
+	if err != nil {
+		return responder.Answer{}, err
 	}
-	return responder.Answer{Text: *r.Text, Usage: r.Usage}, nil
+	answer := responder.Answer{Usage: body.Usage.usage("input", "output")}
+	if body.Text == nil {
+		return answer, errors.New(`the agent's answer has no "text"; send "" to stay silent`)
+	}
+	// An agent's text is its own choice, so only what is plainly a model's is taken out.
+	answer.Text = unlessNoReply(withoutLeadingBlocks(*body.Text))
+	answer.Truncated = answer.Text != "" && string(body.Truncated) == "true"
+	return answer, nil
 }
 
 // HTTPAgent is the user's own agent, behind a URL. It learns that a draft is
@@ -54,15 +66,15 @@ type HTTPAgent struct{ Provider }
 
 // Answer implements [responder.Model].
 func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	header := http.Header{}
-	if a.Key != "" {
-		header.Set("Authorization", "Bearer "+a.Key)
-	}
-	response, err := post[agentResponse](ctx, a.Provider, a.URL, header, agentRequestOf(turn))
+	res, err := post(ctx, a.Provider, a.URL, a.bearer(), agentRequestOf(turn))
 	if err != nil {
 		return responder.Answer{}, err
 	}
-	return response.answer()
+	if res.status/100 != 2 {
+		refused := refusalOf(res.status, res.header, res.body)
+		return responder.Answer{}, refused.asError(refused.ofAgent(), a.Key)
+	}
+	return agentAnswer(res.body)
 }
 
 // NATSAgent is the user's own agent, behind a subject.
@@ -80,7 +92,8 @@ func (a NATSAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	msg, err := a.Conn.RequestWithContext(ctx, a.Namespace.Agent(), request)
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):
-		return responder.Answer{}, responder.Permanent(errors.New("the turn is over NATS's max_payload; raise that, or send attachments by url"))
+		err = errors.New("the turn is over NATS's max_payload; raise that, or send attachments by url")
+		return responder.Answer{}, &journal.CallError{Cause: journal.TooLong, Err: err}
 	case errors.Is(err, nats.ErrNoResponders):
 		return responder.Answer{}, fmt.Errorf("no agent is subscribed to %s", a.Namespace.Agent())
 	case err != nil:
@@ -89,11 +102,11 @@ func (a NATSAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	}
 	if code := msg.Header.Get(micro.ErrorCodeHeader); code != "" {
 		status, _ := strconv.Atoi(code)
-		return responder.Answer{}, refusal(status, http.Header(msg.Header), append([]byte(msg.Header.Get(micro.ErrorHeader)+" "), msg.Data...), "")
+		refused := refusalOf(status, http.Header(msg.Header), msg.Data)
+		if description := msg.Header.Get(micro.ErrorHeader); description != "" {
+			refused.messages = slices.Insert(refused.messages, 0, description)
+		}
+		return responder.Answer{}, refused.asError(refused.ofAgent(), "")
 	}
-	response, err := decode[agentResponse](msg.Data)
-	if err != nil {
-		return responder.Answer{}, err
-	}
-	return response.answer()
+	return agentAnswer(withoutBOM(msg.Data))
 }

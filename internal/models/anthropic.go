@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"strings"
 
 	"github.com/turngate/turngate/responder"
 )
@@ -49,18 +48,13 @@ type anthropicRequest struct {
 }
 
 type anthropicResponse struct {
-	Content    []struct{ Type, Text string }
+	Content    *answerText
 	StopReason string `json:"stop_reason"`
-	Usage      *struct {
-		Input        int `json:"input_tokens"`
-		CacheWritten int `json:"cache_creation_input_tokens"`
-		CacheRead    int `json:"cache_read_input_tokens"`
-		Output       int `json:"output_tokens"`
-	}
+	Usage      tokenCounts
 }
 
 // Answer implements [responder.Model].
-func (a Anthropic) Answer(ctx context.Context, turn responder.Turn) (answer responder.Answer, err error) {
+func (a Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 	request := anthropicRequest{Model: a.Name, MaxTokens: cmp.Or(a.MaxTokens, anthropicMaxTokens), System: turn.System}
 	turn.System = "" // It is no message here.
 	request.Messages = chatMessages(turn, a.TextOnly, anthropicBlockOf)
@@ -69,22 +63,35 @@ func (a Anthropic) Answer(ctx context.Context, turn responder.Turn) (answer resp
 		base = base.JoinPath("v1")
 	}
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}, "X-Api-Key": {a.Key}}
-	response, err := post[anthropicResponse](ctx, a.Provider, base.JoinPath("messages"), header, request)
+	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request)
 	if err != nil {
-		return answer, err
+		return responder.Answer{}, err
 	}
-	if usage := response.Usage; usage != nil {
-		answer.Usage = &responder.Usage{Input: usage.Input + usage.CacheWritten + usage.CacheRead, Output: usage.Output}
+	body, err := decode[anthropicResponse](res.body)
+	if refused := res.refusal(); refused != nil {
+		err = refused.asError(refused.ofModel(request.MaxTokens), a.Key)
 	}
-	if response.Content == nil {
-		return answer, errors.New("the model's answer has no content")
+	if err != nil {
+		return responder.Answer{Usage: body.usage()}, err
 	}
-	var text strings.Builder
-	for _, block := range response.Content {
-		if block.Type == "text" {
-			text.WriteString(block.Text)
-		}
+	return body.answer()
+}
+
+// usage adds the cached tokens to the input, since the API counts them apart.
+func (r anthropicResponse) usage() *responder.Usage {
+	usage := r.Usage.usage("input_tokens", "output_tokens")
+	if usage != nil {
+		usage.Input += r.Usage["cache_creation_input_tokens"] + r.Usage["cache_read_input_tokens"]
 	}
-	answer.Text = text.String()
-	return answer, cutOff(answer.Text, response.StopReason, "max_tokens", "refusal", "model_context_window_exceeded")
+	return usage
+}
+
+func (r anthropicResponse) answer() (responder.Answer, error) {
+	c := completion{ending: endingOf(r.StopReason), reason: r.StopReason, usage: r.usage()}
+	if r.Content != nil {
+		c.text = string(*r.Content)
+	} else if c.ending == finished {
+		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no content")
+	}
+	return c.answer()
 }

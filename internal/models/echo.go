@@ -1,4 +1,3 @@
-// Package models holds the models that settings can choose.
 package models
 
 import (

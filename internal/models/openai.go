@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
-	"net/http"
+	"sync/atomic"
 
 	"github.com/turngate/turngate/responder"
 )
 
 // OpenAI is any endpoint that speaks OpenAI's chat completions.
-type OpenAI struct{ Provider }
+type OpenAI struct {
+	Provider
+	// newLimitField is set once the endpoint has refused max_tokens.
+	newLimitField atomic.Bool
+}
 
 type openAIPart struct {
 	Type     string `json:"type"`
@@ -31,40 +36,104 @@ func openAIPartOf(part responder.Part) openAIPart {
 }
 
 type openAIRequest struct {
-	Model     string                    `json:"model"`
-	Messages  []chatMessage[openAIPart] `json:"messages"`
-	MaxTokens int                       `json:"max_completion_tokens,omitempty"`
+	Model               string                    `json:"model"`
+	Messages            []chatMessage[openAIPart] `json:"messages"`
+	MaxTokens           int                       `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int                       `json:"max_completion_tokens,omitempty"`
 }
 
 type openAIResponse struct {
 	Choices []struct {
-		Message      *struct{ Content, Refusal string }
+		Message *struct {
+			Content   answerText
+			Refusal   string
+			ToolCalls []json.RawMessage `json:"tool_calls"`
+		}
 		FinishReason string `json:"finish_reason"`
 	}
-	Usage *struct {
-		PromptTokens     int `json:"prompt_tokens"`
-		CompletionTokens int `json:"completion_tokens"`
-	}
+	Usage tokenCounts
 }
 
 // Answer implements [responder.Model].
-func (o OpenAI) Answer(ctx context.Context, turn responder.Turn) (answer responder.Answer, err error) {
-	header := http.Header{}
-	if o.Key != "" {
-		header.Set("Authorization", "Bearer "+o.Key)
-	}
-	request := openAIRequest{Model: o.Name, Messages: chatMessages(turn, o.TextOnly, openAIPartOf), MaxTokens: o.MaxTokens}
-	response, err := post[openAIResponse](ctx, o.Provider, o.URL.JoinPath("chat/completions"), header, request)
+func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf))
 	if err != nil {
-		return answer, err
+		return responder.Answer{}, err
 	}
-	if usage := response.Usage; usage != nil {
-		answer.Usage = &responder.Usage{Input: usage.PromptTokens, Output: usage.CompletionTokens}
+	body, err := decode[openAIResponse](res.body)
+	if refused := res.refusal(); refused != nil {
+		err = refused.asError(refused.ofModel(o.MaxTokens), o.Key)
 	}
-	if len(response.Choices) == 0 || response.Choices[0].Message == nil {
-		return answer, errors.New("the model's answer has no message in its choices")
+	if err != nil {
+		return responder.Answer{Usage: body.usage()}, err
 	}
-	choice := response.Choices[0]
-	answer.Text = cmp.Or(choice.Message.Content, choice.Message.Refusal)
-	return answer, cutOff(answer.Text, choice.FinishReason, "length", "content_filter")
+	return body.answer(o.MaxTokens)
+}
+
+// negotiate sends the limit in the field that worked last, and in the other if
+// that is refused. No field suits all endpoints, and a host name does not tell
+// which one is behind it. max_tokens comes first because a server that lacks it
+// says so, while Ollama silently ignores max_completion_tokens.
+func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage[openAIPart]) (response, error) {
+	useNew := o.newLimitField.Load()
+	res, fieldRefused, err := o.send(ctx, messages, useNew)
+	if !fieldRefused {
+		return res, err
+	}
+	res, fieldRefused, err = o.send(ctx, messages, !useNew)
+	if !fieldRefused {
+		o.newLimitField.Store(!useNew)
+	}
+	return res, err
+}
+
+func (o *OpenAI) send(ctx context.Context, messages []chatMessage[openAIPart], useNew bool) (res response, fieldRefused bool, err error) {
+	request := openAIRequest{Model: o.Name, Messages: messages}
+	field := "max_tokens"
+	if useNew {
+		field = "max_completion_tokens"
+		request.MaxCompletionTokens = o.MaxTokens
+	} else {
+		request.MaxTokens = o.MaxTokens
+	}
+	res, err = post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), request)
+	return res, err == nil && o.MaxTokens > 0 && res.refusal().ofField(field), err
+}
+
+func (r openAIResponse) usage() *responder.Usage {
+	return r.Usage.usage("prompt_tokens", "completion_tokens")
+}
+
+func (r openAIResponse) answer(maxTokens int) (responder.Answer, error) {
+	c := completion{usage: r.usage()}
+	if len(r.Choices) == 0 {
+		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no choices")
+	}
+	message := r.Choices[0].Message
+	c.reason = r.Choices[0].FinishReason
+	if endingOf(c.reason) == finished && message != nil && len(message.ToolCalls) > 0 {
+		c.reason = "tool_calls" // Some servers say "stop" all the same.
+	}
+	c.ending = endingOf(c.reason)
+	if c.ending == outOfTokens && r.stoppedShortOf(maxTokens) {
+		c.ending = outOfContext
+	}
+	if message != nil {
+		c.text = cmp.Or(string(message.Content), message.Refusal)
+	} else if c.ending == finished {
+		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no message in its choices")
+	}
+	return c.answer()
+}
+
+// stoppedShortOf reports whether an answer that ended for "length" did not reach
+// the limit that was asked for, which leaves the context window as the cause.
+func (r openAIResponse) stoppedShortOf(maxTokens int) bool {
+	usage := r.usage()
+	if usage == nil || usage.Input == 0 {
+		return false
+	}
+	// Gemini counts reasoning only in the total, and stops a few tokens early.
+	written := max(usage.Output, r.Usage["total_tokens"]-usage.Input)
+	return maxTokens == 0 || written < maxTokens*9/10
 }

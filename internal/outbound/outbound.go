@@ -3,6 +3,7 @@ package outbound
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -51,13 +52,22 @@ func WithoutURL(err error) error {
 }
 
 // RetryAfter reads that header, as seconds or as a date. It is 0 if there is none.
+// Retry-After-Ms, which OpenAI and Azure send, comes first because it is more exact.
 func RetryAfter(header http.Header, now time.Time) time.Duration {
 	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
+	if wait := cmp.Or(duration(header.Get("Retry-After-Ms"), time.Millisecond), duration(value, time.Second)); wait > 0 {
+		return wait
 	}
 	if date, err := http.ParseTime(value); err == nil {
 		return max(date.Sub(now), 0)
+	}
+	return 0
+}
+
+// duration reads a positive number of units, and returns 0 for anything else.
+func duration(value string, unit time.Duration) time.Duration {
+	if count, err := strconv.ParseFloat(value, 64); err == nil && count > 0 {
+		return time.Duration(min(count, math.MaxInt32) * float64(unit))
 	}
 	return 0
 }

@@ -17,3 +17,11 @@ func TestRetryAfter(t *testing.T) {
 		}
 	}
 }
+
+func TestRetryAfterPrefersMilliseconds(t *testing.T) {
+	for value, want := range map[string]time.Duration{"1500": 1500 * time.Millisecond, "0": 2 * time.Second, "soon": 2 * time.Second} {
+		if got := RetryAfter(http.Header{"Retry-After": {"2"}, "Retry-After-Ms": {value}}, time.Now()); got != want {
+			t.Errorf("%q: got %v, want %v", value, got, want)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package models
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/responder"
+)
+
+// completion is what a chat model returned, in no provider's dialect.
+type completion struct {
+	text   string
+	ending ending
+	reason string // the provider's word for the ending
+	usage  *responder.Usage
+}
+
+// ending is why a model stopped writing.
+type ending int
+
+const (
+	finished ending = iota
+	outOfTokens
+	outOfContext
+	filtered
+	wantsTool
+	interrupted
+)
+
+// endings are tried in order, since Gemini's "function_call_filter" is no content filter.
+var endings = []struct {
+	ending ending
+	reason *regexp.Regexp
+}{
+	{outOfTokens, regexp.MustCompile(`(?i)^(length|max_(output_)?tokens)$`)},
+	{outOfContext, regexp.MustCompile(`(?i)model_length|context`)},
+	{wantsTool, regexp.MustCompile(`(?i)tool|function_call|pause_turn`)},
+	{filtered, regexp.MustCompile(`(?i)filter|refusal|safety|recitation|prohibited|blocklist|guardrail|sensitive`)},
+	{interrupted, regexp.MustCompile(`(?i)error|abort|cancel|fail|interrupt|timeout|insufficient|repetition`)},
+}
+
+// endingOf takes an unknown reason for a normal end. Servers have many words
+// for that, and to refuse one of them would fail every turn.
+func endingOf(reason string) ending {
+	for _, e := range endings {
+		if e.reason.MatchString(reason) {
+			return e.ending
+		}
+	}
+	return finished
+}
+
+// answer decides whether the completion is a reply, chosen silence or an error.
+func (c completion) answer() (responder.Answer, error) {
+	answer := responder.Answer{Usage: c.usage}
+	text, ended := withoutReasoning(c.text)
+	if err := c.fault(text, ended); err != nil {
+		return answer, err
+	}
+	answer.Text = unlessNoReply(text)
+	answer.Truncated = answer.Text != "" && c.ending != finished
+	return answer, nil
+}
+
+// fault says why text, which is what follows the reasoning, is no answer.
+func (c completion) fault(text string, reasoningEnded bool) error {
+	switch {
+	case c.ending == filtered:
+		return &journal.CallError{Cause: journal.Rejected, Err: fmt.Errorf("the model's answer was withheld, because of %s", c.reason)}
+	case c.ending == wantsTool:
+		return fmt.Errorf("the model stopped for a tool (%s), and none is offered", c.reason)
+	case c.ending == interrupted:
+		return fmt.Errorf("the model broke off its answer, because of %s", c.reason)
+	case strings.TrimSpace(text) != "":
+		return nil
+	case c.ending == outOfContext:
+		return &journal.CallError{Cause: journal.TooLong, Err: fmt.Errorf("the model's context was full before it said anything (%s)", c.reason)}
+	case c.ending == outOfTokens:
+		return responder.Permanent(fmt.Errorf("the model stopped before it said anything, because of %s; raise TURNGATE_MODEL_MAX_TOKENS", c.reason))
+	case !reasoningEnded:
+		return errors.New("the model never ended its reasoning, so there is no answer")
+	case c.usage != nil && *c.usage == responder.Usage{}:
+		return errors.New("the model's answer is empty and counts no tokens, so the model did not run")
+	}
+	return nil
+}
+
+// noReply is what a system prompt can tell a model to say in order to stay
+// silent, because few models will write nothing at all.
+const noReply = "NO_REPLY"
+
+// unlessNoReply returns text, or nothing if it is only noReply and marks around it.
+func unlessNoReply(text string) string {
+	bare := strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("\"'`“”„‘’«»*_~.。", r)
+	})
+	if strings.Replace(bare, `\_`, "_", 1) == noReply { // Some models escape the underscore for Markdown.
+		return ""
+	}
+	return text
+}

@@ -1,0 +1,8 @@
+// Package models holds the models that settings can choose.
+//
+// Each one returns only text that was meant for the person, and gives an error
+// the cause that decides how the turn is tried again. Nothing here waits or
+// shortens a prompt: the responder does that. Providers share no error codes,
+// so a cause is often read from the wording, and an unknown wording gets the
+// cause of its status.
+package models
