@@ -136,7 +136,7 @@ func (s *session) returned(res result[Answer], cancelled bool) {
 		s.w.Logger.Warn("a model call failed", "conversation", s.key, "error", answer.Error)
 	}
 	if !answer.Cancelled {
-		answer.OthersServed, answer.Unserved = s.call.ticket.Report(paceResultOf(answer))
+		answer.Evidence = s.call.ticket.Report(paceResultOf(answer))
 	}
 	s.endCall()
 	s.turn.Returned(answer, s.w.Store.Now())

@@ -64,6 +64,22 @@ func TestARateLimitFailsNobody(t *testing.T) {
 	})
 }
 
+func TestAnOverloadThatDoesNotSaySoFailsNobody(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		limit := rate.NewLimiter(20, 20)
+		b := startBot(t, pipeline.Config{}, func(context.Context, responder.Turn) (string, error) {
+			if !limit.Allow() {
+				return "", errDown
+			}
+			time.Sleep(300 * time.Millisecond)
+			return "ok", nil
+		})
+		b.crowd(500)
+		time.Sleep(45 * time.Second)
+		b.expectCounts(500, 0)
+	})
+}
+
 func TestAnOutageFailsNobody(t *testing.T) {
 	for _, people := range []int{1, 20} {
 		inBubble(t, func(t *testing.T) {

@@ -27,13 +27,14 @@ type agentRequest struct {
 	History      []responder.Message `json:"history"`
 	Pending      []responder.Message `json:"pending"`
 	MorePending  bool                `json:"more_pending"`
+	Previous     *responder.Previous `json:"previous,omitempty"`
 	Text         string              `json:"text"`
 }
 
 func agentRequestOf(t responder.Turn) agentRequest {
 	return agentRequest{
 		ID: t.ID, Draft: t.Draft, Attempt: t.Attempt, Conversation: t.Conversation, System: t.System,
-		History: append([]responder.Message{}, t.History...), Pending: t.Pending, MorePending: t.MorePending, Text: t.Text(),
+		History: append([]responder.Message{}, t.History...), Pending: t.Pending, MorePending: t.MorePending, Previous: t.Previous, Text: t.Text(),
 	}
 }
 

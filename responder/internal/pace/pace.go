@@ -32,7 +32,11 @@ type pace struct {
 	pausedUntil time.Time
 	lastServed  time.Time // when the latest call began that was served
 	streak      streak
+	totals      totals
 }
+
+// totals count the calls that were served, and those that failed of anything but a rate limit.
+type totals struct{ served, failed int }
 
 // streak is the errors since the endpoint last served a call.
 type streak struct {
@@ -67,9 +71,13 @@ func (p *pace) end(result Result, now time.Time) {
 	if result.Error == "" {
 		p.lastServed, p.streak = later(p.lastServed, result.Began), streak{}
 		p.rate.succeed(now)
+		p.totals.served++
 		return
 	}
 	p.pause(result, now)
+	if !result.Limited {
+		p.totals.failed++
+	}
 	s := &p.streak
 	if s.began.IsZero() {
 		s.began = now

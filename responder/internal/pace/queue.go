@@ -40,6 +40,7 @@ type Waiter struct {
 
 	since     time.Time // when it first joined
 	lastError time.Time
+	totals    totals // as of that error
 }
 
 // Ticket is a place in the queue, and then the right to make one call.
@@ -79,15 +80,27 @@ func (t *Ticket) Revoked() bool {
 	return !t.granted.IsZero() && time.Now().Before(t.queue.pace.pausedUntil)
 }
 
-// Report takes the result of the ticket's call. It returns whether the model has served
-// another turn since this one's last error, and for how long it has served nobody.
-func (t *Ticket) Report(result Result) (othersServed bool, unserved time.Duration) {
+// Evidence is what the other turns' calls say about whose fault an error is.
+type Evidence struct {
+	// OthersServed says that the model has served another turn since this one's last error.
+	OthersServed bool
+	// OthersFail says that it has also failed over a third of the others' calls in that time.
+	OthersFail bool
+	// Unserved is how long the model has served nobody, while this turn has waited.
+	Unserved time.Duration
+}
+
+// Report takes the result of the ticket's call.
+func (t *Ticket) Report(result Result) Evidence {
 	q, waiter := t.queue, t.waiter
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
 	result.Conversation, result.Began = waiter.Conversation, t.granted
-	othersServed = !waiter.lastError.IsZero() && q.pace.lastServed.After(waiter.lastError)
+	evidence := Evidence{
+		OthersServed: !waiter.lastError.IsZero() && q.pace.lastServed.After(waiter.lastError),
+		OthersFail:   2*(q.pace.totals.failed-waiter.totals.failed) > q.pace.totals.served-waiter.totals.served,
+	}
 	if waiter.lastError = now; result.Error == "" {
 		waiter.lastError = time.Time{}
 	}
@@ -97,7 +110,9 @@ func (t *Ticket) Report(result Result) (othersServed bool, unserved time.Duratio
 	case result.RetryAfter <= limits.ModelRetryAfter:
 		q.pace.pause(result, now)
 	}
-	return othersServed, q.pace.unserved(waiter.since, now)
+	waiter.totals = q.pace.totals
+	evidence.Unserved = q.pace.unserved(waiter.since, now)
+	return evidence
 }
 
 // Release leaves the queue, or ends the call. It may be called again.

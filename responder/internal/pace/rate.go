@@ -51,13 +51,17 @@ func (r *rate) refuse(began, now, resume time.Time) {
 		return
 	}
 	took := float64(len(r.taken)) / memory.Seconds()
+	next := r.perSecond / 2
 	switch {
 	case !r.limits(now):
-		r.perSecond, r.proven = max(took, 2*firstRate), math.Inf(1)
+		next, r.proven = max(took/2, firstRate), math.Inf(1)
 	case r.served:
 		r.proven = 0.95 * min(r.perSecond, max(took, 0.7*r.perSecond)) // A lull may have kept the count low.
+		if resume.Sub(now) >= round {
+			next = r.proven // The pause has slowed it enough.
+		}
 	}
-	r.perSecond = max(r.perSecond/2, slowestRate)
+	r.perSecond = max(next, slowestRate)
 	r.halvedAt, r.roundEnds, r.served = resume, now.Add(round), false
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
@@ -51,7 +52,7 @@ func (w *worker) invent() turn.Answer {
 	case w.suffers(modelError, w.id):
 		return turn.Answer{
 			Error: "overloaded", Permanent: w.chance(0.3), RetryAfter: pick(w.world, 0, 0, 2*time.Second),
-			Cause: pick(w.world, "", "", journal.Limited, journal.Rejected), OthersServed: w.chance(0.5),
+			Cause: pick(w.world, "", "", journal.Limited, journal.Rejected), Evidence: pace.Evidence{OthersServed: w.chance(0.5)},
 		}
 	case w.chance(0.05):
 		return turn.Answer{}

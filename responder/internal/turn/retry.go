@@ -6,6 +6,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/responder/internal/pace"
 )
 
 // Answer is what came of a model call.
@@ -19,16 +20,14 @@ type Answer struct {
 	Cause      journal.Cause
 	Permanent  bool
 	RetryAfter time.Duration
-	// OthersServed says that the model has served another turn since this one's last error.
-	OthersServed bool
-	// Unserved is how long the model has served nobody, while this turn has waited.
-	Unserved time.Duration
+	pace.Evidence
 }
 
 // errorCounts counts a draft's errors that may pass.
 type errorCounts struct {
 	all int
-	// own and passedOver count those between which the model served others: the plain ones, and the rate limits.
+	// own and passedOver count those between which the model served others: those that it
+	// met alone, and those that were a rate limit or that others met too.
 	own, passedOver int
 }
 
@@ -100,7 +99,7 @@ func (c *errorCounts) add(answer Answer) {
 	c.all++
 	switch {
 	case !answer.OthersServed:
-	case answer.Cause == journal.Limited:
+	case answer.Cause == journal.Limited, answer.OthersFail:
 		c.passedOver++
 	default:
 		c.own++

@@ -12,6 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/ledger"
 	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/pace"
 )
 
 // TestScripts plays the races in testdata. A line is an event; an indented
@@ -165,7 +166,7 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		wait, _ := time.ParseDuration(arg)
 		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
 	case "stumble":
-		a.Returned(Answer{Error: verb, OthersServed: true}, w.now)
+		a.Returned(Answer{Error: verb, Evidence: pace.Evidence{OthersServed: true}}, w.now)
 	case "sent":
 		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
 		if arg == "piece" {
