@@ -17,6 +17,10 @@ tasks:
     desc: Test the console in Chromium, which must be installed
     cmd: go -C e2e/browser test ./...
 
+  realmodel:
+    desc: Run turns on llama-server, which must be installed, with the model in REALMODEL_GGUF or a small one that it fetches
+    cmd: go test ./e2e -tags realmodel -run RealModel -v -count 1 -timeout 30m
+
   simulate:
     desc: Check the promises in a million simulated schedules
     cmd: go test ./responder/internal/sim -run Promises -schedules 1000000 -timeout 0
