@@ -40,7 +40,7 @@ tasks:
 
   scale:
     desc: Measure long conversations, a long log, idle conversations and a soak
-    cmd: go test ./internal/bench -run '^$' -bench . -benchtime 1x -timeout 30m
+    cmd: go test ./cmd/turngate/internal/bench -run '^$' -bench . -benchtime 1x -timeout 30m
 
   lint:
     desc: Run go vet and golangci-lint, which must be installed

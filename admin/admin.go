@@ -30,7 +30,7 @@ var (
 type Admin struct {
 	js  jetstream.JetStream
 	ns  names.Namespace
-	log journal.Writer
+	log journal.Log
 }
 
 // New returns an admin for a namespace, or for "turngate" if that is empty.
@@ -39,7 +39,7 @@ func New(js jetstream.JetStream, namespace string) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{js: js, ns: ns, log: journal.Writer{JetStream: js, Namespace: ns}}, nil
+	return &Admin{js: js, ns: ns, log: journal.Log{JetStream: js, Namespace: ns}}, nil
 }
 
 // Page asks for part of a list that runs from the newest to the oldest.

@@ -7,8 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
@@ -24,8 +25,8 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		return err
 	}
 	// Storage that is full refuses the stop, and is a good reason to go on.
-	if seq, err := a.log.AddControl(ctx, key, journal.Control{Kind: journal.Stop}); err == nil {
-		a.awaitRest(ctx, key, seq)
+	if stop, err := intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Stop}); err == nil {
+		a.awaitRest(ctx, key, stop.Seq)
 	}
 	err = errors.Join(
 		a.purge(ctx, a.ns.ChatStream(), a.ns.Chat(key)),

@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/text"
 )
 
 func eventOf(entry journal.Entry) Event {
@@ -23,7 +24,7 @@ func eventOf(entry journal.Entry) Event {
 		}
 		body = b
 	}
-	data, _ := journal.Marshal(body) // It was decoded from JSON.
+	data, _ := jsontext.Marshal(body) // It was decoded from JSON.
 	return Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(body), Summary: text.Line(summary(body), limits.ErrorText), Entry: data}
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -34,7 +34,7 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 		return Conversations{}, err
 	}
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.Chat(names.All), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
-	err = journal.Scan(ctx, a.js, a.ns.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	err = stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		if key, err := a.ns.ChatKey(msg.Subject()); err == nil {
 			found.add(meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()})
 		}
@@ -62,8 +62,8 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 
 // valueIn reads a bucket as the stream that it is, which needs no handle. What is missing is zero.
 func valueIn[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (value T, err error) {
-	stream, subject := a.bucketStream(bucket, key)
-	stored, err := journal.AskLeader(ctx, a.js.Conn(), stream, journal.Query{LastFor: subject})
+	name, subject := a.bucketStream(bucket, key)
+	stored, err := stream.AskLeader(ctx, a.js.Conn(), name, stream.Query{LastFor: subject})
 	_ = json.Unmarshal(stored.Data, &value)
 	return value, err
 }
@@ -103,7 +103,7 @@ func (a *Admin) Failures(ctx context.Context, page Page) (Failures, error) {
 
 // scanFailures visits the listed failures, the oldest first, each with its place in the list.
 func (a *Admin) scanFailures(ctx context.Context, visit func(place uint64, f Failure)) error {
-	return journal.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	return stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		if f := (Failure{At: meta.Timestamp.UTC()}); json.Unmarshal(msg.Data(), &f) == nil {
 			visit(meta.Sequence.Stream, f)
 		}

@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // retryPlans is how often a retry is planned while other entries get in first.
@@ -30,7 +32,7 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, even
 		return err
 	}
 	subject := a.ns.Failure(key, strconv.FormatUint(seq, 10))
-	listed, err := journal.AskLeader(ctx, a.js.Conn(), a.ns.FailureStream(), journal.Query{LastFor: subject})
+	listed, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.FailureStream(), stream.Query{LastFor: subject})
 	if err != nil {
 		return unavailable(err)
 	}
@@ -48,7 +50,7 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, even
 		if err = a.appendAll(ctx, key, plan); err == nil {
 			return unavailable(a.purge(ctx, a.ns.FailureStream(), subject))
 		}
-		if !errors.Is(err, journal.ErrRefused) {
+		if !errors.Is(err, stream.ErrRefused) {
 			return unavailable(err)
 		}
 	}
@@ -90,6 +92,6 @@ func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 	if !log.Last.Owed() {
 		return fmt.Errorf("%w: %q has no reply that is waiting to be sent; a delivery that has ended is among the failures", ErrNotFound, conversation)
 	}
-	_, err = a.log.AddControl(ctx, key, journal.Control{Kind: journal.Deliver})
+	_, err = intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Deliver})
 	return unavailable(err)
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Status is a namespace at a glance, whichever workers serve it.
@@ -72,7 +72,7 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 	failures, failuresErr := a.js.Stream(ctx, a.ns.FailureStream())
 	consumer, consumerErr := a.js.Consumer(ctx, a.ns.ChatStream(), names.Consumer)
 	if err := cmp.Or(chatErr, failuresErr, consumerErr); err != nil {
-		return Status{}, unavailable(journal.Translate(err))
+		return Status{}, unavailable(stream.Translate(err))
 	}
 	log, progress := chat.CachedInfo(), consumer.CachedInfo()
 	status := Status{
@@ -88,7 +88,7 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 }
 
 func (a *Admin) oldest(ctx context.Context, floor uint64) (*Oldest, error) {
-	first, err := journal.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), journal.Query{Seq: floor + 1, NextFor: a.ns.Chat(names.All)})
+	first, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), stream.Query{Seq: floor + 1, NextFor: a.ns.Chat(names.All)})
 	if key, misaddressed := a.ns.ChatKey(first.Subject); misaddressed == nil {
 		return &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}, nil
 	}

@@ -13,9 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -96,13 +97,13 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 func (a *Admin) retryable(ctx context.Context, key names.Key) ([]uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	stream, err := a.js.Stream(ctx, a.ns.FailureStream())
-	if err != nil || stream.CachedInfo().State.Msgs == 0 {
-		return nil, journal.Translate(err)
+	index, err := a.js.Stream(ctx, a.ns.FailureStream())
+	if err != nil || index.CachedInfo().State.Msgs == 0 {
+		return nil, stream.Translate(err)
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(a.ns.Failure(key, "*")))
+	info, err := index.Info(ctx, jetstream.WithSubjectFilter(a.ns.Failure(key, "*")))
 	if err != nil {
-		return nil, journal.Translate(err)
+		return nil, stream.Translate(err)
 	}
 	var seqs []uint64
 	for subject := range info.State.Subjects {

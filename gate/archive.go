@@ -10,9 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // archive is the document stream. Its reads, but for glance, are answered by the stream's leader.
@@ -23,7 +23,7 @@ type archive struct {
 
 // head returns a document's last record, with the content of its latest version.
 func (a archive) head(ctx context.Context, at names.Path) (record, error) {
-	head, err := a.get(ctx, at, journal.Query{LastFor: a.namespace.Document(at)})
+	head, err := a.get(ctx, at, stream.Query{LastFor: a.namespace.Document(at)})
 	if err != nil || head.isVersion() || !head.exists() {
 		return head, err
 	}
@@ -57,15 +57,15 @@ func (a archive) version(ctx context.Context, at names.Path, version uint64) (re
 	if version == 0 {
 		return record{}, nil
 	}
-	found, err := a.get(ctx, at, journal.Query{Seq: version})
+	found, err := a.get(ctx, at, stream.Query{Seq: version})
 	if !found.isVersion() {
 		return record{}, err
 	}
 	return found, nil
 }
 
-func (a archive) get(ctx context.Context, at names.Path, query journal.Query) (record, error) {
-	stored, err := journal.AskLeader(ctx, a.js.Conn(), a.namespace.DocumentStream(), query)
+func (a archive) get(ctx context.Context, at names.Path, query stream.Query) (record, error) {
+	stored, err := stream.AskLeader(ctx, a.js.Conn(), a.namespace.DocumentStream(), query)
 	if err != nil {
 		return record{}, unavailable(err)
 	}
@@ -77,7 +77,7 @@ func (a archive) get(ctx context.Context, at names.Path, query journal.Query) (r
 }
 
 // append stores next on condition that after is the document's last entry, and
-// returns [journal.ErrRefused] otherwise.
+// returns [stream.ErrRefused] otherwise.
 func (a archive) append(ctx context.Context, at names.Path, next record, after uint64, key string) (jetstream.PubAck, error) {
 	msg, err := next.encode(a.namespace.Document(at))
 	if err != nil {
@@ -87,13 +87,13 @@ func (a archive) append(ctx context.Context, at names.Path, next record, after u
 	if key != "" {
 		msg.Header.Set(jetstream.MsgIDHeader, dedupeID(at, key))
 	}
-	return journal.Publish(ctx, a.js, msg)
+	return stream.Publish(ctx, a.js, msg)
 }
 
 func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) error {
 	msg, err := record{state: state{Latest: entry}}.encode(a.namespace.Refusals(at))
 	if err == nil {
-		_, err = journal.Publish(ctx, a.js, msg)
+		_, err = stream.Publish(ctx, a.js, msg)
 	}
 	if err != nil {
 		return unavailable(fmt.Errorf("nothing was written, and NATS did not record why (%w)", err))
@@ -103,7 +103,7 @@ func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) err
 
 // lookUp returns the version that was written under an idempotency key, or 0.
 func (a archive) lookUp(ctx context.Context, at names.Path, key string) (uint64, error) {
-	version, err := journal.LookUp(ctx, a.js, a.namespace.Refusals(at), dedupeID(at, key))
+	version, err := stream.LookUp(ctx, a.js, a.namespace.Refusals(at), dedupeID(at, key))
 	if err != nil {
 		return 0, unavailable(err)
 	}
@@ -113,7 +113,7 @@ func (a archive) lookUp(ctx context.Context, at names.Path, key string) (uint64,
 // scan visits records in order, without their contents.
 func (a archive) scan(ctx context.Context, config jetstream.ConsumerConfig, visit func(path string, r record)) error {
 	config.HeadersOnly = true
-	err := journal.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	err := stream.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
 		visit(names.DocumentPath(msg.Subject()), r)
 		return err

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
@@ -26,7 +26,7 @@ type committed struct {
 func (g *Gate) commit(ctx context.Context, at names.Path, key string, decide func(head record) (record, error)) (c committed, err error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
-	if late := g.heads.inTurn(ctx, at, func() { c, err = g.race(ctx, at, key, decide) }); late != nil {
+	if late := g.heads.exclusively(ctx, at, func() { c, err = g.race(ctx, at, key, decide) }); late != nil {
 		return c, tooBusy(late)
 	}
 	return c, err
@@ -56,7 +56,7 @@ func (g *Gate) race(ctx context.Context, at names.Path, key string, decide func(
 			next = next.storedAt(ack.Sequence)
 			g.heads.remember(at, next)
 			return committed{head: head, stored: next}, nil
-		case !errors.Is(err, journal.ErrRefused):
+		case !errors.Is(err, stream.ErrRefused):
 			return committed{}, fmt.Errorf("%w: NATS did not confirm the write (%w), so it may have landed; send it again under the same idempotency key, or read the document", ErrUnavailable, err)
 		}
 	}

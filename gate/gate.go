@@ -23,7 +23,7 @@ type Config struct {
 	Ungated []string
 	// Now is the clock of reservations and of the audit trail. It defaults to [time.Now].
 	Now func() time.Time
-	// Admit, if set, may refuse to let a write of that many bytes be stored.
+	// Admit, if set, may refuse to let a write store that many more bytes.
 	Admit func(bytes int) error
 	// Observe, if set, gets each entry that this gate adds to the audit trail.
 	Observe func(Entry)

@@ -7,10 +7,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-const (
-	headsBytes   = 16 << 20
-	headOverhead = 512
-)
+const headsBytes = 16 << 20
 
 // heads saves work, and nothing rests on it. It remembers documents' last
 // records, so that an uncontended write needs no read: a conditional append
@@ -24,7 +21,7 @@ type heads struct {
 }
 
 type line struct {
-	turn    chan struct{}
+	lock    chan struct{}
 	members int
 }
 
@@ -49,23 +46,23 @@ func (h *heads) remember(at names.Path, head record) {
 		h.forget(other)
 	}
 	h.records[at] = head
-	h.bytes += len(head.content) + headOverhead
+	h.bytes += len(head.content) + recordOverhead
 }
 
 func (h *heads) forget(at names.Path) {
 	if old, known := h.records[at]; known {
-		h.bytes -= len(old.content) + headOverhead
+		h.bytes -= len(old.content) + recordOverhead
 		delete(h.records, at)
 	}
 }
 
-// inTurn runs write once those that came before it have returned.
-func (h *heads) inTurn(ctx context.Context, at names.Path, write func()) error {
+// exclusively runs write once those that came before it have returned.
+func (h *heads) exclusively(ctx context.Context, at names.Path, write func()) error {
 	l := h.join(at, 1)
 	defer h.join(at, -1)
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.lock <- struct{}{}:
+		defer func() { <-l.lock }()
 		write()
 		return nil
 	case <-ctx.Done():
@@ -78,7 +75,7 @@ func (h *heads) join(at names.Path, members int) *line {
 	defer h.mu.Unlock()
 	l := h.lines[at]
 	if l == nil {
-		l = &line{turn: make(chan struct{}, 1)}
+		l = &line{lock: make(chan struct{}, 1)}
 		h.lines[at] = l
 	}
 	if l.members += members; l.members == 0 {

@@ -8,8 +8,16 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/stream"
 )
+
+// stateHeader holds all of a document's entry but its content, so that the body
+// is the bytes as written, and a listing needs no bodies.
+const stateHeader = "Turngate-State"
+
+// recordOverhead is about how many bytes a record has beside its content.
+const recordOverhead = 512
 
 // record is an entry of the document stream. Each one on a document's subject
 // has its whole state, so only the last need be read. The zero record is a
@@ -69,8 +77,8 @@ func (r record) storedAt(seq uint64) record {
 }
 
 func (r record) encode(subject string) (*nats.Msg, error) {
-	state, err := journal.Marshal(r.state)
-	msg := &nats.Msg{Subject: subject, Header: nats.Header{journal.FormatHeader: {strconv.Itoa(journal.BaseFormat)}, journal.StateHeader: {string(state)}}}
+	state, err := jsontext.Marshal(r.state)
+	msg := &nats.Msg{Subject: subject, Header: nats.Header{stream.FormatHeader: {strconv.Itoa(stream.BaseFormat)}, stateHeader: {string(state)}}}
 	if r.adds() {
 		msg.Data = []byte(r.content)
 	}
@@ -80,11 +88,11 @@ func (r record) encode(subject string) (*nats.Msg, error) {
 // decode takes an entry that was published around the gate for an anonymous
 // put, which is what it did to the document.
 func decode(seq uint64, header nats.Header, body []byte) (record, error) {
-	if journal.IsNewer(header) {
-		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, journal.ErrNewerFormat)
+	if stream.IsNewer(header) {
+		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, stream.ErrNewerFormat)
 	}
 	r := record{content: string(body)}
-	if json.Unmarshal([]byte(header.Get(journal.StateHeader)), &r.state) != nil {
+	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
 		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
 	}
 	return r.storedAt(seq), nil

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 )
 

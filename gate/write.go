@@ -121,9 +121,7 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 	if err := w.validate(); err != nil {
 		return Result{}, err
 	}
-	if err := g.config.Admit(len(w.body)); err != nil {
-		return Result{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
+	admitted := 0
 	w.ungated = g.ungated(w.path)
 	var base record // Read only once the write turns out to be behind.
 	c, err := g.commit(ctx, at, w.IdempotencyKey, func(head record) (_ record, err error) {
@@ -132,7 +130,15 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 				return record{}, err
 			}
 		}
-		return w.decide(head, base, g.now())
+		next, refusal := w.decide(head, base, g.now())
+		// A version stores the whole document, however small the write, and a refusal is stored too.
+		if size := recordOverhead + len(next.content); size > admitted {
+			if err := g.config.Admit(size - admitted); err != nil {
+				return record{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+			}
+			admitted = size
+		}
+		return next, refusal
 	})
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return g.refuse(ctx, at, w, refusal, c.head, base)

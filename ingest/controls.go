@@ -2,12 +2,10 @@ package ingest
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
-	"github.com/turngate/turngate/internal/names"
 )
 
 // Edit replaces a message's text. If it is pending, a draft that used the old
@@ -53,38 +51,6 @@ func (p *Producer) Reset(ctx context.Context, conversation string) (Ack, error) 
 }
 
 func (p *Producer) control(ctx context.Context, conversation string, c journal.Control) (Ack, error) {
-	key, err := check(conversation, c.Validate(), journal.Message{Text: c.Text}.CheckSize())
-	if err == nil && c.ID != "" {
-		err = p.find(ctx, key, c.ID)
-	}
-	if err != nil {
-		return Ack{}, err
-	}
-	seq, err := p.log.AddControl(ctx, key, c)
-	if err != nil {
-		return Ack{}, unconfirmed(err)
-	}
-	return Ack{ID: c.ID, Seq: seq}, nil
-}
-
-// find reads the conversation only for a message that NATS does not remember.
-func (p *Producer) find(ctx context.Context, key names.Key, id string) error {
-	found, err := p.log.Remembers(ctx, key, id)
-	if err == nil && !found {
-		err = p.log.Walk(ctx, key, func(entry journal.Entry) {
-			switch body := entry.Body.(type) {
-			case journal.Message:
-				found = found || body.ID == id
-			case journal.Outcome: // Retention may have left the message only here.
-				found = found || ledger.Has(body.History, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
-			}
-		})
-	}
-	switch {
-	case err != nil:
-		return unconfirmed(err)
-	case !found:
-		return fmt.Errorf("%w: the conversation has none with the id %q; check both ids, or send the message first", ErrNotFound, id)
-	}
-	return nil
+	ack, err := (*intake.Intake)(p).Control(ctx, conversation, c)
+	return Ack(ack), err
 }

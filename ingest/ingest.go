@@ -10,12 +10,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -23,15 +21,15 @@ import (
 // Every error of a [Producer] wraps one of these, and says what to do next.
 var (
 	// ErrInvalid means that the conversation id or the input is malformed or empty.
-	ErrInvalid = errors.New("invalid input")
+	ErrInvalid = intake.ErrInvalid
 	// ErrTooLarge means that the text, the attachments or the metadata are over their limit.
-	ErrTooLarge = errors.New("message too large")
+	ErrTooLarge = intake.ErrTooLarge
 	// ErrNotFound means that there is no message to edit or delete.
-	ErrNotFound = errors.New("no such message")
+	ErrNotFound = intake.ErrNotFound
 	// ErrTooMany means that a conversation is over a pipeline's limit of rate or of pending messages.
-	ErrTooMany = errors.New("too many messages")
+	ErrTooMany = intake.ErrTooMany
 	// ErrUnavailable means that NATS is away or full. Send the input again.
-	ErrUnavailable = errors.New("storage unavailable")
+	ErrUnavailable = intake.ErrUnavailable
 )
 
 // Message is something that a person said. It needs text or an attachment.
@@ -70,7 +68,7 @@ type Ack struct {
 }
 
 // Producer sends input to a namespace's workers, wherever they run. It is safe for concurrent use.
-type Producer struct{ log journal.Writer }
+type Producer intake.Intake
 
 // NewProducer returns a producer for a namespace, or for "turngate" if that is empty.
 func NewProducer(js jetstream.JetStream, namespace string) (*Producer, error) {
@@ -78,7 +76,7 @@ func NewProducer(js jetstream.JetStream, namespace string) (*Producer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Producer{log: journal.Writer{JetStream: js, Namespace: ns}}, nil
+	return (*Producer)(intake.Direct(journal.Log{JetStream: js, Namespace: ns})), nil
 }
 
 // Send stores m in a conversation, whose id is any UTF-8 text of up to 256 bytes.
@@ -87,31 +85,6 @@ func (p *Producer) Send(ctx context.Context, conversation string, m Message) (Ac
 	for _, a := range m.Attachments {
 		message.Attachments = append(message.Attachments, journal.Attachment(a))
 	}
-	key, err := check(conversation, message.Validate(), message.CheckSize())
-	if err != nil {
-		return Ack{}, err
-	}
-	seq, duplicate, err := p.log.AddMessage(ctx, key, message)
-	if errors.Is(err, nats.ErrMaxPayload) {
-		return Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
-	}
-	if err != nil {
-		return Ack{}, unconfirmed(err)
-	}
-	return Ack{ID: cmp.Or(m.ID, journal.DefaultID(seq)), Seq: seq, Duplicate: duplicate}, nil
-}
-
-func check(conversation string, invalid, tooLarge error) (names.Key, error) {
-	key, err := names.KeyOf(conversation)
-	if err = cmp.Or(err, invalid); err != nil {
-		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	if tooLarge != nil {
-		return "", fmt.Errorf("%w: %w", ErrTooLarge, tooLarge)
-	}
-	return key, nil
-}
-
-func unconfirmed(cause error) error {
-	return fmt.Errorf("%w: NATS did not confirm it (%w); send it again, under the same id", ErrUnavailable, cause)
+	ack, err := (*intake.Intake)(p).Message(ctx, conversation, message)
+	return Ack(ack), err
 }

@@ -1,14 +1,18 @@
 package kv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Buckets are the three buckets of one namespace. They are separate so that
@@ -21,32 +25,36 @@ func Open(ctx context.Context, js jetstream.JetStream, namespace string, replica
 	if err != nil {
 		return nil, err
 	}
-	var b Buckets
 	// Timers and leases matter for seconds, so they stay off the disk. A lost
 	// counter costs a read of its whole conversation, so counters do not.
-	for _, bucket := range []struct {
-		handle *jetstream.KeyValue
-		config jetstream.KeyValueConfig
-	}{
-		{&b.counters, jetstream.KeyValueConfig{Bucket: ns.Bucket("counters")}},
-		{&b.timers, jetstream.KeyValueConfig{Bucket: ns.Bucket("timers"), Storage: jetstream.MemoryStorage, TTL: limits.LeaseTTL}},
-		{&b.leases, jetstream.KeyValueConfig{Bucket: ns.Bucket("leases"), Storage: jetstream.MemoryStorage, TTL: limits.LeaseTTL}},
-	} {
-		bucket.config.Replicas = replicas
-		bucket.config.Metadata = map[string]string{"turngate.format": "1"}
-		if *bucket.handle, err = findOrCreate(ctx, js, bucket.config); err != nil {
-			return nil, fmt.Errorf("bucket %s: %w", bucket.config.Bucket, err)
-		}
+	inMemory := jetstream.StreamConfig{Replicas: replicas, Storage: jetstream.MemoryStorage, MaxAge: limits.LeaseTTL}
+	counters, countersErr := open(ctx, js, ns, "counters", jetstream.StreamConfig{Replicas: replicas})
+	timers, timersErr := open(ctx, js, ns, "timers", inMemory)
+	leases, leasesErr := open(ctx, js, ns, "leases", inMemory)
+	if err := cmp.Or(countersErr, timersErr, leasesErr); err != nil {
+		return nil, err
 	}
-	return &b, nil
+	return &Buckets{counters: counters, timers: timers, leases: leases}, nil
 }
 
-func findOrCreate(ctx context.Context, js jetstream.JetStream, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	bucket, err := js.KeyValue(ctx, config.Bucket)
+// open creates a bucket as the stream that it is, because only so can its revisions start from
+// the time. A revision that a worker remembers from a deleted bucket then matches nothing in the new one.
+func open(ctx context.Context, js jetstream.JetStream, ns names.Namespace, name string, config jetstream.StreamConfig) (jetstream.KeyValue, error) {
+	bucket, err := js.KeyValue(ctx, ns.Bucket(name))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return js.CreateKeyValue(ctx, config)
+		config.Name, config.Subjects = ns.BucketStream(name), []string{ns.BucketKey(name, names.All)}
+		config.MaxMsgsPerSubject, config.Discard = 1, jetstream.DiscardNew
+		config.AllowRollup, config.AllowDirect, config.DenyDelete = true, true, true
+		config.Metadata = map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)}
+		config.FirstSeq = uint64(time.Now().UnixMicro())
+		if _, err = js.CreateStream(ctx, config); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			bucket, err = js.KeyValue(ctx, ns.Bucket(name))
+		}
 	}
-	return bucket, err
+	if err != nil {
+		return nil, fmt.Errorf("bucket %s: %w", ns.Bucket(name), err)
+	}
+	return bucket, nil
 }
 
 // Counter returns the counter under key.

@@ -8,8 +8,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 var conflictBackoff = backoff.Curve{First: time.Millisecond, Longest: 50 * time.Millisecond}
@@ -24,10 +25,10 @@ type Cell[T Counter | Timer | Lease] struct {
 	missing  bool // a read found nothing, which may be a delete marker
 }
 
-// Value is the one that the cell last saw.
+// Value returns the value that the cell last saw.
 func (c *Cell[T]) Value() T { return c.value }
 
-// Revision is that value's.
+// Revision returns the revision at which the cell last saw its value.
 func (c *Cell[T]) Revision() uint64 { return c.revision }
 
 // Assume gives a new cell what an earlier one saw. If that is out of date, a change only costs a read more.
@@ -62,7 +63,7 @@ func (c *Cell[T]) Change(ctx context.Context, change func(T) (T, bool)) (T, erro
 	defer cancel()
 	for loads := 0; ; loads++ {
 		if next, wanted := change(c.value); wanted {
-			if err := c.swap(ctx, next); !isConflict(err) {
+			if err := c.swap(ctx, next); !errors.Is(stream.Translate(err), stream.ErrRefused) {
 				return c.value, err
 			}
 		} else if loads > 0 {
@@ -94,13 +95,4 @@ func (c *Cell[T]) swap(ctx context.Context, next T) error {
 		c.value, c.revision, c.missing = next, revision, false
 	}
 	return err
-}
-
-// isConflict covers a real mismatch and a write in flight: both call for another try.
-func isConflict(err error) bool {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-			refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
-	}
-	return false
 }

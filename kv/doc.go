@@ -2,8 +2,9 @@
 // timers and leases. Each has readable JSON under a conversation's key, and
 // each value changes only by compare-and-swap on its revision.
 //
-// The buckets save time and model calls. No promise rests on them: they may be
-// stale, wiped or unavailable, and the conversation log rebuilds them.
+// The buckets save time and model calls. They may be read stale, wiped or be
+// unavailable, and the conversation log rebuilds them. The counters must not be
+// put back to an earlier state, since a worker trusts the outcome that one names to be the last.
 //
 // A bot does not need this package; package pipeline wires it up.
 package kv

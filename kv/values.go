@@ -20,6 +20,8 @@ type Counter struct {
 	// Paused and PausedUntil are the pause as of Outcome, for listings.
 	Paused      bool      `json:"paused,omitempty"`
 	PausedUntil time.Time `json:"paused_until,omitzero"`
+	// Token is random, and is set while Outcome is not. It shows a worker whether the counter has been wiped since it last looked.
+	Token string `json:"token,omitempty"`
 }
 
 // Timer is a debounce window. It is spent once it is due, and is not deleted.

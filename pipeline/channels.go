@@ -2,8 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"context"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -12,9 +10,6 @@ import (
 	"github.com/turngate/turngate/internal/channel/slack"
 	"github.com/turngate/turngate/internal/channel/telegram"
 	"github.com/turngate/turngate/internal/channel/whatsapp"
-	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/metrics"
-	"github.com/turngate/turngate/internal/names"
 )
 
 // chatService is the settings of one channel, in the form that all three share.
@@ -64,30 +59,25 @@ func (c Config) validateChannels(check func(name string, err error)) {
 	check("LOOP_LIMIT", limit(c.LoopLimit))
 }
 
-func (c Config) links(client *http.Client, log channel.Log, metrics *metrics.Metrics) (links []*channel.Link) {
+// channelSettings are those of a channel that is turned on.
+type channelSettings struct {
+	api     channel.API // less its client
+	connect func(channel.API) channel.Channel
+	policy  channel.Policy
+}
+
+func (c Config) channels(imageBytes int) (channels []channelSettings) {
 	for _, s := range c.chatServices() {
 		if s.token == "" {
 			continue
 		}
-		api := channel.API{Client: client, Token: s.token}
-		api.URL, _ = url.Parse(s.apiURL) // It is validated.
-		links = append(links, channel.NewLink(s.connect(api), channel.Policy{
+		apiURL, _ := url.Parse(s.apiURL) // It is validated.
+		channels = append(channels, channelSettings{api: channel.API{URL: apiURL, Token: s.token}, connect: s.connect, policy: channel.Policy{
 			Allow: trimmed(s.allow), Staff: trimmed(s.staff), StaffPause: c.StaffPause, AddressedOnly: c.AddressedOnly,
-			ResendUnknown: c.ResendUnknown, LoopLimit: c.LoopLimit, DedupeWindow: c.DedupeWindow, ImageBytes: c.imageBytes(),
-		}, log, metrics, c.Logger))
+			ResendUnknown: c.ResendUnknown, LoopLimit: c.LoopLimit, DedupeWindow: c.DedupeWindow, ImageBytes: imageBytes,
+		}})
 	}
-	return links
-}
-
-func (c Config) imageBytes() int {
-	switch {
-	case c.ModelTextOnly:
-		return 0
-	case c.agentOnNATS():
-		return limits.AttachmentData
-	default:
-		return limits.PromptImages
-	}
+	return channels
 }
 
 // phoneNumbers takes them as people write them: +1 555 010-0123.
@@ -96,8 +86,4 @@ func phoneNumbers(list []string) (numbers []string) {
 		numbers = append(numbers, strings.NewReplacer("+", "", " ", "", "-", "", "(", "", ")", "").Replace(number))
 	}
 	return numbers
-}
-
-func (s *service) poll(ctx context.Context, link *channel.Link, c Config) {
-	link.Poll(ctx, channel.Seat{Lease: s.storage.Buckets().Lease(names.Poller(link.Name())), Worker: names.NewWorker(), TTL: c.LeaseTTL, Now: s.storage.Now})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"

@@ -6,32 +6,34 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
-	"github.com/turngate/turngate/internal/api"
-	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/natsapi"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/outbound"
-	"github.com/turngate/turngate/internal/retention"
-	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/internal/serve/httpapi"
+	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 // Pipeline is a running worker, with its storage and its API. It is safe for concurrent use.
 type Pipeline struct {
-	service *service
+	process *process
 	handler http.Handler
 	http    *httpServer // nil without a listener
-	nats    *natsapi.Service
-	links   []*channel.Link
+	bot     *bot
+	started chan struct{} // closed once bot is set
 
 	stop  context.CancelFunc
 	ended chan struct{}
 	err   error
 }
+
+var errStarting = errors.New("turngate is still waiting for NATS; try again")
 
 // Run is [Start], and [Pipeline.Close] once ctx ends. It returns early if the pipeline fails.
 func Run(ctx context.Context, config Config) error {
@@ -57,103 +59,89 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	client := outbound.NewClient()
-	options, err := config.responderOptions(client)
-	if err != nil {
-		return nil, err
+	p := &Pipeline{process: &process{processSettings: config.process(), client: outbound.NewClient()}, started: make(chan struct{}), ended: make(chan struct{})}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	p.stop = stop
+	if err := p.open(ctx, running, config.bot()); err != nil {
+		stop()
+		if p.http != nil {
+			err = errors.Join(err, p.http.stop(ctx))
+		}
+		return nil, errors.Join(err, p.process.close())
 	}
-	p := &Pipeline{service: newService(), ended: make(chan struct{})}
-	options.Metrics = p.service.metrics
-	p.links = config.links(client, channelLog{p.service}, options.Metrics)
-	p.handler = api.New(api.Config{
-		Service: p.service, Channels: p.links, Metrics: options.Metrics.Handler(), Token: config.Token, Closing: p.service.closing,
-	})
-	if err := p.open(ctx, config); err != nil {
-		return nil, err
-	}
-	options.Store, options.Model = p.service.storage.Store, config.model(client, p.service.storage)
-	for _, link := range p.links {
-		options.Model, options.Receivers[link.Name()] = link.Around(options.Model), link
-	}
-	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		defer close(p.ended)
-		defer client.CloseIdleConnections()
-		p.err = p.run(ctx, config, options)
-	}()
-	config.Logger.Info("turngate is ready", "http", p.URL(), "nats", cmp.Or(p.NATSURL(), p.service.storage.conn.ConnectedAddr()), "namespace", config.Namespace)
+	go p.run(running)
+	config.Logger.Info("turngate is ready", "http", p.URL(), "nats", cmp.Or(p.NATSURL(), p.process.conn.ConnectedAddr()), "namespace", config.Namespace)
 	return p, nil
 }
 
-func (p *Pipeline) open(ctx context.Context, config Config) (err error) {
-	if config.HTTPAddr != "" {
-		if p.http, err = startHTTP(ctx, config, p.handler); err != nil {
+// open listens first, so that the API can say what start-up is waiting for.
+func (p *Pipeline) open(ctx, running context.Context, settings botSettings) (err error) {
+	m := metrics.New()
+	p.handler = httpapi.New(httpapi.Config{Bot: p.awaitBot, Ready: p.ready, Metrics: m.Handler(), Token: p.process.token})
+	if p.process.httpAddr != "" {
+		if p.http, err = startHTTP(ctx, p.process.processSettings, p.handler); err != nil {
 			return err
 		}
 	}
-	storage, err := openStorage(ctx, config)
-	if err == nil {
-		err = p.serve(ctx, storage, config)
+	if err := p.process.connect(ctx); err != nil {
+		return err
 	}
-	if err != nil && p.http != nil {
-		err = errors.Join(err, p.http.stop(ctx))
+	if p.bot, err = openBot(ctx, running, p.process, settings, m); err != nil {
+		return err
 	}
-	return err
-}
-
-func (p *Pipeline) serve(ctx context.Context, storage *storage, config Config) error {
-	err := p.service.start(storage, config)
-	if err == nil {
-		p.nats, err = natsapi.Start(ctx, storage.conn, storage.Namespace(), p.service.Call)
-	}
-	if err != nil {
-		return errors.Join(err, storage.close())
-	}
+	close(p.started)
+	m.Watch(p.ready, p.bot.state)
 	return nil
 }
 
-func (p *Pipeline) run(ctx context.Context, config Config, options responder.Options) error {
+// run stops the bot if the listener fails, and the listener if the bot does.
+func (p *Pipeline) run(ctx context.Context) {
+	defer close(p.ended)
 	group, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { close(p.service.closing) })
-	group.Go(func() error { return options.Store.Run(ctx) })
-	group.Go(func() error { return responder.Run(ctx, options) })
-	group.Go(func() error {
-		<-ctx.Done()
-		p.nats.Close()
-		return nil
-	})
-	if *config.Retention > 0 {
-		group.Go(func() error {
-			retention.Sweeper{Store: options.Store, Keep: *config.Retention, Logger: config.Logger}.Run(ctx)
-			return nil
-		})
-	}
-	for _, link := range p.links {
-		group.Go(func() error {
-			p.service.poll(ctx, link, config)
-			return nil
-		})
-	}
+	context.AfterFunc(ctx, p.stop)
+	group.Go(func() error { return p.bot.run(ctx) })
 	if p.http != nil {
 		group.Go(func() error { return p.http.run(ctx) })
 	}
-	return errors.Join(group.Wait(), p.service.storage.close())
+	p.err = errors.Join(group.Wait(), p.process.close())
+}
+
+// awaitBot lets a request that comes a moment early succeed.
+func (p *Pipeline) awaitBot() (*httpapi.Bot, error) {
+	select {
+	case <-p.started:
+		return &p.bot.Bot, nil
+	case <-time.After(limits.NATSTimeout / 2):
+		return nil, errStarting
+	}
+}
+
+func (p *Pipeline) ready() error {
+	select {
+	case <-p.started:
+	default:
+		return errStarting
+	}
+	if p.bot.Stopping.Err() != nil {
+		return ops.ErrStopping
+	}
+	return p.bot.store.Ready()
 }
 
 // Send stores a message in a conversation, and returns once it is safe there.
 // Its errors are those of [ingest.Producer.Send].
 func (p *Pipeline) Send(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error) {
-	return p.service.Send(ctx, conversation, m)
+	return (*ingest.Producer)(p.bot.Intake).Send(ctx, conversation, m)
 }
 
 // Gate is the documents that agents share.
-func (p *Pipeline) Gate() *gate.Gate { return p.service.backend.Gate }
+func (p *Pipeline) Gate() *gate.Gate { return p.bot.Gate }
 
 // Producer edits and deletes messages, and pauses and stops conversations.
-func (p *Pipeline) Producer() *ingest.Producer { return p.service.backend.Producer }
+func (p *Pipeline) Producer() *ingest.Producer { return (*ingest.Producer)(p.bot.producer) }
 
 // Admin is what an operator does with conversations.
-func (p *Pipeline) Admin() *admin.Admin { return p.service.backend.Admin }
+func (p *Pipeline) Admin() *admin.Admin { return p.bot.Admin }
 
 // Handler is the HTTP API, for mounting in a server of your own.
 func (p *Pipeline) Handler() http.Handler { return p.handler }
@@ -168,7 +156,7 @@ func (p *Pipeline) URL() string {
 
 // NATSURL is where the embedded server listens, or empty.
 func (p *Pipeline) NATSURL() string {
-	if server := p.service.storage.server; server != nil {
+	if server := p.process.embedded; server != nil {
 		return server.URL()
 	}
 	return ""

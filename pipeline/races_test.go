@@ -65,7 +65,7 @@ func TestRacesOnThreeNodes(t *testing.T) {
 			rivalSeq := testkit.Receive(t, rivalSeqs)
 			settled(t, js)
 			var ownSeq uint64 // of the claim, or of a reply to the old text
-			testkit.OK(t, journal.Writer{JetStream: js, Namespace: names.Default}.Walk(t.Context(), names.Key(conversation), func(entry journal.Entry) {
+			testkit.OK(t, journal.Log{JetStream: js, Namespace: names.Default}.Walk(t.Context(), names.Key(conversation), func(entry journal.Entry) {
 				_, isClaim := entry.Body.(journal.Claim)
 				if o, ok := entry.Body.(journal.Outcome); isClaim || ok && o.Text == "old" && race != "claim" {
 					ownSeq = entry.Seq

@@ -17,7 +17,7 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/webhook"
+	"github.com/turngate/turngate/internal/outbound/webhook"
 )
 
 const (

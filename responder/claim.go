@@ -13,8 +13,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // ErrStale means that what a draft was computed from has changed. Its agent must cause no side effect.
@@ -37,7 +38,7 @@ func (t Turn) ClaimWithNote(ctx context.Context, note string) error {
 	return t.claims.ask(ctx, note)
 }
 
-// claims carries a running call's claims to its session, which alone writes to the log.
+// claims carries a running call's claims to the holder of its lease, which alone writes to the log.
 type claims struct {
 	asked chan claim
 	over  chan struct{} // closed once the call is no longer wanted
@@ -138,7 +139,7 @@ func ClaimWithNote(ctx context.Context, conn *nats.Conn, namespace, draft, note 
 	case errors.Is(err, nats.ErrNoResponders):
 		return ErrStale
 	case err != nil:
-		return fmt.Errorf("the draft's worker did not answer (%w); cause no side effect unless a claim succeeds", journal.Translate(err))
+		return fmt.Errorf("the draft's worker did not answer (%w); cause no side effect unless a claim succeeds", stream.Translate(err))
 	case string(answer.Data) != claimFresh:
 		return ErrStale
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
@@ -28,12 +28,11 @@ type conversation struct {
 	key  names.Key
 	held *mailbox
 
-	counter *kv.Cell[kv.Counter]
-	timer   *kv.Cell[kv.Timer]
-	lease   *kv.Cell[kv.Lease]
+	counter   cell[kv.Counter]
+	timer     cell[kv.Timer]
+	leaseCell cell[kv.Lease]
 
-	turn      *turn.Turn // nil until the counter has said where to read from
-	counted   kv.Counter
+	decider   *turn.Decider // nil until the counter has said where to read from
 	window    kv.Timer
 	announced uint64 // the last message that the counter and the timer reflect
 	wait      turn.Wait
@@ -44,24 +43,22 @@ type conversation struct {
 }
 
 func newConversation(w *worker, key names.Key, held *mailbox) *conversation {
-	buckets := w.Store.Buckets()
 	return &conversation{
 		w: w, key: key, held: held, waiter: &pace.Waiter{Conversation: string(key)},
-		counter: buckets.Counter(string(key)), timer: buckets.Timer(string(key)), lease: buckets.Lease(string(key)),
+		counter: w.counter(key), timer: w.timer(key), leaseCell: w.lease(key),
 	}
 }
 
 func (c *conversation) run(ctx context.Context) {
-	epoch := c.w.Store.CountersEpoch()
-	c.takeBookmark(epoch)
-	defer c.leaveBookmark(epoch)
+	c.recallRevisions()
+	defer c.rememberRevisions()
 	for failures := 0; !c.held.closeIfEmpty(); {
 		switch err := c.serve(ctx); {
 		case err == nil:
 			failures = 0
 		case closed(c.w.draining):
 			c.handOver()
-		case errors.Is(err, errStuck), errors.Is(err, journal.ErrNewerFormat):
+		case errors.Is(err, errStuck), errors.Is(err, stream.ErrNewerFormat):
 			c.w.Logger.Warn("leaving a conversation for later", "conversation", c.key, "error", err)
 			c.handBack(c.w.LeaseTTL)
 		default:
@@ -82,7 +79,7 @@ func (c *conversation) serve(ctx context.Context) error {
 	if forModel := c.wait.Postponed.IsZero() && !c.wait.Urgent; forModel && !c.awaitModel() {
 		return nil
 	}
-	lease, expires, err := takeLease(ctx, c.w, c.lease)
+	lease, expires, err := takeLease(ctx, c.w, c.leaseCell)
 	if err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func (c *conversation) serve(ctx context.Context) error {
 	}
 	defer lease.release(ctx)
 	c.refusals, c.wait = 0, turn.Wait{NotBefore: c.wait.NotBefore}
-	return (&session{conversation: c, tenure: lease}).run(ctx)
+	return (&holder{conversation: c, lease: lease}).run(ctx)
 }
 
 // joinQueue asks for a model call, unless that has been done, and reports whether the answer has come.
@@ -132,12 +129,12 @@ func (c *conversation) leaveQueue() {
 
 // settle acknowledges the messages that the log shows to be finished.
 func (c *conversation) settle() {
-	answer(c.w.conn, c.held.takeThrough(c.turn.Settled()), acknowledge)
+	answer(c.w.acks, c.held.takeThrough(c.decider.Settled()), acknowledge)
 }
 
 // handBack leaves the messages to the consumer, which brings them to some worker after delay.
 func (c *conversation) handBack(delay time.Duration) {
-	answer(c.w.conn, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
+	answer(c.w.acks, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
 	c.leaveQueue()
 	*c = *newConversation(c.w, c.key, c.held)
 }
@@ -146,7 +143,7 @@ func (c *conversation) handBack(delay time.Duration) {
 // confirm, since an embedded server is about to stop too.
 func (c *conversation) handOver() {
 	if inputs := c.held.takeThrough(c.held.newest()); len(inputs) > 0 {
-		answer(c.w.conn, inputs[1:], redeliverAfter(0))
-		_, _ = c.w.conn.Request(inputs[0].Ack, []byte(redeliverAfter(0)), limits.NATSTimeout)
+		answer(c.w.acks, inputs[1:], redeliverAfter(0))
+		_, _ = c.w.acks.Request(inputs[0].Ack, []byte(redeliverAfter(0)), limits.NATSTimeout)
 	}
 }

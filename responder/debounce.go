@@ -3,11 +3,13 @@ package responder
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
-	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -51,60 +53,71 @@ func (c *conversation) debounce(ctx context.Context) error {
 }
 
 func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
-	window := c.w.policy.Reset(c.window, c.counted, arrivals)
+	window := c.w.policy.Reset(c.window, c.counter.Value(), arrivals)
 	return c.wait.With(c.w.policy, arrivals).Until(turn.Earlier(window.Due, latest))
 }
 
 // announce advances the counter and resets the timer.
 func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) error {
-	// The floor comes first: whatever it has passed is then in the counter. And the
-	// counter is written even if unchanged, because only a write proves a read current.
+	// The floor comes first, so that whatever it has passed is in the counter.
 	floor := min(c.w.Store.AckFloor(), arrivals[0].Seq-1)
 	var busy bool
-	counted, err := c.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
+	err := c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
 		busy = counter.Pending > 0
-		return turn.Advance(counter, arrivals), true
+		return turn.Advance(counter, arrivals)
 	})
+	if err == nil && c.decider == nil {
+		err = c.open(ctx, floor, arrivals)
+	}
 	if err != nil {
 		return err
 	}
-	c.held.counted.Store(counted.Version)
-	if c.counted = counted; c.turn == nil {
-		if err := c.open(ctx, floor, arrivals); err != nil {
-			return err
-		}
-	}
 	c.announced, c.wait = arrivals[len(arrivals)-1].Seq, c.wait.With(c.w.policy, arrivals)
-	c.turn.Expect(c.announced)
-	if c.settle(); c.announced <= c.counted.Through {
+	c.decider.Expect(c.announced)
+	if c.settle(); c.announced <= c.counter.Value().Through {
 		return nil
 	}
 	if busy {
-		c.w.crew.announce(c.key)
+		c.w.peers.announce(c.key)
 	}
 	if slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return !a.Control }) {
-		c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counted, arrivals) })
+		c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counter.Value(), arrivals) })
 	}
 	return nil
 }
 
-// open starts the turn after the outcome that the counter points to. If the
-// log has no such outcome, the counter is reset and the whole log is read.
+// writeCounter is the counter's only writer, and runs only on the conversation's own
+// goroutine. It writes even what has not changed, because only a write proves a read current.
+func (c *conversation) writeCounter(ctx context.Context, change func(kv.Counter) kv.Counter) error {
+	counter, err := c.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
+		if counter = change(counter); counter.Outcome == 0 && counter.Token == "" {
+			counter.Token = strconv.FormatUint(rand.Uint64(), 36)
+		}
+		return counter, true
+	})
+	if err == nil && c.decider != nil {
+		c.decider.Counted(counter)
+	}
+	return err
+}
+
+// open makes a decider that starts after the outcome that the counter names. If
+// the log has no such outcome, the counter is reset and the whole log is read.
 func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.Arrival) error {
-	t := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
-	if c.counted.Outcome > 0 {
-		entry, err := c.w.reader.Get(ctx, c.key, c.counted.Outcome)
+	decider := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
+	if counter := c.counter.Value(); counter.Outcome > 0 {
+		entry, err := c.w.log.Get(ctx, c.key, counter.Outcome)
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return err
 		}
-		if !t.Skip(floor, c.counted, entry) {
-			reset := func(kv.Counter) (kv.Counter, bool) { return turn.Advance(kv.Counter{}, arrivals), true }
-			if c.counted, err = c.counter.Change(ctx, reset); err != nil {
+		if !decider.Skip(floor, counter, entry) {
+			if err := c.writeCounter(ctx, func(kv.Counter) kv.Counter { return turn.Advance(kv.Counter{}, arrivals) }); err != nil {
 				return err
 			}
 		}
 	}
-	c.turn = t
+	decider.Counted(c.counter.Value())
+	c.decider = decider
 	return nil
 }
 

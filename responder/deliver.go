@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -76,11 +77,11 @@ func (w *worker) publishReply(ctx context.Context, reply Reply) error {
 	if err != nil {
 		return Permanent(err)
 	}
-	data, err := journal.Marshal(reply)
+	data, err := jsontext.Marshal(reply)
 	if err != nil {
 		return Permanent(err)
 	}
-	if err := w.writer.AddReply(ctx, key, reply.ID, data); err != nil {
+	if err := w.log.AddReply(ctx, key, reply.ID, data); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 	}
 	return nil
@@ -88,26 +89,26 @@ func (w *worker) publishReply(ctx context.Context, reply Reply) error {
 
 // deliver sends each receiver the next piece that it lacks. It stops at one
 // that has more to come, so that a receipt follows every piece.
-func (s *session) deliver(ctx context.Context, step turn.Deliver) {
-	s.leaveQueue()
+func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
+	h.leaveQueue()
 	if step.Failure != nil {
-		_ = s.w.writer.AddFailure(ctx, s.key, *step.Failure) // It is stored again before the turn is acknowledged.
+		_ = h.w.log.AddFailure(ctx, h.key, *step.Failure) // It is stored again before the turn is acknowledged.
 	}
-	reply := replyOf(s.key, step)
+	reply := replyOf(h.key, step)
 	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
 	parts := step.Done
 	var retryAfter time.Duration
-	for _, receiver := range s.w.receivers {
+	for _, receiver := range h.w.receivers {
 		pieces, piece := receiver.pieces(reply, chatOnly), reply
 		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
 		if !wanted {
 			continue
 		}
 		piece.Text, piece.Answers = pieces[index], slices.Clone(reply.Answers)
-		err := s.send(ctx, receiver, piece)
+		err := h.send(ctx, receiver, piece)
 		part := partOf(receiver.name, index, err)
 		if part.Error != "" {
-			s.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
+			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
@@ -117,25 +118,29 @@ func (s *session) deliver(ctx context.Context, step turn.Deliver) {
 			break
 		}
 	}
-	now := s.w.Store.Now()
-	if asked := step.Outcome.Asked; s.turn.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
-		s.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
+	now := h.w.Store.Now()
+	if asked := step.Outcome.Asked; h.decider.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
+		h.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
 	}
 }
 
-func (s *session) send(ctx context.Context, receiver namedReceiver, reply Reply) error {
+func (h *holder) send(ctx context.Context, receiver namedReceiver, reply Reply) error {
 	if receiver.name == streamReceiver { // It has its own timeout, and is nobody else's code.
 		return receiver.Receive(ctx, reply)
 	}
-	sending := start(ctx, s.w, s.w.DeliveryTimeout, func(ctx context.Context) (struct{}, error) {
+	sending := start(ctx, h.w, h.w.DeliveryTimeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, receiver.Receive(ctx, reply)
 	})
-	select {
-	case res := <-sending.done:
-		return res.err
-	case <-s.w.expired:
-		sending.cancel()
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, errDraining)
+	for {
+		select {
+		case res := <-sending.done:
+			return res.err
+		case <-h.pulse.C:
+			h.beat(ctx)
+		case <-h.w.expired:
+			sending.cancel()
+			return fmt.Errorf("%w: %w", ErrUnconfirmed, errDraining)
+		}
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/text"
 )
 
 // ErrUnconfirmed is for a [Receiver] to wrap when the reply may have arrived

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -20,41 +20,41 @@ type call struct {
 	verdict chan<- bool // of the claim that is being decided, or nil
 }
 
-// generate starts a call if the queue allows one. It reports whether the session is over,
+// generate starts a call if the queue allows one. It reports whether the lease is to be released,
 // because a turn with no draft yet waits in the queue without its lease.
-func (s *session) generate(ctx context.Context, step turn.Generate) (over bool) {
-	switch ready := s.joinQueue(); {
+func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool) {
+	switch ready := h.joinQueue(); {
 	case !ready && step.Attempt == 1:
 		return true
 	case !ready:
-		s.await(ctx, turn.Await{})
-		s.turn.Recheck() // The wait may have been long.
-	case s.ticket.Refusal() != nil:
-		s.turn.GiveUp(describe(s.ticket.Refusal()))
-		s.leaveQueue()
+		h.await(ctx, turn.Await{})
+		h.decider.Recheck() // The wait may have been long.
+	case h.ticket.Refusal() != nil:
+		h.decider.GiveUp(describe(h.ticket.Refusal()))
+		h.leaveQueue()
 	default:
-		s.startCall(ctx, step)
+		h.startCall(ctx, step)
 	}
 	return false
 }
 
-func (s *session) startCall(ctx context.Context, step turn.Generate) {
-	w, now := s.w, s.w.Store.Now()
+func (h *holder) startCall(ctx context.Context, step turn.Generate) {
+	w, now := h.w, h.w.Store.Now()
 	request := requestOf(step)
-	request.Conversation, request.System = s.key.Conversation(), w.System
+	request.Conversation, request.System = h.key.Conversation(), w.System
 	request.Draft, request.claims = w.drafts.open(w.id)
-	s.turn.Began(step, now)
+	h.decider.Began(step, now)
 	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (Answer, error) {
 		answer, err := w.Model.Answer(ctx, request)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
-	s.call = &call{task: running, ticket: s.ticket, claims: request.claims}
-	s.ticket = nil
+	h.call = &call{task: running, ticket: h.ticket, claims: request.claims}
+	h.ticket = nil
 	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
 	if !step.Due.IsZero() {
 		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
 	}
-	w.feed.Publish(s.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
+	w.feed.Publish(h.key, feed.Event{Kind: feed.Generating, At: now, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
 }
 
 func idsOf(messages []Message) []string {
@@ -66,80 +66,69 @@ func idsOf(messages []Message) []string {
 }
 
 // await returns when anything happens that could change the next step.
-func (s *session) await(ctx context.Context, step turn.Await) {
+func (h *holder) await(ctx context.Context, step turn.Await) {
 	var returned <-chan result[Answer]
 	var claimed <-chan claim
 	var granted, stopping <-chan struct{}
 	var due <-chan time.Time
-	if s.call != nil {
-		returned = s.call.done
+	if h.call != nil {
+		returned = h.call.done
 	}
-	if s.call != nil && s.call.verdict == nil {
-		claimed = s.call.claims.asked
+	if h.call != nil && h.call.verdict == nil {
+		claimed = h.call.claims.asked
 	}
-	if s.ticket != nil && step.Until.IsZero() {
-		granted = s.ticket.Ready()
+	if h.ticket != nil && step.Until.IsZero() {
+		granted = h.ticket.Ready()
 	}
 	if !step.Until.IsZero() {
-		due = time.After(step.Until.Sub(s.w.Store.Now()))
+		due = time.After(step.Until.Sub(h.w.Store.Now()))
 	}
-	if !closed(s.w.draining) {
-		stopping = s.w.draining
-	} else if !closed(s.w.expired) {
-		stopping = s.w.expired
+	if !closed(h.w.draining) {
+		stopping = h.w.draining
+	} else if !closed(h.w.expired) {
+		stopping = h.w.expired
 	}
-	lost := s.tenure.lost
+	lost := h.lease.lost
 	if closed(lost) {
 		lost = nil
 	}
 	select {
 	case asked := <-claimed:
-		s.call.verdict = asked.verdict
-		s.turn.Claiming(asked.note)
+		h.call.verdict = asked.verdict
+		h.decider.Claiming(asked.note)
 	case <-granted:
 	case <-due:
 	case <-ctx.Done():
 	case res := <-returned:
-		s.returned(res, false)
-	case <-time.After(s.w.pulse()):
-		s.checkCounter(ctx)
-	case <-s.held.wake:
+		h.returned(res, false)
+	case <-h.pulse.C:
+		h.beat(ctx)
+	case <-h.held.wake:
 	case <-lost:
 	case <-stopping:
 	}
 }
 
-// checkCounter learns of a message whose nudge was lost.
-func (s *session) checkCounter(ctx context.Context) {
-	counted, err := s.counter.Load(ctx)
-	if err == nil {
-		s.counted = counted
-	}
-	if counted.Version >= s.turn.Position() {
-		s.turn.Recheck()
-	}
-}
-
 // cancel waits for the model to return, so that two calls never overlap and
 // the tokens of this one are recorded.
-func (s *session) cancel() {
-	s.turn.Cancelling()
-	s.call.claims.end()
-	s.returned(s.call.stop(s.w.expired), true)
+func (h *holder) cancel() {
+	h.decider.Cancelling()
+	h.call.claims.end()
+	h.returned(h.call.stop(h.w.expired), true)
 }
 
-func (s *session) returned(res result[Answer], cancelled bool) {
+func (h *holder) returned(res result[Answer], cancelled bool) {
 	answer := answerOf(res, cancelled)
-	countTokens(s.w.Metrics.Tokens, answer.Usage)
+	countTokens(h.w.Metrics.Tokens, answer.Usage)
 	if answer.Error != "" {
-		s.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
-		s.w.Logger.Warn("a model call failed", "conversation", s.key, "error", answer.Error)
+		h.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
+		h.w.Logger.Warn("a model call failed", "conversation", h.key, "error", answer.Error)
 	}
 	if !answer.Cancelled {
-		answer.Evidence = s.call.ticket.Report(paceResultOf(answer))
+		answer.Evidence = h.call.ticket.Report(paceResultOf(answer))
 	}
-	s.endCall()
-	s.turn.Returned(answer, s.w.Store.Now())
+	h.endCall()
+	h.decider.Returned(answer, h.w.Store.Now())
 }
 
 func answerOf(res result[Answer], cancelled bool) turn.Answer {
@@ -168,17 +157,17 @@ func paceResultOf(answer turn.Answer) pace.Result {
 }
 
 // endCall lets a call that ignores its context keep its ticket, so that CONCURRENCY holds all the same.
-func (s *session) endCall() {
-	if s.call != nil {
-		s.call.claims.end()
-		s.call.cancel()
-		s.call.afterExit(s.call.ticket.Release)
-		s.call = nil
+func (h *holder) endCall() {
+	if h.call != nil {
+		h.call.claims.end()
+		h.call.cancel()
+		h.call.afterExit(h.call.ticket.Release)
+		h.call = nil
 	}
 }
 
-func (s *session) tell(step turn.Verdict) {
-	s.call.verdict <- step.Fresh
-	s.call.verdict = nil
-	s.turn.Told()
+func (h *holder) tell(step turn.Verdict) {
+	h.call.verdict <- step.Fresh
+	h.call.verdict = nil
+	h.decider.Told()
 }

@@ -28,7 +28,6 @@ type mailbox struct {
 	wake        chan struct{}
 	nudged      atomic.Bool
 	redelivered atomic.Bool
-	counted     atomic.Uint64 // a version that the counter has reached
 }
 
 func newInbox() *inbox { return &inbox{mailboxes: map[names.Key]*mailbox{}} }

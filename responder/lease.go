@@ -16,7 +16,7 @@ type lease struct {
 	lost chan struct{}
 
 	mu       sync.Mutex // held through a write, which a Cell needs
-	cell     *kv.Cell[kv.Lease]
+	cell     cell[kv.Lease]
 	renewal  *time.Timer
 	released bool
 
@@ -25,8 +25,8 @@ type lease struct {
 }
 
 // takeLease returns a lease, or else when the other holder's expires.
-func takeLease(ctx context.Context, w *worker, cell *kv.Cell[kv.Lease]) (*lease, time.Time, error) {
-	l := &lease{w: w, cell: cell, lost: make(chan struct{})}
+func takeLease(ctx context.Context, w *worker, key cell[kv.Lease]) (*lease, time.Time, error) {
+	l := &lease{w: w, cell: key, lost: make(chan struct{})}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	value, err := l.extend(ctx)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 

@@ -10,19 +10,21 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
-	"github.com/turngate/turngate/internal/feed"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/responder/internal/pace"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
-// Options wire a worker. Package pipeline fills them in; a bot sets pipeline.Config instead.
+// Options wire a worker.
+//
+// Deprecated: Only package pipeline can fill them in. Set pipeline.Config instead.
 type Options struct {
 	Store   *store.Store
 	Metrics *metrics.Metrics
@@ -48,36 +50,41 @@ type Options struct {
 // worker is what the conversations of one process share.
 type worker struct {
 	Options
+	ports
 	id        string
 	policy    turn.Policy
-	conn      *nats.Conn
-	reader    *journal.Reader
-	writer    journal.Writer
 	feed      feed.Feed
 	receivers []namedReceiver
 	inbox     *inbox
-	crew      *crew
+	peers     *peers
 	drafts    drafts
-	bookmarks recent.Map[bookmark]
+	revisions recent.Map[revisions]
 	queue     *pace.Queue
 	complaint rate.Sometimes
 
 	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
-	draining, expired <-chan struct{}
+	draining <-chan struct{}
+	expired  chan struct{}
 }
 
 // Run works on turns until ctx ends. Calls under way then get DrainTimeout to
 // finish, and what is left is handed to other workers.
+//
+// Deprecated: Only package pipeline can fill in the options. Use pipeline.Run or pipeline.Start.
 func Run(ctx context.Context, options Options) error {
+	reader, err := journal.NewReader(options.Store.JetStream().Conn(), options.Store.Namespace())
+	if err != nil {
+		return fmt.Errorf("subscribe to reads: %w", err)
+	}
+	defer reader.Close()
+	return newWorker(options, portsOf(options.Store, reader)).run(ctx)
+}
+
+func (w *worker) run(ctx context.Context) error {
 	halt, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	expired := make(chan struct{})
-	w, err := newWorker(options, ctx.Done(), expired)
-	if err != nil {
-		return err
-	}
-	defer w.reader.Close()
-	leave, err := w.crew.join(listener{
+	w.draining = ctx.Done()
+	leave, err := w.peers.join(listener{
 		input: func(in input) { w.accept(halt, in) },
 		claim: func(msg *nats.Msg) { w.answerClaim(halt, msg) },
 		news:  w.inbox.nudge,
@@ -88,15 +95,14 @@ func Run(ctx context.Context, options Options) error {
 	defer leave()
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { w.keepAlive(halt) })
-	upkeep.Go(func() { w.keepCounting(halt) })
 	upkeep.Go(func() { w.showPace(halt) })
 
 	w.Logger.Debug("worker started", "worker", w.id)
-	context.AfterFunc(ctx, w.crew.retire)
+	context.AfterFunc(ctx, w.peers.retire)
 	w.consume(ctx, func(in input) { w.accept(halt, in) })
 
 	w.inbox.close()
-	defer time.AfterFunc(w.DrainTimeout, func() { close(expired) }).Stop()
+	defer time.AfterFunc(w.DrainTimeout, func() { close(w.expired) }).Stop()
 	defer time.AfterFunc(w.DrainTimeout+limits.NATSTimeout, stop).Stop()
 	w.inbox.wait()
 	stop()
@@ -104,30 +110,25 @@ func Run(ctx context.Context, options Options) error {
 	return nil
 }
 
-func newWorker(o Options, draining, expired <-chan struct{}) (*worker, error) {
+func newWorker(o Options, p ports) *worker {
 	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
-	reader, err := journal.NewReader(conn, namespace)
-	if err != nil {
-		return nil, fmt.Errorf("subscribe to reads: %w", err)
-	}
 	w := &worker{
-		Options: o, id: names.NewWorker(), conn: conn, reader: reader, draining: draining, expired: expired,
+		Options: o, ports: p, id: names.NewWorker(), expired: make(chan struct{}),
 		policy: turn.Policy{
 			Quiet: o.Quiet, MaxWait: o.MaxWait, MaxDiscards: o.MaxDiscards,
 			ModelAttempts: o.ModelAttempts, DeliveryRetryFor: o.DeliveryRetryFor, Speculate: o.Speculate, PromptBytes: o.PromptBytes,
 			ModelRetryFor: o.ModelRetryFor, LastResort: o.LastResort, History: ledger.Budget{Lines: o.HistoryLines, Bytes: o.HistoryBytes},
 		},
-		writer:    journal.Writer{JetStream: o.Store.JetStream(), Namespace: namespace},
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
-		bookmarks: recent.Map[bookmark]{Keep: limits.LeaseTTL / 2, Room: limits.Bookmarks},
+		revisions: recent.Map[revisions]{Keep: limits.LeaseTTL / 2, MaxKeys: limits.KnownRevisions},
 		queue:     pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}
 	w.receivers = w.orderReceivers()
-	w.crew = newCrew(conn, namespace, w.id, 2*w.pulse())
-	return w, nil
+	w.peers = newPeers(conn, namespace, w.id, 2*w.pulse())
+	return w
 }
 
 // pulse is how often a worker shows that it is alive, to NATS and to other workers.
@@ -139,8 +140,8 @@ func (w *worker) keepAlive(ctx context.Context) {
 	for {
 		select {
 		case now := <-ticker.C:
-			w.crew.greet()
-			answer(w.conn, w.inbox.overdue(now, w.pulse()), inProgress)
+			w.peers.greet()
+			answer(w.acks, w.inbox.overdue(now, w.pulse()), inProgress)
 		case <-ctx.Done():
 			return
 		}
@@ -151,7 +152,7 @@ func (w *worker) keepAlive(ctx context.Context) {
 // while the conversation has unacknowledged messages here.
 func (w *worker) accept(ctx context.Context, in input) {
 	if !w.inbox.add(in, func(held *mailbox) { newConversation(w, in.Key, held).run(ctx) }) && closed(w.draining) {
-		answer(w.conn, []input{in}, redeliverAfter(0))
+		answer(w.acks, []input{in}, redeliverAfter(0))
 	}
 }
 

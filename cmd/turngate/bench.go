@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/internal/bench"
+	"github.com/turngate/turngate/cmd/turngate/internal/bench"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/pipeline"

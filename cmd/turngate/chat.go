@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/internal/chat"
-	"github.com/turngate/turngate/internal/client"
+	"github.com/turngate/turngate/cmd/turngate/internal/chat"
+	"github.com/turngate/turngate/cmd/turngate/internal/client"
 )
 
 func chatCommand() *cobra.Command {

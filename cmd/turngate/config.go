@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/internal/client"
-	"github.com/turngate/turngate/internal/settings"
-	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/cmd/turngate/internal/settings"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/pipeline"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
-	"github.com/turngate/turngate/internal/ops"
-	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 const cellWidth = 100

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/internal/demo"
+	"github.com/turngate/turngate/cmd/turngate/internal/demo"
 	"github.com/turngate/turngate/pipeline"
 )
 

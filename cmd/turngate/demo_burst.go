@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/cmd/turngate/internal/demo"
 	"github.com/turngate/turngate/ingest"
-	"github.com/turngate/turngate/internal/demo"
 	"github.com/turngate/turngate/pipeline"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 func docCommand() *cobra.Command {

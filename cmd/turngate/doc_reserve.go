@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 func docReserve() *cobra.Command {

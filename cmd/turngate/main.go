@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/problem"
-	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 func main() {

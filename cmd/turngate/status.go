@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ops"
+	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 func statusCommand() *cobra.Command {
@@ -66,7 +66,7 @@ type build struct {
 
 // thisBuild has the tag or the commit that Go stamped into the binary.
 func thisBuild() build {
-	b := build{Version: "(devel)", Go: runtime.Version(), Format: journal.Format}
+	b := build{Version: "(devel)", Go: runtime.Version(), Format: stream.Format}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		b.Version = info.Main.Version
 	}

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
-	"github.com/turngate/turngate/internal/recent"
 	"github.com/turngate/turngate/responder"
 )
 

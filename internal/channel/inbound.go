@@ -1,16 +1,15 @@
 package channel
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
+	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/text"
 )
 
 // What becomes of an event, beside the kinds that are not input.
@@ -70,36 +69,27 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 }
 
 func (l *Link) write(ctx context.Context, conversation string, e Event) (result string, err error) {
-	writes := l.policy.writes(l.traits.Name, e, time.Now())
-	key, invalid := names.KeyOf(conversation)
-	for _, w := range writes {
-		invalid = cmp.Or(invalid, w.validate())
-	}
-	if invalid != nil || e.Chat == "" || e.Message == "" {
+	if e.Chat == "" || e.Message == "" {
 		return l.take(ctx, Event{Kind: Malformed})
 	}
-	repeated := false
-	for _, w := range writes {
+	var ack intake.Ack
+	for _, w := range l.policy.writes(l.traits.Name, e, time.Now()) {
 		if w.message != nil {
-			_, repeated, err = l.log.AddMessage(ctx, key, *w.message)
+			ack, err = l.intake.Message(ctx, conversation, *w.message)
 		} else {
-			repeated, err = l.log.AddControlOnce(ctx, key, w.control, w.once)
+			ack, err = l.intake.ControlOnce(ctx, conversation, w.control, w.once)
+		}
+		if errors.Is(err, intake.ErrInvalid) || errors.Is(err, intake.ErrTooLarge) {
+			return l.take(ctx, Event{Kind: Malformed})
 		}
 		if err != nil {
 			return "", err
 		}
 	}
-	if repeated {
+	if ack.Duplicate {
 		return duplicate, nil
 	}
 	return stored, nil
-}
-
-func (w write) validate() error {
-	if w.message != nil {
-		return cmp.Or(w.message.Validate(), w.message.CheckSize())
-	}
-	return w.control.Validate()
 }
 
 func (l *Link) count(result string) {

@@ -1,24 +1,16 @@
 package channel
 
 import (
-	"context"
 	"log/slog"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
-	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/recent"
 )
-
-// Log is where a link stores input.
-type Log interface {
-	AddMessage(ctx context.Context, key names.Key, m journal.Message) (seq uint64, duplicate bool, err error)
-	AddControlOnce(ctx context.Context, key names.Key, c journal.Control, id string) (duplicate bool, err error)
-}
 
 // Policy is the settings of one channel.
 type Policy struct {
@@ -41,7 +33,7 @@ type Link struct {
 	channel Channel
 	traits  Traits
 	policy  Policy
-	log     Log
+	intake  *intake.Intake
 	metrics *metrics.Metrics
 	logger  *slog.Logger
 
@@ -53,14 +45,14 @@ type Link struct {
 }
 
 // NewLink starts nothing: requests, turns and [Link.Poll] drive it.
-func NewLink(channel Channel, policy Policy, log Log, metrics *metrics.Metrics, logger *slog.Logger) *Link {
+func NewLink(channel Channel, policy Policy, in *intake.Intake, metrics *metrics.Metrics, logger *slog.Logger) *Link {
 	traits := channel.Traits()
 	logger = logger.With("channel", traits.Name)
 	if policy.DedupeWindow < traits.Retries {
 		logger.Warn("the service retries for longer than TURNGATE_DEDUPE_WINDOW, so a late retry may be answered again", "retries", traits.Retries)
 	}
 	return &Link{
-		channel: channel, traits: traits, policy: policy, log: log, metrics: metrics, logger: logger,
+		channel: channel, traits: traits, policy: policy, intake: in, metrics: metrics, logger: logger,
 		sends:   rate.NewLimiter(rate.Limit(traits.Rate), 1),
 		paces:   recent.Map[pacing]{Keep: limits.LoopWindow},
 		typed:   recent.Map[time.Time]{Keep: traits.TypingEvery},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -61,10 +60,7 @@ func (l *Link) breakLoop(ctx context.Context, turn responder.Turn) (looping bool
 	if !tooFast {
 		return true, nil
 	}
-	key, err := names.KeyOf(turn.Conversation)
-	if err == nil {
-		why := "so many turns look like a loop between bots"
-		_, err = l.log.AddControlOnce(ctx, key, journal.Control{Kind: journal.PauseControl, For: limits.LoopPause.String(), Text: why}, turn.ID)
-	}
+	pause := journal.Control{Kind: journal.PauseControl, For: limits.LoopPause.String(), Text: "so many turns look like a loop between bots"}
+	_, err = l.intake.ControlOnce(ctx, turn.Conversation, pause, turn.ID)
 	return true, err
 }

@@ -25,11 +25,11 @@ func (l *Link) Split(reply responder.Reply) []string {
 // Receive sends one piece of a reply.
 func (l *Link) Receive(ctx context.Context, piece responder.Reply) error {
 	to, _ := l.traits.address(piece.Conversation)
-	if err := l.awaitTurn(ctx, to.Chat); err != nil {
+	if err := l.awaitPace(ctx, to.Chat); err != nil {
 		return err
 	}
 	var refusal *Refusal
-	defer func() { l.endTurn(to.Chat, refusal) }()
+	defer func() { l.finishSend(to.Chat, refusal) }()
 	if l.sends.Wait(ctx) != nil {
 		return journal.ErrNotYet
 	}
@@ -64,9 +64,9 @@ func (p *pacing) delay(until time.Time, throttled bool) {
 	}
 }
 
-// awaitTurn waits out a short delay, and leaves a long one to the retry. Its
+// awaitPace waits out a short delay, and leaves a long one to the retry. Its
 // error is never the context's, which would read as a send with no known result.
-func (l *Link) awaitTurn(ctx context.Context, chat string) error {
+func (l *Link) awaitPace(ctx context.Context, chat string) error {
 	for patience := time.Now().Add(limits.PaceWait); ; {
 		now := time.Now()
 		var wait time.Duration
@@ -85,8 +85,8 @@ func (l *Link) awaitTurn(ctx context.Context, chat string) error {
 	}
 }
 
-// endTurn counts from the end of a send, since the service may have seen it that late.
-func (l *Link) endTurn(chat string, refusal *Refusal) {
+// finishSend counts from the end of a send, since the service may have seen it that late.
+func (l *Link) finishSend(chat string, refusal *Refusal) {
 	now, wait := time.Now(), l.traits.Pace(chat)
 	throttled := refusal != nil && refusal.Wait > 0
 	if throttled {

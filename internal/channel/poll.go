@@ -6,45 +6,45 @@ import (
 	"sync"
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/kv"
 )
 
 var pollBackoff = backoff.Curve{First: 250 * time.Millisecond, Longest: 30 * time.Second}
 
-// Seat is the lease that makes one worker the poller.
-type Seat struct {
-	Lease  *kv.Cell[kv.Lease]
+// PollerLease is the lease that makes one worker the poller.
+type PollerLease struct {
+	Cell   *kv.Cell[kv.Lease]
 	Worker string
 	TTL    time.Duration
 	Now    func() time.Time
 }
 
 // take takes or renews the lease, and reports whether this worker has it.
-func (s Seat) take(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, s.TTL/2)
+func (p PollerLease) take(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, p.TTL/2)
 	defer cancel()
-	lease, err := s.Lease.Change(ctx, func(current kv.Lease) (kv.Lease, bool) { return current.Take(s.Worker, s.Now(), s.TTL) })
-	return err == nil && lease.Holder == s.Worker
+	lease, err := p.Cell.Change(ctx, func(current kv.Lease) (kv.Lease, bool) { return current.Take(p.Worker, p.Now(), p.TTL) })
+	return err == nil && lease.Holder == p.Worker
 }
 
-func (s Seat) leave(ctx context.Context) {
-	_, _ = s.Lease.Change(context.WithoutCancel(ctx), func(current kv.Lease) (kv.Lease, bool) { return current.Release(s.Worker, s.Now()) })
+func (p PollerLease) leave(ctx context.Context) {
+	_, _ = p.Cell.Change(context.WithoutCancel(ctx), func(current kv.Lease) (kv.Lease, bool) { return current.Release(p.Worker, p.Now()) })
 }
 
-// Poll asks for events whenever this worker has the seat, until ctx ends or the
+// Poll asks for events whenever this worker has the lease, until ctx ends or the
 // service refuses for good. It returns at once for a channel that has a webhook.
-func (l *Link) Poll(ctx context.Context, seat Seat) {
+func (l *Link) Poll(ctx context.Context, lease PollerLease) {
 	poller, ok := l.channel.(Poller)
 	if !ok {
 		return
 	}
-	defer seat.leave(ctx)
-	for wait := time.Duration(0); sleep(ctx, wait); wait = seat.TTL / 4 {
-		if !seat.take(ctx) {
+	defer lease.leave(ctx)
+	for wait := time.Duration(0); sleep(ctx, wait); wait = lease.TTL / 4 {
+		if !lease.take(ctx) {
 			continue
 		}
-		if err := l.pollWhileSeated(ctx, poller, seat); err != nil {
+		if err := l.pollWhileHolding(ctx, poller, lease); err != nil {
 			l.logger.Error("stopped polling; mend this, and restart", "error", err)
 			l.metrics.PollerStopped.WithLabelValues(l.traits.Name).Set(1)
 			return
@@ -52,17 +52,17 @@ func (l *Link) Poll(ctx context.Context, seat Seat) {
 	}
 }
 
-// pollWhileSeated needs no stored offset: the service sends again whatever is
+// pollWhileHolding needs no stored offset: the service sends again whatever is
 // unconfirmed, and what was stored is then a duplicate.
-func (l *Link) pollWhileSeated(ctx context.Context, poller Poller, seat Seat) error {
+func (l *Link) pollWhileHolding(ctx context.Context, poller Poller, lease PollerLease) error {
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	renewing.Go(func() {
 		defer cancel()
-		for sleep(ctx, seat.TTL/4) {
-			if !seat.take(ctx) {
+		for sleep(ctx, lease.TTL/4) {
+			if !lease.take(ctx) {
 				return
 			}
 		}

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/text"
 )
 
 // origin is the metadata of a message from a channel. It holds no URL and no token.
@@ -77,6 +78,6 @@ func (p Policy) message(channel string, e Event) journal.Message {
 		}
 		m.Attachments, from.Files = append(m.Attachments, attachment), append(from.Files, file.ID)
 	}
-	m.Metadata, _ = journal.Marshal(from) // It has only strings.
+	m.Metadata, _ = jsontext.Marshal(from) // It has only strings.
 	return m
 }

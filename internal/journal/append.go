@@ -4,76 +4,60 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
-// Writer appends to the streams of one namespace.
-type Writer struct {
+// Log is the conversations of one namespace, with their replies and failures.
+type Log struct {
 	JetStream jetstream.JetStream
 	Namespace names.Namespace
 }
 
-// AddMessage stores m, unless its id was stored before.
-func (w Writer) AddMessage(ctx context.Context, key names.Key, m Message) (seq uint64, duplicate bool, err error) {
-	msg := &nats.Msg{Subject: w.Namespace.Chat(key)}
-	if m.ID != "" {
-		msg.Header = nats.Header{jetstream.MsgIDHeader: {dedupeID(key, m.ID)}}
-	}
-	if msg.Data, err = Marshal(m); err != nil {
-		return 0, false, err
-	}
-	ack, err := Publish(ctx, w.JetStream, msg)
-	return ack.Sequence, ack.Duplicate, err
-}
-
-// AddControl stores c.
-func (w Writer) AddControl(ctx context.Context, key names.Key, c Control) (uint64, error) {
-	ack, err := w.add(ctx, key, c, nil)
-	return ack.Sequence, err
-}
-
-// AddControlOnce stores c, unless a control with that id was stored before.
-func (w Writer) AddControlOnce(ctx context.Context, key names.Key, c Control, id string) (duplicate bool, err error) {
-	// No key has a dot, so this is no message's id. The digest fits a header whatever the id is.
-	ack, err := w.add(ctx, key, c, nats.Header{jetstream.MsgIDHeader: {fmt.Sprintf("%s.%x", key, sha256.Sum224([]byte(id)))}})
-	return ack.Duplicate, err
-}
-
-func (w Writer) add(ctx context.Context, key names.Key, body Body, condition nats.Header) (jetstream.PubAck, error) {
+// Encode returns a message or a control as it is stored. If once is not empty,
+// NATS stores only the first entry that has it. For a message, that is its id.
+func (l Log) Encode(key names.Key, body Body, once string) (*nats.Msg, error) {
 	header, data, err := encode(body)
-	if err != nil {
-		return jetstream.PubAck{}, err
+	if _, isMessage := body.(Message); isMessage && once != "" {
+		header.Set(jetstream.MsgIDHeader, dedupeID(key, once))
+	} else if once != "" {
+		// No key has a dot, so this is no message's id. The digest fits a header whatever the text is.
+		header.Set(jetstream.MsgIDHeader, fmt.Sprintf("%s.%x", key, sha256.Sum224([]byte(once))))
 	}
-	maps.Copy(header, condition)
-	return Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Chat(key), Header: header, Data: data})
+	return &nats.Msg{Subject: l.Namespace.Chat(key), Header: header, Data: data}, err
 }
 
 // Remembers reports whether a message with that id was stored within the dedupe window, and is still there.
-func (w Writer) Remembers(ctx context.Context, key names.Key, id string) (bool, error) {
-	seq, err := LookUp(ctx, w.JetStream, w.Namespace.Chat(key), dedupeID(key, id))
+func (l Log) Remembers(ctx context.Context, key names.Key, id string) (bool, error) {
+	seq, err := stream.LookUp(ctx, l.JetStream, l.Namespace.Chat(key), dedupeID(key, id))
 	if seq == 0 {
 		return false, err
 	}
-	stored, err := AskLeader(ctx, w.JetStream.Conn(), w.Namespace.ChatStream(), Query{Seq: seq})
+	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.ChatStream(), stream.Query{Seq: seq})
 	return stored.Seq > 0, err
 }
 
 // Append stores an entry on condition that after is the conversation's last one.
-func (w Writer) Append(ctx context.Context, key names.Key, body Body, after uint64) (uint64, error) {
-	ack, err := w.add(ctx, key, body, nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)}})
+func (l Log) Append(ctx context.Context, key names.Key, body Body, after uint64) (uint64, error) {
+	msg, err := l.Encode(key, body, "")
+	if err != nil {
+		return 0, err
+	}
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
+	ack, err := stream.Publish(ctx, l.JetStream, msg)
 	return ack.Sequence, err
 }
 
 // AddReply stores a reply on the reply stream, once for each id.
-func (w Writer) AddReply(ctx context.Context, key names.Key, id string, reply []byte) error {
+func (l Log) AddReply(ctx context.Context, key names.Key, id string, reply []byte) error {
 	header := nats.Header{jetstream.MsgIDHeader: {id}}
-	_, err := Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.Reply(key), Header: header, Data: reply})
+	_, err := stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.Reply(key), Header: header, Data: reply})
 	return err
 }
 
@@ -99,18 +83,18 @@ type Failure struct {
 }
 
 // AddFailure stores f, once for each outcome.
-func (w Writer) AddFailure(ctx context.Context, key names.Key, f Failure) error {
-	f.Format, f.Conversation = BaseFormat, key.Conversation()
-	data, err := Marshal(f)
+func (l Log) AddFailure(ctx context.Context, key names.Key, f Failure) error {
+	f.Format, f.Conversation = stream.BaseFormat, key.Conversation()
+	data, err := jsontext.Marshal(f)
 	if err != nil {
 		return err
 	}
-	_, err = Publish(ctx, w.JetStream, &nats.Msg{
-		Subject: w.Namespace.Failure(key, strconv.FormatUint(f.Seq, 10)),
+	_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{
+		Subject: l.Namespace.Failure(key, strconv.FormatUint(f.Seq, 10)),
 		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {"0"}},
 		Data:    data,
 	})
-	if ErrorCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+	if stream.ErrorCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
 		return nil
 	}
 	return err

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/stream"
 )
 
 func TestDecodeMessages(t *testing.T) {
@@ -51,7 +53,7 @@ func TestDecodeJunkNamesTheCause(t *testing.T) {
 }
 
 func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
-	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, FormatHeader: {"3"}}, []byte("{}")); !errors.Is(err, ErrNewerFormat) {
+	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, stream.FormatHeader: {"3"}}, []byte("{}")); !errors.Is(err, stream.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -119,8 +121,8 @@ func TestAnEntryHasTheOldestFormatThatReadsItRightly(t *testing.T) {
 	} {
 		for _, body := range bodies {
 			header, data, _ := encode(body)
-			if got, err := Decode("ann", 7, header, data); header.Get(FormatHeader) != format || !reflect.DeepEqual(got, body) || err != nil {
-				t.Errorf("%+v has format %s, and reads as %+v, %v", body, header.Get(FormatHeader), got, err)
+			if got, err := Decode("ann", 7, header, data); header.Get(stream.FormatHeader) != format || !reflect.DeepEqual(got, body) || err != nil {
+				t.Errorf("%+v has format %s, and reads as %+v, %v", body, header.Get(stream.FormatHeader), got, err)
 			}
 		}
 	}

@@ -33,7 +33,7 @@ type Reason string
 const (
 	Superseded  Reason = "superseded"  // a newer message arrived
 	Early       Reason = "early"       // it was speculative, and a message arrived within its window
-	Edited      Reason = "edited"      // one of its messages was edited or deleted
+	Edited      Reason = "edited"      // a message in its prompt was edited or deleted, or the history was reset
 	Halted      Reason = "halted"      // the conversation was paused or stopped
 	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
 	Answered    Reason = "answered"    // another worker committed first

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
 // Anything can be published to a chat subject. What is taken for input must be valid, and read the same once stored again.
@@ -17,7 +19,7 @@ func FuzzDecode(f *testing.F) {
 		body, err := Decode("ann", 1, nats.Header{kindHeader: {kind}}, data)
 		switch body := body.(type) {
 		case Message:
-			stored, _ := Marshal(body)
+			stored, _ := jsontext.Marshal(body)
 			again, _ := Decode("ann", 2, nil, stored)
 			if m, _ := again.(Message); m.ID != body.ID || m.Text != body.Text || len(m.Attachments) != len(body.Attachments) {
 				t.Errorf("%+v reads as %+v", body, again)

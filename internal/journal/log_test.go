@@ -10,22 +10,25 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
-func openLog(t *testing.T) (Writer, *Reader) {
+func openLog(t *testing.T) (Log, *Reader) {
 	js := testkit.Connect(t, testkit.Server(t))
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}, AllowDirect: true})
 	testkit.OK(t, err)
 	reader, err := NewReader(js.Conn(), "t")
 	testkit.OK(t, err)
-	return Writer{JetStream: js, Namespace: "t"}, reader
+	return Log{JetStream: js, Namespace: "t"}, reader
 }
 
-func add(t *testing.T, w Writer, key names.Key, id string) uint64 {
-	seq, _, err := w.AddMessage(t.Context(), key, Message{ID: id, Text: "hi"})
+func add(t *testing.T, w Log, key names.Key, id string) uint64 {
+	msg, err := w.Encode(key, Message{ID: id, Text: "hi"}, id)
 	testkit.OK(t, err)
-	return seq
+	ack, err := stream.Publish(t.Context(), w.JetStream, msg)
+	testkit.OK(t, err)
+	return ack.Sequence
 }
 
 func TestReadPagesThroughOneConversation(t *testing.T) {
@@ -73,7 +76,7 @@ func TestReadWithAGapIsAnError(t *testing.T) {
 	whole := []*nats.Msg{entry("3", "0"), entry("5", "3"), entry("8", "5")}
 	for lost := range whole {
 		res := response{entries: slices.Delete(slices.Clone(whole), lost, lost+1), status: nats.Header{"Nats-Last-Sequence": {"8"}}}
-		if _, err := res.page("ann"); !errors.Is(err, errGap) {
+		if _, err := res.page("ann"); !errors.Is(err, stream.ErrGap) {
 			t.Errorf("without entry %d: %v", lost, err)
 		}
 	}
@@ -83,12 +86,12 @@ func TestAppendIsConditionalOnItsOwnConversation(t *testing.T) {
 	w, _ := openLog(t)
 	first, second := add(t, w, "ann", "a"), add(t, w, "ann", "b")
 	add(t, w, "bob", "a")
-	if _, err := w.Append(t.Context(), "ann", Outcome{}, first); !errors.Is(err, ErrRefused) {
+	if _, err := w.Append(t.Context(), "ann", Outcome{}, first); !errors.Is(err, stream.ErrRefused) {
 		t.Errorf("a stale append: %v", err)
 	}
 	_, err := w.Append(t.Context(), "ann", Outcome{}, second)
 	testkit.OK(t, err)
-	if _, err := w.Append(t.Context(), "ann", Outcome{}, second); !errors.Is(err, ErrRefused) {
+	if _, err := w.Append(t.Context(), "ann", Outcome{}, second); !errors.Is(err, stream.ErrRefused) {
 		t.Errorf("a second append: %v", err)
 	}
 }

@@ -3,17 +3,16 @@ package journal
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -79,22 +78,7 @@ func parseObject[T any](data []byte, into *T, example string) error {
 	if _, broken := errors.AsType[*json.SyntaxError](err); broken {
 		return fmt.Errorf("%w (%w); send one like %s", errNotJSON, err, example)
 	}
-	return DescribeJSONError(err)
-}
-
-// DescribeJSONError rewords an error about a field in terms of JSON, not of Go.
-func DescribeJSONError(err error) error {
-	if _, bad := errors.AsType[base64.CorruptInputError](err); bad {
-		return fmt.Errorf("an attachment's data is not base64 (%w); encode it so", err)
-	}
-	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok || wrong.Field == "" {
-		return err
-	}
-	want := cmp.Or(map[reflect.Kind]string{
-		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "an object",
-	}[wrong.Type.Kind()], "a whole number")
-	return fmt.Errorf("the field %q is a JSON %s; send it as %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value, want)
+	return jsontext.Describe(err)
 }
 
 // ID is a message id in JSON, where it may be a string or a whole number.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // ModelStatus says why a worker holds calls to its model back. Workers with such
@@ -26,18 +28,18 @@ type ModelStatus struct {
 const modelStatusLasts = 10 * time.Second
 
 // SetModelStatus replaces the status.
-func (w Writer) SetModelStatus(ctx context.Context, status ModelStatus) error {
-	data, err := Marshal(status)
+func (l Log) SetModelStatus(ctx context.Context, status ModelStatus) error {
+	data, err := jsontext.Marshal(status)
 	if err == nil {
-		_, err = Publish(ctx, w.JetStream, &nats.Msg{Subject: w.Namespace.BucketKey("timers", names.ModelStatus), Data: data})
+		_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.BucketKey("timers", names.ModelStatus), Data: data})
 	}
 	return err
 }
 
 // ModelStatus returns the status, which is zero if no worker has given one lately.
-func (w Writer) ModelStatus(ctx context.Context) (status ModelStatus, err error) {
-	query := Query{LastFor: w.Namespace.BucketKey("timers", names.ModelStatus)}
-	stored, err := AskLeader(ctx, w.JetStream.Conn(), w.Namespace.BucketStream("timers"), query)
+func (l Log) ModelStatus(ctx context.Context) (status ModelStatus, err error) {
+	query := stream.Query{LastFor: l.Namespace.BucketKey("timers", names.ModelStatus)}
+	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.BucketStream("timers"), query)
 	if err == nil && time.Since(stored.Time) < modelStatusLasts {
 		err = json.Unmarshal(stored.Data, &status)
 	}

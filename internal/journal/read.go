@@ -12,8 +12,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 const (
@@ -28,6 +30,8 @@ const (
 	statusEndOfPage   = "204"
 	statusNotFound    = "404"
 )
+
+var replicaBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
 
 // ErrNotFound means that the replica that answered has no such entry.
 var ErrNotFound = errors.New("no such entry")
@@ -74,7 +78,7 @@ type Page struct {
 func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, error) {
 	res, err := r.request(ctx, key, from)
 	if err != nil {
-		return Page{}, Translate(err)
+		return Page{}, stream.Translate(err)
 	}
 	switch status := res.status.Get(statusHeader); status {
 	case statusNotFound:
@@ -88,13 +92,13 @@ func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, er
 
 // Walk visits every entry that a conversation had when the call began, and
 // perhaps later ones. Unlike a read it is never old, since it asks the leader where to end.
-func (w Writer) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
-	conn := w.JetStream.Conn()
-	last, err := AskLeader(ctx, conn, w.Namespace.ChatStream(), Query{LastFor: w.Namespace.Chat(key)})
+func (l Log) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
+	conn := l.JetStream.Conn()
+	last, err := stream.AskLeader(ctx, conn, l.Namespace.ChatStream(), stream.Query{LastFor: l.Namespace.Chat(key)})
 	if err != nil {
 		return err
 	}
-	r, err := NewReader(conn, w.Namespace)
+	r, err := NewReader(conn, l.Namespace)
 	if err != nil {
 		return err
 	}
@@ -105,7 +109,7 @@ func (w Writer) Walk(ctx context.Context, key names.Key, visit func(Entry)) erro
 			if stalls++; stalls == walkStalls {
 				return errors.New("a replica is too far behind")
 			}
-			err = inFlightBackoff.Sleep(ctx, stalls)
+			err = replicaBackoff.Sleep(ctx, stalls)
 		}
 		if err != nil {
 			return err
@@ -124,7 +128,7 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 	defer cancel()
 	msg, err := r.conn.RequestWithContext(ctx, r.subject(), fmt.Appendf(nil, `{"seq":%d}`, seq))
 	if err != nil {
-		return Entry{}, Translate(err)
+		return Entry{}, stream.Translate(err)
 	}
 	if added(msg.Header, jetstream.SubjectHeader) != r.namespace.Chat(key) {
 		return Entry{}, ErrNotFound
@@ -197,7 +201,7 @@ func (res *response) page(key names.Key) (Page, error) {
 	previous := "0"
 	for _, msg := range res.entries {
 		if added(msg.Header, jetstream.LastSequenceHeader) != previous {
-			return Page{}, errGap
+			return Page{}, stream.ErrGap
 		}
 		entry, err := decodeDirect(key, msg)
 		if err != nil {
@@ -206,12 +210,10 @@ func (res *response) page(key names.Key) (Page, error) {
 		page.Entries, previous = append(page.Entries, entry), added(msg.Header, jetstream.SequenceHeader)
 	}
 	if res.status.Get(jetstream.LastSequenceHeader) != previous {
-		return Page{}, errGap
+		return Page{}, stream.ErrGap
 	}
 	return page, nil
 }
-
-var errGap = errors.New("part of a read was lost on the way")
 
 func decodeDirect(key names.Key, msg *nats.Msg) (Entry, error) {
 	seq, seqErr := strconv.ParseUint(added(msg.Header, jetstream.SequenceHeader), 10, 64)

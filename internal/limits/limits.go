@@ -74,8 +74,8 @@ const (
 const (
 	// Conversations is how many have work in one worker's memory. The rest wait on the consumer.
 	Conversations = 20_000
-	// Bookmarks is how many idle conversations a worker remembers the revisions of, at least, and half of at most.
-	Bookmarks = 10_000
+	// KnownRevisions is how many idle conversations a worker remembers the revisions of, at least, and half of at most.
+	KnownRevisions = 10_000
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
 	// ModelRetryAfter is the longest Retry-After that a turn waits out when MODEL_RETRY_FOR is 0; a longer one fails it.
@@ -164,6 +164,6 @@ const (
 	NATSTimeout = 2 * time.Second
 	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
 	StoragePercent = 90
-	// OutcomeRoom is set aside for each pending message's outcome, beside room for a full history.
-	OutcomeRoom = 8 << 10
+	// OutcomeBytes is set aside for each pending message's outcome, beside a full history.
+	OutcomeBytes = 8 << 10
 )

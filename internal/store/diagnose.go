@@ -7,8 +7,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Errors from the server that the jetstream package has no name for.
@@ -44,7 +44,7 @@ func fixFor(err error) string {
 		codeReplicasNotSupported:                         "set TURNGATE_REPLICAS=1, or use a cluster",
 		codeSubjectOverlap:                               "choose another TURNGATE_NAMESPACE",
 		codeMemoryExceeded:                               "allow the account memory storage, for timers and leases",
-	}[journal.ErrorCode(err)]
+	}[stream.ErrorCode(err)]
 }
 
 // checkServer refuses a server on which turns would fail later, and less clearly.

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 var errNoLeader = errors.New("it has no leader")
@@ -31,7 +31,7 @@ func (c Config) streams() []jetstream.StreamConfig {
 	for i := range streams {
 		s := &streams[i]
 		s.Replicas, s.Duplicates, s.Discard, s.AllowDirect = c.Replicas, c.DedupeWindow, jetstream.DiscardNew, true
-		s.Metadata = map[string]string{journal.FormatKey: strconv.Itoa(journal.BaseFormat)}
+		s.Metadata = map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)}
 	}
 	return streams
 }
@@ -55,11 +55,11 @@ func (s *Store) provideStream(ctx context.Context, want jetstream.StreamConfig, 
 }
 
 func compatible(have, want jetstream.StreamConfig) error {
-	switch format, _ := strconv.Atoi(have.Metadata[journal.FormatKey]); {
+	switch format, _ := strconv.Atoi(have.Metadata[stream.FormatKey]); {
 	case format == 0 || !slices.Equal(have.Subjects, want.Subjects):
 		return mistake("it exists, but was not made for this namespace; choose another TURNGATE_NAMESPACE")
-	case format > journal.Format:
-		return mistake(fmt.Sprintf("it has format %d, and this turngate reads up to %d; upgrade turngate", format, journal.Format))
+	case format > stream.Format:
+		return mistake(fmt.Sprintf("it has format %d, and this turngate reads up to %d; upgrade turngate", format, stream.Format))
 	}
 	return nil
 }

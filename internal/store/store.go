@@ -14,7 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
@@ -26,7 +27,7 @@ var (
 	surveyBackoff = backoff.Curve{First: 50 * time.Millisecond, Longest: 500 * time.Millisecond}
 
 	errAway = errors.New("NATS is not connected")
-	errFull = fmt.Errorf("storage is %d%% full, counting the room kept for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
+	errFull = fmt.Errorf("storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
 )
 
 // Config says what to create.
@@ -49,6 +50,7 @@ type Store struct {
 
 	mu      sync.RWMutex
 	latest  findings
+	charged int64 // since the latest survey began
 	trouble error // why the last survey failed
 }
 
@@ -99,11 +101,14 @@ func (s *Store) Run(ctx context.Context) error {
 }
 
 func (s *Store) refresh(ctx context.Context, starting bool) error {
-	found, err := s.survey(ctx, s.findings(), starting)
+	s.mu.RLock()
+	previous, measured := s.latest, s.charged
+	s.mu.RUnlock()
+	found, err := s.survey(ctx, previous, starting)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trouble = err; err == nil {
-		s.latest = found
+		s.latest, s.charged = found, max(s.charged-measured, 0)
 	}
 	return err
 }
@@ -121,29 +126,33 @@ func (s *Store) Ready() error {
 	switch {
 	case !s.js.Conn().IsConnected():
 		return errAway
-	case s.latest.room <= 0:
+	case s.latest.free <= s.charged:
 		return errFull
 	}
 	return s.trouble
 }
 
-// HasRoom returns why new input must be refused, or nil.
-func (s *Store) HasRoom() error {
-	if s.findings().room <= 0 {
+// Charge counts bytes that are about to be stored against what is free, or says why it cannot.
+// The next survey measures them.
+func (s *Store) Charge(bytes int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest.free <= s.charged {
 		return errFull
 	}
+	s.charged += int64(bytes)
 	return nil
 }
 
-// Spend counts bytes against the room that is left, until the next survey measures it.
-func (s *Store) Spend(bytes int) {
+// Refund undoes a charge for what was not stored after all.
+func (s *Store) Refund(bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.latest.room -= int64(bytes)
+	s.charged = max(s.charged-int64(bytes), 0)
 }
 
-// OutcomeRoom is the bytes that are set aside for each pending message's outcome.
-func (s *Store) OutcomeRoom() int { return s.config.HistoryBytes + limits.OutcomeRoom }
+// OutcomeBytes is what is set aside for each pending message's outcome.
+func (s *Store) OutcomeBytes() int { return s.config.HistoryBytes + limits.OutcomeBytes }
 
 // Now is the time by the clock that stamps the log, so that a worker whose own
 // clock is wrong still agrees on windows and leases.
@@ -152,14 +161,20 @@ func (s *Store) Now() time.Time { return time.Now().Add(s.findings().clockOffset
 // AckFloor is a recent ack floor of the consumer: no message up to it is unfinished.
 func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
 
+// Finished is the last entry of a conversation that its counter shows to be finished.
+func (s *Store) Finished(ctx context.Context, key names.Key) (uint64, error) {
+	counter, err := s.Buckets().Counter(string(key)).Load(ctx)
+	return counter.Through, err
+}
+
 // Buckets are the counters, timers and leases.
 func (s *Store) Buckets() *kv.Buckets { return s.findings().buckets }
 
-// CountersEpoch changes when that bucket is made anew, and its revisions start again.
-func (s *Store) CountersEpoch() int64 { return s.findings().countersBorn.UnixNano() }
-
 // Consumer is the durable consumer of the chat stream.
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }
+
+// Log is the conversations.
+func (s *Store) Log() journal.Log { return journal.Log{JetStream: s.js, Namespace: s.config.Namespace} }
 
 // JetStream is the connection's JetStream API.
 func (s *Store) JetStream() jetstream.JetStream { return s.js }

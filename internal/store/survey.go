@@ -14,12 +14,11 @@ import (
 
 // findings are what one survey learned.
 type findings struct {
-	buckets      *kv.Buckets
-	countersBorn time.Time
-	consumer     jetstream.Consumer
-	ackFloor     uint64
-	room         int64 // bytes, until new input is refused
-	clockOffset  time.Duration
+	buckets     *kv.Buckets
+	consumer    jetstream.Consumer
+	ackFloor    uint64
+	free        int64 // bytes, until new input is refused
+	clockOffset time.Duration
 }
 
 // survey finds or creates everything. Only a worker that is starting changes
@@ -30,7 +29,7 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
 	defer cancel()
-	found.room = math.MaxInt64
+	found.free = math.MaxInt64
 	for _, config := range s.config.streams() {
 		asked := time.Now()
 		info, err := s.provideStream(ctx, config, starting)
@@ -40,16 +39,11 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 		if config.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
 		}
-		found.room = min(found.room, room(info.State.Bytes, info.Config.MaxBytes))
+		found.free = min(found.free, free(info.State.Bytes, info.Config.MaxBytes))
 	}
 	if found.buckets, err = kv.Open(ctx, s.js, string(s.config.Namespace), s.config.Replicas); err != nil {
 		return found, err
 	}
-	counters, err := s.js.Stream(ctx, s.config.Namespace.BucketStream("counters"))
-	if err != nil {
-		return found, fmt.Errorf("counters: %w", err)
-	}
-	found.countersBorn = counters.CachedInfo().Created
 	if found.consumer, err = s.provideConsumer(ctx, starting); err != nil {
 		return found, fmt.Errorf("consumer: %w", err)
 	}
@@ -58,14 +52,14 @@ func (s *Store) survey(ctx context.Context, previous findings, starting bool) (f
 	if err != nil {
 		return found, fmt.Errorf("account: %w", err)
 	}
-	found.room = min(found.room, room(account.Store, account.Limits.MaxStore), room(account.Store, s.config.MaxBytes))
+	found.free = min(found.free, free(account.Store, account.Limits.MaxStore), free(account.Store, s.config.MaxBytes))
 	unfinished := found.consumer.CachedInfo()
-	found.room -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * int64(s.OutcomeRoom())
+	found.free -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * int64(s.OutcomeBytes())
 	return found, nil
 }
 
-// room is how much of a limit is left for new input. A limit that is not positive is none.
-func room(used uint64, limit int64) int64 {
+// free is how much of a limit is left for new input. A limit that is not positive is none.
+func free(used uint64, limit int64) int64 {
 	if limit <= 0 {
 		return math.MaxInt64
 	}

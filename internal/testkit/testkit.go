@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/embedded"
+	"github.com/turngate/turngate/internal/store/embedded"
 )
 
 // Patience is generous because it only delays a test that is about to fail.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/secret"
+	"github.com/turngate/turngate/internal/kit/secret"
 )
 
 // DefaultURL is the public API.

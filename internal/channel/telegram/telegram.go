@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/secret"
+	"github.com/turngate/turngate/internal/kit/secret"
 )
 
 // DefaultURL is the public API.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/text"
+	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // quoteBytes is how much a prompt gets of a message that was replied to.

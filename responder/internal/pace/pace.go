@@ -3,7 +3,7 @@ package pace
 import (
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 )
 

@@ -3,10 +3,11 @@ package sim
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -36,7 +37,7 @@ type conversation struct {
 
 // memory is what a worker forgets when it holds no more of a conversation's inputs.
 type memory struct {
-	turn      *turn.Turn
+	turn      *turn.Decider
 	counted   kv.Counter
 	window    kv.Timer
 	announced uint64
@@ -56,7 +57,16 @@ func (c *conversation) hop() {
 
 func change[T any](c *conversation, key *cell[T], change func(T) (T, bool)) (T, error) {
 	c.hop()
-	value, err := key.change(c.w.world, c.w.id, change)
+	value, err := key.change(c.w.world, c.w.id, func(value T) (T, bool) {
+		value, wanted := change(value)
+		if counter, ok := any(&value).(*kv.Counter); ok && counter.Outcome == 0 && counter.Token == "" {
+			counter.Token = strconv.FormatUint(c.w.rng.Uint64(), 36)
+		}
+		return value, wanted
+	})
+	if counter, ok := any(value).(kv.Counter); ok && err == nil && c.turn != nil {
+		c.turn.Counted(counter)
+	}
 	c.hop()
 	return value, err
 }
@@ -178,6 +188,7 @@ func (c *conversation) open(floor uint64, arrivals []turn.Arrival) (err error) {
 			return err
 		}
 	}
+	t.Counted(c.counted)
 	c.turn = t
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 )
 
 // planTalk plans bursts of input, and returns a time a little after the last.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -141,7 +142,7 @@ func (s *session) append(step turn.Append) error {
 	s.hop()
 	seq, err := s.publish(step)
 	if s.hop(); err != nil {
-		if s.turn.Recheck(); errors.Is(err, journal.ErrRefused) {
+		if s.turn.Recheck(); errors.Is(err, stream.ErrRefused) {
 			return s.stall()
 		}
 		return err
@@ -165,7 +166,7 @@ func (s *session) publish(step turn.Append) (uint64, error) {
 	}
 	seq, err := chat.storeIfLast(step.Record, step.After)
 	if err == nil && w.suffers(lostAck, w.id) {
-		return 0, pick(w.world, errTimeout, journal.ErrRefused) // A repeated request meets its own write.
+		return 0, pick(w.world, errTimeout, stream.ErrRefused) // A repeated request meets its own write.
 	}
 	return seq, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -59,7 +60,7 @@ func (c *chat) storeIfLast(record journal.Record, after uint64) (uint64, error) 
 		return c.store(record), nil
 	}
 	c.reach("refused", journal.KindOf(record))
-	return 0, journal.ErrRefused
+	return 0, stream.ErrRefused
 }
 
 func (c *chat) removeThrough(seq uint64) {

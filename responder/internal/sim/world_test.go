@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/internal/turn"
 )

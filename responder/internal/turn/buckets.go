@@ -43,7 +43,7 @@ func (p Policy) Reset(timer kv.Timer, counter kv.Counter, arrivals []Arrival) kv
 // Count brings a counter up to what the log says. It keeps what another worker
 // has put there that is newer. The counter lets later reads skip the outcome
 // that it names, so call Count only for an [Acknowledge] or a [Debounce].
-func (t *Turn) Count(counter kv.Counter) kv.Counter {
+func (t *Decider) Count(counter kv.Counter) kv.Counter {
 	last := t.log.Last
 	if counter.Outcome > last.Seq {
 		return counter
@@ -57,19 +57,22 @@ func (t *Turn) Count(counter kv.Counter) kv.Counter {
 	if counter.Version >= t.next {
 		counter.Pending++
 	}
-	if counter.Outcome == 0 && last.Seq > 0 && !t.vouches(counter) {
-		counter.Version = max(counter.Version, last.Seq) // So that no turn that is further behind vouches.
-		return counter
+	counter.Version = max(counter.Version, t.log.Newest)
+	if counter.Outcome > 0 || t.provedLast(counter) {
+		counter.Outcome = last.Seq
 	}
-	counter.Outcome, counter.Version = last.Seq, max(counter.Version, t.log.Newest)
+	if last.Seq > 0 {
+		counter.Token = "" // If the outcome is not named, a new token keeps a worker that is further behind from naming its own.
+	}
 	return counter
 }
 
-// vouches reports whether a counter that names no outcome may name this turn's
-// last. It may have been wiped, and if it then named an old outcome, a read from
-// the ack floor would miss a later one, with its history and its pause. So an
-// append must have proved the read current, and the counter must show no wipe,
-// no unread entry and no earlier doubt.
-func (t *Turn) vouches(counter kv.Counter) bool {
-	return t.appended && counter.Version > 0 && counter.Version < t.next && counter.Version != t.log.Last.Seq
+// provedLast reports whether a counter that names no outcome may name this one's last.
+// If it had been wiped and then named an old outcome, a read from the ack floor would miss a later
+// one, with its history and its pause. An append after the token was seen proves that there was none.
+func (t *Decider) provedLast(counter kv.Counter) bool {
+	return counter.Token != "" && counter.Token == t.provedToken
 }
+
+// Counted takes the counter as it was just written.
+func (t *Decider) Counted(counter kv.Counter) { t.seenToken = counter.Token }

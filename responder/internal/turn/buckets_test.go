@@ -57,16 +57,19 @@ func TestCountNamesAnOutcomeOnlyIfNoLaterOneCanBeLost(t *testing.T) {
 		counter kv.Counter
 		want    uint64
 	}{
-		"the first turn":            {kv.Counter{Version: 1}, 5},
-		"a later turn":              {kv.Counter{Version: 9, Outcome: 1}, 5},
-		"wiped since the commit":    {kv.Counter{}, 0},
-		"wiped, with unread input":  {kv.Counter{Version: 9}, 0},
-		"another worker is further": {kv.Counter{Version: 9, Outcome: 12}, 12},
+		"the first turn":               {kv.Counter{Version: 1, Token: "seen"}, 5},
+		"a later turn":                 {kv.Counter{Version: 9, Outcome: 1}, 5},
+		"wiped since the commit":       {kv.Counter{}, 0},
+		"wiped, and counted again":     {kv.Counter{Version: 1, Token: "new"}, 0},
+		"rewritten by the old release": {kv.Counter{Version: 1}, 0},
+		"another worker is further":    {kv.Counter{Version: 9, Outcome: 12}, 12},
 	} {
-		turn := New(Policy{}, "ann", "A")
-		turn.Appended(Append{Record: journal.Outcome{Result: journal.Silent, Through: 4}}, 5)
+		decider := New(Policy{}, "ann", "A")
+		decider.Counted(kv.Counter{Token: "seen"})
+		decider.Appended(Append{Record: journal.Outcome{Result: journal.Silent, Through: 4}}, 5)
+		decider.Counted(c.counter)
 		// A write that seems to fail is made again.
-		if got := turn.Count(turn.Count(c.counter)); got.Outcome != c.want {
+		if got := decider.Count(decider.Count(c.counter)); got.Outcome != c.want || got.Token != "" {
 			t.Errorf("%s: got %+v, want outcome %d", name, got, c.want)
 		}
 	}

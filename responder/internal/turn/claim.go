@@ -3,20 +3,20 @@ package turn
 import "github.com/turngate/turngate/internal/journal"
 
 // Claiming says that the running model asks whether it is fresh. A [Verdict] or a [Cancel] follows.
-func (t *Turn) Claiming(note string) { t.draft.asking = &note }
+func (t *Decider) Claiming(note string) { t.draft.asking = &note }
 
 // Told says that the model has had a [Verdict].
-func (t *Turn) Told() { t.draft.asking, t.draft.granted = nil, t.log.Claim.Number }
+func (t *Decider) Told() { t.draft.asking, t.draft.granted = nil, t.log.Claim.Number }
 
 // claimed reports whether the log has a claim by the draft's latest call.
-func (t *Turn) claimed() bool {
+func (t *Decider) claimed() bool {
 	claim := t.log.Claim
 	return claim != nil && claim.Worker == t.worker && claim.Call.Equal(t.draft.call().Started)
 }
 
 // nextForClaim stores every claim before its yes, since only an append proves that
 // nothing newer has come. A draft that has had a yes is not discarded by a later no.
-func (t *Turn) nextForClaim() Step {
+func (t *Decider) nextForClaim() Step {
 	d := t.draft
 	switch {
 	case t.claimed() && t.log.Claim.Number > d.granted:

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 )
 
-func (t *Turn) deliver() Deliver {
+func (t *Decider) deliver() Deliver {
 	last := t.log.Last
 	earlier := last.Receipt.Parts
 	if earlier == nil {
@@ -39,11 +39,11 @@ func NextPiece(parts []journal.Part, receiver string, pieces int) (index int, wa
 
 // nextForDelivery appends before it sends again, because "I read no receipt"
 // may be an old read, and a conditional append proves that it is not.
-func (t *Turn) nextForDelivery(now time.Time) Step {
+func (t *Decider) nextForDelivery(now time.Time) Step {
 	last := t.log.Last
 	reported := last.Receipt.Attempt == last.Attempts
 	switch {
-	case t.tenure != holding:
+	case t.lease != holding:
 		return Yield{}
 	case t.log.Halt > last.Seq && !slices.ContainsFunc(last.Receipt.Parts, underWay):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts})
@@ -59,7 +59,7 @@ func underWay(part journal.Part) bool { return part.Result == journal.Partial &&
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
 // the longest wait that a receiver asked for.
-func (t *Turn) Sent(parts []journal.Part, retryAfter time.Duration, now time.Time) journal.Delivery {
+func (t *Decider) Sent(parts []journal.Part, retryAfter time.Duration, now time.Time) journal.Delivery {
 	last := t.log.Last
 	receipt := journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Delivered, Parts: parts}
 	deadline := last.Outcome.At.Add(t.policy.DeliveryRetryFor)
@@ -94,7 +94,7 @@ func lacks(last ledger.Ending, receipt journal.Receipt) bool {
 }
 
 // failure is what operators must be shown of the last outcome, or nil.
-func (t *Turn) failure() *journal.Failure {
+func (t *Decider) failure() *journal.Failure {
 	last := t.log.Last
 	f := &journal.Failure{ID: last.Outcome.ID, Seq: last.Seq, Answers: last.Outcome.Answers}
 	switch result := last.Receipt.Result; {

@@ -1,5 +1,5 @@
 // Package turn decides what a conversation needs next. It has no network and
-// no clock: [Turn.Next] returns a [Step], the caller carries it out, and
+// no clock: [Decider.Next] returns a [Step], the caller carries it out, and
 // reports what happened through the method that the step names.
 //
 // Whatever the caller's crashes, freezes and old reads, the steps keep these

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -17,7 +17,7 @@ type draft struct {
 	inputs    []ledger.Input
 	view      view
 	history   []journal.Line // in the prompt of its latest call
-	corrected bool           // a line of that history has been edited or deleted
+	corrected bool           // a line of that history has been edited, deleted or reset
 	cancelled journal.Reason // it stays discarded, even if an edit is undone
 	protected bool           // it has followed too many discards
 	full      bool           // a new message would not fit its prompt
@@ -29,7 +29,7 @@ type draft struct {
 	answer    *Answer // set once no call follows
 }
 
-func (t *Turn) generate(inputs []ledger.Input, v view) Generate {
+func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 	heard := t.log.Heard()
 	step := Generate{
 		ID: t.idOf(inputs), Attempt: 1, History: v.history(heard, inputs), Messages: inputs,
@@ -43,7 +43,7 @@ func (t *Turn) generate(inputs []ledger.Input, v view) Generate {
 }
 
 // Began says that the call of a [Generate] has started.
-func (t *Turn) Began(step Generate, now time.Time) {
+func (t *Decider) Began(step Generate, now time.Time) {
 	if t.draft == nil {
 		window := t.window()
 		t.draft = &draft{
@@ -78,7 +78,7 @@ func (d *draft) notice(policy Policy, entry journal.Entry) {
 	if c.Kind == journal.Typing && d.within(entry.At) {
 		d.record.Closed = Later(d.record.Closed, policy.due(d.record.Opened, entry.At))
 	}
-	d.corrected = d.corrected || ledger.Corrects(c, d.history)
+	d.corrected = d.corrected || c.Kind == journal.Reset && len(d.history) > 0 || ledger.Corrects(c, d.history)
 }
 
 // within reports whether the window of a speculative draft is still open at a time.
@@ -87,11 +87,11 @@ func (d *draft) within(at time.Time) bool { return d.record.Speculative && at.Be
 func (d *draft) call() *journal.Call { return &d.record.Calls[len(d.record.Calls)-1] }
 
 // Cancelling says that the call is about to be told to stop, so whatever it returns is void.
-func (t *Turn) Cancelling() { t.draft.cancelled = t.reasonToDiscard() }
+func (t *Decider) Cancelling() { t.draft.cancelled = t.reasonToDiscard() }
 
-func (t *Turn) nextForDraft(now time.Time) Step {
+func (t *Decider) nextForDraft(now time.Time) Step {
 	d, reason := t.draft, t.reasonToDiscard()
-	if reason == "" && t.tenure == abandoned && d.within(now) {
+	if reason == "" && t.lease == abandoned && d.within(now) {
 		reason = journal.Interrupted // There is no time to wait for its window.
 	}
 	switch {
@@ -117,17 +117,17 @@ func (t *Turn) nextForDraft(now time.Time) Step {
 
 // reasonToDiscard spares a finished draft when the lease is lost: it is paid
 // for, and the commit's condition is what makes it safe.
-func (t *Turn) reasonToDiscard() journal.Reason {
-	d, closure, pending := t.draft, t.log.Closure, t.log.Pending
+func (t *Decider) reasonToDiscard() journal.Reason {
+	d, earlyEnd, pending := t.draft, t.log.EarlyEnd, t.log.Pending
 	unchanged := func(a, b ledger.Input) bool { return a.Seq == b.Seq && a.Text == b.Text }
 	switch {
 	case d.after != t.log.Last.Seq:
 		return journal.Answered
-	case closure != nil && closure.Result != journal.Withdrawn:
+	case earlyEnd != nil && earlyEnd.Result != journal.Withdrawn:
 		return journal.Halted
 	case d.cancelled != "":
 		return d.cancelled
-	case closure != nil || !slices.EqualFunc(d.inputs, pending[:min(len(d.inputs), len(pending))], unchanged):
+	case earlyEnd != nil || !slices.EqualFunc(d.inputs, pending[:min(len(d.inputs), len(pending))], unchanged):
 		return journal.Edited
 	case d.corrected && !t.claimed():
 		return journal.Edited
@@ -137,7 +137,7 @@ func (t *Turn) reasonToDiscard() journal.Reason {
 	if reason := t.staleness(); reason != "" {
 		return reason
 	}
-	if d.answer == nil && (t.tenure == abandoned || t.tenure == retiring && !d.running) {
+	if d.answer == nil && (t.lease == abandoned || t.lease == retiring && !d.running) {
 		return journal.Interrupted
 	}
 	return ""
@@ -146,7 +146,7 @@ func (t *Turn) reasonToDiscard() journal.Reason {
 // staleness is what newer messages mean for the draft. One that asks whether it
 // is fresh gets the true answer, even if it is protected. One that only waits for
 // the model has nothing to lose, so they join its turn.
-func (t *Turn) staleness() journal.Reason {
+func (t *Decider) staleness() journal.Reason {
 	d, newer := t.draft, t.firstNewer()
 	switch {
 	case newer < 0 || t.claimed():
@@ -160,7 +160,7 @@ func (t *Turn) staleness() journal.Reason {
 }
 
 // firstNewer is the index of the first pending message that came after the draft began, or -1.
-func (t *Turn) firstNewer() int {
+func (t *Decider) firstNewer() int {
 	return slices.IndexFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > t.draft.seen })
 }
 

@@ -5,19 +5,20 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/kv"
 )
 
 // nextForInput records whatever needs no model, and only then looks at the window.
-func (t *Turn) nextForInput(now time.Time) Step {
-	closure := t.log.Closure
+func (t *Decider) nextForInput(now time.Time) Step {
+	earlyEnd := t.log.EarlyEnd
 	switch {
-	case t.log.Claim != nil && (closure == nil || closure.Result == journal.Withdrawn):
+	case t.log.Claim != nil && (earlyEnd == nil || earlyEnd.Result == journal.Withdrawn):
 		return t.append(t.failedClaim(now))
-	case closure != nil:
-		return t.append(t.closing(*closure, now))
+	case earlyEnd != nil:
+		return t.append(t.closing(*earlyEnd, now))
 	case len(t.log.Pending) == 0:
 		return t.append(t.outcome(journal.Noted, nil, t.log.Tail, now))
 	}
@@ -41,7 +42,7 @@ func (t *Turn) nextForInput(now time.Time) Step {
 }
 
 // window opens with the oldest pending message, and again at each discard.
-func (t *Turn) window() kv.Timer {
+func (t *Decider) window() kv.Timer {
 	oldest := t.log.Pending[0]
 	window := kv.Timer{Version: oldest.Seq, Opened: Later(oldest.At, t.log.Waste.Reopened)}
 	for _, in := range t.log.Pending {
@@ -60,8 +61,8 @@ func (p Policy) batch(pending []ledger.Input) []ledger.Input {
 	for i, in := range pending {
 		size, attachments = size+len(in.Text), attachments+len(in.Attachments)
 		if p.PromptBytes > 0 {
-			data, _ := journal.Marshal(in.Message) // It was decoded from JSON.
-			encoded += len(data) + len(in.Text)    // An agent gets the text twice.
+			data, _ := jsontext.Marshal(in.Message) // It was decoded from JSON.
+			encoded += len(data) + len(in.Text)     // An agent gets the text twice.
 		}
 		full := size > limits.PromptText || attachments > limits.PromptAttachments || i == limits.PromptMessages || encoded > p.PromptBytes
 		if full || in.CheckSize() != nil {

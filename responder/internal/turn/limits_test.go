@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -82,7 +83,7 @@ func TestTheLargestOutcomeFitsNATS(t *testing.T) {
 	line := journal.Line{Role: journal.User, ID: quotes(limits.MessageID), Text: strings.Repeat("\x01", limits.HistoryBytes/limits.HistoryLines)}
 	told := journal.Line{ID: line.ID, Text: quotes(limits.RecapText), Author: quotes(limits.Label), Attachments: []journal.Attachment{{Type: quotes(limits.Label), Name: quotes(limits.Label)}}}
 	seqs := slices.Repeat([]uint64{1 << 63}, limits.PromptMessages)
-	data, err := journal.Marshal(journal.Outcome{
+	data, err := jsontext.Marshal(journal.Outcome{
 		Text: strings.Repeat("x", limits.ReplyText), Drafts: slices.Repeat([]journal.Draft{draft}, limits.DraftsKept+1),
 		Covers: seqs, Deleted: seqs, Metadata: []byte(strings.Repeat("1", limits.Metadata)), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
 		History: ledger.Storable(slices.Repeat([]journal.Line{line}, limits.HistoryLines)), Fit: journal.Fit{After: line.ID},

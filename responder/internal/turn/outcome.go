@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // outcome ends inputs, and takes its snapshot at through.
-func (t *Turn) outcome(result journal.Result, inputs []ledger.Input, through uint64, now time.Time) journal.Outcome {
+func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through uint64, now time.Time) journal.Outcome {
 	waste, then := t.log.Waste, t.log.At(through)
 	o := journal.Outcome{
 		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through,
@@ -40,7 +40,7 @@ func (t *Turn) outcome(result journal.Result, inputs []ledger.Input, through uin
 		}
 	}
 	// Failed messages stay out of the history, or they could fail every later turn too.
-	if remembered := result == journal.Replied || result == journal.Silent || result == journal.TakenOver; remembered && then.Closure == nil {
+	if remembered := result == journal.Replied || result == journal.Silent || result == journal.TakenOver; remembered && then.EarlyEnd == nil {
 		o.History = t.policy.History.Extend(o.History, inputs...)
 	}
 	o.History = ledger.Storable(o.History)
@@ -65,16 +65,16 @@ func identify(inputs []ledger.Input) (seqs []uint64, ids []string) {
 }
 
 // idOf names a turn after its oldest message, so it is the same for every draft on every worker.
-func (t *Turn) idOf(inputs []ledger.Input) string { return t.id(inputs[0].Seq, inputs[0].At) }
+func (t *Decider) idOf(inputs []ledger.Input) string { return t.id(inputs[0].Seq, inputs[0].At) }
 
 // id has the time to keep it unique across streams.
-func (t *Turn) id(seq uint64, at time.Time) string {
+func (t *Decider) id(seq uint64, at time.Time) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", t.key, seq, at.UnixNano()))
 	return "turn_" + hex.EncodeToString(sum[:12])
 }
 
 // answered ends the oldest pending messages with what the model made of them.
-func (t *Turn) answered(inputs []ledger.Input, answer Answer, now time.Time) journal.Outcome {
+func (t *Decider) answered(inputs []ledger.Input, answer Answer, now time.Time) journal.Outcome {
 	through, overtaken := t.log.Tail, len(t.log.Pending) > len(inputs)
 	if overtaken {
 		through = t.log.Pending[len(inputs)].Seq - 1
@@ -102,8 +102,8 @@ func (t *Turn) answered(inputs []ledger.Input, answer Answer, now time.Time) jou
 	return o
 }
 
-// closing records a closure, in several outcomes if it ends very many messages.
-func (t *Turn) closing(c ledger.Closure, now time.Time) journal.Outcome {
+// closing records an early end, in several outcomes if it ends very many messages.
+func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) journal.Outcome {
 	if len(c.Inputs) > limits.PromptMessages {
 		c.Inputs, c.Seq = c.Inputs[:limits.PromptMessages], c.Inputs[limits.PromptMessages].Seq-1
 	}
@@ -118,7 +118,7 @@ func (t *Turn) closing(c ledger.Closure, now time.Time) journal.Outcome {
 
 // failedClaim ends a claimed turn that has no draft any more. Its side effects
 // may have happened, so only an operator can run it again.
-func (t *Turn) failedClaim(now time.Time) journal.Outcome {
+func (t *Decider) failedClaim(now time.Time) journal.Outcome {
 	claim := t.log.Claim
 	through := slices.Max(claim.Covers)
 	o := t.outcome(journal.Failed, t.log.At(through).Pending, through, now)

@@ -3,9 +3,9 @@ package turn
 import (
 	"time"
 
-	"github.com/turngate/turngate/internal/backoff"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/backoff"
 )
 
 // Policy is the settings that decisions depend on.

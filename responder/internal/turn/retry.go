@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder/internal/pace"
 )
@@ -32,7 +33,7 @@ type errorCounts struct {
 }
 
 // Returned takes the result of a model call.
-func (t *Turn) Returned(answer Answer, now time.Time) {
+func (t *Decider) Returned(answer Answer, now time.Time) {
 	d := t.draft
 	answer = t.policy.withinLimits(answer)
 	call := d.call()
@@ -48,7 +49,7 @@ func (t *Turn) Returned(answer Answer, now time.Time) {
 }
 
 // GiveUp fails the turn with no further call, because the model has been away for too long.
-func (t *Turn) GiveUp(reason string) {
+func (t *Decider) GiveUp(reason string) {
 	if t.draft == nil {
 		t.gaveUp = reason
 	} else {
@@ -57,7 +58,7 @@ func (t *Turn) GiveUp(reason string) {
 }
 
 func (p Policy) withinLimits(answer Answer) Answer {
-	if encoded, _ := journal.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
+	if encoded, _ := jsontext.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
 		answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
 		answer.Permanent = true
 	}
@@ -69,7 +70,7 @@ func (p Policy) withinLimits(answer Answer) Answer {
 }
 
 // prepareRetry readies the draft for another call after an error, and reports whether there is to be one.
-func (t *Turn) prepareRetry(answer Answer, now time.Time) bool {
+func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
 	d, seed := t.draft, t.draft.inputs[0].Seq
 	switch {
 	case answer.Cause == journal.TooLong:

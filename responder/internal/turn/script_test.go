@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +11,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/pace"
 )
@@ -82,7 +83,7 @@ type world struct {
 }
 
 type actor struct {
-	*Turn
+	*Decider
 	loseAck bool
 	slow    bool
 	lag     int
@@ -141,7 +142,7 @@ func (w *world) setPolicy(words []string) {
 
 func (w *world) worker(name string) *actor {
 	if w.workers[name] == nil {
-		w.workers[name] = &actor{Turn: New(w.policy, "ann", name)}
+		w.workers[name] = &actor{Decider: New(w.policy, "ann", name)}
 	}
 	return w.workers[name]
 }
@@ -152,11 +153,12 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	switch verb {
 	case "handed":
 		seq, _ := strconv.ParseUint(arg, 10, 64)
-		if w.counter = Advance(w.counter, []Arrival{{Seq: seq}}); w.counter.Outcome > 0 {
+		if w.count(a, Advance(w.counter, []Arrival{{Seq: seq}})); w.counter.Outcome > 0 {
 			a.Skip(seq-1, w.counter, w.log[w.counter.Outcome-1])
 		}
 		return false
 	case "lease":
+		w.count(a, w.counter)
 		a.Leased()
 	case "news":
 		a.Recheck()
@@ -192,6 +194,15 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	return true
 }
 
+// count writes the counter as a worker does.
+func (w *world) count(a *actor, counter kv.Counter) {
+	if counter.Outcome == 0 && counter.Token == "" {
+		counter.Token = rand.Text()
+	}
+	w.counter = counter
+	a.Counted(counter)
+}
+
 func (w *world) note(format string, args ...any) {
 	fmt.Fprintf(&w.transcript, "  "+format+"\n", args...)
 }
@@ -223,7 +234,7 @@ func (w *world) run(a *actor) {
 				w.note("index a failed %s", step.Failure.Stage)
 			}
 			a.Acknowledged()
-			w.counter = a.Count(w.counter)
+			w.count(a, a.Count(w.counter))
 			w.note("acknowledge through %d", a.Settled())
 		default:
 			w.notePause(step)

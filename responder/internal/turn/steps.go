@@ -4,25 +4,25 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
 )
 
 // Step is the next thing to do.
 type Step interface{ isStep() }
 
-// Read asks for the conversation's entries, starting at From. Report with [Turn.Saw].
+// Read asks for the conversation's entries, starting at From. Report with [Decider.Saw].
 type Read struct{ From uint64 }
 
 // Append asks to store Record on condition that After is the last entry.
-// Report with [Turn.Appended], or with [Turn.Recheck] after any error.
+// Report with [Decider.Appended], or with [Decider.Recheck] after any error.
 type Append struct {
 	Record journal.Record
 	After  uint64
 }
 
-// Generate asks to start a model call. Report with [Turn.Began], and later with
-// [Turn.Returned]; or with [Turn.GiveUp], if the model cannot be called.
+// Generate asks to start a model call. Report with [Decider.Began], and later with
+// [Decider.Returned]; or with [Decider.GiveUp], if the model cannot be called.
 type Generate struct {
 	ID       string
 	Attempt  int // of this draft, from 1
@@ -43,14 +43,14 @@ type Generate struct {
 // the longest until Until, if that is set.
 type Await struct{ Until time.Time }
 
-// Verdict asks to answer the model's claim. Report with [Turn.Told].
+// Verdict asks to answer the model's claim. Report with [Decider.Told].
 type Verdict struct{ Fresh bool }
 
-// Cancel asks to stop the model call. Report with [Turn.Cancelling], and then [Turn.Returned].
+// Cancel asks to stop the model call. Report with [Decider.Cancelling], and then [Decider.Returned].
 type Cancel struct{}
 
 // Deliver asks to send the reply or the notice at Seq, except for the parts that
-// are Done. Report with [Turn.Sent].
+// are Done. Report with [Decider.Sent].
 type Deliver struct {
 	Seq     uint64
 	Outcome journal.Outcome
@@ -60,8 +60,8 @@ type Deliver struct {
 }
 
 // Acknowledge asks to index Failure, if there is one, and then to store
-// [Turn.Count] in the counter. Report with [Turn.Acknowledged]; the messages up
-// to [Turn.Settled] may then be acknowledged on the consumer.
+// [Decider.Count] in the counter. Report with [Decider.Acknowledged]; the messages up
+// to [Decider.Settled] may then be acknowledged on the consumer.
 type Acknowledge struct{ Failure *journal.Failure }
 
 // Debounce asks to release the lease and return when Window is due.
@@ -73,7 +73,7 @@ type Postpone struct{ Until time.Time }
 // Yield asks to release the lease, with work left for its next holder.
 type Yield struct{}
 
-// Restart asks to release the lease and begin again with a new turn, because entries have been erased.
+// Restart asks to release the lease and begin again with a new decider, because entries have been erased.
 type Restart struct{}
 
 // Idle asks to release the lease: nothing that was read needs doing.

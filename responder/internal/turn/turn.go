@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
 )
 
-// Turn is one worker's knowledge of one conversation. It is not safe for concurrent use.
-type Turn struct {
+// Decider is one worker's knowledge of one conversation, from which it decides each next step. It is not safe for concurrent use.
+type Decider struct {
 	policy Policy
 	key    names.Key
 	worker string
@@ -25,33 +25,34 @@ type Turn struct {
 	counted  uint64 // the last outcome that the counter is known to point to
 	settled  uint64 // the last input that it covers
 
-	tenure    tenure
+	seenToken, provedToken string // of the counter: the latest, and the latest that an append has followed
+
+	lease     leaseState
 	draft     *draft
 	notBefore time.Time        // of the next model call
 	gaveUp    string           // why no call follows, if the model has been away for too long
-	appended  bool             // under this lease
 	cleared   bool             // this worker's own append has announced a send
 	receipt   *journal.Receipt // of a send, until the log has it
 }
 
-// tenure is how much the lease still allows.
-type tenure int
+// leaseState is how much the lease still allows.
+type leaseState int
 
 const (
-	holding   tenure = iota
-	retiring         // finish what is under way
-	abandoned        // only record what has happened
+	holding   leaseState = iota
+	retiring             // finish what is under way
+	abandoned            // only record what has happened
 )
 
-// New returns a turn that reads the conversation from its beginning.
-func New(policy Policy, key names.Key, worker string) *Turn {
-	return &Turn{policy: policy, key: key, worker: worker, log: ledger.From(ledger.Ending{}, policy.History), next: 1}
+// New returns a decider that reads the conversation from its beginning.
+func New(policy Policy, key names.Key, worker string) *Decider {
+	return &Decider{policy: policy, key: key, worker: worker, log: ledger.From(ledger.Ending{}, policy.History), next: 1}
 }
 
-// Skip moves a new turn past what is finished. The floor is the consumer's ack
+// Skip moves a new decider past what is finished. The floor is the consumer's ack
 // floor, taken before the counter; entry is what the counter points to. If the
 // log does not bear the counter out, Skip does nothing and returns false.
-func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool {
+func (t *Decider) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool {
 	outcome, ok := entry.Body.(journal.Outcome)
 	last := ledger.Ending{Seq: entry.Seq, Outcome: outcome, Receipt: journal.Receipt{Result: journal.Delivery(counter.Delivery)}}
 	if !ok || outcome.Through != counter.Through || last.Owed() {
@@ -63,13 +64,13 @@ func (t *Turn) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool 
 }
 
 // Next returns what to do now. It changes nothing.
-func (t *Turn) Next(now time.Time) Step {
+func (t *Decider) Next(now time.Time) Step {
 	switch {
 	case t.draft != nil && t.draft.running && (t.erased || t.reasonToDiscard() != ""):
 		return Cancel{}
 	case t.erased:
 		return Restart{}
-	case t.cleared && t.tenure != abandoned:
+	case t.cleared && t.lease != abandoned:
 		return t.deliver()
 	case !t.current || t.expected >= t.next:
 		return Read{From: min(t.next, cmp.Or(t.anchor, t.next))}
@@ -83,17 +84,19 @@ func (t *Turn) Next(now time.Time) Step {
 		return Acknowledge{Failure: t.failure()}
 	case t.log.Newest == 0:
 		return Idle{}
-	case t.tenure != holding:
+	case t.lease != holding:
 		return Yield{}
 	default:
 		return t.nextForInput(now)
 	}
 }
 
-func (t *Turn) append(record journal.Record) Append { return Append{Record: record, After: t.log.Tail} }
+func (t *Decider) append(record journal.Record) Append {
+	return Append{Record: record, After: t.log.Tail}
+}
 
 // Saw takes the result of a [Read].
-func (t *Turn) Saw(page journal.Page) {
+func (t *Decider) Saw(page journal.Page) {
 	anchor := t.anchor
 	for _, entry := range page.Entries {
 		switch {
@@ -111,9 +114,9 @@ func (t *Turn) Saw(page journal.Page) {
 }
 
 // Appended takes the result of an [Append] that was stored at seq.
-func (t *Turn) Appended(step Append, seq uint64) {
+func (t *Decider) Appended(step Append, seq uint64) {
 	t.apply(journal.Entry{Seq: seq, Body: step.Record})
-	t.appended = true
+	t.provedToken = t.seenToken
 	switch step.Record.(type) {
 	case journal.Outcome, journal.Attempt:
 		t.cleared = t.log.Last.Owed()
@@ -122,7 +125,7 @@ func (t *Turn) Appended(step Append, seq uint64) {
 
 // apply also drops what this worker meant to write once the log has it, which
 // it may after an append that seemed to fail.
-func (t *Turn) apply(entry journal.Entry) {
+func (t *Decider) apply(entry journal.Entry) {
 	t.log.Apply(entry)
 	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
 	if _, ended := entry.Body.(journal.Outcome); ended {
@@ -140,32 +143,32 @@ func (t *Turn) apply(entry journal.Entry) {
 }
 
 // Recheck says that the log may have grown.
-func (t *Turn) Recheck() { t.current = false }
+func (t *Decider) Recheck() { t.current = false }
 
 // Expect says that the log has an input at seq, so a read without it is old.
-func (t *Turn) Expect(seq uint64) {
+func (t *Decider) Expect(seq uint64) {
 	if t.expected = max(t.expected, seq); t.anchor == 0 && seq >= t.next {
 		t.anchor = seq
 	}
 }
 
 // Acknowledged takes the result of an [Acknowledge].
-func (t *Turn) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Through }
+func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Through }
 
 // Settled is the last input that needs nothing more.
-func (t *Turn) Settled() uint64 { return t.settled }
+func (t *Decider) Settled() uint64 { return t.settled }
 
 // Position is the first entry not yet read.
-func (t *Turn) Position() uint64 { return t.next }
+func (t *Decider) Position() uint64 { return t.next }
 
 // Leased says that the lease was taken. Others may have written meanwhile.
-func (t *Turn) Leased() {
-	t.tenure, t.gaveUp = holding, ""
-	t.current, t.appended, t.cleared = false, false, false
+func (t *Decider) Leased() {
+	t.lease, t.gaveUp = holding, ""
+	t.current, t.cleared = false, false
 }
 
 // Retire says to finish what is under way and start nothing.
-func (t *Turn) Retire() { t.tenure = max(t.tenure, retiring) }
+func (t *Decider) Retire() { t.lease = max(t.lease, retiring) }
 
 // Abandon says that the lease is lost, or that the time to retire has run out.
-func (t *Turn) Abandon() { t.tenure = abandoned }
+func (t *Decider) Abandon() { t.lease = abandoned }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/ledger"
+	"github.com/turngate/turngate/internal/journal/ledger"
 )
 
 // lineOverhead stands for the tokens that a chat template puts around each message.
@@ -21,7 +21,7 @@ type view struct {
 }
 
 // rememberedView is what a draft starts from: the view that worked last, unless that has expired.
-func (t *Turn) rememberedView(now time.Time) view {
+func (t *Decider) rememberedView(now time.Time) view {
 	if fit := t.log.Last.Outcome.Fit; now.Before(fit.Until) {
 		return view{fit: fit}
 	}

@@ -1,0 +1,117 @@
+// Package client calls a running turngate over HTTP, for the commands that never start a server.
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/internal/serve/problem"
+)
+
+// Client is where the server is, and how to get in.
+type Client struct {
+	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080" secret:"url"`
+	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
+	Agent string `envconfig:"TURNGATE_AGENT"`
+}
+
+// FromEnv returns the client that the settings describe.
+func FromEnv() (Client, error) {
+	var c Client
+	err := envconfig.Process("", &c)
+	return c, err
+}
+
+// Send stores a message.
+func (c Client) Send(ctx context.Context, conversation string, m journal.Message) (ack ingest.Ack, err error) {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return ack, err
+	}
+	res, err := c.do(ctx, http.MethodPost, conversationPath(conversation)+"/messages", bytes.NewReader(body))
+	if err != nil {
+		return ack, err
+	}
+	defer res.Body.Close()
+	err = json.NewDecoder(res.Body).Decode(&ack)
+	return ack, err
+}
+
+// Watch returns a conversation's events from now on. They end with ctx, or when the server goes.
+func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.Event], error) {
+	res, err := c.do(ctx, http.MethodGet, conversationPath(conversation)+"/events", nil) //nolint:bodyclose // The iterator closes it.
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(feed.Event) bool) {
+		defer res.Body.Close()
+		lines := bufio.NewScanner(res.Body)
+		lines.Buffer(nil, limits.NATSPayload)
+		for lines.Scan() {
+			var event feed.Event
+			if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok && json.Unmarshal(data, &event) == nil && !yield(event) {
+				return
+			}
+		}
+	}, nil
+}
+
+// Call is an [ops.Caller].
+func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
+	c.Agent = cmp.Or(c.Agent, call.Agent)
+	res, err := c.do(ctx, http.MethodPost, "/v1/"+call.Group+"/"+call.Operation, bytes.NewReader(call.Body))
+	if err != nil {
+		return nil, err
+	}
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	return bytes.TrimSpace(answer), err
+}
+
+func conversationPath(conversation string) string { return "/v1/conversations/" + escape(conversation) }
+
+// escape covers dots too, or "." and ".." would be read as part of the path.
+func escape(segment string) string { return strings.ReplaceAll(url.PathEscape(segment), ".", "%2E") }
+
+// do returns a refusal as an [*problem.Problem].
+func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set TURNGATE_URL like http://127.0.0.1:8080", err)
+	}
+	if c.Token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if c.Agent != "" {
+		req.Header.Set("Turngate-Agent", c.Agent)
+	}
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, fmt.Errorf("%w; start `turngate serve`, or set TURNGATE_URL to where it runs", err)
+	}
+	if res.StatusCode < http.StatusMultipleChoices {
+		return res, nil
+	}
+	defer res.Body.Close()
+	var refusal problem.Problem
+	if json.NewDecoder(res.Body).Decode(&refusal) != nil || refusal.Detail == "" {
+		return nil, fmt.Errorf("the server answered %d, and not as turngate does; check TURNGATE_URL", res.StatusCode)
+	}
+	return nil, &refusal
+}

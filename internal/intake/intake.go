@@ -1,0 +1,196 @@
+// Package intake is the one way into a conversation's log. Whichever interface
+// input comes by, it is validated, admitted, charged to the storage and appended here.
+//
+// Deduplicating and storing are one write, so after an error it is always safe
+// to send input again under the same id.
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+// Every error wraps one of these. Package ingest exports them, and says what they mean.
+var (
+	ErrInvalid     = errors.New("invalid input")
+	ErrTooLarge    = errors.New("message too large")
+	ErrNotFound    = errors.New("no such message")
+	ErrTooMany     = errors.New("too many messages")
+	ErrUnavailable = errors.New("storage unavailable")
+)
+
+// Intake stores input. It is safe for concurrent use.
+type Intake struct {
+	log        journal.Log
+	store      *store.Store // nil in a program that runs no pipeline, and so cannot tell how full the storage is
+	duplicates prometheus.Counter
+	flood      *floodGuard // nil for input that cannot be refused for coming too fast
+}
+
+// Direct returns an intake that leaves it to NATS to refuse input.
+func Direct(log journal.Log) *Intake { return &Intake{log: log} }
+
+// New returns an intake that refuses input when the storage is nearly full.
+func New(s *store.Store, duplicates prometheus.Counter) *Intake {
+	return &Intake{log: s.Log(), store: s, duplicates: duplicates}
+}
+
+// Limited returns a copy that also refuses a conversation's flood.
+func (in Intake) Limited(limits Limits) *Intake {
+	in.flood = &floodGuard{Limits: limits, store: in.store, senders: map[names.Key]sender{}}
+	return &in
+}
+
+// Ack says that input is stored.
+type Ack struct {
+	ID        string
+	Seq       uint64
+	Duplicate bool
+}
+
+// Message stores m, unless its id was stored before.
+func (in *Intake) Message(ctx context.Context, conversation string, m journal.Message) (Ack, error) {
+	key, err := validate(conversation, m.Validate(), m.CheckSize())
+	if err != nil {
+		return Ack{}, err
+	}
+	if err := in.flood.checkRate(key); err != nil {
+		return Ack{}, err
+	}
+	ack, err := in.add(ctx, key, m, m.ID)
+	if err == nil {
+		ack.ID = cmp.Or(m.ID, journal.DefaultID(ack.Seq))
+	}
+	return ack, err
+}
+
+// Control stores c. If it names a message, the conversation must have that.
+func (in *Intake) Control(ctx context.Context, conversation string, c journal.Control) (Ack, error) {
+	return in.ControlOnce(ctx, conversation, c, "")
+}
+
+// ControlOnce stores c, unless a control with the same once was stored before. A chat service
+// may report a change before the message itself, so with a once that message is not looked for.
+func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journal.Control, once string) (Ack, error) {
+	key, err := validate(conversation, c.Validate(), journal.Message{Text: c.Text}.CheckSize())
+	// A pause, a stop and their like must get through a flood.
+	if err == nil && (c.Kind == journal.Edit || c.Kind == journal.Delete || c.Kind == journal.Typing) {
+		err = in.flood.checkRate(key)
+	}
+	if err == nil && c.ID != "" && once == "" {
+		err = in.find(ctx, key, c.ID)
+	}
+	if err != nil {
+		return Ack{}, err
+	}
+	ack, err := in.add(ctx, key, c, once)
+	if err == nil {
+		ack.ID = c.ID
+	}
+	return ack, err
+}
+
+func validate(conversation string, invalid, tooLarge error) (names.Key, error) {
+	key, err := names.KeyOf(conversation)
+	if err = cmp.Or(err, invalid); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if tooLarge != nil {
+		return "", fmt.Errorf("%w: %w", ErrTooLarge, tooLarge)
+	}
+	return key, nil
+}
+
+func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, once string) (Ack, error) {
+	msg, err := in.log.Encode(key, body, once)
+	if err != nil {
+		return Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	charged, refusal := in.admit(ctx, key, body, msg.Size())
+	if refusal != nil {
+		return in.unlessStored(ctx, msg, refusal)
+	}
+	stored, err := stream.Publish(ctx, in.log.JetStream, msg)
+	if in.store != nil && (err != nil || stored.Duplicate) {
+		in.store.Refund(charged)
+	}
+	switch {
+	case errors.Is(err, nats.ErrMaxPayload):
+		return Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
+	case err != nil:
+		return Ack{}, unconfirmed(err)
+	case stored.Duplicate && in.duplicates != nil:
+		in.duplicates.Inc()
+	}
+	return Ack{Seq: stored.Sequence, Duplicate: stored.Duplicate}, nil
+}
+
+// admit charges an entry of that size to the storage, with the outcome that it will need.
+// Controls that only end or remove something are always let in.
+func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, size int) (charged int, err error) {
+	c, isControl := body.(journal.Control)
+	if in.store == nil || isControl && c.Kind != journal.Edit && c.Kind != journal.Typing {
+		return 0, nil
+	}
+	if m, isMessage := body.(journal.Message); isMessage && m.NeedsAnswer() {
+		if err := in.flood.checkPending(ctx, key); err != nil {
+			return 0, err
+		}
+	}
+	if journal.IsInput(body) {
+		size += in.store.OutcomeBytes()
+	}
+	if err := in.store.Charge(size); err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return size, nil
+}
+
+// unlessStored lets the repeat of a stored entry through, since a refusal would tell its producer that it will not be answered.
+func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error) (Ack, error) {
+	if id := msg.Header.Get(jetstream.MsgIDHeader); id != "" {
+		if seq, _ := stream.LookUp(ctx, in.log.JetStream, msg.Subject, id); seq > 0 {
+			in.duplicates.Inc()
+			return Ack{Seq: seq, Duplicate: true}, nil
+		}
+	}
+	return Ack{}, refusal
+}
+
+// find reads the conversation only for a message that NATS does not remember.
+func (in *Intake) find(ctx context.Context, key names.Key, id string) error {
+	found, err := in.log.Remembers(ctx, key, id)
+	if err == nil && !found {
+		err = in.log.Walk(ctx, key, func(entry journal.Entry) {
+			switch body := entry.Body.(type) {
+			case journal.Message:
+				found = found || body.ID == id
+			case journal.Outcome: // Retention may have left the message only here.
+				found = found || ledger.Has(body.History, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
+			}
+		})
+	}
+	switch {
+	case err != nil:
+		return unconfirmed(err)
+	case !found:
+		return fmt.Errorf("%w: the conversation has none with the id %q; check both ids, or send the message first", ErrNotFound, id)
+	}
+	return nil
+}
+
+func unconfirmed(cause error) error {
+	return fmt.Errorf("%w: NATS did not confirm it (%w); send it again, under the same id", ErrUnavailable, cause)
+}

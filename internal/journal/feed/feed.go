@@ -1,0 +1,80 @@
+// Package feed carries live news of turns to whoever is watching. Events are
+// not stored and may be lost; the conversation log is the record.
+package feed
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// Kind is what happened.
+type Kind string
+
+// The kinds of event, in the order of a turn.
+const (
+	Waiting    Kind = "waiting"
+	Generating Kind = "generating"
+	Discarded  Kind = "discarded"
+	Replied         = Kind(journal.Replied)
+	Silent          = Kind(journal.Silent)
+	Failed          = Kind(journal.Failed)
+	Withdrawn       = Kind(journal.Withdrawn)
+	Stopped         = Kind(journal.Stopped)
+	TakenOver       = Kind(journal.TakenOver)
+)
+
+// Event is one step of a turn.
+type Event struct {
+	Kind      Kind      `json:"event"`
+	At        time.Time `json:"at"`
+	Due       time.Time `json:"due,omitzero"`
+	Attempt   int       `json:"attempt,omitempty"`
+	Answers   []string  `json:"answers,omitempty"`
+	Text      string    `json:"text,omitempty"`
+	Overtaken bool      `json:"overtaken,omitempty"`
+	Truncated bool      `json:"truncated,omitempty"`
+	Reason    string    `json:"reason,omitempty"`
+}
+
+// Feed is the events of one namespace.
+type Feed struct {
+	Conn      *nats.Conn
+	Namespace names.Namespace
+}
+
+// Publish sends an event if it can.
+func (f Feed) Publish(key names.Key, event Event) {
+	if data, err := jsontext.Marshal(event); err == nil {
+		_ = f.Conn.Publish(f.Namespace.Event(key), data)
+	}
+}
+
+// watcherBuffer is how far a watcher may fall behind before it misses events.
+const watcherBuffer = 64
+
+// Watch returns a conversation's events from now until ctx ends. The channel is never closed.
+func (f Feed) Watch(ctx context.Context, key names.Key) (<-chan Event, error) {
+	events := make(chan Event, watcherBuffer)
+	sub, err := f.Conn.Subscribe(f.Namespace.Event(key), func(msg *nats.Msg) {
+		var event Event
+		if json.Unmarshal(msg.Data, &event) == nil {
+			select {
+			case events <- event:
+			default:
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return events, f.Conn.FlushTimeout(limits.NATSTimeout)
+}

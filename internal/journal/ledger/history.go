@@ -1,0 +1,134 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Budget is how much of a history is kept. The zero value keeps none, which suits a reader that makes no prompt.
+type Budget struct{ Lines, Bytes int }
+
+// history is the conversation up to the end of the last turn. An outcome
+// cannot hold its own reply's line, because the delivery comes after it.
+func (e Ending) history(budget Budget) []journal.Line {
+	o := e.Outcome
+	if o.Result != journal.Replied {
+		return budget.trim(slices.Clone(o.History))
+	}
+	// A reply that is sent again stands where it was heard.
+	lines := slices.DeleteFunc(slices.Clone(o.History), func(line journal.Line) bool { return line.Role == journal.Assistant && line.ID == o.ID })
+	return budget.trim(append(lines, journal.Line{Role: journal.Assistant, ID: o.ID, Text: o.Text, Delivery: e.Receipt.Result}))
+}
+
+// Heard is the history without the replies that nobody is known to have seen.
+func (s State) Heard() []journal.Line {
+	return slices.DeleteFunc(slices.Clone(s.History), func(line journal.Line) bool {
+		return line.Role == journal.Assistant && line.Delivery != journal.Delivered
+	})
+}
+
+// Extend returns the history with messages added, each in its place.
+func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line {
+	lines := slices.Clone(history)
+	for _, m := range messages[max(0, len(messages)-b.Lines):] {
+		lines = slices.Insert(lines, m.Place(lines), m.line())
+	}
+	return b.trim(lines)
+}
+
+// Place is where a message belongs in a history. That is in the log's order among
+// the lines that no reply has followed, and for a late retry where it was first said.
+func (in Input) Place(history []journal.Line) int {
+	place := len(history)
+	for i, line := range slices.Backward(history) {
+		if line.Role == journal.Assistant && in.Retry.Late {
+			continue
+		}
+		if line.Role == journal.Assistant || line.Seq < in.FirstSeq() {
+			break
+		}
+		place = i
+	}
+	return place
+}
+
+func (in Input) line() journal.Line {
+	line := journal.Line{Role: journal.User, ID: in.ID, Seq: in.FirstSeq(), Text: in.Text, Author: in.Author}
+	if in.Staff {
+		line.Role = journal.Staff
+	}
+	for _, a := range in.Attachments { // A URL may expire, and would then fail every later turn.
+		line.Attachments = append(line.Attachments, journal.Attachment{Type: a.Type, Name: a.Name})
+	}
+	return line
+}
+
+func isMessage(line journal.Line, id string) bool {
+	return line.Role != journal.Assistant && line.ID == id
+}
+
+// Has reports whether a history has the message with that id.
+func Has(history []journal.Line, id string) bool {
+	return slices.ContainsFunc(history, func(line journal.Line) bool { return isMessage(line, id) })
+}
+
+// Corrects reports whether a control changes a line of a history.
+func Corrects(c journal.Control, history []journal.Line) bool {
+	return slices.ContainsFunc(history, func(line journal.Line) bool {
+		return isMessage(line, c.ID) && (c.Kind == journal.Delete || c.Kind == journal.Edit && line.Text != text.Clip(c.Text, limits.HistoryLineText))
+	})
+}
+
+func corrected(history []journal.Line, id, text string) []journal.Line {
+	lines := slices.Clone(history)
+	for i := range lines {
+		if isMessage(lines[i], id) {
+			lines[i].Text = text
+		}
+	}
+	return lines
+}
+
+func without(history []journal.Line, id string) []journal.Line {
+	return slices.DeleteFunc(slices.Clone(history), func(line journal.Line) bool { return isMessage(line, id) })
+}
+
+// trim drops the oldest lines until the rest is within budget and does not
+// begin with a reply to something that has gone. It may change lines.
+func (b Budget) trim(lines []journal.Line) []journal.Line {
+	start, size := len(lines), 0
+	for i := len(lines) - 1; i >= max(0, len(lines)-b.Lines); i-- {
+		lines[i].Text = text.Clip(lines[i].Text, limits.HistoryLineText)
+		if size += len(lines[i].Text) + len(lines[i].Author) + 2*limits.Label*len(lines[i].Attachments); size > b.Bytes {
+			break
+		}
+		if lines[i].Role != journal.Assistant {
+			start = i
+		}
+	}
+	return lines[start:]
+}
+
+// Storable drops the oldest lines of a history that, once escaped as JSON, would not fit in an outcome.
+func Storable(history []journal.Line) []journal.Line {
+	const worstEscape, fieldNames = 6, 100
+	worst := 0
+	for _, line := range history {
+		worst += fieldNames + worstEscape*(len(line.Text)+len(line.ID)+len(line.Author)+2*limits.Label*len(line.Attachments))
+	}
+	if worst <= limits.HistoryJSON {
+		return history // Most are, and this spares encoding them twice.
+	}
+	size := 0
+	for i, line := range slices.Backward(history) {
+		data, _ := jsontext.Marshal(line) // It has only strings and numbers.
+		if size += len(data) + len(","); size > limits.HistoryJSON {
+			return history[i+1:]
+		}
+	}
+	return history
+}

@@ -1,0 +1,147 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Input is a message and its place in the log.
+type Input struct {
+	Seq uint64
+	At  time.Time
+	journal.Message
+}
+
+// FirstSeq is where the message first stood, which differs from Seq after a retry.
+func (in Input) FirstSeq() uint64 { return cmp.Or(in.Retry.Seq, in.Seq) }
+
+// State is what producers' input has made of a conversation.
+type State struct {
+	History []journal.Line
+	Pause   *journal.Pause
+	Recap   *journal.Recap
+	Pending []Input
+	// Deleted is the pending messages that were withdrawn.
+	Deleted []Input
+	// Active is the last sign that the person is still at it.
+	Active time.Time
+	// EarlyEnd is the first end to pending messages that has no outcome yet, or nil.
+	EarlyEnd *EarlyEnd
+	// Newest is the last input that needs an outcome, and Halt the last pause or stop. Either may be 0.
+	Newest, Halt uint64
+	// Hurry is the last request to deliver now, or 0.
+	Hurry uint64
+
+	budget Budget
+}
+
+// EarlyEnd is a turn that ends with no model call, because of a stop, a pause, a delete or a resend.
+type EarlyEnd struct {
+	Seq    uint64 // of the entry that brought it about
+	Result journal.Result
+	Inputs []Input
+	Resend *journal.Resend
+}
+
+func (s *State) apply(entry journal.Entry) {
+	if journal.IsInput(entry.Body) {
+		s.Newest = entry.Seq
+	}
+	switch body := entry.Body.(type) {
+	case journal.Message:
+		s.hear(Input{Seq: entry.Seq, At: entry.At, Message: body})
+	case journal.Control:
+		s.obey(entry, body)
+	case journal.Resend:
+		if len(s.Pending) == 0 && s.EarlyEnd == nil {
+			s.EarlyEnd = &EarlyEnd{Seq: entry.Seq, Result: journal.Replied, Resend: &body}
+		}
+	}
+}
+
+func (s *State) hear(in Input) {
+	if !in.NeedsAnswer() {
+		s.History = s.budget.Extend(s.History, in)
+		return
+	}
+	s.Pending, s.Active = append(s.Pending, in), in.At
+	if s.Pause.Holds(in.At) {
+		s.close(in.Seq, journal.TakenOver)
+	}
+}
+
+func (s *State) obey(entry journal.Entry, c journal.Control) {
+	switch c.Kind {
+	case journal.Edit:
+		s.edit(c, entry.At)
+	case journal.Delete:
+		s.delete(c.ID, entry.Seq)
+	case journal.Typing:
+		if len(s.Pending) > 0 {
+			s.Active = entry.At
+		}
+	case journal.PauseControl:
+		s.Halt, s.Pause = entry.Seq, longerPause(s.Pause, entry.At, c)
+		s.close(entry.Seq, journal.TakenOver)
+	case journal.Resume:
+		s.Pause = nil
+	case journal.Stop:
+		s.Halt = entry.Seq
+		s.close(entry.Seq, journal.Stopped)
+	case journal.Reset:
+		s.History = nil
+		s.Recap = withMessages(s.Recap, func([]journal.Line) []journal.Line { return nil }) // A side effect has still happened.
+	case journal.Deliver:
+		s.Hurry = entry.Seq
+	}
+}
+
+// longerPause never shortens one, so that a pause that expires cannot undo one that does not.
+func longerPause(current *journal.Pause, at time.Time, c journal.Control) *journal.Pause {
+	switch length, why := c.Duration(), text.Line(c.Text, limits.ErrorText); {
+	case length <= 0:
+		return &journal.Pause{Why: why}
+	case current.Holds(at.Add(length)):
+		return current
+	default:
+		return &journal.Pause{Until: at.Add(length), Why: why}
+	}
+}
+
+func (s *State) edit(c journal.Control, at time.Time) {
+	for i, in := range s.Pending {
+		if in.ID == c.ID && in.Text != c.Text {
+			s.Pending[i].Text, s.Active = c.Text, at
+		}
+	}
+	s.History = s.budget.trim(corrected(s.History, c.ID, c.Text))
+	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return corrected(lines, c.ID, c.Text) })
+}
+
+func (s *State) delete(id string, seq uint64) {
+	s.History = without(s.History, id)
+	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return without(lines, id) })
+	withdrawn := func(in Input) bool { return in.ID == id }
+	if !slices.ContainsFunc(s.Pending, func(in Input) bool { return !withdrawn(in) }) {
+		s.close(seq, journal.Withdrawn)
+	} else if i := slices.IndexFunc(s.Pending, withdrawn); i >= 0 {
+		s.Deleted = append(s.Deleted, s.Pending[i])
+		s.Pending = slices.DeleteFunc(s.Pending, withdrawn)
+	}
+}
+
+// close ends whatever is pending.
+func (s *State) close(seq uint64, result journal.Result) {
+	if result == journal.TakenOver {
+		s.History = s.budget.Extend(s.History, s.Pending...)
+	}
+	if s.EarlyEnd == nil && len(s.Pending) > 0 {
+		s.EarlyEnd = &EarlyEnd{Seq: seq, Result: result, Inputs: s.Pending}
+	}
+	s.Pending = nil
+}

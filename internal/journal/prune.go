@@ -1,0 +1,114 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+// past is a conversation's old entries, and the outcomes among them.
+type past struct{ entries, outcomes []uint64 }
+
+// Progress shows which turns are over.
+type Progress interface {
+	// AckFloor is the sequence up to which every turn is over.
+	AckFloor() uint64
+	// Finished is the same for one conversation, which may be further while another holds the floor back.
+	Finished(ctx context.Context, key names.Key) (uint64, error)
+}
+
+// Prune removes the turns, replies and failures that were over before cutoff. It keeps
+// each conversation's last finished outcome from then, and all that follows its input.
+// So nothing that is pending or undelivered is removed, however old.
+func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) error {
+	return errors.Join(
+		stream.Truncate(ctx, l.JetStream, l.Namespace.ReplyStream(), cutoff),
+		stream.Truncate(ctx, l.JetStream, l.Namespace.FailureStream(), cutoff),
+		l.pruneTurns(ctx, cutoff, progress),
+	)
+}
+
+func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress) error {
+	ns := l.Namespace
+	pasts := map[names.Key]*past{}
+	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
+		key := names.Key(strings.TrimPrefix(msg.Subject(), ns.Chat("")))
+		if pasts[key] == nil {
+			pasts[key] = &past{}
+		}
+		p := pasts[key]
+		if p.entries = append(p.entries, seq); msg.Headers().Get(kindHeader) == (Outcome{}).kind() {
+			p.outcomes = append(p.outcomes, seq)
+		}
+	})
+	if err == nil && len(pasts) > 0 {
+		err = l.spareFailures(ctx, pasts)
+	}
+	if err != nil {
+		return err
+	}
+	var spent []uint64
+	for key, p := range pasts {
+		last, err := l.lastSpent(ctx, key, p, progress)
+		if err != nil {
+			return err
+		}
+		spent = append(spent, upTo(p.entries, last)...)
+	}
+	return stream.Remove(ctx, l.JetStream.Conn(), ns.ChatStream(), spent)
+}
+
+// spareFailures keeps what a retry needs for as long as its failure is listed.
+func (l Log) spareFailures(ctx context.Context, pasts map[names.Key]*past) error {
+	ns := l.Namespace
+	return stream.Scan(ctx, l.JetStream, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
+		tokens := strings.Split(msg.Subject(), ".")
+		key := names.Key(tokens[len(tokens)-2])
+		failed, _ := strconv.ParseUint(tokens[len(tokens)-1], 10, 64)
+		if p := pasts[key]; p != nil {
+			if p.outcomes = upTo(p.outcomes, failed-1); len(p.outcomes) == 0 {
+				delete(pasts, key)
+			}
+		}
+		return nil
+	})
+}
+
+// lastSpent is the last entry that no reader needs, or 0.
+func (l Log) lastSpent(ctx context.Context, key names.Key, p *past, progress Progress) (uint64, error) {
+	if len(p.outcomes) == 0 {
+		return progress.AckFloor(), nil
+	}
+	seq := p.outcomes[len(p.outcomes)-1]
+	if seq == p.entries[0] {
+		return 0, nil
+	}
+	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.ChatStream(), stream.Query{Seq: seq})
+	header, _ := nats.DecodeHeadersMsg(stored.Hdrs)
+	body, _ := Decode(key, seq, header, stored.Data)
+	outcome, _ := body.(Outcome) // If it has been erased, nothing is spent.
+	through := min(outcome.Through, seq-1)
+	if err != nil || through <= progress.AckFloor() {
+		return through, err
+	}
+	finished, err := progress.Finished(ctx, key)
+	if finished < through {
+		return 0, err
+	}
+	return through, err
+}
+
+// upTo returns those of seqs, which are in order, that are last or earlier.
+func upTo(seqs []uint64, last uint64) []uint64 {
+	i, _ := slices.BinarySearch(seqs, last+1)
+	return seqs[:i]
+}

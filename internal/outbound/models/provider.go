@@ -1,0 +1,86 @@
+package models
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/outbound"
+	"github.com/turngate/turngate/responder"
+)
+
+// Provider is a model or an agent behind HTTP.
+type Provider struct {
+	Client    *http.Client
+	URL       *url.URL
+	Name      string
+	Key       string // a local server needs none
+	MaxTokens int    // 0 leaves it to the model
+	TextOnly  bool
+}
+
+// response is an endpoint's whole answer to one request.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+// post returns an error only if no response could be read.
+func post[Request openAIRequest | anthropicRequest | agentRequest](ctx context.Context, p Provider, to *url.URL, header http.Header, request Request) (response, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return response{}, err
+	}
+	res, err := outbound.PostJSON(ctx, p.Client, to.String(), header, body)
+	if err != nil {
+		return response{}, fmt.Errorf("call the model: %w", err)
+	}
+	defer res.Body.Close()
+	body, err = io.ReadAll(io.LimitReader(res.Body, limits.ModelResponse+1))
+	switch {
+	case err != nil:
+		return response{}, fmt.Errorf("read the model's answer: %w", err)
+	case res.StatusCode/100 == 2 && len(body) > limits.ModelResponse:
+		return response{}, responder.Permanent(fmt.Errorf("the model's answer is over %d bytes; ask it for less", limits.ModelResponse))
+	}
+	return response{status: res.StatusCode, header: res.Header, body: withoutBOM(body)}, nil
+}
+
+// refusal returns a chat model's error, which may be inside a 200, or nil.
+func (r response) refusal() *refusal {
+	if r.status/100 != 2 {
+		return refusalOf(r.status, r.header, r.body)
+	}
+	embedded := embeddedError(r.body)
+	if embedded == nil {
+		return nil
+	}
+	refused := refusalOf(r.status, r.header, embedded)
+	refused.status = refused.impliedStatus()
+	refused.embedded = true
+	return refused
+}
+
+func (p Provider) bearer() http.Header {
+	header := http.Header{}
+	if p.Key != "" {
+		header.Set("Authorization", "Bearer "+p.Key)
+	}
+	return header
+}
+
+func decode[Body openAIResponse | anthropicResponse | agentResponse](data []byte) (body Body, err error) {
+	if err := json.Unmarshal(data, &body); err != nil {
+		return body, fmt.Errorf("the model's answer is not the JSON that was expected: %w", jsontext.Describe(err))
+	}
+	return body, nil
+}
+
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

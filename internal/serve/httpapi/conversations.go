@@ -1,0 +1,149 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/internal/serve/problem"
+)
+
+// keepAliveEvery stops proxies from closing a quiet event stream.
+const keepAliveEvery = 15 * time.Second
+
+func (a api) conversationRoutes() []endpoint {
+	const one = "/v1/conversations/{id}"
+	return []endpoint{
+		{
+			pattern: "POST " + one + "/messages", id: "send_message", summary: ops.Send.Description,
+			bodies: jsonOf[ops.Message](), answers: jsonOf[ingest.Ack](), statuses: []int{http.StatusAccepted}, serve: a.withBot(postMessage),
+		},
+		{
+			pattern: "GET " + one + "/events", id: "watch", summary: "Watch a conversation's live events.",
+			answers: content{"text/event-stream": nil}, serve: a.withBot(streamEvents),
+		},
+		route(a, "PATCH "+one+"/messages/{message}", ops.EditMessage, func(r *http.Request, q *query) ops.EditMessageRequest {
+			return ops.EditMessageRequest{MessageRequest: message(r, q), Text: field[editBody](q).Text}
+		}).reading(jsonOf[editBody]()),
+		route(a, "DELETE "+one+"/messages/{message}", ops.DeleteMessage, message),
+		route(a, "POST "+one+"/pause", ops.Pause, func(r *http.Request, q *query) ops.PauseRequest {
+			return ops.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[pauseBody](q).For)}
+		}).taking("for").reading(jsonOf[pauseBody]()),
+		route(a, "POST "+one+"/typing", ops.Typing, conversation),
+		route(a, "POST "+one+"/resume", ops.Resume, conversation),
+		route(a, "POST "+one+"/stop", ops.Stop, conversation),
+		route(a, "POST "+one+"/reset", ops.Reset, conversation),
+		route(a, "POST /v1/drafts/{draft}/claim", ops.Claim, claim).reading(jsonOf[claimBody]()),
+
+		route(a, "GET /v1/status", ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
+		route(a, "GET /v1/conversations", ops.Conversations, page).taking("before", "limit"),
+		route(a, "GET /v1/failures", ops.Failures, page).taking("before", "limit"),
+		route(a, "GET "+one, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
+			return ops.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q)}
+		}).taking("before", "limit"),
+		route(a, "POST "+one+"/failures/{seq}/retry", ops.Retry, func(r *http.Request, q *query) ops.RetryRequest {
+			q.Set("seq", r.PathValue("seq"))
+			return ops.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
+		}),
+		route(a, "POST /v1/failures/retry", ops.RetryAll, func(_ *http.Request, q *query) ops.RetryAllRequest {
+			return ops.RetryAllRequest{Since: cmp.Or(q.Get("since"), field[ops.RetryAllRequest](q).Since)}
+		}).taking("since").reading(jsonOf[ops.RetryAllRequest]()),
+		route(a, "POST "+one+"/deliver", ops.Deliver, conversation),
+		route(a, "DELETE "+one, ops.Erase, conversation),
+	}
+}
+
+type (
+	editBody struct {
+		Text string `json:"text"`
+	}
+	claimBody struct {
+		Note string `json:"note,omitempty"`
+	}
+	pauseBody struct {
+		For string `json:"for,omitempty"`
+	}
+)
+
+func conversation(r *http.Request, _ *query) ops.Conversation {
+	return ops.Conversation{Name: r.PathValue("id")}
+}
+
+func message(r *http.Request, q *query) ops.MessageRequest {
+	return ops.MessageRequest{Conversation: conversation(r, q), ID: journal.ID(r.PathValue("message"))}
+}
+
+// claim reads a body only if it mentions a note, since agents have always been free to send any other.
+func claim(r *http.Request, q *query) ops.ClaimRequest {
+	request := ops.ClaimRequest{Draft: r.PathValue("draft")}
+	if bytes.Contains(q.body, []byte(`"note"`)) {
+		request.Note = field[claimBody](q).Note
+	}
+	return request
+}
+
+func page(_ *http.Request, q *query) admin.Page {
+	return admin.Page{Before: q.number("before"), Limit: int(q.number("limit"))}
+}
+
+// field reads the request's body, which may be empty.
+func field[Body any](q *query) Body {
+	body, err := ops.Decode[Body](q.body)
+	q.err = cmp.Or(q.err, err)
+	return body
+}
+
+func postMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, limits.MessageBody)
+	if err != nil {
+		return err
+	}
+	m, err := journal.ParseMessage(body)
+	if err != nil {
+		return problem.New(http.StatusBadRequest, err.Error())
+	}
+	ack, err := bot.Intake.Message(r.Context(), r.PathValue("id"), m)
+	if err == nil {
+		writeJSON(w, http.StatusAccepted, jsonType, ingest.Ack(ack))
+	}
+	return err
+}
+
+// streamEvents sends a conversation's live events as server-sent events.
+func streamEvents(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+	key, err := names.KeyOf(r.PathValue("id"))
+	if err != nil {
+		return problem.New(http.StatusBadRequest, err.Error())
+	}
+	events, err := bot.Feed.Watch(r.Context(), key)
+	if err != nil {
+		return fmt.Errorf("cannot watch (%w); try again", err)
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	for control := http.NewResponseController(w); control.Flush() == nil; {
+		select {
+		case event := <-events:
+			if data, err := jsontext.Marshal(event); err == nil {
+				_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
+			}
+		case <-time.After(keepAliveEvery):
+			_, _ = io.WriteString(w, ":\n\n")
+		case <-r.Context().Done():
+			return nil
+		case <-bot.Stopping.Done():
+			return nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/serve/problem"
+)
+
+// The parts of OpenAPI 3.1 that are used.
+type (
+	document struct {
+		Version    string                          `json:"openapi"`
+		Info       map[string]string               `json:"info"`
+		Paths      map[string]map[string]operation `json:"paths"`
+		Components components                      `json:"components"`
+	}
+	components struct {
+		Schemas  map[string]*jsonschema.Schema `json:"schemas"`
+		Security map[string]map[string]string  `json:"securitySchemes"`
+	}
+	operation struct {
+		ID         string                `json:"operationId"`
+		Summary    string                `json:"summary"`
+		Parameters []parameter           `json:"parameters,omitempty"`
+		Body       *payload              `json:"requestBody,omitempty"`
+		Responses  map[string]payload    `json:"responses"`
+		Security   []map[string][]string `json:"security"`
+	}
+	parameter struct {
+		Name        string            `json:"name"`
+		In          string            `json:"in"`
+		Required    bool              `json:"required,omitempty"`
+		Description string            `json:"description"`
+		Schema      jsonschema.Schema `json:"schema"`
+	}
+	payload struct {
+		Description string           `json:"description,omitempty"`
+		Content     map[string]media `json:"content,omitempty"`
+	}
+	media struct {
+		Schema *jsonschema.Schema `json:"schema,omitempty"`
+	}
+)
+
+// meanings has the type and the description of each parameter.
+var meanings = map[string][2]string{
+	"id":      {"string", "The conversation: any UTF-8 text of up to 256 bytes."},
+	"message": {"string", "The message's id."},
+	"draft":   {"string", "The draft that the agent was asked for."},
+	"seq":     {"integer", "The failure's seq."},
+	"path":    {"string", "The document. Its slashes need no encoding."},
+	"channel": {"string", "telegram, slack or whatsapp."},
+	"before":  {"integer", "The next of the page before."},
+	"after":   {"string", "The next of the page before."},
+	"limit":   {"integer", "How many rows, from 1 to 500. By default 100."},
+	"for":     {"string", "How long, such as 30m. By default until it is resumed."},
+	"prefix":  {"string", "Only paths that begin so."},
+	"version": {"integer", "An earlier version."},
+	"from":    {"integer", "The older version. By default the one before to."},
+	"to":      {"integer", "The newer version. By default the current one."},
+	"since":   {"string", "How far back, such as 24h."},
+	"ttl":     {"string", "How long to hold it. By default 5m."},
+	"wait":    {"string", "How long to wait for it."},
+	"merge":   {"boolean", "Merge with what has changed since If-Match, if that is safe."},
+
+	"If-Match":        {"string", "The ETag of the version that the write was computed from."},
+	"If-None-Match":   {"string", "* to create; on a read, an ETag that is held already."},
+	"Idempotency-Key": {"string", "Makes it safe to send this same write again."},
+	"Turngate-Tokens": {"integer", "What the write cost."},
+	agentHeader:       {"string", "The writer's name, for the audit trail."},
+	reservationHeader: {"string", "The token of a reservation."},
+}
+
+var wildcard = regexp.MustCompile(`\{(\w+)\}`)
+
+func (a api) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+	writeJSON(w, http.StatusOK, jsonType, describe(a.endpoints()))
+	return nil
+}
+
+func describe(endpoints []endpoint) document {
+	doc := document{
+		Version: "3.1.0", Info: map[string]string{"title": "turngate", "version": "1"}, Paths: map[string]map[string]operation{},
+		Components: components{
+			Schemas:  map[string]*jsonschema.Schema{"Problem": schemaOf(reflect.TypeFor[problem.Problem]())},
+			Security: map[string]map[string]string{"token": {"type": "http", "scheme": "bearer", "description": "TURNGATE_TOKEN, if it is set."}},
+		},
+	}
+	for _, e := range endpoints {
+		method, path, _ := strings.Cut(strings.NewReplacer("...}", "}", "{$}", "").Replace(e.pattern), " ")
+		if doc.Paths[path] == nil {
+			doc.Paths[path] = map[string]operation{}
+		}
+		doc.Paths[path][strings.ToLower(method)] = e.operation(path)
+	}
+	return doc
+}
+
+func (e endpoint) operation(path string) operation {
+	o := operation{ID: e.id, Summary: e.summary, Security: []map[string][]string{}, Responses: map[string]payload{"default": {
+		Description: "A problem, whose detail says what to do next.",
+		Content:     map[string]media{problemType: {&jsonschema.Schema{Ref: "#/components/schemas/Problem"}}},
+	}}}
+	if !e.open {
+		o.Security = []map[string][]string{{"token": {}}, {}}
+	}
+	for _, match := range wildcard.FindAllStringSubmatch(path, -1) {
+		o.Parameters = append(o.Parameters, parameterIn("path", match[1]))
+	}
+	for _, name := range e.parameters {
+		o.Parameters = append(o.Parameters, parameterIn(map[bool]string{true: "query", false: "header"}[name == strings.ToLower(name)], name))
+	}
+	if e.bodies != nil {
+		o.Body = &payload{Content: e.bodies.described()}
+	}
+	if len(e.statuses) == 0 {
+		e.statuses = []int{http.StatusOK}
+	}
+	for _, status := range e.statuses {
+		response := payload{Description: http.StatusText(status)}
+		if status < http.StatusNoContent {
+			response.Content = e.answers.described()
+		}
+		o.Responses[strconv.Itoa(status)] = response
+	}
+	return o
+}
+
+func parameterIn(place, name string) parameter {
+	return parameter{Name: name, In: place, Required: place == "path", Description: meanings[name][1], Schema: jsonschema.Schema{Type: meanings[name][0]}}
+}
+
+func (c content) described() map[string]media {
+	described := map[string]media{}
+	for mediaType, t := range c {
+		if described[mediaType] = (media{}); t != nil {
+			described[mediaType] = media{schemaOf(t)}
+		}
+	}
+	return described
+}
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {Description: "any JSON"},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
+		reflect.TypeFor[journal.ID]():      {Types: []string{"string", "integer"}},
+	}})
+	if err != nil {
+		panic(err) // The types are fixed, and tested.
+	}
+	for field := range t.Fields() {
+		if field.Anonymous && field.Type.Kind() == reflect.Pointer { // All its fields may be missing.
+			optional := schemaOf(field.Type.Elem()).Properties
+			schema.Required = slices.DeleteFunc(schema.Required, func(name string) bool { return optional[name] != nil })
+		}
+	}
+	allowMore(schema)
+	return schema
+}
+
+// allowMore says that unknown fields are ignored, and that answers may gain some.
+func allowMore(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	schema.AdditionalProperties = nil
+	allowMore(schema.Items)
+	for _, property := range schema.Properties {
+		allowMore(property)
+	}
+}

@@ -1,0 +1,164 @@
+package ops
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/turngate/turngate/gate"
+)
+
+// defaultWait is within the timeouts that clients usually have.
+const defaultWait = 30 * time.Second
+
+// The operations. Their descriptions are written for a model.
+var (
+	Get = define(Spec{Name: "get", ReadOnly: true,
+		Description: "Read a shared document, and its version. Keep the version: put, patch and delete need it."}, get)
+	Create = define(Spec{Name: "create",
+		Description: "Create a new document. It is refused if the path exists."}, create)
+	Put = define(Spec{Name: "put",
+		Description: "Replace a whole document. It is refused, with what changed, if anyone has written since the version that you read. Prefer append or edit, which do not conflict with changes elsewhere."}, put)
+	Append = define(Spec{Name: "append",
+		Description: "Add text to the end of a document, whatever others have written. No newline is added unless you set lines. Returns the whole result."}, appendTo)
+	Edit = define(Spec{Name: "edit",
+		Description: "Replace passages of a document, keeping what others have changed elsewhere. Returns the whole result."}, edit)
+	Patch = define(Spec{Name: "patch",
+		Description: "Change values in a JSON document. It is refused only if something that it touches has changed since the version that you read. Returns the whole result."}, patch)
+	Delete = define(Spec{Name: "delete",
+		Description: "Delete a document, if it is still at the version that you read."}, remove)
+	List = define(Spec{Name: "list", ReadOnly: true,
+		Description: "List documents by path."}, list)
+	Log = define(Spec{Name: "log", ReadOnly: true,
+		Description: "List a document's versions and refused writes, newest first."}, log)
+	Diff = define(Spec{Name: "diff", ReadOnly: true,
+		Description: "Show what changed between two versions of a document."}, diff)
+	Stats = define(Spec{Name: "stats", ReadOnly: true,
+		Description: "Show conflicts and wasted tokens for each document and agent."}, stats)
+	Reserve = define(Spec{Name: "reserve",
+		Description: "Wait for your turn at a document before long work on it. Then read it, and write with the token as reservation. Nobody else can write until you do, or it expires."}, reserve)
+	Renew = define(Spec{Name: "renew",
+		Description: "Extend your reservation before it expires."}, renew)
+	Release = define(Spec{Name: "release",
+		Description: "Give up your reservation without writing."}, release)
+
+	// Gate is the operations on documents.
+	Gate = []Spec{
+		Get.Spec, Create.Spec, Put.Spec, Append.Spec, Edit.Spec, Patch.Spec, Delete.Spec,
+		List.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Renew.Spec, Release.Spec,
+	}
+)
+
+// Read returns the current version of a document, or the one that is named.
+func Read(ctx context.Context, g *gate.Gate, path string, version uint64) (gate.Document, error) {
+	if version == 0 {
+		return g.Get(ctx, path)
+	}
+	return g.GetVersion(ctx, path, version)
+}
+
+func get(ctx context.Context, s Scope, r GetRequest) (Version, error) {
+	doc, err := Read(ctx, s.Gate, r.Path, r.Version)
+	return Version{Result: gate.Result{Document: doc}, Body: new(BodyOf(doc.Content))}, err
+}
+
+type sendFunc func(context.Context, string, []byte, gate.Options) (gate.Result, error)
+
+func send(ctx context.Context, write sendFunc, path string, body Body, options gate.Options) (Version, error) {
+	content, err := body.Bytes()
+	if err != nil {
+		return Version{}, err
+	}
+	return written(write(ctx, path, content, options))
+}
+
+func create(ctx context.Context, s Scope, r CreateRequest) (Version, error) {
+	return send(ctx, s.Gate.Create, r.Path, r.Body, r.options(s, 0, false))
+}
+
+func put(ctx context.Context, s Scope, r PutRequest) (Version, error) {
+	return send(ctx, s.Gate.Put, r.Path, r.Body, r.options(s, r.Version, r.Merge))
+}
+
+func appendTo(ctx context.Context, s Scope, r AppendRequest) (Version, error) {
+	write := s.Gate.Append
+	if r.Lines {
+		write = s.Gate.AppendLines
+	}
+	return send(ctx, write, r.Path, r.Body, r.options(s, r.Version, true))
+}
+
+func edit(ctx context.Context, s Scope, r EditRequest) (Version, error) {
+	edits, err := Edits(r.Edits)
+	if err != nil {
+		return Version{}, err
+	}
+	return written(s.Gate.Edit(ctx, r.Path, edits, r.options(s, r.Version, true)))
+}
+
+func patch(ctx context.Context, s Scope, r PatchRequest) (Version, error) {
+	apply := s.Gate.MergePatch
+	if bytes.HasPrefix(r.Patch, []byte("[")) {
+		apply = s.Gate.JSONPatch
+	}
+	return written(apply(ctx, r.Path, r.Patch, r.options(s, r.Version, false)))
+}
+
+func remove(ctx context.Context, s Scope, r DeleteRequest) (Version, error) {
+	return written(s.Gate.Delete(ctx, r.Path, r.options(s, r.Version, false)))
+}
+
+func list(ctx context.Context, s Scope, r ListRequest) (gate.Listing, error) {
+	return s.Gate.List(ctx, r.Prefix, r.After, r.Limit)
+}
+
+func log(ctx context.Context, s Scope, r LogRequest) (gate.Trail, error) {
+	return s.Gate.Log(ctx, r.Path, r.Before, r.Limit)
+}
+
+func diff(ctx context.Context, s Scope, r DiffRequest) (gate.Difference, error) {
+	return s.Gate.Diff(ctx, r.Path, r.From, r.To)
+}
+
+func stats(ctx context.Context, s Scope, r StatsRequest) (gate.Stats, error) {
+	back, err := Duration("since", r.Since, 0)
+	if err != nil {
+		return gate.Stats{}, err
+	}
+	var since time.Time
+	if back > 0 {
+		since = time.Now().Add(-back).UTC()
+	}
+	return s.Gate.Stats(ctx, r.Prefix, since)
+}
+
+func reserve(ctx context.Context, s Scope, r ReserveRequest) (gate.Reservation, error) {
+	ttl, ttlErr := Duration("ttl", r.TTL, 0)
+	wait, waitErr := Duration("wait", r.Wait, cmp.Or(s.Wait, defaultWait))
+	if err := cmp.Or(ttlErr, waitErr); err != nil {
+		return gate.Reservation{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	// A waiter would hold up a shutdown, and then be cut off without leaving its queue.
+	defer context.AfterFunc(s.Stopping, cancel)()
+	reservation, err := s.Gate.Reserve(ctx, r.Path, cmp.Or(r.Agent, s.Agent), ttl)
+	if errors.Is(err, context.Canceled) {
+		err = ErrStopping
+	}
+	return reservation, err
+}
+
+func renew(ctx context.Context, s Scope, r RenewRequest) (gate.Reservation, error) {
+	ttl, err := Duration("ttl", r.TTL, 0)
+	if err != nil {
+		return gate.Reservation{}, err
+	}
+	return s.Gate.Renew(ctx, r.Path, r.Reservation, ttl)
+}
+
+func release(ctx context.Context, s Scope, r ReleaseRequest) (struct{}, error) {
+	return struct{}{}, s.Gate.Release(ctx, r.Path, r.Reservation)
+}

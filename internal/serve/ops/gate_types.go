@@ -1,0 +1,196 @@
+package ops
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/turngate/turngate/gate"
+)
+
+// A field without omitempty is required, and its jsonschema tag is what a model reads about it.
+
+// Target names a document.
+type Target struct {
+	Path string `json:"path" jsonschema:"the document's path, such as notes/plan.md"`
+}
+
+// Writer is what any write may say of itself.
+type Writer struct {
+	Agent          string `json:"agent,omitempty" jsonschema:"your name, for the audit trail"`
+	Tokens         *int   `json:"tokens,omitempty" jsonschema:"the tokens spent on this write, only if you know"`
+	IdempotencyKey string `json:"idempotency_key,omitempty" jsonschema:"a unique key, which makes it safe to send this same write again"`
+	Reservation    string `json:"reservation,omitempty" jsonschema:"the token of your reservation, which this write uses up"`
+}
+
+func (w Writer) options(s Scope, base uint64, merge bool) gate.Options {
+	return gate.Options{Base: base, Merge: merge, Agent: cmp.Or(w.Agent, s.Agent), Tokens: w.Tokens, IdempotencyKey: w.IdempotencyKey, Reservation: w.Reservation}
+}
+
+// Body is bytes inside JSON.
+type Body struct {
+	Content *string `json:"content" jsonschema:"the text, exactly as it is to be stored"`
+	Base64  bool    `json:"base64,omitempty" jsonschema:"true if content is base64, for binary data"`
+}
+
+// BodyOf keeps text readable, and turns to base64 for whatever JSON would spoil or swell.
+func BodyOf(content []byte) Body {
+	text := string(content)
+	unprintable := func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) }
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
+		return Body{Content: &text}
+	}
+	return Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
+}
+
+// Bytes is the inverse of BodyOf.
+func (b Body) Bytes() ([]byte, error) {
+	switch {
+	case b.Content == nil:
+		return nil, badRequest(`the field "content" is missing; send the text, or "" for none`)
+	case !b.Base64:
+		return []byte(*b.Content), nil
+	}
+	content, err := base64.StdEncoding.DecodeString(*b.Content)
+	if err != nil {
+		return nil, badRequest(`the content is not base64 (%v); mend it, or leave "base64" out`, err)
+	}
+	return content, nil
+}
+
+// Seen is the base of a write that must have one.
+type Seen struct {
+	Version uint64 `json:"version" jsonschema:"the version that you read, and computed this write from"`
+}
+
+// MaybeSeen is the base of a write that applies to the newest version anyway.
+type MaybeSeen struct {
+	Version uint64 `json:"version,omitempty" jsonschema:"the version that you last read, to be shown what has changed since"`
+}
+
+// The requests.
+type (
+	// GetRequest reads a version.
+	GetRequest struct {
+		Target
+		Version uint64 `json:"version,omitempty" jsonschema:"an earlier version; leave it out for the current one"`
+	}
+	// CreateRequest writes a new document.
+	CreateRequest struct {
+		Target
+		Body
+		Writer
+	}
+	// PutRequest replaces a version.
+	PutRequest struct {
+		Target
+		Seen
+		Body
+		Merge bool `json:"merge,omitempty" jsonschema:"if others have changed other lines since your version, merge with them"`
+		Writer
+	}
+	// AppendRequest adds to the end.
+	AppendRequest struct {
+		Target
+		Body
+		Lines bool `json:"lines,omitempty" jsonschema:"add the content as whole lines, with the newlines that it needs"`
+		MaybeSeen
+		Writer
+	}
+	// EditRequest replaces passages.
+	EditRequest struct {
+		Target
+		Edits []Replacement `json:"edits" jsonschema:"applied in order, all or none"`
+		MaybeSeen
+		Writer
+	}
+	// PatchRequest changes JSON.
+	PatchRequest struct {
+		Target
+		Seen
+		Patch json.RawMessage `json:"patch" jsonschema:"an object is a JSON Merge Patch, and a list of operations is a JSON Patch"`
+		Writer
+	}
+	// DeleteRequest removes a version.
+	DeleteRequest struct {
+		Target
+		Seen
+		Writer
+	}
+	// ListRequest lists documents.
+	ListRequest struct {
+		Prefix string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
+		After  string `json:"after,omitempty" jsonschema:"the next of the page before"`
+		Limit  int    `json:"limit,omitempty"`
+	}
+	// LogRequest reads an audit trail.
+	LogRequest struct {
+		Target
+		Before uint64 `json:"before,omitempty" jsonschema:"the next of the page before"`
+		Limit  int    `json:"limit,omitempty"`
+	}
+	// DiffRequest compares versions.
+	DiffRequest struct {
+		Target
+		From uint64 `json:"from,omitempty" jsonschema:"the older version; by default the one before to"`
+		To   uint64 `json:"to,omitempty" jsonschema:"the newer version; by default the current one"`
+	}
+	// StatsRequest sums conflicts.
+	StatsRequest struct {
+		Prefix string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
+		Since  string `json:"since,omitempty" jsonschema:"how far back, such as 24h; by default all that is kept"`
+	}
+	// ReserveRequest queues for a document.
+	ReserveRequest struct {
+		Target
+		TTL   string `json:"ttl,omitempty" jsonschema:"how long to hold it, such as 2m; by default 5m"`
+		Wait  string `json:"wait,omitempty" jsonschema:"how long to wait for your turn, such as 45s"`
+		Agent string `json:"agent,omitempty" jsonschema:"your name, for those who wait"`
+	}
+	// ReleaseRequest names a reservation.
+	ReleaseRequest struct {
+		Target
+		Reservation string `json:"reservation" jsonschema:"the token of your reservation"`
+	}
+	// RenewRequest extends one.
+	RenewRequest struct {
+		ReleaseRequest
+		TTL string `json:"ttl,omitempty" jsonschema:"how long to hold it from now; by default 5m"`
+	}
+)
+
+// Replacement is a [gate.Edit] in which a forgotten "new" does not pass for a deletion.
+type Replacement struct {
+	Old string  `json:"old" jsonschema:"text that stands exactly once in the document"`
+	New *string `json:"new" jsonschema:"what replaces it"`
+}
+
+// Edits checks that each replacement is whole.
+func Edits(replacements []Replacement) ([]gate.Edit, error) {
+	edits := make([]gate.Edit, len(replacements))
+	for i, r := range replacements {
+		if r.New == nil {
+			return nil, badRequest(`edit %d has no "new"; send the replacement, or "" to remove the text`, i+1)
+		}
+		edits[i] = gate.Edit{Old: r.Old, New: *r.New}
+	}
+	return edits, nil
+}
+
+// Version is the answer to a read or a write.
+type Version struct {
+	gate.Result
+	*Body // absent after a write that left exactly what its author sent
+}
+
+// written hands out a version on top of unseen changes only together with its content.
+func written(result gate.Result, err error) (Version, error) {
+	v := Version{Result: result}
+	if whole := result.Operation == gate.OpPut || result.Operation == gate.OpCreate || result.Operation == gate.OpDelete; !whole || result.Merged {
+		v.Body = new(BodyOf(result.Content))
+	}
+	return v, err
+}

@@ -1,0 +1,173 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// The requests and answers of operations on conversations.
+type (
+	// Conversation names one.
+	Conversation struct {
+		Name string `json:"conversation"`
+	}
+	// Message is one as a producer writes it.
+	Message struct {
+		journal.Message
+		ID journal.ID `json:"id,omitempty"`
+	}
+	// SendRequest is a message for a conversation.
+	SendRequest struct {
+		Conversation
+		Message
+	}
+	// MessageRequest names a message.
+	MessageRequest struct {
+		Conversation
+		ID journal.ID `json:"id"`
+	}
+	// EditMessageRequest gives one a new text.
+	EditMessageRequest struct {
+		MessageRequest
+		Text string `json:"text"`
+	}
+	// PauseRequest may say for how long.
+	PauseRequest struct {
+		Conversation
+		For string `json:"for,omitempty"`
+	}
+	// ClaimRequest names a draft.
+	ClaimRequest struct {
+		Draft string `json:"draft"`
+		Note  string `json:"note,omitempty"`
+	}
+	// Claimed is the answer to a claim that succeeded. One that did not gets an error.
+	Claimed struct {
+		Fresh bool `json:"fresh"`
+	}
+	// TimelineRequest asks for a page of a conversation.
+	TimelineRequest struct {
+		Conversation
+		admin.Page
+	}
+	// RetryRequest names a failure.
+	RetryRequest struct {
+		Conversation
+		Seq uint64 `json:"seq"`
+	}
+	// RetryAllRequest may say how far back to go, as a time or as a duration.
+	RetryAllRequest struct {
+		Since string `json:"since,omitempty"`
+	}
+	// Retried is the answer to the retry of one failure.
+	Retried struct {
+		Retried uint64 `json:"retried"`
+	}
+)
+
+func turns(name, description string) Spec {
+	return Spec{Group: TurnsGroup, Name: name, Description: description}
+}
+
+// The operations on conversations.
+var (
+	Send          = define(turns("send", "Store a message."), sendMessage)
+	EditMessage   = define(turns("edit", "Replace a message's text."), editMessage)
+	DeleteMessage = define(turns("delete", "Withdraw a message."), deleteMessage)
+	Typing        = define(turns("typing", "Extend the window."), control(journal.Typing))
+	Pause         = define(turns("pause", "Let a person take over."), pause)
+	Resume        = define(turns("resume", "End a pause."), control(journal.Resume))
+	Stop          = define(turns("stop", "Drop what is pending."), control(journal.Stop))
+	Reset         = define(turns("reset", "Empty the history."), control(journal.Reset))
+	Claim         = define(turns("claim", "Ask whether a draft is fresh, before a side effect."), claim)
+	Conversations = define(turns("list", "List conversations."), conversations)
+	Timeline      = define(turns("timeline", "Show a conversation's state and log."), timeline)
+	Failures      = define(turns("failures", "List failed turns and deliveries."), failures)
+	Retry         = define(turns("retry", "Retry a failed turn or delivery."), retry)
+	RetryAll      = define(turns("retry_all", "Retry all failures, or those since a time."), retryAll)
+	Deliver       = define(turns("deliver", "Send a reply that waits for its next attempt now."), deliver)
+	Status        = define(turns("status", "Show NATS, the backlog and the failures."), status)
+	Erase         = define(turns("erase", "Remove a conversation from everywhere that it is stored."), erase)
+
+	// Turns is all of them.
+	Turns = []Spec{
+		Send.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Erase.Spec,
+	}
+)
+
+func acked(ack intake.Ack, err error) (ingest.Ack, error) { return ingest.Ack(ack), err }
+
+func sendMessage(ctx context.Context, s Scope, r SendRequest) (ingest.Ack, error) {
+	m := r.Message.Message
+	m.ID = string(r.ID)
+	return acked(s.Intake.Message(ctx, r.Name, m))
+}
+
+func editMessage(ctx context.Context, s Scope, r EditMessageRequest) (ingest.Ack, error) {
+	return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Edit, ID: string(r.ID), Text: r.Text}))
+}
+
+func deleteMessage(ctx context.Context, s Scope, r MessageRequest) (ingest.Ack, error) {
+	return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Delete, ID: string(r.ID)}))
+}
+
+func pause(ctx context.Context, s Scope, r PauseRequest) (ingest.Ack, error) {
+	return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.PauseControl, For: r.For}))
+}
+
+func control(kind journal.ControlKind) func(context.Context, Scope, Conversation) (ingest.Ack, error) {
+	return func(ctx context.Context, s Scope, r Conversation) (ingest.Ack, error) {
+		return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: kind}))
+	}
+}
+
+func claim(ctx context.Context, s Scope, r ClaimRequest) (Claimed, error) {
+	if err := journal.CheckNote(r.Note); err != nil {
+		return Claimed{}, badRequest("%v", err)
+	}
+	return Claimed{Fresh: true}, s.Claim(ctx, r.Draft, r.Note)
+}
+
+func conversations(ctx context.Context, s Scope, page admin.Page) (admin.Conversations, error) {
+	return s.Admin.Conversations(ctx, page)
+}
+
+func timeline(ctx context.Context, s Scope, r TimelineRequest) (admin.Timeline, error) {
+	return s.Admin.Timeline(ctx, r.Name, r.Page)
+}
+
+func failures(ctx context.Context, s Scope, page admin.Page) (admin.Failures, error) {
+	return s.Admin.Failures(ctx, page)
+}
+
+func retry(ctx context.Context, s Scope, r RetryRequest) (Retried, error) {
+	return Retried{r.Seq}, s.Admin.Retry(ctx, r.Name, r.Seq)
+}
+
+func retryAll(ctx context.Context, s Scope, r RetryAllRequest) (admin.Retries, error) {
+	since, err := time.Parse(time.RFC3339, r.Since)
+	if ago, notDuration := time.ParseDuration(r.Since); notDuration == nil && ago >= 0 {
+		since = time.Now().Add(-ago)
+	} else if err != nil && r.Since != "" {
+		return admin.Retries{}, badRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", r.Since)
+	}
+	return s.Admin.RetryAll(ctx, since)
+}
+
+func deliver(ctx context.Context, s Scope, r Conversation) (struct{}, error) {
+	return struct{}{}, s.Admin.Deliver(ctx, r.Name)
+}
+
+func status(ctx context.Context, s Scope, _ struct{}) (admin.Status, error) {
+	return s.Admin.Status(ctx)
+}
+
+func erase(ctx context.Context, s Scope, r Conversation) (struct{}, error) {
+	return struct{}{}, s.Admin.Erase(ctx, r.Name)
+}

@@ -1,0 +1,80 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+)
+
+// removers is few, so that pruning leaves NATS to the turns.
+const removers = 4
+
+// Truncate removes all before cutoff, from a stream whose entries nothing else depends on.
+func Truncate(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	stream, err := js.Stream(ctx, name)
+	if err != nil {
+		return err
+	}
+	state := stream.CachedInfo().State
+	if state.Msgs == 0 || !state.FirstTime.Before(cutoff) {
+		return nil
+	}
+	// Without a filter, NATS finds nothing if the entry at the cutoff has been erased.
+	young, err := AskLeader(ctx, js.Conn(), name, Query{Since: cutoff, NextFor: ">"})
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSequence(cmp.Or(young.Seq, state.LastSeq+1)))
+}
+
+var errYoung = errors.New("the old entries are over")
+
+// ScanBefore visits the headers of the entries before cutoff.
+func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time, visit func(msg jetstream.Msg, seq uint64)) error {
+	err := Scan(ctx, js, name, jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		if !meta.Timestamp.Before(cutoff) {
+			return errYoung
+		}
+		if IsNewer(msg.Headers()) {
+			return ErrNewerFormat
+		}
+		visit(msg, meta.Sequence.Stream)
+		return nil
+	})
+	if errors.Is(err, errYoung) {
+		return nil
+	}
+	return err
+}
+
+// Remove deletes those of the entries that are still there, one at a time. A purge of a
+// subject would load every block that has it, the newest too, and hold the stream's lock meanwhile.
+func Remove(ctx context.Context, conn *nats.Conn, name string, seqs []uint64) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(removers)
+	for _, seq := range slices.Sorted(slices.Values(seqs)) {
+		if ctx.Err() == nil {
+			group.Go(func() error { return removeOne(ctx, conn, name, seq) })
+		}
+	}
+	return group.Wait()
+}
+
+func removeOne(ctx context.Context, conn *nats.Conn, stream string, seq uint64) error {
+	_, err := ask(ctx, conn, "DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, seq))
+	if err != nil {
+		if found, lookErr := AskLeader(ctx, conn, stream, Query{Seq: seq}); lookErr == nil && found.Seq == 0 {
+			return nil // NATS has no one code for that.
+		}
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+// Package stream is a JetStream client for any of turngate's streams. It has
+// what the jetstream package lacks, and it translates NATS's error codes once.
+//
+// A write that is refused or times out may have landed all the same, so read
+// back. Only [AskLeader] is sure to see every write that was acknowledged.
+package stream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// ErrRefused means that the entry named as the last one is not, or that
+// another write was in flight.
+var ErrRefused = errors.New("the log has moved on")
+
+// codeDuplicateInFlight means that a cluster is still storing a message with the same id.
+const codeDuplicateInFlight jetstream.ErrorCode = 10158
+
+var inFlightBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
+
+// codeRollupRefused is how a stream refuses the probe of a message id that it does not know.
+const codeRollupRefused jetstream.ErrorCode = 10111
+
+// Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
+func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	for tries := 1; ; tries++ {
+		ack, err := js.PublishMsg(ctx, msg)
+		if err == nil {
+			return *ack, nil
+		}
+		if ErrorCode(err) != codeDuplicateInFlight || inFlightBackoff.Sleep(ctx, tries) != nil {
+			return jetstream.PubAck{}, Translate(err)
+		}
+	}
+}
+
+// Translate puts an error from NATS into the words of this package.
+func Translate(err error) error {
+	switch code := ErrorCode(err); {
+	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
+		return fmt.Errorf("%w: %w", ErrRefused, err)
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		// With no buffer for reconnects, this is how the client says that it is offline.
+		return nats.ErrDisconnected
+	}
+	return err
+}
+
+// ErrorCode is the code with which JetStream refused something, or 0.
+func ErrorCode(err error) jetstream.ErrorCode {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode
+	}
+	return 0
+}
+
+// LookUp returns where a message id was stored, or 0.
+//
+// NATS has no read for message ids, so this is a publish that cannot be stored.
+// One node and a cluster alike check the id before they refuse the rollup.
+func LookUp(ctx context.Context, js jetstream.JetStream, subject, id string) (uint64, error) {
+	ack, err := Publish(ctx, js, &nats.Msg{Subject: subject, Header: nats.Header{jetstream.MsgIDHeader: {id}, jetstream.MsgRollup: {"probe"}}})
+	switch {
+	case ack.Duplicate:
+		return ack.Sequence, nil
+	case ErrorCode(err) == codeRollupRefused:
+		return 0, nil
+	}
+	return 0, errors.Join(errors.New("NATS did not say whether it knows the id"), err)
+}
+
+// Query names one entry of a stream.
+type Query struct {
+	Seq     uint64    `json:"seq,omitempty"`
+	LastFor string    `json:"last_by_subj,omitempty"`
+	NextFor string    `json:"next_by_subj,omitempty"` // from Seq on
+	Since   time.Time `json:"start_time,omitzero"`
+}
+
+// Stored is an entry of any stream.
+type Stored struct {
+	Subject    string
+	Seq        uint64
+	Hdrs, Data []byte
+	Time       time.Time
+}
+
+// AskLeader returns an entry, or the zero one. It speaks the API itself, because
+// the jetstream package would ask any replica.
+func AskLeader(ctx context.Context, conn *nats.Conn, stream string, query Query) (Stored, error) {
+	request, _ := json.Marshal(query) // No field can fail.
+	return ask(ctx, conn, "GET."+stream, request)
+}
+
+func ask(ctx context.Context, conn *nats.Conn, what string, request []byte) (Stored, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	msg, err := conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG."+what, request)
+	var response struct {
+		Error   *jetstream.APIError
+		Message Stored
+	}
+	if err == nil {
+		err = json.Unmarshal(msg.Data, &response)
+	}
+	switch {
+	case err != nil:
+		return Stored{}, fmt.Errorf("NATS did not answer (%w)", Translate(err))
+	case response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
+		return Stored{}, response.Error
+	}
+	return response.Message, nil
+}

@@ -1,0 +1,151 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/outbound/webhook"
+	"github.com/turngate/turngate/internal/serve/httpapi"
+	"github.com/turngate/turngate/internal/serve/natsapi"
+	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder"
+)
+
+// bot is one namespace at work: its storage, its worker, and its ways in.
+type bot struct {
+	httpapi.Bot
+	store     *store.Store
+	producer  *intake.Intake // unlike the backend's, it refuses no flood
+	worker    workerOptions
+	service   *natsapi.Service
+	retention time.Duration
+}
+
+// openBot waits for NATS for as long as ctx lasts. The bot is to run until stopping ends.
+func openBot(ctx, stopping context.Context, p *process, settings botSettings, m *metrics.Metrics) (*bot, error) {
+	js, err := jetstream.New(p.conn)
+	if err != nil {
+		return nil, err
+	}
+	settings.store.MaxBytes = p.maxBytes()
+	s, err := store.Open(ctx, js, settings.store, p.logger)
+	if err != nil {
+		return nil, err
+	}
+	b := &bot{store: s, producer: intake.New(s, m.Duplicates), worker: settings.worker, retention: settings.retention}
+	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
+	b.Backend = &ops.Backend{Intake: b.producer.Limited(settings.flood), Claim: b.claim, Stopping: stopping}
+	b.worker.Store, b.worker.Metrics = s, m
+	// The namespace is all that these two could find wrong, and it has been validated.
+	b.Admin, _ = admin.New(js, string(s.Namespace()))
+	b.Gate, _ = gate.New(js, gate.Config{Namespace: string(s.Namespace()), Ungated: settings.ungated, Now: s.Now, Admit: s.Charge, Observe: b.countWrite})
+	if err := b.connectOutside(p, settings); err != nil {
+		return nil, err
+	}
+	b.service, err = natsapi.Start(ctx, p.conn, s.Namespace(), b.Call)
+	return b, err
+}
+
+// connectOutside gives the worker its model and its receivers. Receipts store the receivers' names, so those must not change.
+func (b *bot) connectOutside(p *process, settings botSettings) (err error) {
+	w := &b.worker
+	w.Model, w.Receivers = settings.model.connect(p, b.store.Namespace()), map[string]responder.Receiver{}
+	for _, c := range settings.channels {
+		c.api.Client = p.client
+		link := channel.NewLink(c.connect(c.api), c.policy, b.producer, w.Metrics, w.Logger)
+		w.Model, w.Receivers[link.Name()] = link.Around(w.Model), link
+		b.Channels = append(b.Channels, link)
+	}
+	if settings.receiver != nil {
+		w.Receivers["go"] = settings.receiver
+	}
+	if settings.webhookURL != "" {
+		w.Receivers["webhook"], err = webhook.New(p.client, settings.webhookURL, settings.webhookSecret)
+	}
+	return err
+}
+
+// run returns once ctx has ended and the bot has drained, or with the error that stopped it.
+func (b *bot) run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return b.store.Run(ctx) })
+	group.Go(func() error { return responder.Run(ctx, b.worker) }) //nolint:staticcheck // It is deprecated for every caller but this package.
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	if b.retention > 0 {
+		upkeep.Go(func() { b.keepPruning(ctx) })
+	}
+	for _, link := range b.Channels {
+		lease := channel.PollerLease{Cell: b.store.Buckets().Lease(names.Poller(link.Name())), Worker: names.NewWorker(), TTL: b.worker.LeaseTTL, Now: b.store.Now}
+		upkeep.Go(func() { link.Poll(ctx, lease) })
+	}
+	<-ctx.Done()
+	b.service.Close()
+	return group.Wait()
+}
+
+// keepPruning applies the retention period now and then. A lease that lasts a round spares the other workers.
+func (b *bot) keepPruning(ctx context.Context) {
+	every, self := min(max(b.retention/10, time.Second), limits.LeaseTTL), names.NewWorker()
+	lease := b.store.Buckets().Lease(names.Sweeper)
+	for wait := min(every, time.Minute); ; wait = every {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+		held, err := lease.Change(ctx, func(l kv.Lease) (kv.Lease, bool) { return l.Take(self, b.store.Now(), every) })
+		if cutoff := b.store.Now().Add(-b.retention); err == nil && held.Holder == self {
+			err = errors.Join(b.store.Log().Prune(ctx, cutoff, b.store), b.Gate.Prune(ctx, cutoff))
+		}
+		if err != nil && ctx.Err() == nil {
+			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
+		}
+	}
+}
+
+func (b *bot) claim(ctx context.Context, draft, note string) error {
+	ctx, cancel := context.WithTimeout(ctx, b.worker.MaxWait+2*limits.NATSTimeout) // It may wait for a window.
+	defer cancel()
+	return responder.ClaimWithNote(ctx, b.Feed.Conn, string(b.store.Namespace()), draft, note)
+}
+
+func (b *bot) state() (metrics.State, error) {
+	status, err := b.Admin.Status(context.Background()) // It has a timeout of its own.
+	state := metrics.State{Backlog: status.Backlog, Failures: status.Failures}
+	if status.Oldest != nil {
+		state.OldestAge = max(b.store.Now().Sub(status.Oldest.At), 0)
+	}
+	return state, err
+}
+
+func (b *bot) countWrite(entry gate.Entry) {
+	result := "accepted"
+	if entry.Refused != "" {
+		result = "refused"
+	} else if entry.Merged {
+		result = "merged"
+	}
+	b.worker.Metrics.DocumentWrites.WithLabelValues(result).Inc()
+	if entry.Tokens != nil {
+		b.worker.Metrics.DocumentTokens.WithLabelValues(result).Add(float64(*entry.Tokens))
+	}
+	if entry.Conflict() {
+		b.worker.Metrics.DocumentConflicts.Inc()
+	}
+}

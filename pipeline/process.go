@@ -1,0 +1,102 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/store/embedded"
+)
+
+// process is what bots share: the connection to NATS, the server too if it is embedded, and the client for calls out.
+type process struct {
+	processSettings
+	client   *http.Client
+	conn     *nats.Conn
+	embedded *embedded.Server // nil for an outside one
+}
+
+// connect returns before an outside server answers.
+func (p *process) connect(ctx context.Context) (err error) {
+	options := append(connectOptions(p.logger), p.credentials.Options()...)
+	if p.natsURL == "" {
+		if p.embedded, err = startServer(ctx, p.server, p.logger); err != nil {
+			return err
+		}
+		options = append(options, p.embedded.ClientOptions()...)
+	}
+	if p.conn, err = nats.Connect(p.natsURL, options...); err != nil {
+		return fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL and its credentials", err)
+	}
+	return nil
+}
+
+// maxBytes is the limit on storage that NATS does not tell its clients, or 0.
+func (p *process) maxBytes() int64 {
+	if p.embedded != nil {
+		return p.embedded.MaxBytes()
+	}
+	return p.server.MaxBytes
+}
+
+func startServer(ctx context.Context, config embedded.Config, logger *slog.Logger) (*embedded.Server, error) {
+	if config.Addr != "" {
+		// The server would say that its port is taken only in its log, and after recovering its streams.
+		probe, err := listen(ctx, config.Addr, "set TURNGATE_NATS_ADDR to a free port, or TURNGATE_NATS_URL to use the NATS server there")
+		if err != nil {
+			return nil, err
+		}
+		_ = probe.Close()
+	}
+	return embedded.Start(config, logger)
+}
+
+func listen(ctx context.Context, addr, fix string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("the address %s is already in use; %s", addr, fix)
+	case err != nil:
+		return nil, fmt.Errorf("%w; %s", err, fix)
+	}
+	return listener, nil
+}
+
+func connectOptions(logger *slog.Logger) []nats.Option {
+	return []nats.Option{
+		nats.Name("turngate"),
+		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
+		// With no buffer, a producer is refused at once while NATS is away, and nothing is stored late.
+		nats.ReconnectBufSize(-1),
+		// A frozen server closes no socket, so only pings find it out.
+		nats.PingInterval(limits.NATSTimeout), nats.MaxPingsOutstanding(2),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { logger.Warn("lost the connection to NATS", "error", err) }),
+		nats.ReconnectHandler(func(conn *nats.Conn) { logger.Info("reconnected to NATS", "server", conn.ConnectedAddr()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			logger.Warn("NATS reported an error", "error", err)
+		}),
+	}
+}
+
+func (p *process) close() error {
+	p.client.CloseIdleConnections()
+	if p.conn != nil {
+		if p.conn.IsConnected() {
+			_ = p.conn.FlushTimeout(limits.NATSTimeout) // Whatever is not handed back now is redelivered later.
+		}
+		p.conn.Close()
+	}
+	if p.embedded != nil {
+		return p.embedded.Close()
+	}
+	return nil
+}
