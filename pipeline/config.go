@@ -154,9 +154,15 @@ type Config struct {
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger `ignored:"true"`
+
+	// defaultRetryFor is the ModelRetryFor that ConfigFromEnv filled in. It gives way if the program then sets ModelAttempts.
+	defaultRetryFor *time.Duration
 }
 
-const syncAlways = "always"
+const (
+	syncAlways      = "always"
+	defaultAttempts = 4
+)
 
 func (c Config) withDefaults() Config {
 	c.DataDir = cmp.Or(c.DataDir, "turngate-data")
@@ -179,11 +185,14 @@ func (c Config) withDefaults() Config {
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Second)
 	c.ModelKind = cmp.Or(c.ModelKind, echoKind)
 	c.ModelTimeout = cmp.Or(c.ModelTimeout, 2*time.Minute)
+	if c.ModelRetryFor == c.defaultRetryFor && c.ModelAttempts != defaultAttempts {
+		c.ModelRetryFor = nil
+	}
 	if c.ModelAttempts != 0 {
 		c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(time.Duration(0)))
 	}
 	c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(5*time.Minute))
-	c.ModelAttempts = cmp.Or(c.ModelAttempts, 4)
+	c.ModelAttempts = cmp.Or(c.ModelAttempts, defaultAttempts)
 	c.HistoryLines = cmp.Or(c.HistoryLines, new(40))
 	c.HistoryBytes = cmp.Or(c.HistoryBytes, new(64<<10))
 	c.DeliveryTimeout = cmp.Or(c.DeliveryTimeout, 15*time.Second)

@@ -19,6 +19,9 @@ func ConfigFromEnv() (Config, error) {
 	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN")
 	config.ModelAttempts, _ = strconv.Atoi(os.Getenv("TURNGATE_MODEL_ATTEMPTS"))
 	config = config.withDefaults()
+	if os.Getenv("TURNGATE_MODEL_RETRY_FOR") == "" {
+		config.defaultRetryFor = config.ModelRetryFor
+	}
 	err := envconfig.Process("", &config)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		want := "a whole number"

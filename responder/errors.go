@@ -52,17 +52,17 @@ func hintOf(err error) retryHint {
 	return retryHint{}
 }
 
-func causeOf(err error) journal.Cause {
+func causeOf(err error) (cause journal.Cause, mayPass bool) {
 	if known, ok := errors.AsType[*journal.CallError](err); ok {
-		return known.Cause
+		return known.Cause, known.MayPass
 	}
 	switch {
 	case errors.Is(err, ErrTooLong):
-		return journal.TooLong
+		return journal.TooLong, false
 	case hintOf(err).wait > 0:
-		return journal.Limited
+		return journal.Limited, true
 	}
-	return ""
+	return "", true
 }
 
 // describe fits an error from outside into a record. It is never empty, since that means success.

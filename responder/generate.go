@@ -32,6 +32,7 @@ func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool) {
 	case h.ticket.Refusal() != nil:
 		h.decider.GiveUp(describe(h.ticket.Refusal()))
 		h.leaveQueue()
+	case h.decider.SuspectHistory(h.ticket.Unserved()):
 	default:
 		h.startCall(ctx, step)
 	}
@@ -142,26 +143,27 @@ func answerOf(res result[Answer], cancelled bool) turn.Answer {
 		answer.Cancelled = true
 	default:
 		hint := hintOf(res.err)
-		answer.Error, answer.Cause = describe(res.err), causeOf(res.err)
-		answer.Permanent, answer.RetryAfter = hint.never, hint.wait
+		cause, mayPass := causeOf(res.err)
+		answer.Error, answer.Cause, answer.RetryAfter = describe(res.err), cause, hint.wait
+		answer.Permanent = hint.never || !mayPass && cause != journal.Limited
 	}
 	return answer
 }
 
-// paceResultOf takes an error that is about one prompt, or is permanent, as a sign that the endpoint is up.
+// paceResultOf takes an error that would recur with the same prompt as a sign that the endpoint is up.
 func paceResultOf(answer turn.Answer) pace.Result {
-	if answer.Permanent || answer.Cause == journal.TooLong || answer.Cause == journal.Rejected {
+	if answer.Permanent {
 		return pace.Result{}
 	}
 	return pace.Result{Error: answer.Error, Limited: answer.Cause == journal.Limited, RetryAfter: answer.RetryAfter}
 }
 
-// endCall lets a call that ignores its context keep its ticket, so that CONCURRENCY holds all the same.
+// endCall frees the ticket even of a call that ignores its context, or a few of those would stop the worker.
 func (h *holder) endCall() {
 	if h.call != nil {
 		h.call.claims.end()
 		h.call.cancel()
-		h.call.afterExit(h.call.ticket.Release)
+		h.call.ticket.Release()
 		h.call = nil
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
 )
@@ -196,5 +197,61 @@ func TestADeliveryDoesNotWaitForTheModel(t *testing.T) {
 		if !slices.ContainsFunc(b.heard(), func(r responder.Reply) bool { return r.Conversation == "ann" }) {
 			t.Error("the reply is still held up")
 		}
+	})
+}
+
+func TestLimitsThatAreNotEveryonesSlowNobodyElse(t *testing.T) {
+	limited := &journal.CallError{Cause: journal.Limited, Err: errors.New("429")}
+	for name, refusal := range map[string]func(conversation string, call int32) error{
+		"one conversation is limited": func(conversation string, _ int32) error { return map[string]error{"bad": limited}[conversation] },
+		"and is told to wait": func(conversation string, _ int32) error {
+			return map[string]error{"bad": responder.RetryAfter(errDown, 10*time.Second)}[conversation]
+		},
+		"one call in fifty is limited": func(_ string, call int32) error { return map[int32]error{0: limited}[call%50] },
+	} {
+		inBubble(t, func(t *testing.T) {
+			var calls atomic.Int32
+			b := startBot(t, pipeline.Config{}, func(_ context.Context, turn responder.Turn) (string, error) {
+				err := refusal(turn.Conversation, calls.Add(1))
+				if err == nil {
+					time.Sleep(300 * time.Millisecond)
+				}
+				return "ok", err
+			})
+			b.say("bad", "hi")
+			for i := range 400 {
+				b.say(fmt.Sprint("good", i), "hi")
+				time.Sleep(100 * time.Millisecond)
+			}
+			if time.Sleep(4 * time.Second); len(b.heard()) < 400 {
+				t.Errorf("%s: %d replies", name, len(b.heard()))
+			}
+		})
+	}
+}
+
+func TestACallThatIgnoresItsDeadlineHoldsNobodyUp(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		b := startBot(t, pipeline.Config{Concurrency: 1, ModelTimeout: time.Second}, func(_ context.Context, turn responder.Turn) (string, error) {
+			if turn.Conversation == "bad" {
+				<-t.Context().Done()
+			}
+			return "ok", nil
+		})
+		b.turn("bad", "hi")
+		b.turn("good", "hi")
+		time.Sleep(time.Second)
+		b.expectReplies("ok")
+	})
+}
+
+func TestAProgramThatSetsTheAttemptsKeepsItsCount(t *testing.T) {
+	config, err := pipeline.ConfigFromEnv()
+	testkit.OK(t, err)
+	config.HTTPAddr, config.NATSAddr, config.DataDir, config.ModelAttempts = "", "", "", 2
+	inBubble(t, func(t *testing.T) {
+		b := startBot(t, config, downFor(time.Hour, errDown))
+		b.turn("ann", "hi")
+		b.expectCounts(0, 1)
 	})
 }

@@ -16,7 +16,6 @@ const overdueGrace = 100 * time.Millisecond
 type task[T any] struct {
 	done   <-chan result[T]
 	cancel context.CancelFunc
-	exited <-chan struct{} // closed once the call has really returned, which may be after done
 }
 
 type result[T any] struct {
@@ -29,7 +28,6 @@ func start[T any](ctx context.Context, w *worker, timeout time.Duration, call fu
 	done := make(chan result[T], 2) // Neither sender may block.
 	timedOut := func() error { return fmt.Errorf("no answer in %v: %w", timeout, context.DeadlineExceeded) }
 	overdue := time.AfterFunc(timeout+overdueGrace, func() { done <- result[T]{err: timedOut()} })
-	exited := make(chan struct{})
 	go func() {
 		res := result[T]{err: Permanent(errors.New("the call ended its goroutine"))}
 		defer func() {
@@ -39,7 +37,6 @@ func start[T any](ctx context.Context, w *worker, timeout time.Duration, call fu
 			}
 			overdue.Stop()
 			cancel()
-			close(exited)
 			done <- res
 		}()
 		res.value, res.err = call(ctx)
@@ -47,19 +44,7 @@ func start[T any](ctx context.Context, w *worker, timeout time.Duration, call fu
 			res.err = timedOut()
 		}
 	}()
-	return &task[T]{done: done, cancel: cancel, exited: exited}
-}
-
-// afterExit runs f once the call has returned, which is at once unless it ignores its context.
-func (t *task[T]) afterExit(f func()) {
-	if closed(t.exited) {
-		f()
-		return
-	}
-	go func() {
-		<-t.exited
-		f()
-	}()
+	return &task[T]{done: done, cancel: cancel}
 }
 
 // stop cancels the call and returns its result. Once hurry is closed it waits only briefly.

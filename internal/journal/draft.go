@@ -99,6 +99,8 @@ const (
 type CallError struct {
 	Cause Cause
 	Err   error
+	// MayPass says that the cause is a guess from the wording of a server's own fault, so that the same prompt may work later.
+	MayPass bool
 }
 
 func (e *CallError) Error() string { return e.Err.Error() }

@@ -52,6 +52,9 @@ func withMessages(recap *journal.Recap, change func([]journal.Line) []journal.Li
 // recap is the last outcome's, unless that has a reply which has arrived and so says it all.
 func (e Ending) recap() *journal.Recap {
 	o := e.Outcome
+	if o.Recap == nil && o.Claimed && o.Result != journal.Replied { // Format 1 had no recaps.
+		return &journal.Recap{Result: o.Result, Claimed: true}
+	}
 	arrived := o.Result == journal.Replied && e.Receipt.Result == journal.Delivered
 	if arrived && o.Recap != nil && (o.Resends == 0 || o.Recap.Result == journal.Unheard) {
 		return nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/responder"
@@ -89,17 +88,16 @@ func (c completion) fault(text string, reasoningEnded bool) error {
 	return nil
 }
 
-// noReply is what a system prompt can tell a model to say in order to stay
-// silent, because few models will write nothing at all.
-const noReply = "NO_REPLY"
+var (
+	// noReply matches the word by which a model asks for silence, with any marks around it, as the first or the last line.
+	noReply = regexp.MustCompile(`(?i)^[^\pL\pN]*NO\\?_REPLY[^\pL\pN\n]*(\n|$)|\n[^\pL\pN]*NO\\?_REPLY[.!*_"”\]\s]*$`)
+	// strayNoReply matches it after a sentence, which is then the answer.
+	strayNoReply = regexp.MustCompile(`([.!?]) +NO_REPLY\.?\s*$`)
+)
 
-// unlessNoReply returns text, or nothing if it is only noReply and marks around it.
 func unlessNoReply(text string) string {
-	bare := strings.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune("\"'`“”„‘’«»*_~.。", r)
-	})
-	if strings.Replace(bare, `\_`, "_", 1) == noReply { // Some models escape the underscore for Markdown.
+	if noReply.MatchString(text) {
 		return ""
 	}
-	return text
+	return strayNoReply.ReplaceAllString(text, "$1")
 }

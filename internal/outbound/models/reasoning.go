@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // marker is a pair of tags that a model writes around its reasoning.
@@ -31,11 +32,20 @@ var (
 )
 
 // withoutReasoning returns the part of a model's text that is for the person.
-// It reports false if the reasoning never ends, so that there is no such part.
+// It reports false if the text is all reasoning that never ends.
 func withoutReasoning(text string) (answer string, ended bool) {
 	text = withoutLeadingBlocks(afterLoneClosingTag(withoutLeadingBlocks(text)))
 	if _, open := leadingMarker(text); open {
 		return "", false
+	}
+	// A later block counts only at the start of a line, since a sentence may mention its tag.
+	offset := 0
+	for line := range strings.Lines(withoutCode(text)) {
+		if _, open := leadingMarker(line); open {
+			rest, _ := withoutReasoning(text[offset:])
+			return strings.TrimRightFunc(text[:offset]+rest, unicode.IsSpace), true
+		}
+		offset += len(line)
 	}
 	return text, true
 }
@@ -58,17 +68,25 @@ func withoutLeadingBlocks(text string) string {
 func leadingMarker(text string) (marker, bool) {
 	text = trimLeft(text)
 	for _, m := range markers {
-		if strings.HasPrefix(text, m.opening) {
+		if strings.EqualFold(text[:min(len(text), len(m.opening))], m.opening) {
 			return m, true
 		}
 	}
 	return marker{}, false
 }
 
+// withoutCode blanks code out, and keeps every offset.
+func withoutCode(text string) string {
+	return code.ReplaceAllStringFunc(text, func(span string) string { return strings.Repeat("x", len(span)) })
+}
+
 // afterLoneClosingTag drops all that comes before a closing tag which nothing
 // opened. Some chat templates put the opening tag at the end of the prompt.
 func afterLoneClosingTag(text string) string {
-	prose := code.ReplaceAllStringFunc(text, func(span string) string { return strings.Repeat("x", len(span)) })
+	prose := text
+	if strings.Count(text, "```")%2 == 0 { // Otherwise the reasoning has left a fence open.
+		prose = withoutCode(text)
+	}
 	for _, m := range markers {
 		end := endOfTag(prose, m.closing, mentioned)
 		if end >= 0 && endOfTag(prose[:end], m.opening, quoted) < 0 {
@@ -83,6 +101,9 @@ func endOfTag(text, tag string, skip func(before, after string) bool) int {
 	for end := 0; ; {
 		i := strings.Index(text[end:], tag)
 		if i < 0 {
+			i = strings.Index(text[end:], strings.ToUpper(tag))
+		}
+		if i < 0 {
 			return -1
 		}
 		start := end + i
@@ -96,7 +117,9 @@ func endOfTag(text, tag string, skip func(before, after string) bool) int {
 // quoted reports whether a tag has quotation marks directly around it.
 func quoted(before, after string) bool {
 	for _, pair := range [][2]string{{"`", "`"}, {`"`, `"`}, {"'", "'"}, {"“", "”"}, {"**", "**"}} {
-		if strings.HasSuffix(before, pair[0]) && strings.HasPrefix(after, pair[1]) {
+		lead, marked := strings.CutSuffix(before, pair[0])
+		last, _ := utf8.DecodeLastRuneInString(lead)
+		if opens := lead == "" || unicode.IsSpace(last) || last == '(' || last == '>'; marked && opens && strings.HasPrefix(after, pair[1]) {
 			return true
 		}
 	}
@@ -110,4 +133,6 @@ func mentioned(before, after string) bool {
 	return quoted(before, after) || newWord && !newSentence && sentenceGoesOn.MatchString(after)
 }
 
-func trimLeft(text string) string { return strings.TrimLeftFunc(text, unicode.IsSpace) }
+func trimLeft(text string) string {
+	return strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}

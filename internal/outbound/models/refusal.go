@@ -23,7 +23,7 @@ var (
 	// overflow leaves out "too many tokens" and its like, which rate limits say too.
 	overflow = regexp.MustCompile(`context[ _](length|window|size|limit)|maximum (model|prompt|input) length|max_model_len|request[ _]too[ _]large`)
 	// longInput is the looser wordings, which count only if the status is not 429.
-	longInput = regexp.MustCompile(`(prompt|input|messages?|request|conversation)\b.{0,40}\btoo (long|large)|string_above_max_length|too many (input )?tokens|` +
+	longInput = regexp.MustCompile(`(prompt|input|messages?|request|conversation)\b(.{0,40}\b(is|was|are))? too (long|large)|string_above_max_length|too many (input )?tokens|` +
 		`(prompt|input) (token|length).{0,40}exceed|exceed.{0,20}token limit|reduce the length|inputs. tokens|exceeds? the context|context overflow`)
 	contextLength = regexp.MustCompile(`maximum context length is (\d+)`)
 	tokenLimit    = regexp.MustCompile(`max_?(completion_|output_?)?tokens`)
@@ -101,9 +101,9 @@ func (r *refusal) ofModel(maxTokens int) verdict {
 	return general
 }
 
-// says ignores a proxy's HTML page, whose markup may hold any word.
+// says ignores a proxy's HTML page, whose markup may hold any word, and a gateway's error, which is never about the request.
 func (r *refusal) says(wording *regexp.Regexp) bool {
-	return !strings.HasPrefix(trimLeft(r.message()), "<") && wording.MatchString(r.wording())
+	return r.status <= http.StatusNotImplemented && !strings.HasPrefix(trimLeft(r.message()), "<") && wording.MatchString(r.wording())
 }
 
 func (r *refusal) invalid() bool {
@@ -159,7 +159,7 @@ func (r *refusal) asError(v verdict, key string) error {
 	case v.permanent:
 		return responder.Permanent(err)
 	case v.cause == journal.TooLong, v.cause == journal.Rejected:
-		return &journal.CallError{Cause: v.cause, Err: err} // The next prompt is another one, so it need not wait.
+		return &journal.CallError{Cause: v.cause, Err: err, MayPass: r.status >= http.StatusInternalServerError} // The next prompt is another one, so it need not wait.
 	case v.cause == journal.Limited:
 		err = &journal.CallError{Cause: v.cause, Err: err}
 	}

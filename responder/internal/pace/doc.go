@@ -4,6 +4,7 @@
 //
 //   - A rate limit halves the rate of calls, once for a round of refusals, and success raises it again.
 //   - A Retry-After stops all calls until it has passed.
+//   - A turn that is limited again while others are served and not limited holds up only itself.
 //   - Errors from two conversations, with no success between, are an outage. It is
 //     probed with one call at a time, by turns that have not failed yet if there are any.
 //

@@ -26,6 +26,7 @@ type Result struct {
 
 // pace is what a worker knows of its endpoint. It is pure.
 type pace struct {
+	onlyPauses  bool // it neither lowers the rate nor probes
 	rate        rate
 	nextStart   time.Time // by the rate
 	nextProbe   time.Time
@@ -35,8 +36,8 @@ type pace struct {
 	totals      totals
 }
 
-// totals count the calls that were served, and those that failed of anything but a rate limit.
-type totals struct{ served, failed int }
+// totals count the calls that were served, that met a rate limit, and that failed otherwise.
+type totals struct{ served, limited, failed int }
 
 // streak is the errors since the endpoint last served a call.
 type streak struct {
@@ -74,8 +75,12 @@ func (p *pace) end(result Result, now time.Time) {
 		p.totals.served++
 		return
 	}
-	p.pause(result, now)
-	if !result.Limited {
+	if result.RetryAfter > 0 {
+		p.pausedUntil = later(p.pausedUntil, now.Add(min(result.RetryAfter, limits.ModelPause)))
+	}
+	if result.Limited {
+		p.totals.limited++
+	} else {
 		p.totals.failed++
 	}
 	s := &p.streak
@@ -84,6 +89,7 @@ func (p *pace) end(result Result, now time.Time) {
 	}
 	s.latest, s.lastError = now, result.Error
 	switch {
+	case p.onlyPauses:
 	case result.Limited:
 		p.rate.refuse(result.Began, now, later(now, p.pausedUntil))
 	case s.firstVictim == "":
@@ -92,12 +98,6 @@ func (p *pace) end(result Result, now time.Time) {
 		s.down = true
 	}
 	p.nextProbe = now.Add(probeBackoff.Seeded(s.probes+1, uint64(now.UnixNano())))
-}
-
-func (p *pace) pause(result Result, now time.Time) {
-	if result.RetryAfter > 0 {
-		p.pausedUntil = later(p.pausedUntil, now.Add(min(result.RetryAfter, limits.ModelPause)))
-	}
 }
 
 // unserved is how long the endpoint is known to have served nobody, counting no time before since.

@@ -13,6 +13,9 @@ import (
 // reviewEvery is how often the turns that wait are checked for having waited too long.
 const reviewEvery = 250 * time.Millisecond
 
+// staleOutage is how long an outage is still reported once no turn is trying the model.
+const staleOutage = 10 * time.Second
+
 // Queue lets turns call the model in order, as the pace and the limit on calls at
 // once allow. It is safe for concurrent use.
 type Queue struct {
@@ -29,7 +32,7 @@ type Queue struct {
 // NewQueue returns a queue that allows so many calls at once, and gives up on a turn
 // once the model has served nobody for retryFor. If that is 0, it heeds only Retry-After.
 func NewQueue(concurrency int, retryFor time.Duration) *Queue {
-	return &Queue{free: concurrency, retryFor: retryFor}
+	return &Queue{free: concurrency, retryFor: retryFor, pace: pace{onlyPauses: retryFor == 0}}
 }
 
 // Waiter is a turn that wants the model. It keeps its place from one ticket to the next.
@@ -38,9 +41,9 @@ type Waiter struct {
 	// Oldest is the sequence of its first message, which is its place in the queue.
 	Oldest uint64
 
-	since     time.Time // when it first joined
-	lastError time.Time
-	totals    totals // as of that error
+	since                 time.Time // when it first joined
+	firstError, lastError time.Time
+	totals                totals // as of the last
 }
 
 // Ticket is a place in the queue, and then the right to make one call.
@@ -86,6 +89,8 @@ type Evidence struct {
 	OthersServed bool
 	// OthersFail says that it has also failed over a third of the others' calls in that time.
 	OthersFail bool
+	// OwnLimit says that a rate limit keeps refusing this turn alone. The queue then leaves any Retry-After to the turn.
+	OwnLimit bool
 	// Unserved is how long the model has served nobody, while this turn has waited.
 	Unserved time.Duration
 }
@@ -97,22 +102,39 @@ func (t *Ticket) Report(result Result) Evidence {
 	defer q.mu.Unlock()
 	now := time.Now()
 	result.Conversation, result.Began = waiter.Conversation, t.granted
-	evidence := Evidence{
-		OthersServed: !waiter.lastError.IsZero() && q.pace.lastServed.After(waiter.lastError),
-		OthersFail:   2*(q.pace.totals.failed-waiter.totals.failed) > q.pace.totals.served-waiter.totals.served,
+	evidence := waiter.weigh(result, &q.pace)
+	if q.retryFor == 0 && result.RetryAfter > limits.ModelRetryAfter {
+		result.RetryAfter = 0 // It fails its turn.
 	}
-	if waiter.lastError = now; result.Error == "" {
-		waiter.lastError = time.Time{}
-	}
-	switch {
-	case q.retryFor > 0:
+	if !evidence.OwnLimit {
 		q.pace.end(result, now)
-	case result.RetryAfter <= limits.ModelRetryAfter:
-		q.pace.pause(result, now)
 	}
-	waiter.totals = q.pace.totals
+	waiter.totals, waiter.lastError = q.pace.totals, now
+	if result.Error == "" {
+		waiter.firstError, waiter.lastError = time.Time{}, time.Time{}
+	} else if waiter.firstError.IsZero() {
+		waiter.firstError = now
+	}
 	evidence.Unserved = q.pace.unserved(waiter.since, now)
 	return evidence
+}
+
+func (w *Waiter) weigh(result Result, p *pace) Evidence {
+	if w.firstError.IsZero() {
+		return Evidence{}
+	}
+	return Evidence{
+		OthersServed: p.lastServed.After(w.lastError),
+		OthersFail:   2*(p.totals.failed-w.totals.failed) > p.totals.served-w.totals.served,
+		OwnLimit:     result.Limited && p.lastServed.After(w.firstError) && p.totals.limited == w.totals.limited,
+	}
+}
+
+// Unserved is [Evidence.Unserved] as of now.
+func (t *Ticket) Unserved() time.Duration {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	return t.queue.pace.unserved(t.waiter.since, time.Now())
 }
 
 // Release leaves the queue, or ends the call. It may be called again.
@@ -155,11 +177,11 @@ func (q *Queue) dispatch() {
 	}
 }
 
-// takeNext prefers, in an outage, a turn that has not failed, so that one bad input cannot keep the outage going.
+// takeNext prefers, until a call is served again, a turn that has not failed, so that one bad input cannot keep an outage or a pause going.
 // If all have, it takes the one whose error is the oldest.
 func (q *Queue) takeNext() *Ticket {
 	next := q.waiting[0]
-	if !q.pace.streak.down {
+	if q.pace.streak.began.IsZero() {
 		q.waiting[0] = nil
 		q.waiting = q.waiting[1:]
 		return next
@@ -202,7 +224,7 @@ func (q *Queue) Status() Status {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now, p := time.Now(), &q.pace
-	status := Status{Down: p.streak.down, Waiting: len(q.waiting), LastError: p.streak.lastError}
+	status := Status{Down: p.streak.down && (len(q.waiting) > 0 || now.Sub(p.streak.latest) < staleOutage), Waiting: len(q.waiting), LastError: p.streak.lastError}
 	if now.Before(p.pausedUntil) {
 		status.PausedUntil = p.pausedUntil
 	}

@@ -15,6 +15,8 @@ const (
 	round = time.Second
 	// memory is how far back calls are counted, to learn the rate that the endpoint takes.
 	memory = 4 * time.Second
+	// strayShare is how many calls may be taken for each refusal that is put down to chance, and leaves the rate as it is.
+	strayShare = 12
 	// forgetAfter is how long a limit is kept to once the endpoint has stopped refusing.
 	forgetAfter = 2 * time.Minute
 )
@@ -29,6 +31,7 @@ type rate struct {
 	roundEnds time.Time
 	served    bool        // since it was halved
 	taken     []time.Time // when the recent calls began that were not refused
+	refused   []time.Time
 }
 
 func (r *rate) limits(now time.Time) bool {
@@ -38,8 +41,12 @@ func (r *rate) limits(now time.Time) bool {
 func (r *rate) interval() time.Duration { return time.Duration(float64(time.Second) / r.perSecond) }
 
 func (r *rate) start(now time.Time) {
-	old, _ := slices.BinarySearchFunc(r.taken, now.Add(-memory), time.Time.Compare)
-	r.taken = append(r.taken[old:], now)
+	r.taken = append(recent(r.taken, now), now)
+}
+
+func recent(times []time.Time, now time.Time) []time.Time {
+	old, _ := slices.BinarySearchFunc(times, now.Add(-memory), time.Time.Compare)
+	return times[old:]
 }
 
 // refuse takes the refusal of a call. No call follows before resume.
@@ -48,6 +55,10 @@ func (r *rate) refuse(began, now, resume time.Time) {
 		r.taken = slices.Delete(r.taken, i, i+1)
 	}
 	if began.Before(r.roundEnds) {
+		return
+	}
+	r.refused = append(recent(r.refused, now), now)
+	if stray := len(r.refused) < max(2, len(r.taken)/strayShare); stray && !resume.After(now) {
 		return
 	}
 	took := float64(len(r.taken)) / memory.Seconds()
@@ -62,7 +73,7 @@ func (r *rate) refuse(began, now, resume time.Time) {
 		}
 	}
 	r.perSecond = max(next, slowestRate)
-	r.halvedAt, r.roundEnds, r.served = resume, now.Add(round), false
+	r.halvedAt, r.roundEnds, r.served, r.refused = resume, now.Add(round), false, nil
 }
 
 // succeed raises the rate. Up to what is proven, it doubles in under a second.

@@ -11,22 +11,23 @@ import (
 
 // draft is this worker's try at answering, until the log has it.
 type draft struct {
-	record    journal.Draft // its Closed lies ahead while it is speculative
-	after     uint64        // the last outcome when it began
-	seen      uint64        // the last entry then
-	inputs    []ledger.Input
-	view      view
-	history   []journal.Line // in the prompt of its latest call
-	corrected bool           // a line of that history has been edited, deleted or reset
-	cancelled journal.Reason // it stays discarded, even if an edit is undone
-	protected bool           // it has followed too many discards
-	full      bool           // a new message would not fit its prompt
-	running   bool
-	waiting   bool // for a model that is down or limiting
-	errors    errorCounts
-	asking    *string // the note of a claim that waits for its verdict
-	granted   int     // how many claims have had a yes
-	answer    *Answer // set once no call follows
+	record                journal.Draft // its Closed lies ahead while it is speculative
+	after                 uint64        // the last outcome when it began
+	seen                  uint64        // the last entry then
+	inputs                []ledger.Input
+	view                  view
+	history               []journal.Line // in the prompt of its latest call
+	corrected             bool           // a line of that history has been edited, deleted or reset
+	cancelled             journal.Reason // it stays discarded, even if an edit is undone
+	protected             bool           // it has followed too many discards
+	full                  bool           // a new message would not fit its prompt
+	running               bool
+	waiting               bool // for a model that is down or limiting
+	errors                errorCounts
+	suspected, suspecting bool    // its history, of causing an outage: ever, and in its latest call
+	asking                *string // the note of a claim that waits for its verdict
+	granted               int     // how many claims have had a yes
+	answer                *Answer // set once no call follows
 }
 
 func (t *Decider) generate(inputs []ledger.Input, v view) Generate {

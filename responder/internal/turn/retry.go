@@ -48,6 +48,17 @@ func (t *Decider) Returned(answer Answer, now time.Time) {
 	}
 }
 
+// SuspectHistory reports whether it has taken the history out of the next call. It does so once
+// for a draft, halfway through what looks like an outage, which that history could be causing.
+func (t *Decider) SuspectHistory(unserved time.Duration) bool {
+	d, patience := t.draft, t.policy.ModelRetryFor
+	if d == nil || !t.policy.LastResort || patience == 0 || unserved < patience/2 || d.suspected || d.call().Cause != "" {
+		return false
+	}
+	d.suspected, d.suspecting = true, d.leaveOutAll()
+	return d.suspecting
+}
+
 // GiveUp fails the turn with no further call, because the model has been away for too long.
 func (t *Decider) GiveUp(reason string) {
 	if t.draft == nil {
@@ -72,13 +83,14 @@ func (p Policy) withinLimits(answer Answer) Answer {
 // prepareRetry readies the draft for another call after an error, and reports whether there is to be one.
 func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
 	d, seed := t.draft, t.draft.inputs[0].Seq
-	switch {
-	case answer.Cause == journal.TooLong:
-		return d.shorten(t.rememberedView(now))
-	case answer.Cause == journal.Rejected:
-		return d.leaveOutSuspects()
-	case answer.Permanent:
+	if answer.Cause == journal.TooLong && d.shorten(t.rememberedView(now)) || answer.Cause == journal.Rejected && d.leaveOutSuspects() {
+		return true
+	}
+	if answer.Permanent {
 		return false
+	}
+	if answer.Cause == journal.TooLong || answer.Cause == journal.Rejected || d.suspecting {
+		d.view, d.suspecting = t.rememberedView(now), false // Less did not help.
 	}
 	d.errors.add(answer)
 	switch {
@@ -87,7 +99,9 @@ func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
 	case t.policy.ModelRetryFor == 0:
 		t.notBefore = now.Add(max(answer.RetryAfter, modelBackoff.Seeded(d.errors.all, seed)))
 	case t.policy.exhausted(d.errors, answer, now.Sub(d.record.Calls[0].Started)):
-		return t.policy.LastResort && answer.Cause != journal.Limited && d.leaveOutAll()
+		return t.policy.LastResort && answer.Cause == "" && answer.Unserved < t.policy.ModelRetryFor && d.leaveOutAll()
+	case answer.OwnLimit:
+		t.notBefore = now.Add(max(answer.RetryAfter, patientBackoff.Seeded(d.errors.all, seed)))
 	default:
 		// The worker's pace keeps to a Retry-After, for this turn as for all others.
 		t.notBefore = now.Add(patientBackoff.Seeded(d.errors.all, seed))
@@ -99,7 +113,7 @@ func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
 func (c *errorCounts) add(answer Answer) {
 	c.all++
 	switch {
-	case !answer.OthersServed:
+	case !answer.OthersServed && !answer.OwnLimit:
 	case answer.Cause == journal.Limited, answer.OthersFail:
 		c.passedOver++
 	default:
@@ -110,7 +124,7 @@ func (c *errorCounts) add(answer Answer) {
 // exhausted reports whether a draft has waited enough. Its first error says nothing
 // of whose fault it is, so that one counts as an attempt only beside a later one.
 func (p Policy) exhausted(errors errorCounts, latest Answer, age time.Duration) bool {
-	return latest.Unserved >= p.ModelRetryFor ||
+	return latest.Unserved >= p.ModelRetryFor || latest.OwnLimit && latest.RetryAfter > p.ModelRetryFor ||
 		errors.own > 0 && errors.own+1 >= p.ModelAttempts ||
 		errors.passedOver >= limits.PassedOver && age >= p.ModelRetryFor
 }

@@ -33,6 +33,7 @@ import (
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
 //	A stumble             its model fails, though it has served others since its last error
+//	A unserved DURATION   its next call is granted, after the model has served nobody for so long
 //	A sent RESULT         its delivery ends; gone is a permanent failure, and piece has a second to follow
 //	A claim               its model asks whether it is fresh
 //	A retire, A abandon
@@ -169,6 +170,9 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
 	case "stumble":
 		a.Returned(Answer{Error: verb, Evidence: pace.Evidence{OthersServed: true}}, w.now)
+	case "unserved":
+		length, _ := time.ParseDuration(arg)
+		a.SuspectHistory(length)
 	case "sent":
 		part := journal.Part{Result: journal.Delivery(strings.Replace(arg, "gone", "failed", 1)), Permanent: arg == "gone"}
 		if arg == "piece" {
