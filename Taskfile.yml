@@ -43,10 +43,11 @@ tasks:
     cmd: go test ./cmd/turngate/internal/bench -run '^$' -bench . -benchtime 1x -timeout 30m
 
   lint:
-    desc: Run go vet and golangci-lint, which must be installed
+    desc: Run go vet, golangci-lint, which must be installed, and the check of the exported API
     cmds:
       - go vet ./...
       - golangci-lint run ./...
+      - bash .ci/api
 
   run:
     desc: Start the service
