@@ -28,9 +28,7 @@ type conversation struct {
 	key  names.Key
 	held *mailbox
 
-	counter   cell[kv.Counter]
-	timer     cell[kv.Timer]
-	leaseCell cell[kv.Lease]
+	cells
 
 	decider   *turn.Decider // nil until the counter has said where to read from
 	window    kv.Timer
@@ -42,16 +40,30 @@ type conversation struct {
 	ticket *pace.Ticket // nil unless it is in the queue, or may call
 }
 
-func newConversation(w *worker, key names.Key, held *mailbox) *conversation {
-	return &conversation{
-		w: w, key: key, held: held, waiter: &pace.Waiter{Conversation: string(key)},
-		counter: w.counter(key), timer: w.timer(key), leaseCell: w.lease(key),
+// cells are a conversation's keys in the three buckets.
+type cells struct {
+	counter   cell[kv.Counter]
+	timer     cell[kv.Timer]
+	leaseCell cell[kv.Lease]
+}
+
+// serveConversation keeps the cells for the conversation's next turn. They know
+// their revisions, which saves that turn a refused write and a read in each bucket.
+func (w *worker) serveConversation(ctx context.Context, key names.Key, held *mailbox) {
+	var known cells
+	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { known, *idle = *idle, cells{} })
+	if known.counter == nil {
+		known = cells{counter: w.counter(key), timer: w.timer(key), leaseCell: w.lease(key)}
 	}
+	newConversation(w, key, held, known).run(ctx)
+	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { *idle = known })
+}
+
+func newConversation(w *worker, key names.Key, held *mailbox, cells cells) *conversation {
+	return &conversation{w: w, key: key, held: held, cells: cells, waiter: &pace.Waiter{Conversation: string(key)}}
 }
 
 func (c *conversation) run(ctx context.Context) {
-	c.recallRevisions()
-	defer c.rememberRevisions()
 	for failures := 0; !c.held.closeIfEmpty(); {
 		switch err := c.serve(ctx); {
 		case err == nil:
@@ -136,7 +148,7 @@ func (c *conversation) settle() {
 func (c *conversation) handBack(delay time.Duration) {
 	answer(c.w.acks, c.held.takeThrough(c.held.newest()), redeliverAfter(delay))
 	c.leaveQueue()
-	*c = *newConversation(c.w, c.key, c.held)
+	*c = *newConversation(c.w, c.key, c.held, c.cells)
 }
 
 // handOver is handBack for a worker that stops. It waits for the consumer to

@@ -42,7 +42,7 @@ func (h *holder) run(ctx context.Context) error {
 		case err == nil:
 			h.failures = 0
 		default:
-			// The turn keeps its draft or its receipt, so only the write is retried.
+			// The decider keeps its draft or its receipt, so only the write is retried.
 			h.failures++
 			h.w.complain(err)
 			if err := storeBackoff.Sleep(ctx, h.failures); err != nil {
@@ -52,7 +52,7 @@ func (h *holder) run(ctx context.Context) error {
 	}
 }
 
-// observe tells the turn what has changed around it.
+// observe tells the decider what has changed around it.
 func (h *holder) observe() {
 	h.decider.Expect(h.held.newest())
 	if h.held.nudged.Swap(false) {

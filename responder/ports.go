@@ -39,8 +39,6 @@ type acknowledger interface {
 // cell is one key of a bucket. [kv.Cell] describes its methods.
 type cell[T kv.Counter | kv.Timer | kv.Lease] interface {
 	Value() T
-	Revision() uint64
-	Assume(value T, revision uint64)
 	Change(ctx context.Context, change func(T) (T, bool)) (T, error)
 }
 

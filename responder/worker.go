@@ -58,7 +58,7 @@ type worker struct {
 	inbox     *inbox
 	peers     *peers
 	drafts    drafts
-	revisions recent.Map[revisions]
+	idleCells recent.Map[cells]
 	queue     *pace.Queue
 	complaint rate.Sometimes
 
@@ -122,7 +122,7 @@ func newWorker(o Options, p ports) *worker {
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
-		revisions: recent.Map[revisions]{Keep: limits.LeaseTTL / 2, MaxKeys: limits.KnownRevisions},
+		idleCells: recent.Map[cells]{Keep: limits.LeaseTTL / 2, MaxKeys: limits.KnownRevisions},
 		queue:     pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}
@@ -151,7 +151,7 @@ func (w *worker) keepAlive(ctx context.Context) {
 // accept starts a goroutine for a conversation that has none. It lasts only
 // while the conversation has unacknowledged messages here.
 func (w *worker) accept(ctx context.Context, in input) {
-	if !w.inbox.add(in, func(held *mailbox) { newConversation(w, in.Key, held).run(ctx) }) && closed(w.draining) {
+	if !w.inbox.add(in, func(held *mailbox) { w.serveConversation(ctx, in.Key, held) }) && closed(w.draining) {
 		answer(w.acks, []input{in}, redeliverAfter(0))
 	}
 }

@@ -9,10 +9,8 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/serve/problem"
@@ -23,11 +21,10 @@ const keepAliveEvery = 15 * time.Second
 
 func (a api) conversationRoutes() []endpoint {
 	const one = "/v1/conversations/{id}"
+	send := route(a, "POST "+one+"/messages", ops.Send, sent).reading(jsonOf[ops.Message]())
+	send.id = "send_message"
 	return []endpoint{
-		{
-			pattern: "POST " + one + "/messages", id: "send_message", summary: ops.Send.Description,
-			bodies: jsonOf[ops.Message](), answers: jsonOf[ingest.Ack](), statuses: []int{http.StatusAccepted}, serve: a.withBot(postMessage),
-		},
+		send,
 		{
 			pattern: "GET " + one + "/events", id: "watch", summary: "Watch a conversation's live events.",
 			answers: content{"text/event-stream": nil}, serve: a.withBot(streamEvents),
@@ -103,20 +100,12 @@ func field[Body any](q *query) Body {
 	return body
 }
 
-func postMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, limits.MessageBody)
+func sent(r *http.Request, q *query) ops.SendRequest {
+	m, err := journal.ParseMessage(q.body)
 	if err != nil {
-		return err
+		q.err = problem.New(http.StatusBadRequest, err.Error())
 	}
-	m, err := journal.ParseMessage(body)
-	if err != nil {
-		return problem.New(http.StatusBadRequest, err.Error())
-	}
-	ack, err := bot.Intake.Message(r.Context(), r.PathValue("id"), m)
-	if err == nil {
-		writeJSON(w, http.StatusAccepted, jsonType, ingest.Ack(ack))
-	}
-	return err
+	return ops.SendRequest{Conversation: conversation(r, q), Message: ops.Message{Message: m, ID: journal.ID(m.ID)}}
 }
 
 // streamEvents sends a conversation's live events as server-sent events.

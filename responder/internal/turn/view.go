@@ -28,7 +28,7 @@ func (t *Decider) rememberedView(now time.Time) view {
 	return view{}
 }
 
-// worthKeeping reports whether a view that worked is one for later turns. Images take room that bytes do not measure.
+// worthKeeping reports whether a view that worked is one for later turns. Images take space that bytes do not measure.
 func (v view) worthKeeping(inputs []ledger.Input) bool {
 	return v.cuts > 0 && (v.textOnly || images(inputs) == 0)
 }
