@@ -44,28 +44,28 @@ func New(js jetstream.JetStream, namespace string) (*Admin, error) {
 
 // Page asks for part of a list that runs from the newest to the oldest.
 type Page struct {
-	// Before is the Next of the page before, or 0.
+	// Before is the previous page's Next, or 0 for the first page.
 	Before uint64 `json:"before,omitempty"`
 	// Limit is 100 if it is 0, and at most 500.
 	Limit int `json:"limit,omitempty"`
 }
 
-// newest keeps the rows of one page, out of rows that come oldest first.
-type newest[T any] struct {
+// pager collects one page from rows that arrive oldest first.
+type pager[T any] struct {
 	Page
 	rows []T
 	seqs []uint64
 	more bool
 }
 
-func pageOf[T any](page Page) (*newest[T], error) {
+func pageOf[T any](page Page) (*pager[T], error) {
 	if page.Limit = cmp.Or(page.Limit, limits.DefaultPage); page.Limit < 1 || page.Limit > limits.Page {
 		return nil, fmt.Errorf("%w: the limit is %d; ask for 1 to %d", ErrInvalid, page.Limit, limits.Page)
 	}
-	return &newest[T]{Page: page, rows: []T{}}, nil
+	return &pager[T]{Page: page, rows: []T{}}, nil
 }
 
-func (n *newest[T]) add(seq uint64, row T) {
+func (n *pager[T]) add(seq uint64, row T) {
 	if n.Before > 0 && seq >= n.Before {
 		return
 	}
@@ -74,7 +74,7 @@ func (n *newest[T]) add(seq uint64, row T) {
 	}
 }
 
-func (n *newest[T]) next() uint64 {
+func (n *pager[T]) next() uint64 {
 	if !n.more {
 		return 0
 	}

@@ -24,9 +24,9 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 	if err != nil {
 		return err
 	}
-	// Storage that is full refuses the stop, and is a good reason to go on.
+	// The erase goes on if the stop fails, since it may be needed to free a full store.
 	if stop, err := intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Stop}); err == nil {
-		a.awaitRest(ctx, key, stop.Seq)
+		a.awaitIdle(ctx, key, stop.Seq)
 	}
 	err = errors.Join(
 		a.purge(ctx, a.ns.ChatStream(), a.ns.Chat(key)),
@@ -34,19 +34,18 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		a.purge(ctx, a.ns.FailureStream(), a.ns.Failure(key, "*")),
 	)
 	for _, bucket := range names.Buckets {
-		stream, subject := a.bucketStream(bucket, key)
-		err = errors.Join(err, a.purge(ctx, stream, subject))
+		err = errors.Join(err, a.purge(ctx, a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key)))
 	}
 	return unavailable(err)
 }
 
-// awaitRest gives a worker a moment to act on the stop, so that it writes nothing after the purge.
-func (a *Admin) awaitRest(ctx context.Context, key names.Key, stop uint64) {
+// awaitIdle waits briefly for a worker to act on the stop, so that it writes nothing after the purge.
+func (a *Admin) awaitIdle(ctx context.Context, key names.Key, stop uint64) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
 	for tries := 1; settleBackoff.Sleep(ctx, tries) == nil; tries++ {
-		counter, _ := valueIn[kv.Counter](ctx, a, "counters", key)
-		if lease, err := valueIn[kv.Lease](ctx, a, "leases", key); err == nil && lease.Holder == "" && counter.Through >= stop {
+		counter, _ := readBucket[kv.Counter](ctx, a, "counters", key)
+		if lease, err := readBucket[kv.Lease](ctx, a, "leases", key); err == nil && lease.Holder == "" && counter.Through >= stop {
 			return
 		}
 	}

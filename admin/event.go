@@ -93,7 +93,7 @@ func summarizeOutcome(o journal.Outcome) string {
 	return s
 }
 
-// leftOut says what the last call of a turn lacked because the model had refused more, or nothing.
+// leftOut describes what was cut from a turn's last prompt to make the model accept it.
 func leftOut(o journal.Outcome) string {
 	if len(o.Drafts) == 0 || len(o.Drafts[len(o.Drafts)-1].Calls) == 0 {
 		return ""

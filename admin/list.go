@@ -13,7 +13,7 @@ import (
 	"github.com/turngate/turngate/kv"
 )
 
-// Conversations is a page of them, the most recently active first.
+// Conversations is a page of conversations, the most recently active first.
 type Conversations struct {
 	Conversations []Conversation `json:"conversations"`
 	Next          uint64         `json:"next,omitempty"`
@@ -45,12 +45,12 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 	}
 	list := Conversations{Conversations: []Conversation{}, Next: found.next()}
 	for _, c := range slices.Backward(found.rows) {
-		// One that is written to during the scan comes twice.
+		// A conversation that is written to during the scan appears twice.
 		if slices.ContainsFunc(list.Conversations, func(listed Conversation) bool { return listed.ID == c.ID }) {
 			continue
 		}
 		key, _ := names.KeyOf(c.ID)
-		counter, err := valueIn[kv.Counter](ctx, a, "counters", key)
+		counter, err := readBucket[kv.Counter](ctx, a, "counters", key)
 		if err != nil {
 			return Conversations{}, unavailable(err)
 		}
@@ -60,19 +60,14 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 	return list, nil
 }
 
-// valueIn reads a bucket as the stream that it is, which needs no handle. What is missing is zero.
-func valueIn[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (value T, err error) {
-	name, subject := a.bucketStream(bucket, key)
-	stored, err := stream.AskLeader(ctx, a.js.Conn(), name, stream.Query{LastFor: subject})
+// readBucket reads a key from the stream behind a bucket. A missing value is zero.
+func readBucket[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (value T, err error) {
+	stored, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.BucketStream(bucket), stream.Query{LastFor: a.ns.BucketKey(bucket, key)})
 	_ = json.Unmarshal(stored.Data, &value)
 	return value, err
 }
 
-func (a *Admin) bucketStream(bucket string, key names.Key) (stream, subject string) {
-	return a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key)
-}
-
-// Failures is a page of them, the newest first.
+// Failures is a page of failures, the newest first.
 type Failures struct {
 	Failures []Failure `json:"failures"`
 	Next     uint64    `json:"next,omitempty"`
@@ -81,7 +76,7 @@ type Failures struct {
 // Failure is a failed turn or delivery that has not been retried.
 type Failure struct {
 	Conversation string `json:"conversation"`
-	// Seq names it for [Admin.Retry].
+	// Seq identifies the failure for [Admin.Retry].
 	Seq uint64 `json:"seq"`
 	// Stage is "turn" or "delivery".
 	Stage   string    `json:"stage"`

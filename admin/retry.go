@@ -14,7 +14,7 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// retryPlans is how often a retry is planned while other entries get in first.
+// retryPlans is how many times a retry is planned if new entries keep outdating the plan.
 const retryPlans = 5
 
 var errClaimed = errors.New("the turn was claimed; check its side effects, and retry it by itself")
@@ -79,7 +79,7 @@ func (a *Admin) appendAll(ctx context.Context, key names.Key, plan ledger.RetryP
 	return nil
 }
 
-// Deliver makes the next attempt at a conversation's undelivered reply now, and not when its back-off ends.
+// Deliver sends a conversation's undelivered reply now, without waiting for its back-off.
 func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 	key, err := keyOf(conversation)
 	if err != nil {

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// retriers is few, so that a mass retry leaves NATS to the turns.
-	retriers = 8
-	// resendWaits is how often a delivery waits for the one that was retried before it: about three seconds.
+	// parallelRetries is kept small, so that a mass retry does not slow live turns.
+	parallelRetries = 8
+	// resendWaits bounds the wait for the previous resend to about three seconds.
 	resendWaits = 24
 )
 
-// Retries is what became of the failures that [Admin.RetryAll] found.
+// Retries is the result of [Admin.RetryAll].
 type Retries struct {
 	Retried int `json:"retried"`
 	// Skipped is how many are still listed. Reasons describes up to 100 of them.
@@ -50,7 +50,7 @@ func (a *Admin) RetryAll(ctx context.Context, since time.Time) (Retries, error) 
 	}
 	report := retryReport{Retries: Retries{Reasons: []Skip{}}}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(retriers)
+	group.SetLimit(parallelRetries)
 	for _, failures := range byConversation {
 		group.Go(func() error { return a.retryInOrder(ctx, failures, &report) })
 	}
@@ -58,7 +58,7 @@ func (a *Admin) RetryAll(ctx context.Context, since time.Time) (Retries, error) 
 	return report.Retries, err
 }
 
-// retryInOrder takes one conversation's deliveries first, because each needs the conversation to be at rest.
+// retryInOrder retries one conversation's failures. Deliveries go first, since they need it to be idle.
 func (a *Admin) retryInOrder(ctx context.Context, failures []Failure, report *retryReport) error {
 	slices.SortFunc(failures, func(f, g Failure) int { return cmp.Or(cmp.Compare(f.Stage, g.Stage), cmp.Compare(f.Seq, g.Seq)) })
 	resending := false

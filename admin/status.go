@@ -17,17 +17,17 @@ type Status struct {
 	Namespace     string `json:"namespace"`
 	NATS          NATS   `json:"nats"`
 	Conversations uint64 `json:"conversations"`
-	// Backlog is the entries whose turns are not over, or that no worker has seen.
+	// Backlog counts the entries whose turns have not finished.
 	Backlog uint64 `json:"backlog"`
 	// Oldest is the first of them, or nil.
 	Oldest *Oldest `json:"oldest_pending,omitempty"`
-	// Failures is the failed turns and deliveries that have not been retried.
+	// Failures counts the failed turns and deliveries that have not been retried.
 	Failures uint64 `json:"failures"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
 }
 
-// Model says why a worker holds calls to the model back. If several do, it is the latest to have said so.
+// Model says why calls to the model are held back, as the latest worker reported it.
 type Model struct {
 	// State is "down", "paused" by a Retry-After that lasts until Until, or "limited" to Rate calls a second.
 	State string    `json:"state"`
@@ -35,12 +35,12 @@ type Model struct {
 	Rate  float64   `json:"rate,omitempty"`
 	// Waiting is how many turns are in that worker's queue.
 	Waiting int `json:"waiting"`
-	// Error is the model's latest, unless it has served a call since.
+	// Error is the model's latest error, unless a call has succeeded since.
 	Error  string `json:"error,omitempty"`
 	Worker string `json:"worker"`
 }
 
-// model leaves the status out if its bucket does not answer, since the rest is then needed all the more.
+// model returns the model's status, or nil. It ignores errors, so that the rest is still shown.
 func (a *Admin) model(ctx context.Context) *Model {
 	if status, err := a.log.ModelStatus(ctx); err == nil && status.State != "" {
 		return new(Model(status))
@@ -64,7 +64,7 @@ type Oldest struct {
 	At           time.Time `json:"at"`
 }
 
-// Status reads no conversation, so its cost does not grow with them.
+// Status summarises the namespace, without reading any conversation.
 func (a *Admin) Status(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()

@@ -33,9 +33,9 @@ type Timeline struct {
 	Next    uint64    `json:"next,omitempty"`
 	// Now is the worker's clock, for a reader whose own may differ.
 	Now time.Time `json:"now"`
-	// Window is that of the pending messages, which the log has only once their draft has ended.
+	// Window is the window of the pending messages.
 	Window Window `json:"window,omitzero"`
-	// Retryable is the sequences of the failures that [Admin.Retry] takes, in order.
+	// Retryable lists the sequences that [Admin.Retry] accepts, in order.
 	Retryable []uint64 `json:"retryable,omitempty"`
 }
 
@@ -52,7 +52,7 @@ type Event struct {
 	// Kind is "message", "junk", or the kind of a control or a record.
 	Kind    string `json:"kind"`
 	Summary string `json:"summary"`
-	// Entry is as docs/storage.md describes it, less histories and attachments' contents.
+	// Entry is the stored JSON of docs/storage.md, without histories or attachments' data.
 	Entry json.RawMessage `json:"entry"`
 }
 
@@ -68,8 +68,8 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 		log.Apply(entry)
 		found.add(entry.Seq, entry)
 	})
-	timer, timerErr := valueIn[kv.Timer](ctx, a, "timers", key)
-	lease, leaseErr := valueIn[kv.Lease](ctx, a, "leases", key)
+	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
+	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
 	retryable, failuresErr := a.retryable(ctx, key)
 	if err := cmp.Or(walkErr, timerErr, leaseErr, failuresErr); err != nil {
 		return Timeline{}, unavailable(err)
@@ -93,7 +93,7 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 	return t, nil
 }
 
-// retryable reads only the index's subjects, each of which ends in a failure's sequence.
+// retryable lists a conversation's failures by the sequences that end their subjects.
 func (a *Admin) retryable(ctx context.Context, key names.Key) ([]uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()

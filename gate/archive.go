@@ -15,7 +15,7 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// archive is the document stream. Its reads, but for glance, are answered by the stream's leader.
+// archive is the document stream. Its leader answers every read but quickHead.
 type archive struct {
 	js        jetstream.JetStream
 	namespace names.Namespace
@@ -35,9 +35,8 @@ func (a archive) head(ctx context.Context, at names.Path) (record, error) {
 	return head, err
 }
 
-// glance is a cheaper head that may be wrong: any replica answers, and it gives
-// the zero record for anything but a version.
-func (a archive) glance(ctx context.Context, at names.Path) record {
+// quickHead is a cheaper head from any replica, so it may be out of date. It finds only versions.
+func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout/10)
 	defer cancel()
 	subject := jetstream.DefaultAPIPrefix + "DIRECT.GET." + a.namespace.DocumentStream() + "." + a.namespace.Document(at)
@@ -52,7 +51,7 @@ func (a archive) glance(ctx context.Context, at names.Path) record {
 	return record{}
 }
 
-// version returns the zero record if the document has no such version.
+// version returns a document's version, or the zero record if there is none.
 func (a archive) version(ctx context.Context, at names.Path, version uint64) (record, error) {
 	if version == 0 {
 		return record{}, nil
@@ -72,7 +71,7 @@ func (a archive) get(ctx context.Context, at names.Path, query stream.Query) (re
 	if stored.Subject != a.namespace.Document(at) {
 		return record{}, nil
 	}
-	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // Without one, decode knows what to do.
+	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // decode accepts a missing header.
 	return decode(stored.Seq, header, stored.Data)
 }
 
@@ -104,10 +103,7 @@ func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) err
 // lookUp returns the version that was written under an idempotency key, or 0.
 func (a archive) lookUp(ctx context.Context, at names.Path, key string) (uint64, error) {
 	version, err := stream.LookUp(ctx, a.js, a.namespace.Refusals(at), dedupeID(at, key))
-	if err != nil {
-		return 0, unavailable(err)
-	}
-	return version, nil
+	return version, unavailable(err)
 }
 
 // scan visits records in order, without their contents.
@@ -118,18 +114,15 @@ func (a archive) scan(ctx context.Context, config jetstream.ConsumerConfig, visi
 		visit(names.DocumentPath(msg.Subject()), r)
 		return err
 	})
-	if err != nil {
-		return unavailable(err)
-	}
-	return nil
+	return unavailable(err)
 }
 
-// trail is the subjects of documents' versions and refusals.
+// trail returns the subjects of versions and refusals.
 func (a archive) trail(at names.Path) []string {
 	return []string{a.namespace.Document(at), a.namespace.Refusals(at)}
 }
 
-// dedupeID is a digest, so that a key may be any text.
+// dedupeID hashes an idempotency key, which may be any text.
 func dedupeID(at names.Path, key string) string { return digest(string(at), key) }
 
 func digest(parts ...string) string {

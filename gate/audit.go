@@ -17,16 +17,15 @@ import (
 // Listing is a page of documents, in the order of their paths.
 type Listing struct {
 	Documents []Entry `json:"documents"`
-	// Next is the after of the next page, or empty on the last.
+	// Next is the "after" argument for the next page, or empty on the last.
 	Next string `json:"next,omitempty"`
 }
 
-// List returns the current versions of the documents whose paths begin with
-// prefix and sort after after. A limit of 0 is 100.
+// List returns the current documents under prefix, starting past the path in after. A limit of 0 means 100.
 func (g *Gate) List(ctx context.Context, prefix, after string, limit int) (Listing, error) {
-	under, err := locateUnder(prefix)
+	under, err := names.Under(prefix)
 	limit = cmp.Or(limit, limits.DefaultPage)
-	if err := cmp.Or(err, validateLimit(limit)); err != nil {
+	if err := cmp.Or(invalid(err), validateLimit(limit)); err != nil {
 		return Listing{}, err
 	}
 	found := map[string]Entry{}
@@ -50,7 +49,7 @@ func (g *Gate) List(ctx context.Context, prefix, after string, limit int) (Listi
 // Trail is a page of a document's versions and refusals, newest first.
 type Trail struct {
 	Entries []Entry `json:"entries"`
-	// Next is the before of the next page, or 0 on the last.
+	// Next is the "before" argument for the next page, or 0 on the last.
 	Next uint64 `json:"next,omitempty"`
 }
 
@@ -82,14 +81,6 @@ func (g *Gate) Log(ctx context.Context, path string, before uint64, limit int) (
 }
 
 func (r record) audited() bool { return r.isVersion() || r.Latest.Refused != "" }
-
-func locateUnder(prefix string) (names.Path, error) {
-	under, err := names.Under(prefix)
-	if err != nil {
-		return "", invalid(err)
-	}
-	return under, nil
-}
 
 func validateLimit(limit int) error {
 	if limit < 1 || limit > limits.Page {

@@ -14,7 +14,6 @@ import (
 
 var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
 
-// committed is how a commit ended.
 type committed struct {
 	head      record // what the decision was made on
 	stored    record
@@ -26,24 +25,24 @@ type committed struct {
 func (g *Gate) commit(ctx context.Context, at names.Path, key string, decide func(head record) (record, error)) (c committed, err error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
-	if late := g.heads.exclusively(ctx, at, func() { c, err = g.race(ctx, at, key, decide) }); late != nil {
+	if late := g.heads.withLock(ctx, at, func() { c, err = g.tryCommit(ctx, at, key, decide) }); late != nil {
 		return c, tooBusy(late)
 	}
 	return c, err
 }
 
-// guesses is how many tries rest on what is remembered, or on a glance. The
-// append checks a write that does, but nothing would check a refusal.
-const guesses = 2
+// cachedTries is how many tries use a head that may be out of date. The conditional append checks
+// a write that is based on one, but nothing checks a refusal, so that needs the leader's head.
+const cachedTries = 2
 
-func (g *Gate) race(ctx context.Context, at names.Path, key string, decide func(record) (record, error)) (committed, error) {
+func (g *Gate) tryCommit(ctx context.Context, at names.Path, key string, decide func(record) (record, error)) (committed, error) {
 	for try := 0; ; try++ {
 		head, err := g.headFor(ctx, at, try)
 		if err != nil {
 			return committed{}, err
 		}
 		next, err := decide(head)
-		if err != nil && try < guesses {
+		if err != nil && try < cachedTries {
 			continue
 		}
 		if err != nil {
@@ -62,15 +61,15 @@ func (g *Gate) race(ctx context.Context, at names.Path, key string, decide func(
 	}
 }
 
-// headFor takes more trouble with each try.
+// headFor returns the head from memory at first, then from any replica, and then from the leader.
 func (g *Gate) headFor(ctx context.Context, at names.Path, try int) (record, error) {
 	switch {
 	case try == 0:
 		return g.heads.guess(at), nil
-	case try < guesses:
-		return g.archive.glance(ctx, at), nil
-	case try > guesses:
-		if err := raceBackoff.Sleep(ctx, try-guesses); err != nil {
+	case try < cachedTries:
+		return g.archive.quickHead(ctx, at), nil
+	case try > cachedTries:
+		if err := raceBackoff.Sleep(ctx, try-cachedTries); err != nil {
 			return record{}, tooBusy(err)
 		}
 	}

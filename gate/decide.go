@@ -21,14 +21,14 @@ type write struct {
 	ungated bool
 }
 
-// decide returns the record that follows head, or a [*Refusal]. Base is the
-// version that the write names, if that is an earlier one and is kept.
+// decide returns the record that follows head, or a [*Refusal]. If the
+// write names an older version that is still stored, base is that version.
 func (w write) decide(head, base record, now time.Time) (record, error) {
 	queue, err := head.Queue.at(now).pass(w.path, w.Reservation, now)
 	if err != nil {
 		return record{}, err
 	}
-	if reason, cause := w.obstacle(head, base); reason != "" {
+	if reason, cause := w.precondition(head, base); reason != "" {
 		return record{}, w.refusal(head, reason, cause)
 	}
 	if w.Base == 0 || w.Base == head.current() {
@@ -58,8 +58,8 @@ func (w write) isPatch() bool { return w.op == OpMergePatch || w.op == OpJSONPat
 
 func (w write) buildsOnNewest() bool { return w.op == OpAppend || w.op == OpEdit || w.isPatch() }
 
-// obstacle checks what the write names against what is there.
-func (w write) obstacle(head, base record) (Reason, string) {
+// precondition returns why the document's state rules the write out, if it does.
+func (w write) precondition(head, base record) (Reason, string) {
 	switch {
 	case w.op == OpCreate && head.exists():
 		return Exists, fmt.Sprintf("it exists already, as version %d%s", head.current(), by(head.Latest.Agent))

@@ -59,16 +59,16 @@ func (r Reason) kind() error {
 	}
 }
 
-// Refusal is a write that changed nothing, and what its author needs to do better.
+// Refusal says why a write changed nothing, and what to do next.
 type Refusal struct {
 	Path   string `json:"path"`
 	Reason Reason `json:"reason"`
 	// Cause says what is in the way, and Next what to do about it, in words for a model.
 	Cause string `json:"cause"`
 	Next  string `json:"next"`
-	// Version is the current one, or 0 if the document does not exist.
+	// Version is the current version, or 0 if the document does not exist.
 	Version uint64 `json:"version,omitempty"`
-	// ChangedBy is the agents of the latest few versions since the base, newest first.
+	// ChangedBy lists who wrote the latest few versions since the base, newest first.
 	ChangedBy []string `json:"changed_by,omitempty"`
 	// Diff is what changed since the base, or else in the last write. It is cut at 4 KiB.
 	Diff    string `json:"diff,omitempty"`
@@ -83,6 +83,16 @@ func (r *Refusal) Error() string { return fmt.Sprintf("refused %s: %s. %s", r.Pa
 // Unwrap returns the kind of the refusal, such as [ErrConflict].
 func (r *Refusal) Unwrap() error { return r.Reason.kind() }
 
-func invalid(cause error) error { return fmt.Errorf("%w: %w", ErrInvalid, cause) }
+func invalid(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrInvalid, cause)
+}
 
-func unavailable(cause error) error { return fmt.Errorf("%w: %w; try again", ErrUnavailable, cause) }
+func unavailable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w; try again", ErrUnavailable, cause)
+}

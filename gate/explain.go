@@ -21,13 +21,13 @@ func by(agent string) string {
 
 func (w write) refusal(head record, reason Reason, cause string) *Refusal {
 	r := &Refusal{Path: w.path, Reason: reason, Cause: cause, Next: w.advice(reason, head.current())}
-	if reason != NoBase { // Or the easiest retry would be to name a version unseen.
+	if reason != NoBase { // Otherwise a writer could name this version without reading it.
 		r.Version = head.current()
 	}
 	return r
 }
 
-// advice never says just "try again": a model then sends the same write again.
+// advice says what to do next. It avoids "try again", which makes a model resend the same write.
 func (w write) advice(reason Reason, current uint64) string {
 	redo := fmt.Sprintf("Do not resend this write. Read version %d, make your change to that, and name it as your base.", current)
 	switch reason {

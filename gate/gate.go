@@ -23,7 +23,7 @@ type Config struct {
 	Ungated []string
 	// Now is the clock of reservations and of the audit trail. It defaults to [time.Now].
 	Now func() time.Time
-	// Admit, if set, may refuse to let a write store that many more bytes.
+	// Admit, if set, is asked before more bytes are stored. Its error fails the write.
 	Admit func(bytes int) error
 	// Observe, if set, gets each entry that this gate adds to the audit trail.
 	Observe func(Entry)
@@ -64,10 +64,7 @@ func (g *Gate) ungated(path string) bool {
 
 func locate(path string) (names.Path, error) {
 	at, err := names.PathOf(path)
-	if err != nil {
-		return "", invalid(err)
-	}
-	return at, nil
+	return at, invalid(err)
 }
 
 // Get returns the current version. A path is UTF-8 segments separated by "/".
@@ -129,7 +126,7 @@ type Difference struct {
 	Cut bool `json:"cut,omitempty"`
 }
 
-// Diff compares two versions. A to of 0 is the latest, and a from of 0 is the one before to.
+// Diff compares two versions. If to is 0 it is the latest, and if from is 0 it is the one before.
 func (g *Gate) Diff(ctx context.Context, path string, from, to uint64) (Difference, error) {
 	if to == 0 {
 		current, err := g.Get(ctx, path)

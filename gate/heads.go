@@ -9,24 +9,22 @@ import (
 
 const headsBytes = 16 << 20
 
-// heads saves work, and nothing rests on it. It remembers documents' last
-// records, so that an uncontended write needs no read: a conditional append
-// makes an old one harmless. And it lines up this process's writers of one
-// document, who would only refuse each other.
+// heads caches documents' last records, so that an uncontended write needs no read. The conditional
+// append makes a stale one harmless. It also queues this process's writers of each document.
 type heads struct {
 	mu      sync.Mutex
 	records map[names.Path]record
 	bytes   int
-	lines   map[names.Path]*line
+	locks   map[names.Path]*pathLock
 }
 
-type line struct {
-	lock    chan struct{}
-	members int
+type pathLock struct {
+	lock  chan struct{}
+	users int
 }
 
 func newHeads() *heads {
-	return &heads{records: map[names.Path]record{}, lines: map[names.Path]*line{}}
+	return &heads{records: map[names.Path]record{}, locks: map[names.Path]*pathLock{}}
 }
 
 func (h *heads) guess(at names.Path) record {
@@ -39,7 +37,7 @@ func (h *heads) remember(at names.Path, head record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.forget(at)
-	for other := range h.records { // The order is random, and so is what goes.
+	for other := range h.records { // This evicts at random.
 		if h.bytes <= headsBytes {
 			break
 		}
@@ -56,8 +54,8 @@ func (h *heads) forget(at names.Path) {
 	}
 }
 
-// exclusively runs write once those that came before it have returned.
-func (h *heads) exclusively(ctx context.Context, at names.Path, write func()) error {
+// withLock runs write once earlier writers of the document have returned.
+func (h *heads) withLock(ctx context.Context, at names.Path, write func()) error {
 	l := h.join(at, 1)
 	defer h.join(at, -1)
 	select {
@@ -70,16 +68,16 @@ func (h *heads) exclusively(ctx context.Context, at names.Path, write func()) er
 	}
 }
 
-func (h *heads) join(at names.Path, members int) *line {
+func (h *heads) join(at names.Path, users int) *pathLock {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	l := h.lines[at]
+	l := h.locks[at]
 	if l == nil {
-		l = &line{lock: make(chan struct{}, 1)}
-		h.lines[at] = l
+		l = &pathLock{lock: make(chan struct{}, 1)}
+		h.locks[at] = l
 	}
-	if l.members += members; l.members == 0 {
-		delete(h.lines, at)
+	if l.users += users; l.users == 0 {
+		delete(h.locks, at)
 	}
 	return l
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// Prune removes the refusals from before cutoff, and the versions that were replaced
-// before it. A newer one was somebody's base until then. A pipeline calls this for RETENTION.
+// Prune removes the refusals from before cutoff, and the versions that
+// were replaced before it. A pipeline calls it to apply RETENTION.
 func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	js, ns := g.archive.js, g.archive.namespace
 	var spent []uint64
@@ -35,8 +35,5 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	if err == nil {
 		err = stream.Remove(ctx, js.Conn(), ns.DocumentStream(), spent)
 	}
-	if err != nil {
-		return unavailable(err)
-	}
-	return nil
+	return unavailable(err)
 }

@@ -8,15 +8,14 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// claimWithin is how long the first waiter has to take its turn. One that does
-// not is taken to have gone, so waiters need no heartbeat.
-const claimWithin = 3 * time.Second
+// waiterGrace is how long the first waiter has to take a free
+// reservation. After that it is skipped, so waiters need no heartbeat.
+const waiterGrace = 3 * time.Second
 
-// queue is a document's reservations. Its methods are pure, and all but at
-// expect a queue that is up to date.
+// queue is a document's reservations. Its methods are pure. Call [queue.at] before the others.
 type queue struct {
 	Holder ticket `json:"holder,omitzero"`
-	// Until is when the holder's time ends, or with no holder, when the first waiter's began.
+	// Until is when the reservation expires or, with no holder, when the first waiter's grace began.
 	Until   time.Time `json:"until,omitzero"`
 	Waiting []ticket  `json:"waiting,omitempty"`
 }
@@ -34,8 +33,8 @@ func (q queue) at(now time.Time) queue {
 		return q
 	}
 	q.Holder = ticket{}
-	for len(q.Waiting) > 0 && !now.Before(q.Until.Add(claimWithin)) {
-		q.Waiting, q.Until = q.Waiting[1:], q.Until.Add(claimWithin)
+	for len(q.Waiting) > 0 && !now.Before(q.Until.Add(waiterGrace)) {
+		q.Waiting, q.Until = q.Waiting[1:], q.Until.Add(waiterGrace)
 	}
 	if len(q.Waiting) == 0 {
 		return queue{}
@@ -49,8 +48,7 @@ func (q queue) place(id string) int {
 	return slices.IndexFunc(q.Waiting, func(t ticket) bool { return t.ID == id })
 }
 
-// advance makes t the holder if it is its turn, and otherwise a waiter. It
-// reports whether that changes anything.
+// advance makes t the holder if it is next, or else a waiter. It reports whether the queue changed.
 func (q queue) advance(t ticket, until time.Time) (queue, bool) {
 	switch place := q.place(t.ID); {
 	case q.free():
@@ -76,7 +74,7 @@ func (q queue) without(id string, now time.Time) queue {
 	return q.at(now)
 }
 
-// pass lets a write through if the document is free, or if the token holds it, which releases it.
+// pass admits a write if the document is free, or if the token holds it. It releases that reservation.
 func (q queue) pass(path, token string, now time.Time) (queue, error) {
 	switch {
 	case token != "" && q.Holder.ID == ticketID(token):

@@ -12,16 +12,14 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// stateHeader holds all of a document's entry but its content, so that the body
-// is the bytes as written, and a listing needs no bodies.
+// stateHeader holds an entry's state, so that the body is only the content and a listing can skip it.
 const stateHeader = "Turngate-State"
 
 // recordOverhead is about how many bytes a record has beside its content.
 const recordOverhead = 512
 
-// record is an entry of the document stream. Each one on a document's subject
-// has its whole state, so only the last need be read. The zero record is a
-// document that nobody has touched.
+// record is an entry of the document stream. Each holds the document's whole state,
+// so only the last is read. The zero record is a document that was never written.
 type record struct {
 	state
 	seq     uint64
@@ -31,7 +29,7 @@ type record struct {
 // state is a stored format, described in docs/storage.md. A sequence that is
 // not known until the entry is stored is left out, and means the entry's own.
 type state struct {
-	// Latest is the newest version, which may be a delete. In a refusal's record it is that write.
+	// Latest is the newest version, which may be a delete, or else the refused write.
 	Latest Entry `json:"latest,omitzero"`
 	// Born is the version that created the document, after its last delete.
 	Born  uint64 `json:"born,omitempty"`
@@ -42,7 +40,7 @@ type state struct {
 
 func (r record) exists() bool { return r.Latest.Version > 0 && r.Latest.Operation != OpDelete }
 
-// current is the version that a write must name, or 0.
+// current returns the version that a write must name, or 0.
 func (r record) current() uint64 {
 	if !r.exists() {
 		return 0
@@ -50,7 +48,7 @@ func (r record) current() uint64 {
 	return r.Latest.Version
 }
 
-// isVersion tells a version from an entry that only changes the queue.
+// isVersion reports whether r is a version, and not just a change of the queue.
 func (r record) isVersion() bool { return r.seq > 0 && r.Latest.Version == r.seq }
 
 func (r record) entry(path string) Entry {
@@ -63,14 +61,13 @@ func (r record) document(path string) Document {
 	return Document{Entry: r.entry(path), Content: []byte(r.content)}
 }
 
-// adds reports whether storing r makes a version.
-func (r record) adds() bool {
+func (r record) makesVersion() bool {
 	return r.Latest.Version == 0 && r.Latest.Operation != "" && r.Latest.Refused == ""
 }
 
 // storedAt fills in the sequences that were left out.
 func (r record) storedAt(seq uint64) record {
-	if r.seq = seq; r.adds() {
+	if r.seq = seq; r.makesVersion() {
 		r.Latest.Version, r.Born = seq, cmp.Or(r.Born, seq)
 	}
 	return r
@@ -79,14 +76,13 @@ func (r record) storedAt(seq uint64) record {
 func (r record) encode(subject string) (*nats.Msg, error) {
 	state, err := jsontext.Marshal(r.state)
 	msg := &nats.Msg{Subject: subject, Header: nats.Header{stream.FormatHeader: {strconv.Itoa(stream.BaseFormat)}, stateHeader: {string(state)}}}
-	if r.adds() {
+	if r.makesVersion() {
 		msg.Data = []byte(r.content)
 	}
 	return msg, err
 }
 
-// decode takes an entry that was published around the gate for an anonymous
-// put, which is what it did to the document.
+// decode reads a stored entry. One that bypassed the gate counts as an anonymous put.
 func decode(seq uint64, header nats.Header, body []byte) (record, error) {
 	if stream.IsNewer(header) {
 		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, stream.ErrNewerFormat)

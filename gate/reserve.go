@@ -23,26 +23,25 @@ var (
 	errUnchanged = errors.New("the queue needs no change")
 )
 
-// Reservation is an agent's turn at a document. Until it expires, only a write with its token lands.
+// Reservation is a hold on a document. Until it expires, only a write with its token lands.
 type Reservation struct {
 	Token   string    `json:"token"`
 	Expires time.Time `json:"expires"`
 }
 
-// Reserve waits until it is the agent's turn, first come first served, so that
-// it spends no tokens on a write that would be refused. The document need not
-// exist. A ttl of 0 is five minutes. If ctx ends first, the agent leaves the
-// queue, and the error is the [*Refusal] that says who is in the way.
+// Reserve waits until the agent holds the document, which need not exist. Agents are
+// served in the order that they asked. A ttl of 0 is five minutes. If ctx ends first,
+// the agent leaves the queue, and the error is a [*Refusal] that says who is in the way.
 func (g *Gate) Reserve(ctx context.Context, path, agent string, ttl time.Duration) (Reservation, error) {
 	at, err := locate(path)
 	if err = cmp.Or(err, validateAgent(agent), validateTTL(ttl)); err != nil {
 		return Reservation{}, err
 	}
-	// A publish is seen here before it is stored, so it only says to look again soon.
-	stirred := make(chan struct{}, 1)
+	// A publish is seen before it is stored, so it is only a hint to poll again.
+	published := make(chan struct{}, 1)
 	sub, err := g.archive.js.Conn().Subscribe(g.archive.namespace.Document(at), func(*nats.Msg) {
 		select {
-		case stirred <- struct{}{}:
+		case published <- struct{}{}:
 		default:
 		}
 	})
@@ -53,17 +52,17 @@ func (g *Gate) Reserve(ctx context.Context, path, agent string, ttl time.Duratio
 
 	token := rand.Text()
 	me := ticket{ID: ticketID(token), Agent: agent}
-	expires, err := g.queueUp(ctx, path, at, me, cmp.Or(ttl, defaultTTL), stirred)
+	expires, err := g.queueUp(ctx, path, at, me, cmp.Or(ttl, defaultTTL), published)
 	if err != nil {
-		_ = g.leave(context.WithoutCancel(ctx), at, me.ID) // A waiter that stays is skipped.
+		_ = g.leave(context.WithoutCancel(ctx), at, me.ID) // If this fails, the waiter is skipped later.
 		return Reservation{}, err
 	}
 	return Reservation{Token: token, Expires: expires}, nil
 }
 
-func (g *Gate) queueUp(ctx context.Context, path string, at names.Path, me ticket, ttl time.Duration, stirred <-chan struct{}) (time.Time, error) {
-	for looks := 1; ; looks++ {
-		// A look is not cut short, so that even a caller who will not wait gets one.
+func (g *Gate) queueUp(ctx context.Context, path string, at names.Path, me ticket, ttl time.Duration, published <-chan struct{}) (time.Time, error) {
+	for polls := 1; ; polls++ {
+		// A poll is never cancelled, so even a caller who will not wait gets one.
 		q, err := g.changeQueue(context.WithoutCancel(ctx), at, func(q queue, now time.Time) (queue, error) {
 			if next, changed := q.advance(me, now.Add(ttl)); changed {
 				return next, nil
@@ -79,9 +78,9 @@ func (g *Gate) queueUp(ctx context.Context, path string, at names.Path, me ticke
 			return time.Time{}, q.refusal(path) // The queue is full.
 		}
 		select {
-		case <-time.After(queueBackoff.Delay(looks)):
-		case <-stirred:
-			looks = 0
+		case <-time.After(queueBackoff.Delay(polls)):
+		case <-published:
+			polls = 0
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
@@ -126,7 +125,7 @@ func (g *Gate) leave(ctx context.Context, at names.Path, id string) error {
 	return err
 }
 
-// changeQueue returns the queue as it then is.
+// changeQueue commits a change to the queue, and returns the result.
 func (g *Gate) changeQueue(ctx context.Context, at names.Path, change func(queue, time.Time) (queue, error)) (q queue, err error) {
 	_, err = g.commit(ctx, at, "", func(head record) (_ record, err error) {
 		now := g.now()

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/names"
 )
 
-// hottest is how many documents and agents Stats lists.
-const hottest = 100
+// statsRows is how many documents and agents Stats lists.
+const statsRows = 100
 
 // Stats is what conflicts have cost. Its lists have the most conflicts first, and at most 100 rows.
 type Stats struct {
@@ -30,22 +32,21 @@ type Tally struct {
 	Accepted int    `json:"accepted"`
 	Merged   int    `json:"merged"`
 	Refused  int    `json:"refused"`
-	// Conflicts is the refusals that another writer or its reservation caused.
+	// Conflicts counts the refusals that another writer or its reservation caused.
 	Conflicts    int     `json:"conflicts"`
 	ConflictRate float64 `json:"conflict_rate"`
-	// Tokens sums what was reported, and TokensWasted the part that was refused.
-	// Each is nil while unknown.
+	// Tokens sums what was reported, and TokensWasted the refused part. Nil is unknown.
 	Tokens       *int `json:"tokens"`
 	TokensWasted *int `json:"tokens_wasted"`
-	// Unreported is the refusals that reported no tokens, and so are not in TokensWasted.
+	// Unreported counts the refusals that reported no tokens.
 	Unreported int `json:"unreported"`
 }
 
 // Stats sums the audit trail of the paths that begin with prefix, from since or, if that is zero, from its start.
 func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats, error) {
-	under, err := locateUnder(prefix)
+	under, err := names.Under(prefix)
 	if err != nil {
-		return Stats{}, err
+		return Stats{}, invalid(err)
 	}
 	config := jetstream.ConsumerConfig{FilterSubjects: g.archive.trail(under)}
 	if !since.IsZero() {
@@ -57,7 +58,7 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 			stats.Total, documents[path], agents[entry.Agent] = stats.Total.with(entry), documents[path].with(entry), agents[entry.Agent].with(entry)
 		}
 	})
-	stats.Total, stats.Documents, stats.Agents = stats.Total.closed(""), ranked(documents), ranked(agents)
+	stats.Total, stats.Documents, stats.Agents = stats.Total.finish(""), ranked(documents), ranked(agents)
 	return stats, err
 }
 
@@ -87,7 +88,7 @@ func (t Tally) with(entry Entry) Tally {
 	return t
 }
 
-func (t Tally) closed(name string) Tally {
+func (t Tally) finish(name string) Tally {
 	t.Name, t.ConflictRate = name, float64(t.Conflicts)/float64(max(t.Attempts, 1))
 	if t.Refused == 0 {
 		t.TokensWasted = new(0)
@@ -105,10 +106,10 @@ func plus(sum, tokens *int) *int {
 func ranked(tallies map[string]Tally) []Tally {
 	rows := make([]Tally, 0, len(tallies))
 	for name, tally := range tallies {
-		rows = append(rows, tally.closed(name))
+		rows = append(rows, tally.finish(name))
 	}
 	slices.SortFunc(rows, func(a, b Tally) int {
 		return cmp.Or(b.Conflicts-a.Conflicts, b.Attempts-a.Attempts, strings.Compare(a.Name, b.Name))
 	})
-	return rows[:min(len(rows), hottest)]
+	return rows[:min(len(rows), statsRows)]
 }

@@ -54,7 +54,7 @@ func (g *Gate) Update(ctx context.Context, path string, compute func(ctx context
 	}
 }
 
-// submit resends under one key, so that a lost answer neither wastes the draft nor applies it twice.
+// submit writes a draft. It resends under one idempotency key, so a lost answer is harmless.
 func (g *Gate) submit(ctx context.Context, current Entry, draft Draft) (Result, error) {
 	options := Options{Base: current.Version, Merge: draft.Merge, Agent: draft.Agent, Tokens: draft.Tokens, IdempotencyKey: rand.Text()}
 	send := g.Put

@@ -36,7 +36,7 @@ func (g *Gate) Append(ctx context.Context, path string, content []byte, o Option
 	return g.write(ctx, write{path: path, op: OpAppend, body: string(content), Options: o})
 }
 
-// AppendLines is Append for whole lines: it closes an open last line, and ends the new ones as the document's end.
+// AppendLines appends whole lines with the document's line ending, after closing an open last line.
 func (g *Gate) AppendLines(ctx context.Context, path string, text []byte, o Options) (Result, error) {
 	return g.write(ctx, write{path: path, op: OpAppend, body: string(text), lines: true, Options: o})
 }
@@ -105,7 +105,7 @@ func validateAgent(agent string) error {
 	return nil
 }
 
-// request tells a retry from another write under the same idempotency key.
+// request returns a digest of the write, to tell a retry from a reuse of its idempotency key.
 func (w write) request() string {
 	if w.IdempotencyKey == "" {
 		return ""
@@ -157,7 +157,7 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 	return result, nil
 }
 
-// refuse looks the idempotency key up first: the version in the way may be this writer's own.
+// refuse records a refusal, unless the idempotency key shows that this write has already landed.
 func (g *Gate) refuse(ctx context.Context, at names.Path, w write, refusal *Refusal, head, base record) (Result, error) {
 	if w.IdempotencyKey != "" {
 		version, err := g.archive.lookUp(ctx, at, w.IdempotencyKey)

@@ -1,5 +1,4 @@
-// Package ingest is the way in for Go programs: it validates a message or a
-// control, deduplicates it and appends it to its conversation's log.
+// Package ingest lets Go programs send messages and controls to conversations.
 //
 // Input is acknowledged only once it is stored. Deduplicating and storing are
 // one write, so after an error it is always safe to send a message again under
@@ -37,14 +36,14 @@ type Message struct {
 	// ID is optional, and unique within the conversation. A repeated one is stored once.
 	ID   string
 	Text string
-	// Author stands before each of its lines in the prompt. Set it in a group.
+	// Author is put before each of the message's lines in the prompt. Set it in a group.
 	Author      string
 	Attachments []Attachment
 	// Metadata is any JSON. It reaches the model, and comes back with the reply.
 	Metadata json.RawMessage
-	// Context keeps the message for later prompts. It starts and supersedes nothing.
+	// Context keeps the message for later prompts, without asking for a reply.
 	Context bool
-	// Staff is context that a person on the bot's side said.
+	// Staff marks context that was written by your own staff.
 	Staff bool
 }
 

@@ -102,7 +102,7 @@ func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use 
 	return use(senders)
 }
 
-// prepareBench returns what removes the run's data. It connects first, since a worker would wait for NATS for ever.
+// prepareBench checks that NATS answers, since a worker would wait for ever, and returns a clean-up.
 func prepareBench(ctx context.Context, c *pipeline.Config) (cleanUp func() error, err error) {
 	if c.NATSURL == "" {
 		c.NATSAddr, c.Token = "127.0.0.1:0", rand.Text()

@@ -29,7 +29,7 @@ func configCommand() *cobra.Command {
 	})
 }
 
-// allSettings has every name, even beside an error.
+// allSettings lists every setting, even if it also returns an error.
 func allSettings() ([]settings.Setting, error) {
 	config, configErr := pipeline.ConfigFromEnv()
 	server, serverErr := client.FromEnv()
@@ -39,7 +39,7 @@ func allSettings() ([]settings.Setting, error) {
 	return slices.CompactFunc(all, func(a, b settings.Setting) bool { return a.Name == b.Name }), cmp.Or(configErr, serverErr, logsErr)
 }
 
-// misspelt are only pointed out, since Kubernetes sets such variables for a service named turngate.
+// misspelt describes unknown variables. They are no error, since Kubernetes sets some for a service named turngate.
 func misspelt() []string {
 	known, _ := allSettings()
 	return settings.Unknown(os.Environ(), known)

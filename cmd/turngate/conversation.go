@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/serve/ops"
 )
@@ -29,8 +28,12 @@ func conversationCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
-		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationDeliver(), conversationErase(), conversationPause(),
-		conversationControl(ops.Resume), conversationControl(ops.Stop), conversationControl(ops.Reset),
+		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationPause(),
+		conversationAction(ops.Deliver, ops.Deliver.Description, "sending now"),
+		conversationAction(ops.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
+		conversationAction(ops.Resume, ops.Resume.Description, "resume is stored"),
+		conversationAction(ops.Stop, ops.Stop.Description, "stop is stored"),
+		conversationAction(ops.Reset, ops.Reset.Description, "reset is stored"),
 	)
 	return cmd
 }
@@ -44,7 +47,7 @@ func pageFlags(cmd *cobra.Command) *admin.Page {
 	return &page
 }
 
-// printPage says how to get the rest.
+// printPage prints rows, and how to get the next page.
 func (r remote) printPage(rows string, next uint64) error {
 	if next > 0 {
 		defer r.note("For earlier ones add --before %d", next)
@@ -96,7 +99,7 @@ func conversationFailures() *cobra.Command {
 	})
 }
 
-// confirm shows an answer that says no more than that it worked.
+// confirm reports that a command worked.
 func confirm[T any](r remote, answer T, err error, what string) error {
 	return show(r, answer, err, func(T) error {
 		r.note("%s: %s", cell(r.args[0]), what)
@@ -140,22 +143,6 @@ func retryAll(ctx context.Context, r remote, since string) error {
 	})
 }
 
-func conversationDeliver() *cobra.Command {
-	cmd := &cobra.Command{Use: "deliver ID", Short: ops.Deliver.Description, Args: cobra.ExactArgs(1)}
-	return asClient(cmd, func(ctx context.Context, r remote) error {
-		done, err := ops.Deliver.Do(ctx, r.Call, r.conversation())
-		return confirm(r, done, err, "sending now")
-	})
-}
-
-func conversationErase() *cobra.Command {
-	cmd := &cobra.Command{Use: "erase ID", Short: "Remove a conversation from everywhere that it is stored, for good", Args: cobra.ExactArgs(1)}
-	return asClient(cmd, func(ctx context.Context, r remote) error {
-		done, err := ops.Erase.Do(ctx, r.Call, r.conversation())
-		return confirm(r, done, err, "erased")
-	})
-}
-
 func conversationPause() *cobra.Command {
 	cmd := &cobra.Command{Use: "pause ID", Short: ops.Pause.Description, Args: cobra.ExactArgs(1)}
 	length := cmd.Flags().String("for", "", "how long, such as 30m; by default until it is resumed")
@@ -165,10 +152,10 @@ func conversationPause() *cobra.Command {
 	})
 }
 
-func conversationControl(op ops.Op[ops.Conversation, ingest.Ack]) *cobra.Command {
-	cmd := &cobra.Command{Use: op.Name + " ID", Short: op.Description, Args: cobra.ExactArgs(1)}
+func conversationAction[T any](op ops.Op[ops.Conversation, T], short, done string) *cobra.Command {
+	cmd := &cobra.Command{Use: op.Name + " ID", Short: short, Args: cobra.ExactArgs(1)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		ack, err := op.Do(ctx, r.Call, r.conversation())
-		return confirm(r, ack, err, op.Name+" is stored")
+		answer, err := op.Do(ctx, r.Call, r.conversation())
+		return confirm(r, answer, err, done)
 	})
 }

@@ -50,7 +50,7 @@ Two ungated agents, with a coin choosing who steps, lost a write in %d of %d tri
 	return err
 }
 
-// withScratchPipeline runs one that listens nowhere and leaves nothing behind.
+// withScratchPipeline runs a temporary pipeline with no listeners.
 func withScratchPipeline(ctx context.Context, config pipeline.Config, use func(*pipeline.Pipeline) error) (err error) {
 	if config.DataDir, err = os.MkdirTemp("", "turngate-demo"); err != nil {
 		return err

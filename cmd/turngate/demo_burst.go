@@ -14,20 +14,20 @@ import (
 	"github.com/turngate/turngate/pipeline"
 )
 
-type contest struct {
-	Naive    demo.Tally `json:"naive"`
-	Turngate demo.Tally `json:"turngate"`
+type comparison struct {
+	Naive    demo.Score `json:"naive"`
+	Turngate demo.Score `json:"turngate"`
 }
 
 func demoBurstCommand() *cobra.Command {
 	return asLocal(&cobra.Command{Use: "burst", Short: "Play the same typing to a naive bot and to turngate, and compare", Args: cobra.NoArgs}, func(r remote) error {
 		r.note("Typing four messages to two bots. Both have the same stand-in for a model, which takes %v.\nturngate is real, with a window of %v.\n", demo.ModelTime, demo.Quiet)
 		result, err := playBurst(r.cmd.Context())
-		return show(r, result, err, func(c contest) error { return r.print(c.sideBySide()) })
+		return show(r, result, err, func(c comparison) error { return r.print(c.sideBySide()) })
 	})
 }
 
-func playBurst(ctx context.Context) (c contest, err error) {
+func playBurst(ctx context.Context) (c comparison, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	chat := demo.NewChat()
@@ -46,7 +46,7 @@ func playBurst(ctx context.Context) (c contest, err error) {
 	return c, err
 }
 
-func (c contest) sideBySide() string {
+func (c comparison) sideBySide() string {
 	var rows []string
 	for i := range max(len(c.Naive.Lines), len(c.Turngate.Lines)) {
 		rows = append(rows, lineAt(c.Naive.Lines, i)+"\t"+lineAt(c.Turngate.Lines, i))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -48,7 +49,7 @@ func docGet() *cobra.Command {
 	})
 }
 
-// printVersion prints the content too whenever the server sends it, since the version stands for that.
+// printVersion prints a version's number, and its content if the server sent it.
 func (r remote) printVersion(v ops.Version) error {
 	if v.Changes != "" {
 		r.note("Others changed this meanwhile:\n%s", v.Changes)
@@ -81,7 +82,7 @@ func docList() *cobra.Command {
 		}
 		return show(r, all, nil, func(all gate.Listing) error {
 			return r.print(table("PATH\tVERSION\tBYTES\tAGENT\tWRITTEN", all.Documents, func(e gate.Entry) string {
-				return fmt.Sprintf("%s\t%d\t%d\t%s\t%s", e.Path, e.Version, e.Size, orDash(e.Agent), localTime(e.At))
+				return fmt.Sprintf("%s\t%d\t%d\t%s\t%s", e.Path, e.Version, e.Size, cmp.Or(e.Agent, "-"), localTime(e.At))
 			}))
 		})
 	})
@@ -105,7 +106,7 @@ func logRow(e gate.Entry) string {
 	} else if e.Merged {
 		result = "merged"
 	}
-	return strings.Join([]string{version, string(e.Operation), result, orDash(e.Agent), tokens(e.Tokens), localTime(e.At)}, "\t")
+	return strings.Join([]string{version, string(e.Operation), result, cmp.Or(e.Agent, "-"), tokens(e.Tokens), localTime(e.At)}, "\t")
 }
 
 func docDiff() *cobra.Command {
@@ -135,7 +136,7 @@ func tallyRow(t gate.Tally) string {
 	if t.TokensWasted != nil && t.Unreported > 0 {
 		wasted += " or more"
 	}
-	return fmt.Sprintf("%s\t%d\t%d\t%d\t%.0f%%\t%s\t%s", orDash(t.Name), t.Attempts, t.Merged, t.Conflicts, 100*t.ConflictRate, tokens(t.Tokens), wasted)
+	return fmt.Sprintf("%s\t%d\t%d\t%d\t%.0f%%\t%s\t%s", cmp.Or(t.Name, "-"), t.Attempts, t.Merged, t.Conflicts, 100*t.ConflictRate, tokens(t.Tokens), wasted)
 }
 
 func table[T any](header string, rows []T, format func(T) string) string {
@@ -154,13 +155,6 @@ func tokens(n *int) string {
 		return "unknown"
 	}
 	return strconv.Itoa(*n)
-}
-
-func orDash(s string) string {
-	if s == "" {
-		return "-"
-	}
-	return s
 }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -35,7 +35,7 @@ func writerFlags(cmd *cobra.Command) func() ops.Writer {
 	}
 }
 
-// writeCommand adds --version too.
+// writeCommand makes cmd a write, with writerFlags and --version.
 func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error)) *cobra.Command {
 	writer, version := writerFlags(cmd), cmd.Flags().Uint64("version", 0, "the version that you read")
 	return asClient(cmd, func(ctx context.Context, r remote) error {

@@ -84,7 +84,7 @@ func (r remote) print(s string) error {
 	return err
 }
 
-// note goes to standard error, so that standard output is only content.
+// note prints to standard error, so that standard output is only content.
 func (r remote) note(format string, args ...any) {
 	r.cmd.PrintErrln(text.Printable(fmt.Sprintf(format, args...)))
 }

@@ -23,7 +23,8 @@ With no settings it starts an embedded NATS server on 127.0.0.1:4222, keeps its
 data in ./turngate-data, listens on 127.0.0.1:8080, and echoes. Settings come
 from TURNGATE_ variables in the environment; "turngate config" lists them.`,
 		Example: `  turngate serve
-  TURNGATE_MODEL_KIND=openai TURNGATE_MODEL_URL=http://127.0.0.1:11434/v1 TURNGATE_MODEL_NAME=llama3.2 turngate serve
+  llama-server -m SmolLM2-135M-Instruct-Q8_0.gguf --port 8081 &
+  TURNGATE_MODEL_KIND=openai TURNGATE_MODEL_URL=http://127.0.0.1:8081/v1 TURNGATE_MODEL_NAME=smollm2 turngate serve
   TURNGATE_NATS_URL=nats://a:4222,nats://b:4222,nats://c:4222 TURNGATE_REPLICAS=3 turngate serve`,
 		Args:             cobra.NoArgs,
 		PersistentPreRun: func(*cobra.Command, []string) {}, // Its warnings go to the log.

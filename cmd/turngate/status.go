@@ -64,7 +64,7 @@ type build struct {
 	Format  int    `json:"format"`
 }
 
-// thisBuild has the tag or the commit that Go stamped into the binary.
+// thisBuild describes the running binary.
 func thisBuild() build {
 	b := build{Version: "(devel)", Go: runtime.Version(), Format: stream.Format}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {

@@ -58,7 +58,7 @@ func (a API) Get(ctx context.Context, from *url.URL) (Response, error) {
 	return a.do(ctx, http.MethodGet, from, nil, limits.ChannelResponse)
 }
 
-// Fetch downloads a file, from the API's own host or from one under domain. No other gets the token.
+// Fetch downloads a file. It accepts only the API's host or one under domain, since it sends the token.
 func (a API) Fetch(ctx context.Context, location, domain string, limit int) ([]byte, error) {
 	from, err := url.Parse(location)
 	if err != nil || !a.trusts(from, domain) {
@@ -76,11 +76,11 @@ func (a API) trusts(u *url.URL, domain string) bool {
 }
 
 func (a API) do(ctx context.Context, method string, to *url.URL, body []byte, limit int) (Response, error) {
-	var left atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }})
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
 	if err != nil {
-		return Response{}, a.broken(err, false)
+		return Response{}, a.noAnswer(err, false)
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json; charset=utf-8")
@@ -90,11 +90,11 @@ func (a API) do(ctx context.Context, method string, to *url.URL, body []byte, li
 	}
 	res, err := a.Client.Do(req)
 	if err != nil {
-		return Response{}, a.broken(err, left.Load())
+		return Response{}, a.noAnswer(err, sent.Load())
 	}
 	defer res.Body.Close()
 	if body, err = io.ReadAll(io.LimitReader(res.Body, int64(limit)+1)); err != nil {
-		return Response{}, a.broken(err, true)
+		return Response{}, a.noAnswer(err, true)
 	}
 	if len(body) > limit {
 		return Response{}, &Refusal{Reason: fmt.Sprintf("the answer is over %d bytes", limit), Permanent: true}
@@ -105,11 +105,11 @@ func (a API) do(ctx context.Context, method string, to *url.URL, body []byte, li
 	return Response{Status: res.StatusCode, Header: res.Header, Body: body}, nil
 }
 
-func (a API) broken(cause error, left bool) *Refusal {
-	return &Refusal{Reason: "no answer: " + strings.ReplaceAll(outbound.WithoutURL(cause).Error(), a.Token, "[token]"), Unsure: left}
+func (a API) noAnswer(cause error, sent bool) *Refusal {
+	return &Refusal{Reason: "no answer: " + strings.ReplaceAll(outbound.WithoutURL(cause).Error(), a.Token, "[token]"), Unsure: sent}
 }
 
-// Refusal judges a failed call by its status. A service's own codes refine that.
+// Refusal classifies a failed call by its status. A service's own codes refine that.
 func (r Response) Refusal(reason string) *Refusal {
 	return &Refusal{
 		Reason:    reason,
@@ -119,7 +119,7 @@ func (r Response) Refusal(reason string) *Refusal {
 	}
 }
 
-// Unreadable is the refusal for a body that is not the service's. It may be a proxy's, and pass.
+// Unreadable returns the refusal for a body that does not parse. It is retried, since a proxy may have sent it.
 func (r Response) Unreadable() *Refusal {
 	refusal := r.Refusal(fmt.Sprintf("status %d, with a body that is not the service's; check the API URL", r.Status))
 	refusal.Permanent, refusal.Unsure = false, refusal.Unsure || r.Status == http.StatusOK

@@ -26,7 +26,7 @@ type Channel interface {
 	Traits() Traits
 	// Receive verifies a webhook request, and reads its events.
 	Receive(r *http.Request, body []byte) (Batch, error)
-	// Send posts text that fits Traits.Limit, and that must stay text.
+	// Send posts text that fits Traits.Limit, and never as markup.
 	Send(ctx context.Context, to Address, text string) error
 	// Typing shows that an answer to a message is on its way.
 	Typing(ctx context.Context, to Address, message string) error
@@ -34,7 +34,7 @@ type Channel interface {
 	Download(ctx context.Context, file string, limit int) ([]byte, error)
 }
 
-// Poller is a channel that is asked for its events.
+// Poller is a channel that polls for its events.
 type Poller interface {
 	// Poll waits for events, and confirms those before offset. It returns the offset that would confirm these.
 	Poll(ctx context.Context, offset int64) (batch Batch, next int64, err error)
@@ -44,15 +44,15 @@ type Poller interface {
 type Traits struct {
 	// Name begins the ids of its conversations, and names it in routes, receipts and metrics.
 	Name string
-	// Limit is the length of one message, in UTF-16 units, with what Escaping adds.
+	// Limit is the longest message, in UTF-16 units after escaping.
 	Limit    int
 	Escaping map[rune]string
 	// Pace is the least time between two messages to a chat, and Rate the most a second to all.
 	Pace func(chat string) time.Duration
 	Rate int
-	// TypingEvery is a little less than the typing sign lasts.
+	// TypingEvery is how often the typing sign is renewed.
 	TypingEvery time.Duration
-	// Retries is for how long the service repeats a webhook.
+	// Retries is how long the service keeps repeating a webhook.
 	Retries time.Duration
 }
 
@@ -63,7 +63,7 @@ func (t Traits) conversation(a Address) string {
 	return strings.TrimSuffix(t.Name+":"+a.Chat+":"+a.Thread, ":")
 }
 
-// address is false for a conversation of another channel, or of none.
+// address parses a conversation id, and reports whether it is this channel's.
 func (t Traits) address(conversation string) (Address, bool) {
 	rest, ok := strings.CutPrefix(conversation, t.Name+":")
 	chat, thread, _ := strings.Cut(rest, ":")
@@ -97,10 +97,10 @@ const (
 type Event struct {
 	Kind Kind
 	Address
-	// Message is unique within the chat, and Sent is when it was first sent.
+	// Message is an id that is unique within the chat, and Sent is when it was first sent.
 	Message string
 	Sent    time.Time
-	// Change tells one edit or delete from another, and is the same in a retry.
+	// Change identifies an edit or a delete, and is the same in a retry.
 	Change string
 
 	User, Author string
@@ -111,7 +111,7 @@ type Event struct {
 	Album string
 
 	Group, Addressed bool
-	// Staff says that the service itself knows the sender to be on the bot's side.
+	// Staff says that the service itself marks the sender as staff.
 	Staff bool
 	Bot   bool
 }

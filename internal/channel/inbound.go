@@ -12,7 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// What becomes of an event, beside the kinds that are not input.
+// These label events in the metrics, as do the kinds that are not input.
 const (
 	stored     = "stored"
 	duplicate  = "duplicate"
@@ -30,7 +30,7 @@ func (l *Link) Accept(r *http.Request, body []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A service that hangs up on a large batch still gets further with each retry.
+	// Storing goes on if the service hangs up, so that each retry gets further.
 	return batch.Answer, l.store(context.WithoutCancel(r.Context()), batch)
 }
 

@@ -14,9 +14,9 @@ import (
 
 // Policy is the settings of one channel.
 type Policy struct {
-	// Allow has ids of chats and users. If it is empty, all are allowed.
+	// Allow lists the chats and users that may write. Empty allows all.
 	Allow []string
-	// Staff has the users whose words in a group take the conversation over, for StaffPause.
+	// Staff lists the users whose messages in a group pause the bot for StaffPause.
 	Staff         []string
 	StaffPause    time.Duration
 	AddressedOnly bool
@@ -44,7 +44,7 @@ type Link struct {
 	albums  recent.Map[bool]      // whether each is addressed to the bot
 }
 
-// NewLink starts nothing: requests, turns and [Link.Poll] drive it.
+// NewLink returns a link. It starts no goroutine.
 func NewLink(channel Channel, policy Policy, in *intake.Intake, metrics *metrics.Metrics, logger *slog.Logger) *Link {
 	traits := channel.Traits()
 	logger = logger.With("channel", traits.Name)
@@ -61,5 +61,5 @@ func NewLink(channel Channel, policy Policy, in *intake.Intake, metrics *metrics
 	}
 }
 
-// Name is the channel's.
+// Name returns the channel's name.
 func (l *Link) Name() string { return l.traits.Name }

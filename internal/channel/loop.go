@@ -12,7 +12,7 @@ import (
 
 // streak is a conversation's latest turns, as far as this worker saw them.
 type streak struct {
-	turn     string      // the last one, which each of its drafts would count again
+	turn     string      // the last turn's id, so that its drafts count once
 	started  []time.Time // within limits.SlowLoopWindow
 	withBots int         // in a row
 }
@@ -39,8 +39,8 @@ func (s *streak) over(limit int, now time.Time) bool {
 	return s.since(now.Add(-limits.LoopWindow)) > limit || len(s.started) > limits.SlowLoopFactor*limit
 }
 
-// breakLoop answers a known bot with silence, which ends its loop and leaves
-// people free to write. Any other loop can only be told by its speed, and gets a pause.
+// breakLoop reports whether a turn is part of a loop between bots. A known bot gets silence, so
+// people can still write. Any other loop shows only by its speed, and pauses the conversation.
 func (l *Link) breakLoop(ctx context.Context, turn responder.Turn) (looping bool, err error) {
 	onlyBots := !slices.ContainsFunc(turn.Pending, func(m responder.Message) bool { return !originOf(m).Bot })
 	now := time.Now()

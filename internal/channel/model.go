@@ -38,8 +38,7 @@ func (l *Link) Around(model responder.Model) responder.ModelFunc {
 	}
 }
 
-// keepTyping lets a draft that follows a discard use what is left of the last one's sign.
-// It gives up at the first error, which may be the rate limit.
+// keepTyping renews the typing sign until ctx ends or a call fails. Drafts share one sign.
 func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	for wait := time.Duration(0); sleep(ctx, wait); {
 		now := time.Now()
@@ -63,7 +62,7 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	}
 }
 
-// showTyping takes only what replies leave of the rate limit.
+// showTyping sends the sign once the rate limit allows. Replies go first.
 func (l *Link) showTyping(ctx context.Context, to Address, message string) error {
 	for !l.sends.Allow() {
 		if !sleep(ctx, 100*time.Millisecond) {
@@ -79,11 +78,11 @@ func (l *Link) showTyping(ctx context.Context, to Address, message string) error
 }
 
 func originOf(m responder.Message) (from origin) {
-	_ = json.Unmarshal(m.Metadata, &from) // A producer of its own may have written to the conversation.
+	_ = json.Unmarshal(m.Metadata, &from) // Another producer's metadata may not parse.
 	return from
 }
 
-// withImages downloads the newest first. The model is only told of one that fails, or is over the budget.
+// withImages downloads the pending images, newest first. One that fails or is over budget is only named.
 func (l *Link) withImages(ctx context.Context, turn responder.Turn) []responder.Message {
 	pending, budget := slices.Clone(turn.Pending), l.policy.ImageBytes
 	for i, m := range slices.Backward(pending) {

@@ -11,12 +11,12 @@ import (
 	"github.com/turngate/turngate/responder"
 )
 
-// Split returns the messages that a reply makes, and none if its conversation is not this channel's.
+// Split cuts a reply into messages. It returns none for another channel's conversation.
 func (l *Link) Split(reply responder.Reply) []string {
 	if _, ours := l.traits.address(reply.Conversation); !ours {
 		return nil
 	}
-	if reply.Truncated { // A chat has no field for that, and its reader must not take the text for the whole.
+	if reply.Truncated { // A chat has no field for this, so the text shows it.
 		reply.Text += " […]"
 	}
 	return l.traits.split(reply.Text)
@@ -38,11 +38,11 @@ func (l *Link) Receive(ctx context.Context, piece responder.Reply) error {
 	if !errors.As(err, &refusal) {
 		return err
 	}
-	return l.policy.judge(fmt.Errorf("%s: %w", l.traits.Name, err), refusal)
+	return l.policy.classify(fmt.Errorf("%s: %w", l.traits.Name, err), refusal)
 }
 
-// judge tells the responder whether to send again.
-func (p Policy) judge(err error, refusal *Refusal) error {
+// classify marks an error so that the responder knows whether to send again.
+func (p Policy) classify(err error, refusal *Refusal) error {
 	if refusal.Unsure {
 		err = fmt.Errorf("%w from %w", responder.ErrUnconfirmed, err)
 	}
@@ -52,7 +52,7 @@ func (p Policy) judge(err error, refusal *Refusal) error {
 	return responder.RetryAfter(err, refusal.Wait)
 }
 
-// pacing is one chat's place in its rate limit, which its threads share.
+// pacing is a chat's rate limit, which its threads share.
 type pacing struct {
 	sending, throttled bool
 	next               time.Time
@@ -64,10 +64,10 @@ func (p *pacing) delay(until time.Time, throttled bool) {
 	}
 }
 
-// awaitPace waits out a short delay, and leaves a long one to the retry. Its
-// error is never the context's, which would read as a send with no known result.
+// awaitPace waits until the chat may be sent to, or asks for a retry if that is too long. It
+// never returns the context's error, which would look like a send with an unknown result.
 func (l *Link) awaitPace(ctx context.Context, chat string) error {
-	for patience := time.Now().Add(limits.PaceWait); ; {
+	for deadline := time.Now().Add(limits.PaceWait); ; {
 		now := time.Now()
 		var wait time.Duration
 		l.paces.Change(chat, now, func(p *pacing) {
@@ -79,13 +79,13 @@ func (l *Link) awaitPace(ctx context.Context, chat string) error {
 		if wait <= 0 {
 			return nil
 		}
-		if now.Add(wait).After(patience) || !sleep(ctx, wait) {
+		if now.Add(wait).After(deadline) || !sleep(ctx, wait) {
 			return responder.RetryAfter(journal.ErrNotYet, wait)
 		}
 	}
 }
 
-// finishSend counts from the end of a send, since the service may have seen it that late.
+// finishSend starts the chat's next delay. The service may have seen the send only now.
 func (l *Link) finishSend(chat string, refusal *Refusal) {
 	now, wait := time.Now(), l.traits.Pace(chat)
 	throttled := refusal != nil && refusal.Wait > 0
@@ -98,7 +98,7 @@ func (l *Link) finishSend(chat string, refusal *Refusal) {
 	})
 }
 
-// sleep reports whether the time has passed before ctx ended.
+// sleep waits for d, and reports whether ctx is still live.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

@@ -52,8 +52,8 @@ func (l *Link) Poll(ctx context.Context, lease PollerLease) {
 	}
 }
 
-// pollWhileHolding needs no stored offset: the service sends again whatever is
-// unconfirmed, and what was stored is then a duplicate.
+// pollWhileHolding polls until the lease is lost. It stores no offset, since
+// the service repeats whatever is unconfirmed and repeats are deduplicated.
 func (l *Link) pollWhileHolding(ctx context.Context, poller Poller, lease PollerLease) error {
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
@@ -76,7 +76,7 @@ func (l *Link) pollWhileHolding(ctx context.Context, poller Poller, lease Poller
 		}
 		refusal, ok := errors.AsType[*Refusal](err)
 		switch {
-		case closed(ctx):
+		case ctx.Err() != nil:
 			return nil
 		case err == nil:
 			offset, failures = next, 0
@@ -91,5 +91,3 @@ func (l *Link) pollWhileHolding(ctx context.Context, poller Poller, lease Poller
 		sleep(ctx, max(refusal.Wait, pollBackoff.Delay(failures)))
 	}
 }
-
-func closed(ctx context.Context) bool { return ctx.Err() != nil }

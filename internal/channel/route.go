@@ -21,7 +21,7 @@ type origin struct {
 	Files   []string `json:"files,omitempty"` // the service's id of each attachment
 }
 
-// write is an entry that an event leads to: a message, or else a control and what makes it unique.
+// write is an entry to store: a message, or else a control and its deduplication key.
 type write struct {
 	message *journal.Message
 	control journal.Control
@@ -32,12 +32,12 @@ func (p Policy) allows(e Event) bool {
 	return len(p.Allow) == 0 || slices.Contains(p.Allow, e.Chat) || e.User != "" && slices.Contains(p.Allow, e.User) || p.isStaff(e) && e.Group
 }
 
-// isStaff leaves staff free to ask the bot something themselves.
+// isStaff reports whether an event is a staff reply. Staff who address the bot count as users.
 func (p Policy) isStaff(e Event) bool {
 	return e.Staff || e.Group && !e.Addressed && slices.Contains(p.Staff, e.User)
 }
 
-// writes turns input into entries, in the order in which to store them.
+// writes returns the entries to store for an event, in order.
 func (p Policy) writes(channel string, e Event, now time.Time) []write {
 	m := p.message(channel, e)
 	if e.Kind == Said {
@@ -51,15 +51,15 @@ func (p Policy) writes(channel string, e Event, now time.Time) []write {
 	if e.Kind == Deleted {
 		change.control, m = journal.Control{Kind: journal.Delete, ID: m.ID}, journal.Message{ID: m.ID, Text: "[deleted]", Context: true}
 	}
-	// A change may overtake its message. It then takes the message's id, and the
-	// message is a duplicate. An old id is forgotten, and would be answered again.
+	// A change may arrive before its message, so store one under that id, and the original
+	// becomes a duplicate. Skip this for an old id, which NATS may have forgotten.
 	if now.Sub(e.Sent) < p.DedupeWindow/2 && m.Validate() == nil {
 		return []write{{message: &m}, change}
 	}
 	return []write{change}
 }
 
-// message shortens what is over a limit, since the sender cannot be told to.
+// message converts an event. It shortens what is over a limit, since the sender cannot be told.
 func (p Policy) message(channel string, e Event) journal.Message {
 	m := journal.Message{ID: e.Message, Staff: p.isStaff(e)}
 	if strings.TrimSpace(e.Text) != "" {

@@ -25,7 +25,7 @@ func (t Traits) split(text string) (pieces []string) {
 	return pieces
 }
 
-// fitting is how many bytes of text one message takes.
+// fitting returns how many bytes of text fit in one message.
 func (t Traits) fitting(text string) int {
 	length := 0
 	for i, r := range text {
@@ -36,7 +36,7 @@ func (t Traits) fitting(text string) int {
 	return len(text)
 }
 
-// bestCut looks only in the second half, so that no piece is much shorter than it could be.
+// bestCut returns the best break in the second half of text[:end].
 func bestCut(text string, end int) int {
 	for _, marks := range breaks {
 		cut := 0
@@ -59,13 +59,13 @@ func bestCut(text string, end int) int {
 	return end
 }
 
-// joined keeps an accent with its letter, and the parts of an emoji together.
+// joined reports whether two runes belong together, as an accent or an emoji's parts do.
 func joined(before, after rune) bool {
 	const joiner = '\u200d'
 	return before == joiner || after == joiner || unicode.In(after, unicode.M, unicode.Sk)
 }
 
-// Escape is text as the service must get it.
+// Escape applies the service's escaping.
 func (t Traits) Escape(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {

@@ -20,14 +20,13 @@ type Log struct {
 	Namespace names.Namespace
 }
 
-// Encode returns a message or a control as it is stored. If once is not empty,
-// NATS stores only the first entry that has it. For a message, that is its id.
+// Encode returns an entry as it is stored. If once is set, NATS deduplicates by it. A message passes its id.
 func (l Log) Encode(key names.Key, body Body, once string) (*nats.Msg, error) {
 	header, data, err := encode(body)
 	if _, isMessage := body.(Message); isMessage && once != "" {
 		header.Set(jetstream.MsgIDHeader, dedupeID(key, once))
 	} else if once != "" {
-		// No key has a dot, so this is no message's id. The digest fits a header whatever the text is.
+		// The dot keeps this apart from message ids, and the digest makes any text fit a header.
 		header.Set(jetstream.MsgIDHeader, fmt.Sprintf("%s.%x", key, sha256.Sum224([]byte(once))))
 	}
 	return &nats.Msg{Subject: l.Namespace.Chat(key), Header: header, Data: data}, err
@@ -70,8 +69,7 @@ const (
 	DeliveryStage Stage = "delivery"
 )
 
-// Failure points to a failed turn or delivery from a stream of its own, so
-// that finding one does not take reading every conversation.
+// Failure is an entry in the index of failed turns and deliveries, which saves reading every conversation.
 type Failure struct {
 	Format       int      `json:"format"`
 	ID           string   `json:"id"`

@@ -20,7 +20,7 @@ type Attachment struct {
 	Data []byte `json:"data,omitempty"`
 }
 
-// Validate checks all but its size.
+// Validate checks everything but the size.
 func (a Attachment) Validate() error {
 	if mediaType, _, err := mime.ParseMediaType(a.Type); err != nil || !strings.Contains(mediaType, "/") {
 		return errors.New(`its "type" is not a media type; give one such as image/jpeg`)

@@ -14,14 +14,13 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// kindHeader tells records from messages, so no text can pass for a record.
+// kindHeader names an entry's kind. Messages have none, so no text can pass for a record.
 const kindHeader = "Turngate-Kind"
 
 // retryHeader holds a message's [Retry] as JSON.
 const retryHeader = "Turngate-Retry"
 
-// IsRoutine reports from its header that an entry is one of a turn's own records, and no input.
-// One without a format is a producer's, and may be junk.
+// IsRoutine reports whether a header marks a record that a worker wrote. One with no format is a producer's.
 func IsRoutine(header nats.Header) bool {
 	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(stream.FormatHeader) != "" && !stream.IsNewer(header)
 }
@@ -82,10 +81,10 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 	return m, err
 }
 
-// dedupeID includes the key because NATS compares ids across the whole stream.
+// dedupeID returns a message's NATS id. It has the key because NATS compares ids across the stream.
 func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
-// encode leaves a producer's message with no header, as if it had been published.
+// encode returns an entry's header and body. A producer's message gets no header.
 func encode(body Body) (nats.Header, []byte, error) {
 	header := nats.Header{stream.FormatHeader: {strconv.Itoa(formatOf(body))}}
 	switch m, isMessage := body.(Message); {
@@ -101,7 +100,7 @@ func encode(body Body) (nats.Header, []byte, error) {
 	return header, data, err
 }
 
-// formatOf is the oldest format whose readers would act rightly on an entry.
+// formatOf returns the oldest format whose readers handle an entry correctly.
 func formatOf(body Body) int {
 	var needsFormat2 bool
 	switch body := body.(type) {

@@ -69,7 +69,7 @@ func (c Control) Validate() error {
 	return nil
 }
 
-// Duration is For, or 0.
+// Duration parses For, or returns 0.
 func (c Control) Duration() time.Duration {
 	d, _ := time.ParseDuration(c.For)
 	return d

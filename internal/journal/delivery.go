@@ -20,11 +20,11 @@ const (
 	Delivered   Delivery = "delivered"
 	Undelivered Delivery = "failed"
 	Unknown     Delivery = "unknown"   // it may have arrived
-	Partial     Delivery = "partial"   // another piece follows; of a part, that it is that piece
+	Partial     Delivery = "partial"   // a piece is still to be sent
 	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
 )
 
-// ErrNotYet is how a receiver that keeps to a pace holds a piece back. That is Partial, and no failure.
+// ErrNotYet means that a receiver's rate limit holds a piece back. The result is then Partial.
 var ErrNotYet = errors.New("held back")
 
 // Receipt records how far an attempt got.

@@ -49,7 +49,7 @@ type Call struct {
 	LeftOut LeftOut   `json:"left_out,omitzero"`
 }
 
-// LeftOut counts what a call's prompt lacked because the model had refused more.
+// LeftOut counts what was cut from a prompt after the model refused it.
 type LeftOut struct {
 	Lines    int `json:"lines,omitempty"` // of the history
 	Images   int `json:"images,omitempty"`
@@ -62,7 +62,7 @@ type Usage struct {
 	Output int `json:"output"`
 }
 
-// Plus adds what is known of two counts.
+// Plus adds two counts, either of which may be nil.
 func (u *Usage) Plus(other *Usage) *Usage {
 	switch {
 	case u == nil:
@@ -80,8 +80,7 @@ type Discard struct {
 	Draft Draft     `json:"draft"`
 }
 
-// Cause is what kind of error a model call ended with. It decides how the turn
-// is tried again. An error with no cause may pass by itself, or may be permanent.
+// Cause classifies a model's error, and decides how the turn is retried. Some errors have none.
 type Cause string
 
 // The causes that a turn acts on.

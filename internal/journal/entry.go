@@ -47,8 +47,7 @@ const (
 	Unheard Result = "undelivered"
 )
 
-// Outcome ends a turn, and holds what outlives it. Its History and Pause are as
-// of Through, and later input applies on top of them.
+// Outcome ends a turn. Its History and Pause are a snapshot as of Through, and later input applies on top.
 type Outcome struct {
 	ID        string          `json:"id"`
 	Result    Result          `json:"result"`
@@ -70,7 +69,7 @@ type Outcome struct {
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
 	Pause     *Pause          `json:"pause,omitempty"`
 	Fit       Fit             `json:"fit,omitzero"`
-	Recap     *Recap          `json:"recap,omitempty"`   // of a reply, it holds only if that is not delivered
+	Recap     *Recap          `json:"recap,omitempty"`   // beside a reply, it applies only if delivery fails
 	Deleted   []uint64        `json:"deleted,omitempty"` // messages withdrawn while others stayed pending
 	Metadata  json.RawMessage `json:"metadata,omitempty"`
 	Claimed   bool            `json:"claimed,omitempty"`
@@ -78,14 +77,14 @@ type Outcome struct {
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
 }
 
-// Notice tells a person that their turn has failed. It is delivered as a reply is.
+// Notice tells a person that their turn has failed. It is delivered like a reply.
 type Notice struct {
 	Text string `json:"text"`
-	// ChatOnly keeps it from every receiver but the conversation's chat service.
+	// ChatOnly sends it only to the conversation's chat service.
 	ChatOnly bool `json:"chat_only,omitempty"`
 }
 
-// Fit is how much of the history the model took after it had refused more. The zero value allows all of it.
+// Fit is the prompt size that the model accepted after refusing a larger one. Zero is no limit.
 type Fit struct {
 	// Bytes bounds the history and the pending messages together, unless it is 0.
 	Bytes int `json:"bytes,omitempty"`
@@ -131,7 +130,7 @@ func CheckNote(note string) error {
 	return nil
 }
 
-// Resend is an operator's wish to deliver again a reply whose delivery failed.
+// Resend is an operator's request to repeat a failed delivery.
 type Resend struct {
 	Reply   uint64  `json:"reply"`
 	Outcome Outcome `json:"outcome"` // only what a delivery needs
@@ -140,7 +139,7 @@ type Resend struct {
 // Role is who said a line.
 type Role string
 
-// Those who speak in a conversation.
+// The roles.
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
@@ -189,7 +188,7 @@ func KindOf(body Body) string {
 	}
 }
 
-// IsInput reports whether a body needs an outcome before it can be acknowledged.
+// IsInput reports whether a body needs an outcome before it is acknowledged.
 func IsInput(body Body) bool {
 	switch body := body.(type) {
 	case Message, Resend:

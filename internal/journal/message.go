@@ -29,14 +29,14 @@ type Message struct {
 	Retry Retry `json:"-"`
 }
 
-// Retry says where a retried message first stood.
+// Retry holds a retried message's original sequence.
 type Retry struct {
 	Seq uint64 `json:"seq"`
 	// Late says that the conversation had moved on by the time of the retry.
 	Late bool `json:"late,omitempty"`
 }
 
-// NeedsAnswer is false for a message that is only for later prompts.
+// NeedsAnswer reports whether m asks for a reply.
 func (m Message) NeedsAnswer() bool { return !m.Context && !m.Staff }
 
 // DefaultID is the id of a message that was stored without one.
@@ -84,7 +84,7 @@ func parseObject[T any](data []byte, into *T, example string) error {
 // ID is a message id in JSON, where it may be a string or a whole number.
 type ID string
 
-// UnmarshalJSON keeps all the digits of a number.
+// UnmarshalJSON reads either form, and keeps a number's digits.
 func (id *ID) UnmarshalJSON(raw []byte) error {
 	if wholeNumber.Match(raw) {
 		*id = ID(raw)
@@ -98,7 +98,7 @@ func (id *ID) UnmarshalJSON(raw []byte) error {
 func parsePublished(data []byte) (Message, error) {
 	m, err := ParseMessage(data)
 	if errors.Is(err, errNotJSON) {
-		// A shell ends what it pipes with a newline that nobody typed.
+		// A shell pipe adds a final newline.
 		m, err = Message{Text: string(bytes.TrimRight(bytes.TrimPrefix(data, byteOrderMark), "\r\n"))}, nil
 	}
 	if err != nil {
@@ -107,7 +107,7 @@ func parsePublished(data []byte) (Message, error) {
 	return m, m.Validate()
 }
 
-// Validate checks all but the size of the content, for which see CheckSize.
+// Validate checks everything but sizes, which CheckSize does.
 func (m Message) Validate() error {
 	switch {
 	case !utf8.ValidString(m.Text):
@@ -125,7 +125,7 @@ func (m Message) Validate() error {
 	return cmp.Or(validateID(m.ID), validateLabel("the author", m.Author))
 }
 
-// validateID holds an id to what a NATS header carries unchanged.
+// validateID checks that a NATS header can carry an id unchanged.
 func validateID(id string) error {
 	switch {
 	case len(id) > limits.MessageID:
@@ -138,7 +138,7 @@ func validateID(id string) error {
 	return nil
 }
 
-// validateLabel keeps a name to one line, since it stands beside others' words in a prompt.
+// validateLabel checks that a name is one short line, since it goes into prompts.
 func validateLabel(what, label string) error {
 	if len(label) > limits.Label || !utf8.ValidString(label) || strings.ContainsFunc(label, unicode.IsControl) {
 		return fmt.Errorf("%s is not one line of UTF-8 of up to %d bytes; shorten it", what, limits.Label)

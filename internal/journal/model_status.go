@@ -12,8 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// ModelStatus says why a worker holds calls to its model back. Workers with such
-// news take turns to write it to one key of the timers, where operators read it.
+// ModelStatus says why a worker holds model calls back. All workers write it to one key of the timers.
 type ModelStatus struct {
 	// State is "down", "paused" by a Retry-After, or "limited" to Rate calls a second. It is empty if all is well.
 	State   string    `json:"state"`

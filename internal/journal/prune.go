@@ -15,14 +15,14 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// past is a conversation's old entries, and the outcomes among them.
-type past struct{ entries, outcomes []uint64 }
+// oldLog is a conversation's entries from before the cutoff, and the outcomes among them.
+type oldLog struct{ entries, outcomes []uint64 }
 
 // Progress shows which turns are over.
 type Progress interface {
 	// AckFloor is the sequence up to which every turn is over.
 	AckFloor() uint64
-	// Finished is the same for one conversation, which may be further while another holds the floor back.
+	// Finished is the same for one conversation, which may be ahead of the floor.
 	Finished(ctx context.Context, key names.Key) (uint64, error)
 }
 
@@ -39,25 +39,25 @@ func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) err
 
 func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress) error {
 	ns := l.Namespace
-	pasts := map[names.Key]*past{}
+	logs := map[names.Key]*oldLog{}
 	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
 		key := names.Key(strings.TrimPrefix(msg.Subject(), ns.Chat("")))
-		if pasts[key] == nil {
-			pasts[key] = &past{}
+		if logs[key] == nil {
+			logs[key] = &oldLog{}
 		}
-		p := pasts[key]
+		p := logs[key]
 		if p.entries = append(p.entries, seq); msg.Headers().Get(kindHeader) == (Outcome{}).kind() {
 			p.outcomes = append(p.outcomes, seq)
 		}
 	})
-	if err == nil && len(pasts) > 0 {
-		err = l.spareFailures(ctx, pasts)
+	if err == nil && len(logs) > 0 {
+		err = l.spareFailures(ctx, logs)
 	}
 	if err != nil {
 		return err
 	}
 	var spent []uint64
-	for key, p := range pasts {
+	for key, p := range logs {
 		last, err := l.lastSpent(ctx, key, p, progress)
 		if err != nil {
 			return err
@@ -68,23 +68,23 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress
 }
 
 // spareFailures keeps what a retry needs for as long as its failure is listed.
-func (l Log) spareFailures(ctx context.Context, pasts map[names.Key]*past) error {
+func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) error {
 	ns := l.Namespace
 	return stream.Scan(ctx, l.JetStream, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		tokens := strings.Split(msg.Subject(), ".")
 		key := names.Key(tokens[len(tokens)-2])
 		failed, _ := strconv.ParseUint(tokens[len(tokens)-1], 10, 64)
-		if p := pasts[key]; p != nil {
+		if p := logs[key]; p != nil {
 			if p.outcomes = upTo(p.outcomes, failed-1); len(p.outcomes) == 0 {
-				delete(pasts, key)
+				delete(logs, key)
 			}
 		}
 		return nil
 	})
 }
 
-// lastSpent is the last entry that no reader needs, or 0.
-func (l Log) lastSpent(ctx context.Context, key names.Key, p *past, progress Progress) (uint64, error) {
+// lastSpent returns the last entry that no reader needs, or 0.
+func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress Progress) (uint64, error) {
 	if len(p.outcomes) == 0 {
 		return progress.AckFloor(), nil
 	}
@@ -107,7 +107,7 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *past, progress Pro
 	return through, err
 }
 
-// upTo returns those of seqs, which are in order, that are last or earlier.
+// upTo returns the sorted seqs up to and including last.
 func upTo(seqs []uint64, last uint64) []uint64 {
 	i, _ := slices.BinarySearch(seqs, last+1)
 	return seqs[:i]

@@ -57,7 +57,7 @@ type response struct {
 	done    chan struct{}
 }
 
-// NewReader subscribes to the answers. Close undoes that.
+// NewReader returns a reader, which the caller must close.
 func NewReader(conn *nats.Conn, namespace names.Namespace) (*Reader, error) {
 	r := &Reader{conn: conn, namespace: namespace, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
 	var err error
@@ -74,7 +74,7 @@ type Page struct {
 	More    bool
 }
 
-// Read returns the first entries of a conversation whose sequence is from or later.
+// Read returns a page of a conversation's entries, starting at the sequence from.
 func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, error) {
 	res, err := r.request(ctx, key, from)
 	if err != nil {
@@ -130,7 +130,7 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 	if err != nil {
 		return Entry{}, stream.Translate(err)
 	}
-	if added(msg.Header, jetstream.SubjectHeader) != r.namespace.Chat(key) {
+	if serverHeader(msg.Header, jetstream.SubjectHeader) != r.namespace.Chat(key) {
 		return Entry{}, ErrNotFound
 	}
 	return decodeDirect(key, msg)
@@ -186,7 +186,7 @@ func (r *Reader) collect(msg *nats.Msg) {
 	res := r.waiting[msg.Subject]
 	switch {
 	case res == nil:
-	case added(msg.Header, jetstream.SequenceHeader) != "":
+	case serverHeader(msg.Header, jetstream.SequenceHeader) != "":
 		res.entries = append(res.entries, msg)
 	default:
 		res.status = msg.Header
@@ -195,19 +195,19 @@ func (r *Reader) collect(msg *nats.Msg) {
 	}
 }
 
-// page checks that each answer names the one before it, since core NATS may drop one.
+// page decodes the answers. It checks for gaps, since core NATS may drop one.
 func (res *response) page(key names.Key) (Page, error) {
 	page := Page{Entries: make([]Entry, 0, len(res.entries)), More: res.status.Get(numPendingHeader) != "0"}
 	previous := "0"
 	for _, msg := range res.entries {
-		if added(msg.Header, jetstream.LastSequenceHeader) != previous {
+		if serverHeader(msg.Header, jetstream.LastSequenceHeader) != previous {
 			return Page{}, stream.ErrGap
 		}
 		entry, err := decodeDirect(key, msg)
 		if err != nil {
 			return Page{}, err
 		}
-		page.Entries, previous = append(page.Entries, entry), added(msg.Header, jetstream.SequenceHeader)
+		page.Entries, previous = append(page.Entries, entry), serverHeader(msg.Header, jetstream.SequenceHeader)
 	}
 	if res.status.Get(jetstream.LastSequenceHeader) != previous {
 		return Page{}, stream.ErrGap
@@ -216,14 +216,14 @@ func (res *response) page(key names.Key) (Page, error) {
 }
 
 func decodeDirect(key names.Key, msg *nats.Msg) (Entry, error) {
-	seq, seqErr := strconv.ParseUint(added(msg.Header, jetstream.SequenceHeader), 10, 64)
-	at, atErr := time.Parse(time.RFC3339Nano, added(msg.Header, jetstream.TimeStampHeaer))
+	seq, seqErr := strconv.ParseUint(serverHeader(msg.Header, jetstream.SequenceHeader), 10, 64)
+	at, atErr := time.Parse(time.RFC3339Nano, serverHeader(msg.Header, jetstream.TimeStampHeaer))
 	body, err := Decode(key, seq, msg.Header, msg.Data)
 	return Entry{Seq: seq, At: at, Body: body}, errors.Join(seqErr, atErr, err)
 }
 
-// added returns the server's value of a header, which follows any that a producer stored.
-func added(header nats.Header, name string) string {
+// serverHeader returns the value that the server added, after any that a producer stored.
+func serverHeader(header nats.Header, name string) string {
 	if values := header.Values(name); len(values) > 0 {
 		return values[len(values)-1]
 	}

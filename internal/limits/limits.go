@@ -6,27 +6,27 @@ import "time"
 
 // What a producer may send, in bytes.
 const (
-	// ConversationID leaves room in a subject for three bytes of escaping for each byte.
+	// ConversationID is the longest id. It fits a subject even when fully escaped.
 	ConversationID = 256
-	// MessageID keeps small the outcomes and replies that list ids.
+	// MessageID is the longest id. Outcomes and replies list many of them.
 	MessageID = 256
-	// MessageText is far more than anyone types, and enough for a pasted page.
+	// MessageText is the longest text, enough for a pasted page.
 	MessageText = 64 << 10
-	// MessageBody is a whole message as JSON, and leaves room in NATSPayload for its headers.
+	// MessageBody is the largest message as JSON. The rest of NATSPayload is for headers.
 	MessageBody = NATSPayload - 8<<10
-	// Attachments is how many one message has.
+	// Attachments is the most in one message.
 	Attachments = 10
 	// AttachmentData is what a message's attachments may hold together. Larger ones go by URL.
 	AttachmentData = 640 << 10
-	// AttachmentURL is room for a signed one.
+	// AttachmentURL is the longest URL, enough for a signed one.
 	AttachmentURL = 4 << 10
-	// Label is an author, or an attachment's name or type.
+	// Label is the longest author, or attachment name or type.
 	Label = 128
 	// RateBurst is how many seconds' worth of its rate a conversation may send at once.
 	RateBurst = 10 * time.Second
 	// PendingSamples is how often a conversation's counter is read while it fills up.
 	PendingSamples = 20
-	// Metadata is the producer's own JSON, which is copied into an outcome and its reply.
+	// Metadata is the largest metadata, which outcomes and replies copy.
 	Metadata = 8 << 10
 )
 
@@ -38,33 +38,32 @@ const (
 	PromptText = 256 << 10
 	// PromptAttachments is how many attachments one turn takes.
 	PromptAttachments = 20
-	// AgentRequest is how many bytes of JSON one turn takes to an agent on NATS. The rest of NATSPayload is for the history.
+	// AgentRequest is the most pending JSON for an agent on NATS. The rest of NATSPayload is for history.
 	AgentRequest = 768 << 10
 	// EarlyCalls is how many times a model is started during one window, when speculating.
 	EarlyCalls = 3
 	// ReplyText is the longest answer that is committed, in bytes of JSON.
 	ReplyText = 256 << 10
-	// HistoryLines is the most that the setting of that name may be.
+	// HistoryLines and HistoryBytes cap the settings of those names.
 	HistoryLines = 1000
-	// HistoryBytes is the most that the setting of that name may be.
 	HistoryBytes = 256 << 10
 	// HistoryJSON is how many bytes an outcome's history may have once it is escaped.
 	HistoryJSON = 320 << 10
-	// HistoryLineText keeps one long paste from pushing out the rest of the history.
+	// HistoryLineText is the longest line, so that one paste cannot push out the rest.
 	HistoryLineText = 16 << 10
 	// DraftsKept is how many discarded drafts an outcome describes. It counts them all.
 	DraftsKept = 20
-	// ModelAttempts is the most that the setting may be, and how many calls a draft describes. It counts them all.
+	// ModelAttempts caps the setting, and the calls that a draft describes.
 	ModelAttempts = 10
-	// FitTime is how long a conversation keeps to a prompt size that its model took after refusing more.
+	// FitTime is how long a prompt stays shortened after the model refused a longer one.
 	FitTime = time.Hour
 	// ClaimNote is the length of a claim's note, in bytes.
 	ClaimNote = 1 << 10
 	// RecapItems is how many notes, and how many messages, the next turn is told of.
 	RecapItems = 20
-	// RecapText is how many bytes of each of those messages it is told.
+	// RecapText is how many bytes of each such message are kept.
 	RecapText = 1 << 10
-	// FailureText is the length of the setting of that name, in bytes.
+	// FailureText caps the bytes of that setting.
 	FailureText = 4 << 10
 	// ErrorText is how many bytes of an error from outside are recorded.
 	ErrorText = 300
@@ -74,7 +73,7 @@ const (
 const (
 	// Conversations is how many have work in one worker's memory. The rest wait on the consumer.
 	Conversations = 20_000
-	// KnownRevisions is how many idle conversations a worker remembers the revisions of, at least, and half of at most.
+	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
@@ -82,7 +81,7 @@ const (
 	ModelRetryAfter = 5 * time.Minute
 	// ModelPause is the longest that one Retry-After stops a worker's calls, in case it is a mistake.
 	ModelPause = time.Hour
-	// PassedOver is how often a turn must be limited while others are served, before that is put down to the turn.
+	// PassedOver is how often a turn may be rate-limited while others are served, before it is blamed.
 	PassedOver = 10
 	// LeaseTTL is the longest lease, and the age at which spent timers and leases are dropped.
 	LeaseTTL = 10 * time.Minute
@@ -90,25 +89,24 @@ const (
 
 // What the chat services get, and may send.
 const (
-	// ChannelRequest is a webhook's body. WhatsApp's may have 3 MB.
+	// ChannelRequest is the largest webhook body. WhatsApp's may have 3 MB.
 	ChannelRequest = 4 << 20
-	// ChannelResponse fits a poll's hundred updates.
+	// ChannelResponse is the largest response, enough for 100 updates.
 	ChannelResponse = 16 << 20
-	// Image, as base64, is within the 5 MB that model APIs have in common.
+	// Image is the largest image. As base64 it fits the 5 MB that model APIs allow.
 	Image = 3_750_000
 	// PromptImages is how many bytes of images are downloaded for one model call.
 	PromptImages = 16 << 20
-	// ImageTime bounds the download of one.
+	// ImageTime bounds one download.
 	ImageTime = 20 * time.Second
 	// PaceWait is the longest that a send waits for its chat's rate limit. It is retried otherwise.
 	PaceWait = 4 * time.Second
 	// LoopWindow is the time over which a conversation's turns are counted.
 	LoopWindow = 5 * time.Minute
-	// SlowLoopWindow may have SlowLoopFactor times as many, which catches a loop of 30 s a round.
+	// SlowLoopWindow allows SlowLoopFactor times as many turns, to catch a loop of 30 s a round.
 	SlowLoopWindow = time.Hour
-	// SlowLoopFactor goes with it.
 	SlowLoopFactor = 4
-	// LoopPause follows too many of them.
+	// LoopPause is how long a loop is paused.
 	LoopPause = 15 * time.Minute
 	// BotTurns is how many turns in a row may answer only bots.
 	BotTurns = 5
@@ -116,17 +114,16 @@ const (
 
 // What the gate takes, in bytes unless they count something.
 const (
-	// Document still fits NATSPayload as base64, in an answer of the NATS service.
+	// Document is the largest document. As base64 it still fits NATSPayload.
 	Document = 512 << 10
-	// DocumentRequest fits the largest document with every byte escaped as JSON.
+	// DocumentRequest is the largest request: a document with every byte escaped.
 	DocumentRequest = 4 << 20
-	// DocumentPath, escaped, leaves a subject well within NATS's control line.
+	// DocumentPath and PathSegments bound a path, so that its subject fits NATS's control line.
 	DocumentPath = 512
-	// PathSegments keeps a subject's tokens few.
 	PathSegments = 16
-	// AgentName keeps a full queue of reservations within a header.
+	// AgentName is the longest name. A full queue of them must fit a header.
 	AgentName = 128
-	// IdempotencyKey is room for any UUID or digest.
+	// IdempotencyKey is the longest key, enough for any digest.
 	IdempotencyKey = 256
 	// Edits is how many anchored edits one write has. Each searches the whole document.
 	Edits = 100
@@ -136,17 +133,17 @@ const (
 	JSONDepth = 64
 	// MergeLines bounds a merge, which compares each line up to about 100 times.
 	MergeLines = 50_000
-	// RefusalDiff is what a refusal may cost a model: about a thousand tokens.
+	// RefusalDiff is the longest diff in a refusal: about a thousand tokens.
 	RefusalDiff = 4 << 10
-	// Diff bounds one that was asked for.
+	// Diff is the longest requested diff.
 	Diff = 128 << 10
 	// Page is the most documents or audit entries in one answer.
 	Page = 500
-	// DefaultPage is how many there are if the caller does not say.
+	// DefaultPage is the size of a page by default.
 	DefaultPage = 100
 	// Waiters is how many agents may queue for one document.
 	Waiters = 100
-	// ReservationTTL is the longest that a holder who has gone can block a document.
+	// ReservationTTL is the longest reservation, since its holder may be gone.
 	ReservationTTL = time.Hour
 	// WriteTime is how long a write keeps trying while others get in first.
 	WriteTime = 10 * time.Second
@@ -164,6 +161,6 @@ const (
 	NATSTimeout = 2 * time.Second
 	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
 	StoragePercent = 90
-	// OutcomeBytes is set aside for each pending message's outcome, beside a full history.
+	// OutcomeBytes is set aside for each pending message's outcome, besides its history.
 	OutcomeBytes = 8 << 10
 )

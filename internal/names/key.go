@@ -40,7 +40,7 @@ func escape(s string) Key {
 	return Key(key.String())
 }
 
-// ParseKey accepts only what KeyOf returns, so that a conversation has one subject.
+// ParseKey checks a key. It accepts only what KeyOf returns, so a conversation has one subject.
 func ParseKey(s string) (Key, error) {
 	key, err := KeyOf(Key(s).Conversation())
 	if err == nil && string(key) != s {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Default is the namespace of a bot that has a cluster to itself.
+	// Default is the default namespace.
 	Default = "turngate"
 	// Consumer is the durable consumer that all workers share.
 	Consumer = "responder"
@@ -19,7 +19,7 @@ const (
 	ModelStatus Key = "model.status"
 )
 
-// Buckets are the three of a namespace.
+// Buckets names a namespace's buckets.
 var Buckets = []string{"counters", "timers", "leases"}
 
 // Namespace is the prefix that lets several bots share one cluster.

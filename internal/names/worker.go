@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// NewWorker returns an id that begins with the host, so that a lease tells an operator where to look.
+// NewWorker returns a new id. It begins with the host, so that operators can find the worker.
 func NewWorker() string {
 	name, _ := os.Hostname()
 	host, err := KeyOf(strings.Split(name, ".")[0])

@@ -11,8 +11,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// KeepsJSON refuses a change of text that would break a document which is
-// valid JSON. Only in a .json file does that rule out a second line of JSON Lines.
+// KeepsJSON refuses a change that makes valid JSON invalid. Outside .json files, JSON Lines are valid.
 func KeepsJSON(name, before, after string) error {
 	before, after = bareJSON(before), bareJSON(after)
 	named := strings.EqualFold(path.Ext(name), ".json")
@@ -36,7 +35,7 @@ func isJSONLines(text string) bool {
 	return true
 }
 
-// checkJSON also refuses a repeated key, of whose values a reader would drop one.
+// checkJSON validates JSON. It refuses a repeated key, since a reader would drop one value.
 func checkJSON(text string) error {
 	if !IsText(text) {
 		return errors.New("it is not UTF-8 text")
@@ -106,7 +105,7 @@ func (v *value) expand() {
 	}
 }
 
-// canonical is the value without its spacing and the order of its keys. Numbers keep their digits.
+// canonical returns the value compacted, with sorted keys. Numbers keep their digits.
 func (v *value) canonical() string {
 	if v == nil {
 		return ""
@@ -122,7 +121,7 @@ func (v *value) canonical() string {
 // widestIndent bounds how much indenting can swell a result.
 const widestIndent = 4
 
-// styledLike gives compact JSON the indentation, line endings and mark of the document that it replaces.
+// styledLike formats compact JSON with the original's indentation, line endings and byte-order mark.
 func styledLike(original string, compact []byte) string {
 	bare := bareJSON(original)
 	before, after, _ := strings.Cut(original, bare)

@@ -39,8 +39,8 @@ func Merge(base, committed, proposed string) (string, error) {
 	return merged.join(eol), nil
 }
 
-// layout is a text as whole lines. The mark and the last newline are set
-// aside, or they would make the first and last lines look changed.
+// layout is a text split into lines. The byte-order mark and the last
+// newline are kept apart, or the first and last lines would look changed.
 type layout struct {
 	lines            []string
 	marked, unclosed bool
@@ -96,7 +96,7 @@ func hunks(base, changed []string) (all []hunk) {
 	return all
 }
 
-// reach spreads a hunk that shifts lines over the neighbours that repeat any of its own.
+// reach returns the range in which repeated lines make the hunk's position ambiguous.
 func (h hunk) reach(base []string) (first, last int) {
 	first, last = h.start, h.end
 	if len(h.lines) == h.end-h.start {
@@ -115,7 +115,7 @@ func (h hunk) reach(base []string) (first, last int) {
 	return first, last
 }
 
-// clashes lets hunks touch only if neither leaves any doubt about its place.
+// clashes reports whether two hunks conflict. They may touch only if both positions are certain.
 func (h hunk) clashes(other hunk) bool {
 	switch {
 	case h.appends && other.appends, h.last < other.first, other.last < h.first:

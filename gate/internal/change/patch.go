@@ -19,7 +19,7 @@ type Patch struct {
 	touched    []pointer
 }
 
-// pointer is the steps of a JSON Pointer.
+// pointer is a parsed JSON Pointer.
 type pointer []string
 
 var (
@@ -70,7 +70,7 @@ func ParseJSONPatch(text string) (p Patch, err error) {
 	return p, p.checkKeys()
 }
 
-// checkKeys refuses the empty key, at which the library changes the wrong value.
+// checkKeys refuses the empty key, which the library mishandles.
 func (p Patch) checkKeys() error {
 	if slices.ContainsFunc(p.touched, func(path pointer) bool { return slices.Contains(path, "") }) {
 		return fmt.Errorf(`%w: a patch cannot reach the key ""; use an edit, or put the whole document`, ErrMalformed)
@@ -139,13 +139,12 @@ func (p Patch) Apply(base, current string) (string, error) {
 	return styledLike(current, patched), nil
 }
 
-// firstChanged follows each pointer through objects only. So an array is
-// compared whole, since an index means something else once it has changed.
+// firstChanged finds a touched value that differs from base. Arrays are compared whole, since indexes shift.
 func (p Patch) firstChanged(base, current *value) (pointer, bool) {
 	compared := map[[2]*value]bool{}
 	for _, path := range p.touched {
 		then, now, depth := base, current, 0
-		// An object that another writer has created is only a place for both to put keys.
+		// An object that another writer has created is no conflict in itself.
 		for ; depth < len(path) && now.isObject() && (then == nil || then.isObject()); depth++ {
 			then, now = then.member(path[depth]), now.member(path[depth])
 		}
@@ -158,8 +157,8 @@ func (p Patch) firstChanged(base, current *value) (pointer, bool) {
 	return nil, false
 }
 
-// mergeOperations spells a merge patch out, because the library's own
-// MergePatch drops the nulls of objects inside arrays, and rewrites strings.
+// mergeOperations converts a merge patch to a JSON Patch. The library's own
+// MergePatch drops nulls in objects inside arrays, and rewrites strings.
 func mergeOperations(patch, target *value, at pointer) (operations jsonpatch.Patch) {
 	for _, key := range patch.keys {
 		set, path, existing := patch.members[key], at.then(key), target.member(key)

@@ -17,7 +17,7 @@ func IsText(content string) bool {
 	return utf8.ValidString(content) && !strings.Contains(content, "\x00")
 }
 
-// lineEnding is CRLF for a text in which every line ends so.
+// lineEnding returns CRLF if every line ends in it, and otherwise LF.
 func lineEnding(text string) string {
 	if lines := strings.Count(text, "\n"); lines > 0 && lines == strings.Count(text, "\r\n") {
 		return "\r\n"

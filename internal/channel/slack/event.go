@@ -40,8 +40,8 @@ type message struct {
 	Files                   []struct{ ID, Mimetype, Name string }
 }
 
-// spoken is the subtypes that someone wrote. The others are joins, topics and the like.
-var spoken = []string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}
+// userSubtypes are the subtypes that someone wrote, unlike joins and topics.
+var userSubtypes = []string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}
 
 var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 
@@ -70,7 +70,7 @@ func (env envelope) event() channel.Event {
 	}
 	kind, m := ev.subject()
 	self := env.botUser()
-	if kind == channel.Ignored || !slices.Contains(spoken, m.Subtype) || m.App != "" && m.App == env.App || m.User != "" && m.User == self {
+	if kind == channel.Ignored || !slices.Contains(userSubtypes, m.Subtype) || m.App != "" && m.App == env.App || m.User != "" && m.User == self {
 		return channel.Event{Kind: channel.Ignored}
 	}
 	seconds, _ := strconv.ParseFloat(m.TS, 64)
@@ -92,7 +92,7 @@ func (env envelope) event() channel.Event {
 	return e
 }
 
-// subject is the message that an event is about, and what happened to it.
+// subject returns what happened, and to which message.
 func (ev event) subject() (channel.Kind, message) {
 	switch {
 	case ev.Subtype == "message_deleted":

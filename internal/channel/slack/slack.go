@@ -17,7 +17,7 @@ import (
 // DefaultURL is the public API.
 const DefaultURL = "https://slack.com/api"
 
-// signatureLife bounds the replay of a request that someone has recorded.
+// signatureLife is how long a signature is valid, which limits replays.
 const signatureLife = 5 * time.Minute
 
 type slack struct {
@@ -45,7 +45,7 @@ func (s slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	return read(body), nil
 }
 
-// Send escapes what would mention someone, and asks for no formatting and no previews.
+// Send posts plain text, with no mentions or previews.
 func (s slack) Send(ctx context.Context, to channel.Address, text string) error {
 	_, err := answerOf(channel.Post(ctx, s.api, s.api.URL.JoinPath("chat.postMessage"), struct {
 		Channel     string `json:"channel"`
@@ -59,7 +59,7 @@ func (s slack) Send(ctx context.Context, to channel.Address, text string) error 
 	return err
 }
 
-// Typing does nothing outside a thread, where Slack has no sign for a bot.
+// Typing shows the sign in a thread. Slack has none for a bot elsewhere.
 func (s slack) Typing(ctx context.Context, to channel.Address, _ string) error {
 	if to.Thread == "" {
 		return nil
@@ -95,7 +95,7 @@ var fixes = map[string]string{
 	"missing_scope":  "; add the scope to the app, and install it again",
 }
 
-// answerOf takes an error that it does not know for a permanent one. Slack sends them all with status 200.
+// answerOf parses a response. Slack's errors have status 200, and unknown ones count as permanent.
 func answerOf(res channel.Response, err error) (a answer, _ error) {
 	switch {
 	case err != nil:

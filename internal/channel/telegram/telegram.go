@@ -44,7 +44,7 @@ func (*telegram) Traits() channel.Traits {
 	return channel.Traits{Name: "telegram", Limit: 4096, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour}
 }
 
-// pace is slower for a group, whose id is negative: 20 messages a minute.
+// pace returns the delay between messages. A group, whose id is negative, gets 20 a minute.
 func pace(chat string) time.Duration {
 	if strings.HasPrefix(chat, "-") {
 		return 3 * time.Second
@@ -62,7 +62,7 @@ func (t *telegram) Receive(r *http.Request, body []byte) (channel.Batch, error) 
 	return t.read(r.Context(), body)
 }
 
-// Poll returns to offset 0 once all is confirmed, since ids restart at random after an idle week.
+// Poll fetches updates. Once all are confirmed the offset is 0, since ids restart after an idle week.
 func (p poller) Poll(ctx context.Context, offset int64) (channel.Batch, int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*pollFor)
 	defer cancel()
@@ -112,7 +112,7 @@ func (t *telegram) identity(ctx context.Context) (user, error) {
 	return self, err
 }
 
-// request has no parse_mode, so text is never markup.
+// request is any call's body. It has no parse_mode, so text is never markup.
 type request struct {
 	Chat    string `json:"chat_id,omitempty"`
 	Thread  int64  `json:"message_thread_id,omitempty"`

@@ -13,7 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/kit/text"
 )
 
-// quoteBytes is how much a prompt gets of a message that was replied to.
+// quoteBytes is how much of a quoted message goes into the prompt.
 const quoteBytes = 2 << 10
 
 type update struct {
@@ -143,7 +143,7 @@ func (m *message) addresses(self user) bool {
 	return bareCommand.MatchString(m.text()) || m.quoted() != nil && m.quoted().From.ID == self.ID
 }
 
-// quoted leaves out the message that opened a topic, which all others there reply to.
+// quoted returns the message that m replies to, unless that merely opened the topic.
 func (m *message) quoted() *message {
 	if m.ReplyTo == nil || m.InTopic && m.ReplyTo.ID == m.Thread {
 		return nil

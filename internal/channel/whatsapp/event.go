@@ -11,7 +11,7 @@ import (
 	"github.com/turngate/turngate/internal/channel"
 )
 
-// Each level is decoded by itself, so that one that is malformed loses only what is under it.
+// Each level is decoded separately, so that a malformed one spares the others.
 type (
 	notification struct{ Entry []json.RawMessage }
 	entry        struct{ Changes []json.RawMessage }
@@ -78,7 +78,7 @@ func each[T any](raws []json.RawMessage, events func(T) []channel.Event) (all []
 	return all
 }
 
-// read sorts by time, since a batch comes in no promised order.
+// read returns a body's events sorted by time, since Meta promises no order.
 func read(body []byte) []channel.Event {
 	events := each([]json.RawMessage{body}, func(n notification) []channel.Event {
 		return each(n.Entry, func(e entry) []channel.Event { return each(e.Changes, change.events) })
@@ -113,7 +113,7 @@ func (s status) event(number string) channel.Event {
 	return channel.Event{Kind: channel.Bounced, Address: channel.Address{Chat: s.Recipient, Thread: number}, Text: s.Errors[0].String()}
 }
 
-// event takes the time of a change for that of its message, which is at most two days older.
+// event converts a message. For a change, Sent is the change's time, at most two days late.
 func (m message) event(number, person string, staff bool) channel.Event {
 	seconds, _ := m.Timestamp.Int64()
 	e := channel.Event{

@@ -18,7 +18,7 @@ import (
 const (
 	// DefaultURL is the public API, at the version that this package was written for.
 	DefaultURL = "https://graph.facebook.com/v25.0"
-	// Retries is for how long Meta repeats a webhook.
+	// Retries is how long Meta keeps repeating a webhook.
 	Retries = 7 * 24 * time.Hour
 )
 
@@ -35,7 +35,7 @@ func New(api channel.API, secret, verifyToken string) channel.Channel {
 	return whatsapp{api, secret, verifyToken}
 }
 
-// Traits has a pace that relies on WhatsApp's allowance for bursts. Past that it answers 131056.
+// Traits describes WhatsApp. The pace relies on its allowance for bursts.
 func (whatsapp) Traits() channel.Traits {
 	return channel.Traits{
 		Name: "whatsapp", Limit: 4096, Pace: func(string) time.Duration { return time.Second }, Rate: 80,
@@ -75,7 +75,7 @@ func (w whatsapp) Send(ctx context.Context, to channel.Address, text string) err
 	return w.post(ctx, to, r)
 }
 
-// Typing also marks the message as read: WhatsApp has one call for both.
+// Typing shows the sign, and marks the message as read.
 func (w whatsapp) Typing(ctx context.Context, to channel.Address, message string) error {
 	return w.post(ctx, to, request{Status: "read", Message: message, Typing: map[string]string{"type": "text"}})
 }
@@ -89,7 +89,7 @@ func (w whatsapp) post(ctx context.Context, to channel.Address, r request) error
 	return err
 }
 
-// Download asks for the URL each time, since one lasts five minutes.
+// Download looks up a file's URL, which lasts five minutes, and fetches it.
 func (w whatsapp) Download(ctx context.Context, file string, limit int) ([]byte, error) {
 	if !digits.MatchString(file) {
 		return nil, &channel.Refusal{Reason: "the id is not that of a file", Permanent: true}
@@ -114,8 +114,8 @@ type apiError struct {
 
 const codePairRate = 131056
 
-// passing is the codes of rate limits and outages, which come with status 400 too.
-var passing = []int{1, 2, 4, 80007, 130429, 131000, 131016, codePairRate, 131057, 133004}
+// transientCodes are rate limits and outages, which also have status 400.
+var transientCodes = []int{1, 2, 4, 80007, 130429, 131000, 131016, codePairRate, 131057, 133004}
 
 var fixes = map[int]string{
 	190:    "the token is revoked or has expired; set a new TURNGATE_WHATSAPP_TOKEN",
@@ -136,7 +136,7 @@ func answerOf(res channel.Response, err error) (a answer, _ error) {
 		return a, nil
 	}
 	refusal := res.Refusal(a.Error.String())
-	refusal.Permanent = refusal.Permanent && !slices.Contains(passing, a.Error.Code)
+	refusal.Permanent = refusal.Permanent && !slices.Contains(transientCodes, a.Error.Code)
 	if a.Error.Code == codePairRate {
 		refusal.Wait = max(refusal.Wait, 6*time.Second) // A pair of numbers gets one message in that time.
 	}

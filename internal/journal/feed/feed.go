@@ -1,5 +1,4 @@
-// Package feed carries live news of turns to whoever is watching. Events are
-// not stored and may be lost; the conversation log is the record.
+// Package feed carries live events of turns. They are not stored, and may be lost.
 package feed
 
 import (

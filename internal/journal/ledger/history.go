@@ -9,22 +9,21 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Budget is how much of a history is kept. The zero value keeps none, which suits a reader that makes no prompt.
+// Budget is how much history is kept. The zero value keeps none.
 type Budget struct{ Lines, Bytes int }
 
-// history is the conversation up to the end of the last turn. An outcome
-// cannot hold its own reply's line, because the delivery comes after it.
+// history returns the outcome's history plus its reply, which is stored apart because its delivery comes later.
 func (e Ending) history(budget Budget) []journal.Line {
 	o := e.Outcome
 	if o.Result != journal.Replied {
 		return budget.trim(slices.Clone(o.History))
 	}
-	// A reply that is sent again stands where it was heard.
+	// A reply that is sent again moves to the end.
 	lines := slices.DeleteFunc(slices.Clone(o.History), func(line journal.Line) bool { return line.Role == journal.Assistant && line.ID == o.ID })
 	return budget.trim(append(lines, journal.Line{Role: journal.Assistant, ID: o.ID, Text: o.Text, Delivery: e.Receipt.Result}))
 }
 
-// Heard is the history without the replies that nobody is known to have seen.
+// Heard returns the history without the replies that are not known to have arrived.
 func (s State) Heard() []journal.Line {
 	return slices.DeleteFunc(slices.Clone(s.History), func(line journal.Line) bool {
 		return line.Role == journal.Assistant && line.Delivery != journal.Delivered
@@ -40,8 +39,8 @@ func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line
 	return b.trim(lines)
 }
 
-// Place is where a message belongs in a history. That is in the log's order among
-// the lines that no reply has followed, and for a late retry where it was first said.
+// Place returns a message's index in a history. Messages since the last reply
+// keep the log's order, and a late retry goes back to where it was first said.
 func (in Input) Place(history []journal.Line) int {
 	place := len(history)
 	for i, line := range slices.Backward(history) {
@@ -97,8 +96,7 @@ func without(history []journal.Line, id string) []journal.Line {
 	return slices.DeleteFunc(slices.Clone(history), func(line journal.Line) bool { return isMessage(line, id) })
 }
 
-// trim drops the oldest lines until the rest is within budget and does not
-// begin with a reply to something that has gone. It may change lines.
+// trim drops the oldest lines until the rest fits and begins with a message. It clips lines in place.
 func (b Budget) trim(lines []journal.Line) []journal.Line {
 	start, size := len(lines), 0
 	for i := len(lines) - 1; i >= max(0, len(lines)-b.Lines); i-- {
@@ -121,7 +119,7 @@ func Storable(history []journal.Line) []journal.Line {
 		worst += fieldNames + worstEscape*(len(line.Text)+len(line.ID)+len(line.Author)+2*limits.Label*len(line.Attachments))
 	}
 	if worst <= limits.HistoryJSON {
-		return history // Most are, and this spares encoding them twice.
+		return history // This saves encoding most histories twice.
 	}
 	size := 0
 	for i, line := range slices.Backward(history) {

@@ -1,8 +1,7 @@
-// Package ledger adds up a conversation's entries. It is pure.
+// Package ledger computes a conversation's state from its entries. It is pure.
 //
-// The state is always the last outcome's snapshot, with the input after that
-// outcome's Through applied on top. So a reader that starts from an outcome
-// and one that starts from the beginning come to the same.
+// The state is the last outcome's snapshot plus the input after its Through. So a
+// reader gets the same state whether it starts from an outcome or from the beginning.
 package ledger
 
 import (
@@ -13,14 +12,14 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Ledger is what the entries applied so far add up to. The zero value is an empty conversation.
+// Ledger is the result of the entries applied so far. The zero value is an empty conversation.
 type Ledger struct {
 	State
 	// Tail is the last entry applied.
 	Tail  uint64
 	Last  Ending
 	Waste Waste
-	// Claim is the one that no outcome has followed yet, or nil.
+	// Claim is the current turn's latest claim, or nil.
 	Claim *journal.Claim
 
 	notes     []string // of the claims since the last outcome
@@ -48,7 +47,7 @@ type Waste struct {
 	Count      int
 	Superseded int
 	Usage      *journal.Usage
-	// Reopened is when the window last opened anew, and Early the speculative drafts discarded since.
+	// Reopened is when a discard last reopened the window. Early counts speculative discards since.
 	Reopened time.Time
 	Early    int
 }

@@ -35,7 +35,7 @@ func (l *Ledger) RecapOf(result journal.Result, inputs []Input, earlier *journal
 
 func newest[T any](items []T) []T { return items[max(0, len(items)-limits.RecapItems):] }
 
-// withMessages returns a copy of a recap, which may be nil, with its messages changed and kept small.
+// withMessages copies a recap, which may be nil, and changes and clips its messages.
 func withMessages(recap *journal.Recap, change func([]journal.Line) []journal.Line) *journal.Recap {
 	if recap == nil {
 		return nil
@@ -49,7 +49,7 @@ func withMessages(recap *journal.Recap, change func([]journal.Line) []journal.Li
 	return &changed
 }
 
-// recap is the last outcome's, unless that has a reply which has arrived and so says it all.
+// recap returns the outcome's recap, or nil if a delivered reply has made it needless.
 func (e Ending) recap() *journal.Recap {
 	o := e.Outcome
 	if o.Recap == nil && o.Claimed && o.Result != journal.Replied { // Format 1 had no recaps.

@@ -14,16 +14,15 @@ var (
 	ErrInTurn = errors.New("the conversation is in the middle of a turn; retry when that has ended")
 )
 
-// RetryPlanner reads a conversation's entries, and works out how to retry the
-// outcome at Seq, whose turn or delivery failed.
+// RetryPlanner works out from a conversation's entries how to retry the failed outcome at Seq.
 type RetryPlanner struct {
 	Seq uint64
 
 	log      Ledger
 	outcome  journal.Outcome
-	messages []Input // of that outcome, with the edits and deletes since, and less those retried already
-	last     uint64  // where the last of them first stood
-	newest   uint64  // and the last of the conversation
+	messages []Input // that outcome's messages as they now read, unless already retried
+	last     uint64  // the original sequence of the last of them
+	newest   uint64  // the same for the whole conversation
 	parts    []journal.Part
 	resent   bool
 }
@@ -32,7 +31,7 @@ type RetryPlanner struct {
 // send a reply again. It has no entries if there is nothing left to do.
 type RetryPlan struct {
 	Entries []journal.Body
-	// After is the entry that the first of them must follow, so that no delete and no other retry comes between.
+	// After is the condition of the first append, so that no delete or other retry comes between.
 	After uint64
 	// Claimed says that the failed turn may have had side effects.
 	Claimed bool

@@ -17,10 +17,10 @@ type Input struct {
 	journal.Message
 }
 
-// FirstSeq is where the message first stood, which differs from Seq after a retry.
+// FirstSeq returns the message's original sequence, from before any retry.
 func (in Input) FirstSeq() uint64 { return cmp.Or(in.Retry.Seq, in.Seq) }
 
-// State is what producers' input has made of a conversation.
+// State is a conversation after its input has been applied.
 type State struct {
 	History []journal.Line
 	Pause   *journal.Pause
@@ -28,9 +28,9 @@ type State struct {
 	Pending []Input
 	// Deleted is the pending messages that were withdrawn.
 	Deleted []Input
-	// Active is the last sign that the person is still at it.
+	// Active is when the person last wrote, edited or typed.
 	Active time.Time
-	// EarlyEnd is the first end to pending messages that has no outcome yet, or nil.
+	// EarlyEnd is the first early end that still needs an outcome, or nil.
 	EarlyEnd *EarlyEnd
 	// Newest is the last input that needs an outcome, and Halt the last pause or stop. Either may be 0.
 	Newest, Halt uint64
@@ -54,9 +54,9 @@ func (s *State) apply(entry journal.Entry) {
 	}
 	switch body := entry.Body.(type) {
 	case journal.Message:
-		s.hear(Input{Seq: entry.Seq, At: entry.At, Message: body})
+		s.applyMessage(Input{Seq: entry.Seq, At: entry.At, Message: body})
 	case journal.Control:
-		s.obey(entry, body)
+		s.applyControl(entry, body)
 	case journal.Resend:
 		if len(s.Pending) == 0 && s.EarlyEnd == nil {
 			s.EarlyEnd = &EarlyEnd{Seq: entry.Seq, Result: journal.Replied, Resend: &body}
@@ -64,18 +64,18 @@ func (s *State) apply(entry journal.Entry) {
 	}
 }
 
-func (s *State) hear(in Input) {
+func (s *State) applyMessage(in Input) {
 	if !in.NeedsAnswer() {
 		s.History = s.budget.Extend(s.History, in)
 		return
 	}
 	s.Pending, s.Active = append(s.Pending, in), in.At
 	if s.Pause.Holds(in.At) {
-		s.close(in.Seq, journal.TakenOver)
+		s.endPending(in.Seq, journal.TakenOver)
 	}
 }
 
-func (s *State) obey(entry journal.Entry, c journal.Control) {
+func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 	switch c.Kind {
 	case journal.Edit:
 		s.edit(c, entry.At)
@@ -87,12 +87,12 @@ func (s *State) obey(entry journal.Entry, c journal.Control) {
 		}
 	case journal.PauseControl:
 		s.Halt, s.Pause = entry.Seq, longerPause(s.Pause, entry.At, c)
-		s.close(entry.Seq, journal.TakenOver)
+		s.endPending(entry.Seq, journal.TakenOver)
 	case journal.Resume:
 		s.Pause = nil
 	case journal.Stop:
 		s.Halt = entry.Seq
-		s.close(entry.Seq, journal.Stopped)
+		s.endPending(entry.Seq, journal.Stopped)
 	case journal.Reset:
 		s.History = nil
 		s.Recap = withMessages(s.Recap, func([]journal.Line) []journal.Line { return nil }) // A side effect has still happened.
@@ -101,7 +101,7 @@ func (s *State) obey(entry journal.Entry, c journal.Control) {
 	}
 }
 
-// longerPause never shortens one, so that a pause that expires cannot undo one that does not.
+// longerPause applies a pause control. It never shortens the current pause.
 func longerPause(current *journal.Pause, at time.Time, c journal.Control) *journal.Pause {
 	switch length, why := c.Duration(), text.Line(c.Text, limits.ErrorText); {
 	case length <= 0:
@@ -128,15 +128,14 @@ func (s *State) delete(id string, seq uint64) {
 	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return without(lines, id) })
 	withdrawn := func(in Input) bool { return in.ID == id }
 	if !slices.ContainsFunc(s.Pending, func(in Input) bool { return !withdrawn(in) }) {
-		s.close(seq, journal.Withdrawn)
+		s.endPending(seq, journal.Withdrawn)
 	} else if i := slices.IndexFunc(s.Pending, withdrawn); i >= 0 {
 		s.Deleted = append(s.Deleted, s.Pending[i])
 		s.Pending = slices.DeleteFunc(s.Pending, withdrawn)
 	}
 }
 
-// close ends whatever is pending.
-func (s *State) close(seq uint64, result journal.Result) {
+func (s *State) endPending(seq uint64, result journal.Result) {
 	if result == journal.TakenOver {
 		s.History = s.budget.Extend(s.History, s.Pending...)
 	}

@@ -9,7 +9,7 @@ import (
 // Map keeps a value for at least Keep after its last change. It is safe for concurrent use.
 type Map[V any] struct {
 	Keep time.Duration
-	// MaxKeys, if set, ends that early once so many other keys have been changed.
+	// MaxKeys, if set, lets a value go early once that many other keys have changed.
 	MaxKeys int
 
 	mu         sync.Mutex

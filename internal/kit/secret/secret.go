@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 )
 
-// Same takes the same time wherever the two differ, and whatever their lengths. An empty want matches nothing.
+// Same compares two secrets in constant time. An empty want matches nothing.
 func Same(got, want string) bool {
 	a, b := sha256.Sum256([]byte(got)), sha256.Sum256([]byte(want))
 	return want != "" && hmac.Equal(a[:], b[:])

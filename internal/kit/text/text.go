@@ -27,7 +27,7 @@ func Printable(s string) string {
 	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
-// Line is s as one printable line of at most limit bytes.
+// Line returns s as one printable line of at most limit bytes.
 func Line(s string, limit int) string {
 	return Clip(Printable(strings.Join(strings.Fields(s), " ")), limit)
 }

@@ -25,7 +25,7 @@ type Load struct {
 	Quiet, ModelTime                       time.Duration
 }
 
-// Sender is a worker's way in.
+// Sender sends a message through one worker.
 type Sender func(ctx context.Context, conversation string, m ingest.Message) (ingest.Ack, error)
 
 // Percentiles are in milliseconds.
@@ -82,7 +82,7 @@ func (r *Run) Answer(ctx context.Context, turn responder.Turn) (responder.Answer
 	return responder.Answer{Text: turn.Text()}, ctx.Err()
 }
 
-// Receive ignores a reply that is sent again. It goes by Seq, since two commits for one burst would share their id.
+// Receive records a reply. It knows a repeat by Seq, since two commits for one burst share an id.
 func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -110,7 +110,7 @@ func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
 	return nil
 }
 
-// Progress is how many messages have been stored, and how many answered.
+// Progress counts the messages stored and answered.
 func (r *Run) Progress() (stored, answered int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -155,7 +155,7 @@ func (r *Run) round(ctx context.Context, workers []Sender, turn int) error {
 	return r.await(ctx, (turn+1)*r.Conversations*r.Burst)
 }
 
-// send tries again under the same id, as a producer should.
+// send stores message n, retrying under the same id.
 func (r *Run) send(ctx context.Context, worker Sender, conversation string, n int) error {
 	began := time.Now()
 	r.mu.Lock()

@@ -51,7 +51,7 @@ func Run(ctx context.Context, server client.Client, conversation string, screen 
 	return screen.Err()
 }
 
-// say lets a person carry on after a refusal, but stops a script.
+// say sends a line. A refusal stops a script, but a person may carry on.
 func say(ctx context.Context, server client.Client, conversation, line string, unanswered []string, screen Screen) ([]string, error) {
 	if strings.TrimSpace(line) == "" {
 		return unanswered, nil

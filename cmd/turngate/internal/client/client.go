@@ -1,4 +1,4 @@
-// Package client calls a running turngate over HTTP, for the commands that never start a server.
+// Package client calls a running turngate over HTTP.
 package client
 
 import (
@@ -24,7 +24,7 @@ import (
 	"github.com/turngate/turngate/internal/serve/problem"
 )
 
-// Client is where the server is, and how to get in.
+// Client holds the server's address and credentials.
 type Client struct {
 	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080" secret:"url"`
 	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
@@ -86,10 +86,10 @@ func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
 
 func conversationPath(conversation string) string { return "/v1/conversations/" + escape(conversation) }
 
-// escape covers dots too, or "." and ".." would be read as part of the path.
+// escape encodes a path segment, with its dots, so that "." and ".." survive.
 func escape(segment string) string { return strings.ReplaceAll(url.PathEscape(segment), ".", "%2E") }
 
-// do returns a refusal as an [*problem.Problem].
+// do sends a request. A refusal is a [*problem.Problem].
 func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
 	if err != nil {

@@ -23,7 +23,7 @@ const (
 	Ungated = "ungated/"
 )
 
-// Row is what one policy came to.
+// Row is one policy's result.
 type Row struct {
 	Policy                    string
 	Survived, Units, Refusals int

@@ -17,7 +17,7 @@ const (
 	ModelTime = 1500 * time.Millisecond
 )
 
-// typing ends with a correction that comes after the window, while the model runs.
+// typing is the burst. Its last message comes while the model runs.
 var typing = []struct {
 	after time.Duration
 	text  string
@@ -32,8 +32,8 @@ type Line struct {
 	Stale bool `json:"stale"`
 }
 
-// Tally is what one bot did.
-type Tally struct {
+// Score is what one bot did.
+type Score struct {
 	Lines   []Line `json:"lines"`
 	Replies int    `json:"replies"`
 	Stale   int    `json:"stale_replies"`
@@ -45,17 +45,17 @@ type Chat struct {
 	mu       sync.Mutex
 	began    time.Time
 	typed    int
-	tally    Tally
+	score    Score
 	answered chan struct{} // closed once the last message has a reply
 }
 
-// NewChat returns one in which nothing has been said.
+// NewChat returns an empty chat.
 func NewChat() *Chat { return &Chat{answered: make(chan struct{})} }
 
 // Answer stands in for a model that books tables.
 func (c *Chat) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 	c.mu.Lock()
-	c.tally.Calls++
+	c.score.Calls++
 	c.mu.Unlock()
 	select {
 	case <-time.After(ModelTime):
@@ -70,14 +70,14 @@ func (c *Chat) Answer(ctx context.Context, turn responder.Turn) (responder.Answe
 	return responder.Answer{Text: "Hello! How can I help?"}, nil
 }
 
-// Receive judges a reply by the messages that it answers.
+// Receive records a reply, and whether it is stale.
 func (c *Chat) Receive(_ context.Context, reply responder.Reply) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stale := !slices.Contains(reply.Answers, fmt.Sprint(c.typed))
-	c.tally.Lines = append(c.tally.Lines, Line{Seconds: time.Since(c.began).Seconds(), Bot: true, Text: reply.Text, Stale: stale})
-	if c.tally.Replies++; stale {
-		c.tally.Stale++
+	c.score.Lines = append(c.score.Lines, Line{Seconds: time.Since(c.began).Seconds(), Bot: true, Text: reply.Text, Stale: stale})
+	if c.score.Replies++; stale {
+		c.score.Stale++
 	} else if c.typed == len(typing) {
 		close(c.answered)
 	}
@@ -85,29 +85,29 @@ func (c *Chat) Receive(_ context.Context, reply responder.Reply) error {
 }
 
 // Play types the burst into send, and returns once its last message is answered.
-func (c *Chat) Play(ctx context.Context, send func(id, text string) error) (Tally, error) {
+func (c *Chat) Play(ctx context.Context, send func(id, text string) error) (Score, error) {
 	c.began = time.Now()
 	for i, message := range typing {
 		time.Sleep(message.after)
 		c.mu.Lock()
-		c.typed, c.tally.Lines = i+1, append(c.tally.Lines, Line{Seconds: time.Since(c.began).Seconds(), Text: message.text})
+		c.typed, c.score.Lines = i+1, append(c.score.Lines, Line{Seconds: time.Since(c.began).Seconds(), Text: message.text})
 		c.mu.Unlock()
 		if err := send(fmt.Sprint(i+1), message.text); err != nil {
-			return Tally{}, err
+			return Score{}, err
 		}
 	}
 	select {
 	case <-c.answered:
 	case <-ctx.Done():
-		return Tally{}, ctx.Err()
+		return Score{}, ctx.Err()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.tally, nil
+	return c.score, nil
 }
 
-// PlayNaive plays the burst to the bot that most people write first: a model call and a reply for each message.
-func PlayNaive(ctx context.Context) (Tally, error) {
+// PlayNaive plays the burst to a bot that answers each message separately.
+func PlayNaive(ctx context.Context) (Score, error) {
 	c := NewChat()
 	return c.Play(ctx, func(id, text string) error {
 		go func() {

@@ -37,7 +37,7 @@ func notePath(file string) string {
 
 func sum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-// readNote returns the zero note if there is none.
+// readNote returns a file's note, or the zero note.
 func readNote(file string) (n note, err error) {
 	data, err := os.ReadFile(notePath(file))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,8 +71,8 @@ func save(file string, v ops.Version) error {
 	return err
 }
 
-// Pull writes a document to a file. It keeps a file with changes that were not
-// pushed, unless forced, and then it returns where it has put them.
+// Pull writes a document to a file. It refuses to replace unpushed
+// changes unless forced, and then returns the name of their backup.
 func Pull(ctx context.Context, caller ops.Caller, path, file string, force bool) (v ops.Version, backup string, err error) {
 	if v, err = ops.Get.Do(ctx, caller, ops.GetRequest{Target: ops.Target{Path: path}}); err != nil {
 		return v, "", err
