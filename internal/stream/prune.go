@@ -63,14 +63,14 @@ func Remove(ctx context.Context, conn *nats.Conn, name string, seqs []uint64) er
 	group.SetLimit(removers)
 	for _, seq := range slices.Sorted(slices.Values(seqs)) {
 		if ctx.Err() == nil {
-			group.Go(func() error { return removeOne(ctx, conn, name, seq) })
+			group.Go(func() error { return removeOne(ctx, conn, name, seq, false) })
 		}
 	}
 	return group.Wait()
 }
 
-func removeOne(ctx context.Context, conn *nats.Conn, stream string, seq uint64) error {
-	_, err := ask(ctx, conn, "DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, seq))
+func removeOne(ctx context.Context, conn *nats.Conn, stream string, seq uint64, overwrite bool) error {
+	_, err := ask(ctx, conn, "DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":%t}`, seq, !overwrite))
 	if err != nil {
 		if found, lookErr := AskLeader(ctx, conn, stream, Query{Seq: seq}); lookErr == nil && found.Seq == 0 {
 			return nil // NATS has no one code for that.

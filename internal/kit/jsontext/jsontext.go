@@ -36,3 +36,27 @@ func Describe(err error) error {
 	}[wrong.Type.Kind()], "a whole number")
 	return fmt.Errorf("the field %q is a JSON %s; send it as %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value, want)
 }
+
+// ErrTooMany means that a list has more items than its limit.
+var ErrTooMany = errors.New("the list is too long")
+
+// List decodes a list of up to limit items. Of a longer one it returns one item more, and
+// [ErrTooMany]. A million empty objects are little JSON, and would take far more memory.
+func List[T any](data []byte, limit int) (items []T, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if opening, _ := decoder.Token(); opening != json.Delim('[') {
+		return nil, json.Unmarshal(data, &items) // It takes null, and says what else it has found.
+	}
+	items = []T{}
+	for decoder.More() && len(items) <= limit {
+		var item T
+		if err := decoder.Decode(&item); err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if len(items) > limit {
+		return items, ErrTooMany
+	}
+	return items, nil
+}
