@@ -62,7 +62,7 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 
 // readBucket reads a key from the stream behind a bucket. A missing value is zero.
 func readBucket[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (value T, err error) {
-	stored, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.BucketStream(bucket), stream.Query{LastFor: a.ns.BucketKey(bucket, key)})
+	stored, err := stream.AskLeader(ctx, a.js, a.ns.BucketStream(bucket), stream.Query{LastFor: a.ns.BucketKey(bucket, key)})
 	_ = json.Unmarshal(stored.Data, &value)
 	return value, err
 }

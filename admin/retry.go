@@ -32,7 +32,7 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, even
 		return err
 	}
 	subject := a.ns.Failure(key, strconv.FormatUint(seq, 10))
-	listed, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.FailureStream(), stream.Query{LastFor: subject})
+	listed, err := stream.AskLeader(ctx, a.js, a.ns.FailureStream(), stream.Query{LastFor: subject})
 	if err != nil {
 		return unavailable(err)
 	}

@@ -88,7 +88,7 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 }
 
 func (a *Admin) oldest(ctx context.Context, floor uint64) (*Oldest, error) {
-	first, err := stream.AskLeader(ctx, a.js.Conn(), a.ns.ChatStream(), stream.Query{Seq: floor + 1, NextFor: a.ns.Chat(names.All)})
+	first, err := stream.AskLeader(ctx, a.js, a.ns.ChatStream(), stream.Query{Seq: floor + 1, NextFor: a.ns.Chat(names.All)})
 	if key, misaddressed := a.ns.ChatKey(first.Subject); misaddressed == nil {
 		return &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}, nil
 	}

@@ -39,7 +39,7 @@ func (a archive) head(ctx context.Context, at names.Path) (record, error) {
 func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout/10)
 	defer cancel()
-	subject := jetstream.DefaultAPIPrefix + "DIRECT.GET." + a.namespace.DocumentStream() + "." + a.namespace.Document(at)
+	subject := stream.APISubject(a.js, "DIRECT.GET."+a.namespace.DocumentStream()+"."+a.namespace.Document(at))
 	msg, err := a.js.Conn().RequestWithContext(ctx, subject, nil)
 	if err != nil {
 		return record{}
@@ -64,7 +64,7 @@ func (a archive) version(ctx context.Context, at names.Path, version uint64) (re
 }
 
 func (a archive) get(ctx context.Context, at names.Path, query stream.Query) (record, error) {
-	stored, err := stream.AskLeader(ctx, a.js.Conn(), a.namespace.DocumentStream(), query)
+	stored, err := stream.AskLeader(ctx, a.js, a.namespace.DocumentStream(), query)
 	if err != nil {
 		return record{}, unavailable(err)
 	}

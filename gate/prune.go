@@ -33,7 +33,7 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 		needed[msg.Subject()] = [2]uint64{seq, version}
 	})
 	if err == nil {
-		err = stream.Remove(ctx, js.Conn(), ns.DocumentStream(), spent)
+		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)
 	}
 	return unavailable(err)
 }

@@ -104,7 +104,7 @@ func settled(t *testing.T, js jetstream.JetStream) {
 func recorded[B journal.Body](t *testing.T, js jetstream.JetStream, key names.Key) (bodies []B) {
 	t.Helper()
 	settled(t, js)
-	reader, err := journal.NewReader(js.Conn(), names.Default)
+	reader, err := journal.NewReader(js, names.Default)
 	testkit.OK(t, err)
 	defer reader.Close()
 	page, err := reader.Read(t.Context(), key, 1)

@@ -72,7 +72,7 @@ type worker struct {
 //
 // Deprecated: Only package pipeline can fill in the options. Use pipeline.Run or pipeline.Start.
 func Run(ctx context.Context, options Options) error {
-	reader, err := journal.NewReader(options.Store.JetStream().Conn(), options.Store.Namespace())
+	reader, err := journal.NewReader(options.Store.JetStream(), options.Store.Namespace())
 	if err != nil {
 		return fmt.Errorf("subscribe to reads: %w", err)
 	}

@@ -38,7 +38,7 @@ func (l Log) Remembers(ctx context.Context, key names.Key, id string) (bool, err
 	if seq == 0 {
 		return false, err
 	}
-	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.ChatStream(), stream.Query{Seq: seq})
+	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
 	return stored.Seq > 0, err
 }
 

@@ -18,7 +18,7 @@ func openLog(t *testing.T) (Log, *Reader) {
 	js := testkit.Connect(t, testkit.Server(t))
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}, AllowDirect: true})
 	testkit.OK(t, err)
-	reader, err := NewReader(js.Conn(), "t")
+	reader, err := NewReader(js, "t")
 	testkit.OK(t, err)
 	return Log{JetStream: js, Namespace: "t"}, reader
 }

@@ -30,7 +30,7 @@ const modelStatusLasts = 10 * time.Second
 func (l Log) SetModelStatus(ctx context.Context, status ModelStatus) error {
 	data, err := jsontext.Marshal(status)
 	if err == nil {
-		_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.BucketKey("timers", names.ModelStatus), Data: data})
+		_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: stream.BucketSubject(l.JetStream, l.Namespace.BucketKey("timers", names.ModelStatus)), Data: data})
 	}
 	return err
 }
@@ -38,7 +38,7 @@ func (l Log) SetModelStatus(ctx context.Context, status ModelStatus) error {
 // ModelStatus returns the status, which is zero if no worker has given one lately.
 func (l Log) ModelStatus(ctx context.Context) (status ModelStatus, err error) {
 	query := stream.Query{LastFor: l.Namespace.BucketKey("timers", names.ModelStatus)}
-	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.BucketStream("timers"), query)
+	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.BucketStream("timers"), query)
 	if err == nil && time.Since(stored.Time) < modelStatusLasts {
 		err = json.Unmarshal(stored.Data, &status)
 	}

@@ -64,7 +64,7 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress
 		}
 		spent = append(spent, upTo(p.entries, last)...)
 	}
-	return stream.Remove(ctx, l.JetStream.Conn(), ns.ChatStream(), spent)
+	return stream.Remove(ctx, l.JetStream, ns.ChatStream(), spent)
 }
 
 // spareFailures keeps what a retry needs for as long as its failure is listed.
@@ -92,7 +92,7 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress P
 	if seq == p.entries[0] {
 		return 0, nil
 	}
-	stored, err := stream.AskLeader(ctx, l.JetStream.Conn(), l.Namespace.ChatStream(), stream.Query{Seq: seq})
+	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
 	header, _ := nats.DecodeHeadersMsg(stored.Hdrs)
 	body, _ := Decode(key, seq, header, stored.Data)
 	outcome, _ := body.(Outcome) // If it has been erased, nothing is spent.

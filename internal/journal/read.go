@@ -42,6 +42,7 @@ var ErrNotFound = errors.New("no such entry")
 type Reader struct {
 	conn      *nats.Conn
 	namespace names.Namespace
+	subject   string
 	inbox     string
 	sub       *nats.Subscription
 
@@ -58,8 +59,10 @@ type response struct {
 }
 
 // NewReader returns a reader, which the caller must close.
-func NewReader(conn *nats.Conn, namespace names.Namespace) (*Reader, error) {
+func NewReader(js jetstream.JetStream, namespace names.Namespace) (*Reader, error) {
+	conn := js.Conn()
 	r := &Reader{conn: conn, namespace: namespace, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
+	r.subject = stream.APISubject(js, "DIRECT.GET."+namespace.ChatStream())
 	var err error
 	r.sub, err = conn.Subscribe(r.inbox+"*", r.collect)
 	return r, err
@@ -93,12 +96,11 @@ func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, er
 // Walk visits every entry that a conversation had when the call began, and
 // perhaps later ones. Unlike a read it is never old, since it asks the leader where to end.
 func (l Log) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
-	conn := l.JetStream.Conn()
-	last, err := stream.AskLeader(ctx, conn, l.Namespace.ChatStream(), stream.Query{LastFor: l.Namespace.Chat(key)})
+	last, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{LastFor: l.Namespace.Chat(key)})
 	if err != nil {
 		return err
 	}
-	r, err := NewReader(conn, l.Namespace)
+	r, err := NewReader(l.JetStream, l.Namespace)
 	if err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (l Log) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
 func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	msg, err := r.conn.RequestWithContext(ctx, r.subject(), fmt.Appendf(nil, `{"seq":%d}`, seq))
+	msg, err := r.conn.RequestWithContext(ctx, r.subject, fmt.Appendf(nil, `{"seq":%d}`, seq))
 	if err != nil {
 		return Entry{}, stream.Translate(err)
 	}
@@ -134,10 +136,6 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 		return Entry{}, ErrNotFound
 	}
 	return decodeDirect(key, msg)
-}
-
-func (r *Reader) subject() string {
-	return jetstream.DefaultAPIPrefix + "DIRECT.GET." + r.namespace.ChatStream()
 }
 
 func (r *Reader) request(ctx context.Context, key names.Key, from uint64) (*response, error) {
@@ -152,7 +150,7 @@ func (r *Reader) request(ctx context.Context, key names.Key, from uint64) (*resp
 	}
 	inbox, res := r.expect()
 	defer r.forget(inbox)
-	if err := r.conn.PublishRequest(r.subject(), inbox, query); err != nil {
+	if err := r.conn.PublishRequest(r.subject, inbox, query); err != nil {
 		return nil, err
 	}
 	select {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 )
@@ -29,7 +28,7 @@ func Truncate(ctx context.Context, js jetstream.JetStream, name string, cutoff t
 		return nil
 	}
 	// Without a filter, NATS finds nothing if the entry at the cutoff has been erased.
-	young, err := AskLeader(ctx, js.Conn(), name, Query{Since: cutoff, NextFor: ">"})
+	young, err := AskLeader(ctx, js, name, Query{Since: cutoff, NextFor: ">"})
 	if err != nil {
 		return err
 	}
@@ -58,21 +57,21 @@ func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff
 
 // Remove deletes those of the entries that are still there, one at a time. A purge of a
 // subject would load every block that has it, the newest too, and hold the stream's lock meanwhile.
-func Remove(ctx context.Context, conn *nats.Conn, name string, seqs []uint64) error {
+func Remove(ctx context.Context, js jetstream.JetStream, name string, seqs []uint64) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(removers)
 	for _, seq := range slices.Sorted(slices.Values(seqs)) {
 		if ctx.Err() == nil {
-			group.Go(func() error { return removeOne(ctx, conn, name, seq, false) })
+			group.Go(func() error { return removeOne(ctx, js, name, seq, false) })
 		}
 	}
 	return group.Wait()
 }
 
-func removeOne(ctx context.Context, conn *nats.Conn, stream string, seq uint64, overwrite bool) error {
-	_, err := ask(ctx, conn, "DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":%t}`, seq, !overwrite))
+func removeOne(ctx context.Context, js jetstream.JetStream, stream string, seq uint64, overwrite bool) error {
+	_, err := ask(ctx, js, "STREAM.MSG.DELETE."+stream, fmt.Appendf(nil, `{"seq":%d,"no_erase":%t}`, seq, !overwrite))
 	if err != nil {
-		if found, lookErr := AskLeader(ctx, conn, stream, Query{Seq: seq}); lookErr == nil && found.Seq == 0 {
+		if found, lookErr := AskLeader(ctx, js, stream, Query{Seq: seq}); lookErr == nil && found.Seq == 0 {
 			return nil // NATS has no one code for that.
 		}
 	}

@@ -99,15 +99,22 @@ type Stored struct {
 
 // AskLeader returns an entry, or the zero one. It speaks the API itself, because
 // the jetstream package would ask any replica.
-func AskLeader(ctx context.Context, conn *nats.Conn, stream string, query Query) (Stored, error) {
+func AskLeader(ctx context.Context, js jetstream.JetStream, stream string, query Query) (Stored, error) {
 	request, _ := json.Marshal(query) // No field can fail.
-	return ask(ctx, conn, "GET."+stream, request)
+	return ask(ctx, js, "STREAM.MSG.GET."+stream, request)
 }
 
-func ask(ctx context.Context, conn *nats.Conn, what string, request []byte) (Stored, error) {
+// Call makes a call of the API, such as "STREAM.PURGE.ORDERS". Unlike the jetstream
+// package it needs no stream's info first, and returns a refusal as the [jetstream.APIError] that it is.
+func Call(ctx context.Context, js jetstream.JetStream, call, request string) error {
+	_, err := ask(ctx, js, call, []byte(request))
+	return err
+}
+
+func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (Stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	msg, err := conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG."+what, request)
+	msg, err := js.Conn().RequestWithContext(ctx, APISubject(js, call), request)
 	var response struct {
 		Error   *jetstream.APIError
 		Message Stored
