@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,19 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 const scanBatch = 1000
+
+// Refusals of a consumer that the jetstream package has no name for.
+const (
+	codeNoTier            jetstream.ErrorCode = 10120
+	codeInactiveThreshold jetstream.ErrorCode = 10153
+)
+
+var consumerBackoff = backoff.Curve{First: 5 * time.Millisecond, Longest: 200 * time.Millisecond}
 
 // ErrGap means that core NATS dropped part of an answer.
 var ErrGap = errors.New("part of a read was lost on the way")
@@ -22,11 +32,7 @@ type Visitor func(jetstream.Msg, *jetstream.MsgMetadata) error
 // Scan visits a stream's entries in order, through a consumer that
 // lasts as long as the call. On a cluster it may be a moment behind.
 func Scan(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, visit Visitor) error {
-	config.AckPolicy = jetstream.AckNonePolicy
-	config.MemoryStorage, config.Replicas, config.InactiveThreshold = true, 1, 30*time.Second
-	creating, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
-	defer cancel()
-	consumer, err := js.CreateConsumer(creating, stream, config)
+	consumer, err := createScanner(ctx, js, stream, config)
 	if err != nil {
 		return fmt.Errorf("NATS did not start a read (%w)", err)
 	}
@@ -38,16 +44,50 @@ func Scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 	}()
 	for seen, more := uint64(0), true; more && seen < info.NumPending; {
 		before := seen
-		if err := errors.Join(ctx.Err(), fetch(consumer, &seen, visit)); err != nil {
+		err := errors.Join(ctx.Err(), fetch(consumer, &seen, visit))
+		more = seen > before
+		if err == nil && !more {
+			err = confirmEnd(ctx, consumer, seen)
+		}
+		if err != nil {
 			return fmt.Errorf("a read broke off (%w)", err)
 		}
-		more = seen > before
 	}
 	return nil
 }
 
+// createScanner asks for the cheapest consumer, and gives way to each limit that refuses it.
+func createScanner(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
+	defer cancel()
+	config.AckPolicy = jetstream.AckNonePolicy
+	config.MemoryStorage, config.Replicas, config.InactiveThreshold = true, 1, 30*time.Second
+	for tries := 1; ; tries++ {
+		consumer, err := js.CreateConsumer(ctx, stream, config)
+		switch code := ErrorCode(err); {
+		case code == codeNoTier && config.Replicas == 1:
+			// The account has a tier only for as many replicas as the stream has.
+			found, lookErr := js.Stream(ctx, stream)
+			if lookErr != nil || found.CachedInfo().Config.Replicas == 1 {
+				return nil, errors.Join(err, lookErr)
+			}
+			config.Replicas = found.CachedInfo().Config.Replicas
+		case code == codeInactiveThreshold && config.InactiveThreshold != 0:
+			config.InactiveThreshold = 0 // It then has the stream's limit.
+		case code == jetstream.JSErrCodeMaximumConsumersLimit:
+			// Another scan may be about to end.
+			if consumerBackoff.Sleep(ctx, tries) != nil {
+				return nil, fmt.Errorf("%w; a read needs a consumer of its own, so raise the limit", err)
+			}
+		default:
+			return consumer, err
+		}
+	}
+}
+
 func fetch(consumer jetstream.Consumer, seen *uint64, visit Visitor) error {
-	batch, err := consumer.FetchNoWait(scanBatch)
+	allowed := cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, scanBatch)
+	batch, err := consumer.FetchNoWait(min(scanBatch, allowed))
 	if err != nil {
 		return err
 	}
@@ -64,4 +104,22 @@ func fetch(consumer jetstream.Consumer, seen *uint64, visit Visitor) error {
 		}
 	}
 	return batch.Error()
+}
+
+// confirmEnd checks that a scan ended early because entries were removed meanwhile.
+// A pull that is lost or not permitted also comes back empty, with no error.
+func confirmEnd(ctx context.Context, consumer jetstream.Consumer, seen uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	pending := consumer.CachedInfo().NumPending
+	info, err := consumer.Info(ctx)
+	switch {
+	case err != nil:
+		return err
+	case info.Delivered.Consumer != seen:
+		return ErrGap
+	case seen == 0 && info.NumPending >= pending:
+		return errors.New("NATS did not answer a pull; check the permission to publish on CONSUMER.MSG.NEXT")
+	}
+	return nil
 }
