@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type Config struct {
 	MaxBytes int64
 	// HistoryBytes is how much history an outcome may hold.
 	HistoryBytes int
+	// AgentOnNATS says that a turn also needs the subject of an agent.
+	AgentOnNATS bool
 }
 
 // Store is safe for concurrent use.
@@ -47,6 +50,7 @@ type Store struct {
 	js     jetstream.JetStream
 	config Config
 	logger *slog.Logger
+	pulls  pulls
 
 	mu      sync.RWMutex
 	latest  findings
@@ -81,7 +85,9 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *sl
 func (s *Store) Run(ctx context.Context) error {
 	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer s.js.Conn().RemoveStatusListener(changes)
-	for wait, failures := surveyEvery, 0; ; {
+	readiness := readinessLog{logger: s.logger}
+	for wait, failures := surveyEvery, 0; ctx.Err() == nil; {
+		readiness.note(s.Ready())
 		select {
 		case <-time.After(wait):
 		case <-changes:
@@ -98,6 +104,7 @@ func (s *Store) Run(ctx context.Context) error {
 			wait = surveyBackoff.Delay(failures)
 		}
 	}
+	return nil
 }
 
 func (s *Store) refresh(ctx context.Context, starting bool) error {
@@ -129,7 +136,7 @@ func (s *Store) Ready() error {
 	case s.latest.free <= s.charged:
 		return errFull
 	}
-	return s.trouble
+	return cmp.Or(s.trouble, s.latest.obstacle, s.pulls.recentRefusal())
 }
 
 // Charge counts bytes that are about to be stored against what is free, or says why it cannot.

@@ -19,6 +19,7 @@ type findings struct {
 	ackFloor    uint64
 	free        int64 // bytes, until new input is refused
 	clockOffset time.Duration
+	obstacle    error
 }
 
 // survey finds or creates everything. Only a worker that is starting changes
