@@ -2,12 +2,22 @@
 groups:
   - name: turngate
     rules:
+      # A worker that is down reports nothing, so no other rule can fire. The first half finds a job
+      # that has gone quiet beside others, for a day. The second lasts, and covers a job that never came up.
+      - alert: TurngateNoWorkers
+        expr: |
+          (group by (job) (last_over_time(turngate_ready[1d])) unless group by (job) (turngate_ready))
+          or on () absent(turngate_ready)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker reports. All are down, waiting for NATS, or out of Prometheus's reach.
       - alert: TurngateNotReady
         expr: turngate_ready == 0
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: A worker cannot store messages. Its /readyz says why.
+          summary: A worker cannot store or answer messages. Its /readyz says why.
       - alert: TurngateMessageWaiting
         expr: max by (job) (turngate_oldest_pending_seconds) > 300
         for: 2m
