@@ -1,5 +1,6 @@
-# Three NATS nodes and two workers, on one machine:
-#   TURNGATE_TOKEN=$(openssl rand -hex 16) docker compose up --build
+# Three NATS nodes and two workers, on one machine. Every compose command reads the token from .env:
+#   echo "TURNGATE_TOKEN=$(openssl rand -hex 16)" >> .env
+#   docker compose up --build --detach
 
 x-nats: &nats
   image: nats:2.15
@@ -10,10 +11,63 @@ x-worker: &worker
   restart: unless-stopped
   stop_grace_period: 15s
   environment:
-    TURNGATE_TOKEN: ${TURNGATE_TOKEN:?set TURNGATE_TOKEN}
+    TURNGATE_TOKEN: ${TURNGATE_TOKEN:?put it in .env, as the top of compose.yaml shows}
     TURNGATE_NATS_URL: nats://nats1:4222,nats://nats2:4222,nats://nats3:4222
     TURNGATE_REPLICAS: 3
     TURNGATE_MAX_STORAGE_MB: 30720 # max_file_store, times the replicas
+    # A name with no value comes from .env or the shell. If neither has it, it stays unset and keeps its default.
+    TURNGATE_NAMESPACE:
+    TURNGATE_DEDUPE_WINDOW:
+    TURNGATE_RETENTION:
+    TURNGATE_MAX_PENDING:
+    TURNGATE_MAX_RATE:
+    TURNGATE_MAX_CONNECTIONS:
+    TURNGATE_QUIET:
+    TURNGATE_MAX_WAIT:
+    TURNGATE_MAX_DISCARDS:
+    TURNGATE_SPECULATE:
+    TURNGATE_LEASE_TTL:
+    TURNGATE_CONCURRENCY:
+    TURNGATE_DRAIN_TIMEOUT:
+    TURNGATE_MODEL_KIND:
+    TURNGATE_MODEL_URL:
+    TURNGATE_MODEL_NAME:
+    TURNGATE_MODEL_API_KEY:
+    TURNGATE_MODEL_MAX_TOKENS:
+    TURNGATE_MODEL_TEXT_ONLY:
+    TURNGATE_MODEL_TIMEOUT:
+    TURNGATE_MODEL_ATTEMPTS:
+    TURNGATE_MODEL_RETRY_FOR:
+    TURNGATE_HISTORY_LINES:
+    TURNGATE_HISTORY_BYTES:
+    TURNGATE_FAILURE_TEXT:
+    TURNGATE_SYSTEM_PROMPT:
+    TURNGATE_ECHO_DELAY:
+    TURNGATE_WEBHOOK_URL:
+    TURNGATE_WEBHOOK_SECRET:
+    TURNGATE_DELIVERY_TIMEOUT:
+    TURNGATE_DELIVERY_RETRY_FOR:
+    TURNGATE_TELEGRAM_TOKEN:
+    TURNGATE_TELEGRAM_WEBHOOK_SECRET:
+    TURNGATE_TELEGRAM_API_URL:
+    TURNGATE_TELEGRAM_ALLOW:
+    TURNGATE_TELEGRAM_STAFF:
+    TURNGATE_SLACK_TOKEN:
+    TURNGATE_SLACK_SIGNING_SECRET:
+    TURNGATE_SLACK_API_URL:
+    TURNGATE_SLACK_ALLOW:
+    TURNGATE_SLACK_STAFF:
+    TURNGATE_WHATSAPP_TOKEN:
+    TURNGATE_WHATSAPP_APP_SECRET:
+    TURNGATE_WHATSAPP_VERIFY_TOKEN:
+    TURNGATE_WHATSAPP_API_URL:
+    TURNGATE_WHATSAPP_ALLOW:
+    TURNGATE_ADDRESSED_ONLY:
+    TURNGATE_STAFF_PAUSE:
+    TURNGATE_RESEND_UNKNOWN:
+    TURNGATE_LOOP_LIMIT:
+    TURNGATE_DOCS_UNGATED:
+    TURNGATE_LOG_LEVEL:
   networks: [default, storage]
 
 services:
