@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -25,29 +22,19 @@ func Open(ctx context.Context, js jetstream.JetStream, namespace string, replica
 	if err != nil {
 		return nil, err
 	}
-	// Timers and leases matter for seconds, so they stay off the disk. A lost
-	// counter costs a read of its whole conversation, so counters do not.
-	inMemory := jetstream.StreamConfig{Replicas: replicas, Storage: jetstream.MemoryStorage, MaxAge: limits.LeaseTTL}
-	counters, countersErr := open(ctx, js, ns, "counters", jetstream.StreamConfig{Replicas: replicas})
-	timers, timersErr := open(ctx, js, ns, "timers", inMemory)
-	leases, leasesErr := open(ctx, js, ns, "leases", inMemory)
+	counters, countersErr := open(ctx, js, ns, "counters", replicas)
+	timers, timersErr := open(ctx, js, ns, "timers", replicas)
+	leases, leasesErr := open(ctx, js, ns, "leases", replicas)
 	if err := cmp.Or(countersErr, timersErr, leasesErr); err != nil {
 		return nil, err
 	}
 	return &Buckets{counters: counters, timers: timers, leases: leases}, nil
 }
 
-// open creates a bucket as the stream that it is, because only so can its revisions start from
-// the time. A revision that a worker remembers from a deleted bucket then matches nothing in the new one.
-func open(ctx context.Context, js jetstream.JetStream, ns names.Namespace, name string, config jetstream.StreamConfig) (jetstream.KeyValue, error) {
+func open(ctx context.Context, js jetstream.JetStream, ns names.Namespace, name string, replicas int) (jetstream.KeyValue, error) {
 	bucket, err := js.KeyValue(ctx, ns.Bucket(name))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		config.Name, config.Subjects = ns.BucketStream(name), []string{ns.BucketKey(name, names.All)}
-		config.MaxMsgsPerSubject, config.Discard = 1, jetstream.DiscardNew
-		config.AllowRollup, config.AllowDirect, config.DenyDelete = true, true, true
-		config.Metadata = map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)}
-		config.FirstSeq = uint64(time.Now().UnixMicro())
-		if _, err = js.CreateStream(ctx, config); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		if _, err = js.CreateStream(ctx, stream.Bucket(ns, name, replicas)); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			bucket, err = js.KeyValue(ctx, ns.Bucket(name))
 		}
 	}

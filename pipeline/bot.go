@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/admin"
@@ -38,7 +37,7 @@ type bot struct {
 
 // openBot waits for NATS for as long as ctx lasts. The bot is to run until stopping ends.
 func openBot(ctx, stopping context.Context, p *process, settings botSettings, m *metrics.Metrics) (*bot, error) {
-	js, err := jetstream.New(p.conn)
+	js, err := store.InDomain(p.conn, p.natsDomain)
 	if err != nil {
 		return nil, err
 	}

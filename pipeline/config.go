@@ -32,6 +32,8 @@ type Config struct {
 	// NATSCert and NATSKey are PEM files, for servers that ask for a client's certificate.
 	NATSCert string `envconfig:"TURNGATE_NATS_CERT"`
 	NATSKey  string `envconfig:"TURNGATE_NATS_KEY"`
+	// NATSDomain is the JetStream domain that has the streams, for a worker on a leaf node.
+	NATSDomain string `envconfig:"TURNGATE_NATS_DOMAIN"`
 	// NATSAddr is where the embedded server listens. Empty is nowhere.
 	NATSAddr string `envconfig:"TURNGATE_NATS_ADDR"`
 	// DataDir is the embedded server's folder.

@@ -57,6 +57,7 @@ func TestWrongSettingsNameTheFix(t *testing.T) {
 		"SLACK_SIGNING_SECRET=pw":      "set both",
 		"TELEGRAM_TOKEN=bot/pw":        "BotFather",
 		"TELEGRAM_WEBHOOK_SECRET=p+pw": "Telegram allows",
+		"NATS_DOMAIN=$JS.hub.API":      "the name alone",
 		"MODEL_KIND=gpt":               "use echo",
 		"MODEL_KIND=openai":            "TURNGATE_MODEL_NAME",
 		"WEBHOOK_URL=a.test/pw":        "http or https",

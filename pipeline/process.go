@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store/embedded"
@@ -71,6 +72,8 @@ func listen(ctx context.Context, addr, fix string) (net.Listener, error) {
 }
 
 func connectOptions(logger *slog.Logger) []nats.Option {
+	// A missing permission is reported for every publish, and every attempt to connect may fail.
+	reports, attempts := &rate.Sometimes{First: 10, Interval: 5 * time.Second}, &rate.Sometimes{Interval: 30 * time.Second}
 	return []nats.Option{
 		nats.Name("turngate"),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
@@ -82,7 +85,10 @@ func connectOptions(logger *slog.Logger) []nats.Option {
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { logger.Warn("lost the connection to NATS", "error", err) }),
 		nats.ReconnectHandler(func(conn *nats.Conn) { logger.Info("reconnected to NATS", "server", conn.ConnectedAddr()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			logger.Warn("NATS reported an error", "error", err)
+			reports.Do(func() { logger.Warn("NATS reported an error", "error", err) })
+		}),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) {
+			attempts.Do(func() { logger.Warn("could not connect to NATS; retrying", "error", err) })
 		}),
 	}
 }

@@ -20,6 +20,7 @@ type processSettings struct {
 	token          string
 	maxConnections int
 	natsURL        string
+	natsDomain     string
 	credentials    store.Credentials
 	server         embedded.Config // used if there is no natsURL
 	logger         *slog.Logger
@@ -46,7 +47,7 @@ func (c Config) process() processSettings {
 	sync, _ := c.syncInterval()
 	return processSettings{
 		httpAddr: c.HTTPAddr, token: c.Token, maxConnections: c.MaxConnections, logger: c.Logger,
-		natsURL: c.NATSURL, credentials: store.Credentials{Creds: c.NATSCreds, CA: c.NATSCA, Cert: c.NATSCert, Key: c.NATSKey},
+		natsURL: c.NATSURL, natsDomain: c.NATSDomain, credentials: store.Credentials{Creds: c.NATSCreds, CA: c.NATSCA, Cert: c.NATSCert, Key: c.NATSKey},
 		server: embedded.Config{Dir: c.DataDir, Addr: c.NATSAddr, Token: c.Token, Sync: sync, MaxBytes: int64(c.MaxStorageMB) << 20},
 	}
 }
@@ -58,7 +59,7 @@ func (c Config) bot() botSettings {
 	return botSettings{
 		store: store.Config{
 			Namespace: names.Namespace(c.Namespace), Replicas: c.Replicas,
-			DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, HistoryBytes: *c.HistoryBytes,
+			DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, HistoryBytes: *c.HistoryBytes, AgentOnNATS: model.is(natsKind),
 		},
 		retention: *c.Retention, flood: intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}, ungated: trimmed(c.DocsUngated),
 		worker: workerOptions{

@@ -49,6 +49,9 @@ func (c Config) validate() error {
 		}
 	}
 	check("NATS_KEY", want((c.NATSCert == "") == (c.NATSKey == ""), "it goes with TURNGATE_NATS_CERT; set both"))
+	if c.NATSDomain != "" {
+		check("NATS_DOMAIN", cmp.Or(checkDomain(c.NATSDomain), want(c.NATSURL != "", "it is for an outside server; set TURNGATE_NATS_URL")))
+	}
 	check("SYNC", errorOf(c.syncInterval()))
 	check("MAX_STORAGE_MB", between(c.MaxStorageMB, 0, maxStorageMB))
 	check("REPLICAS", between(c.Replicas, 1, maxReplicas))
@@ -133,6 +136,11 @@ func checkListener(addr, token string) error {
 func checkSecret(secret string) error {
 	return want(!strings.ContainsFunc(secret, unicode.IsControl) && secret == strings.TrimSpace(secret),
 		"it has a control character, or a space at one end; remove it")
+}
+
+func checkDomain(domain string) error {
+	return want(!strings.ContainsAny(domain, ".*>") && !strings.ContainsFunc(domain, unicode.IsSpace),
+		fmt.Sprintf("it is %q; set it to the name alone, as the server's jetstream block has it, such as hub", domain))
 }
 
 // checkServers and parseWebURL do not quote the value, which may hold a password.

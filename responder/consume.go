@@ -1,6 +1,7 @@
 package responder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,25 +70,59 @@ func answer(acks acknowledger, inputs []input, v verdict) {
 
 // consume passes on the consumer's messages until ctx ends.
 func (w *worker) consume(ctx context.Context, accept func(input)) {
-	// A frozen worker's pull must expire before its messages are redelivered, or it gets them again.
-	expiry := min(max(w.LeaseTTL/2, time.Second), 5*time.Second)
 	for failures := 1; ; failures++ {
-		pull, err := w.Store.Consumer().Consume(func(msg jetstream.Msg) { w.route(msg, accept) },
-			jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2))
-		if err == nil {
-			select {
-			case <-pull.Closed():
-				err = errors.New("the consumer has gone")
-			case <-ctx.Done():
-				drain(pull)
-			}
-		}
+		err := w.pull(ctx, accept)
 		if ctx.Err() != nil {
 			return
 		}
 		w.complain(err)
 		_ = storeBackoff.Sleep(ctx, failures)
 	}
+}
+
+// pull returns when ctx ends, or when pulling must start afresh with the consumer as the store now knows it.
+func (w *worker) pull(ctx context.Context, accept func(input)) error {
+	consumer, refusals := w.Store.Consumer(), make(chan error, 1)
+	onError := jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		if !isRefusal(err) {
+			w.complain(err) // The client pulls again by itself.
+			return
+		}
+		w.Store.PullRefused(err)
+		select {
+		case refusals <- err:
+		default:
+		}
+	})
+	batch, expiry := pullLimits(consumer.CachedInfo().Config, w.LeaseTTL)
+	pull, err := consumer.Consume(func(msg jetstream.Msg) { w.route(msg, accept) },
+		jetstream.PullMaxMessages(batch), jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2), onError)
+	if err != nil {
+		w.Store.PullRefused(err)
+		return err
+	}
+	select {
+	case <-pull.Closed():
+		return errors.New("the consumer has gone")
+	case err = <-refusals:
+	case <-ctx.Done():
+	}
+	drain(pull)
+	return err
+}
+
+// pullLimits is how much to ask the consumer for, and for how long, within what it allows.
+func pullLimits(consumer jetstream.ConsumerConfig, leaseTTL time.Duration) (batch int, expiry time.Duration) {
+	batch = min(jetstream.DefaultMaxMessages, cmp.Or(consumer.MaxRequestBatch, jetstream.DefaultMaxMessages))
+	// A frozen worker's pull must expire before its messages are redelivered, or it gets them again.
+	expiry = min(leaseTTL/2, 5*time.Second)
+	expiry = min(expiry, cmp.Or(consumer.MaxRequestExpires, expiry))
+	return batch, max(expiry, time.Second) // The client allows no less.
+}
+
+// isRefusal tells a pull that the consumer will not take from one that was lost. The client has no name for most refusals.
+func isRefusal(err error) bool {
+	return errors.Is(err, jetstream.ErrBadRequest) || strings.Contains(err.Error(), "Exceeded Max")
 }
 
 // drain waits only so long, because it needs an answer from the server.

@@ -31,7 +31,7 @@ func benchCommand() *cobra.Command {
 		Long: `Measure turns on your own NATS, and check that each message is answered once.
 
 It runs workers of its own with a stand-in for a model, in a new namespace that
-it removes afterwards. It takes TURNGATE_NATS_URL, its credentials,
+it removes afterwards. It takes TURNGATE_NATS_URL, its credentials and domain,
 TURNGATE_REPLICAS and TURNGATE_MAX_STORAGE_MB. Without a URL it runs an embedded
 server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		Example: `  turngate bench
@@ -76,7 +76,7 @@ func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use 
 		return err
 	}
 	config := pipeline.Config{
-		NATSURL: env.NATSURL, NATSCreds: env.NATSCreds, NATSCA: env.NATSCA, NATSCert: env.NATSCert, NATSKey: env.NATSKey,
+		NATSURL: env.NATSURL, NATSDomain: env.NATSDomain, NATSCreds: env.NATSCreds, NATSCA: env.NATSCA, NATSCert: env.NATSCert, NATSKey: env.NATSKey,
 		Replicas: env.Replicas, Sync: env.Sync, Concurrency: env.Concurrency, Namespace: "bench-" + strings.ToLower(rand.Text()[:10]),
 		Model: run, Receiver: run, Quiet: &run.Quiet, MaxWait: max(10*run.Quiet, time.Second), ModelTimeout: run.ModelTime + time.Minute,
 		MaxStorageMB: env.MaxStorageMB, MaxRate: -1, MaxPending: -1,
@@ -115,7 +115,11 @@ func prepareBench(ctx context.Context, c *pipeline.Config) (cleanUp func() error
 	}
 	return func() error {
 		defer conn.Close()
-		return store.Remove(context.WithoutCancel(ctx), conn, names.Namespace(c.Namespace))
+		js, err := store.InDomain(conn, c.NATSDomain)
+		if err != nil {
+			return err
+		}
+		return store.Remove(context.WithoutCancel(ctx), js, names.Namespace(c.Namespace))
 	}, nil
 }
 

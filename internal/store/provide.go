@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
@@ -16,42 +16,94 @@ import (
 
 var errNoLeader = errors.New("it has no leader")
 
-// streams have no limits of age or size, which would drop pending messages blindly.
-func (c Config) streams() []jetstream.StreamConfig {
-	ns := c.Namespace
-	streams := []jetstream.StreamConfig{
-		{Name: ns.ChatStream(), Subjects: []string{ns.Chat(names.All)}, Description: "Messages, outcomes and receipts, a subject for each conversation"},
-		{Name: ns.ReplyStream(), Subjects: []string{ns.Reply(names.All)}, Description: "Committed replies"},
-		{Name: ns.FailureStream(), Subjects: []string{ns.Failure("*", "*")}, Description: "Failed turns and deliveries"},
-		{Name: ns.DocumentStream(), Subjects: []string{ns.Document(names.AllPaths), ns.Refusals(names.AllPaths)}, Description: "Versions, reservations and refusals of documents"},
-	}
-	// No conversation reaches this. Having the limit halves the blocks that NATS
-	// stores, and it loads a whole one for an entry that is not in its cache.
-	streams[0].MaxMsgsPerSubject = 1 << 50
-	for i := range streams {
-		s := &streams[i]
-		s.Replicas, s.Duplicates, s.Discard, s.AllowDirect = c.Replicas, c.DedupeWindow, jetstream.DiscardNew, true
-		s.Metadata = map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)}
-	}
-	return streams
+// plan is a stream that a namespace needs.
+type plan struct {
+	jetstream.StreamConfig
+	share     int64 // in percent of the namespace's storage, for an account that requires max_bytes
+	holdsText bool
+	bucket    bool
 }
 
-func (s *Store) provideStream(ctx context.Context, want jetstream.StreamConfig, starting bool) (*jetstream.StreamInfo, error) {
-	stream, err := s.js.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = s.js.CreateStream(ctx, want)
+// streams begins with the chat stream. None of them discards old entries to make room, which would drop pending messages blindly.
+func (c Config) streams() []plan {
+	ns := c.Namespace
+	log := func(name, description string, subjects ...string) jetstream.StreamConfig {
+		return jetstream.StreamConfig{
+			Name: name, Description: description, Subjects: subjects,
+			Replicas: c.Replicas, Duplicates: c.DedupeWindow, Discard: jetstream.DiscardNew, AllowDirect: true,
+			Metadata: map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)},
+		}
+	}
+	chat := log(ns.ChatStream(), "Messages, outcomes and receipts, a subject for each conversation", ns.Chat(names.All))
+	// No conversation reaches this. Having the limit halves the blocks that NATS
+	// stores, and it loads a whole one for an entry that is not in its cache.
+	chat.MaxMsgsPerSubject = 1 << 50
+	documents := log(ns.DocumentStream(), "Versions, reservations and refusals of documents", ns.Document(names.AllPaths), ns.Refusals(names.AllPaths))
+	return []plan{
+		{StreamConfig: chat, share: 55, holdsText: true},
+		{StreamConfig: log(ns.ReplyStream(), "Committed replies", ns.Reply(names.All)), share: 15, holdsText: true},
+		{StreamConfig: log(ns.FailureStream(), "Failed turns and deliveries", ns.Failure("*", "*")), share: 2},
+		{StreamConfig: documents, share: 20, holdsText: true},
+		{StreamConfig: stream.Bucket(ns, "counters", c.Replicas), share: 4, bucket: true},
+		{StreamConfig: stream.Bucket(ns, "timers", c.Replicas), share: 2, bucket: true},
+		{StreamConfig: stream.Bucket(ns, "leases", c.Replicas), share: 2, bucket: true},
+	}
+}
+
+func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream.AccountInfo, starting bool) (*jetstream.StreamInfo, error) {
+	found, err := s.js.Stream(ctx, want.Name)
+	created := errors.Is(err, jetstream.ErrStreamNotFound)
+	if created {
+		found, err = s.createStream(ctx, want, account)
+	}
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another worker was first.
+		found, err = s.js.Stream(ctx, want.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	info := stream.CachedInfo()
+	info := found.CachedInfo()
 	if info.Cluster != nil && info.Cluster.Leader == "" {
 		return nil, errNoLeader
 	}
-	if err := compatible(info.Config, want); err != nil || !starting {
+	if want.bucket {
+		return info, nil
+	}
+	if err := compatible(info.Config, want.StreamConfig); err != nil || !starting || created {
 		return info, err
 	}
-	return info, s.adjust(ctx, info.Config, want)
+	return info, s.adjust(ctx, info.Config, want.StreamConfig)
+}
+
+// createStream gives way to each limit that it is safe to work within.
+func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.AccountInfo) (jetstream.Stream, error) {
+	allowed, err := allowanceOf(account, want.Replicas)
+	if err != nil {
+		return nil, err
+	}
+	budget := s.config.MaxBytes / int64(want.Replicas)
+	if want.Name == s.config.Namespace.ChatStream() {
+		if err := allowed.admitsNamespace(budget); err != nil {
+			return nil, err
+		}
+	}
+	for config := want.StreamConfig; ; {
+		config.MaxBytes = allowed.maxBytes(config.Storage, want.share, budget)
+		created, err := s.js.CreateStream(ctx, config)
+		switch window := windowLimit(err); {
+		case window > 0 && window < config.Duplicates:
+			config.Duplicates = window
+			s.warnOfWindow(config.Name, window)
+		case stream.ErrorCode(err) == codeMemoryExceeded && config.Storage == jetstream.MemoryStorage:
+			config.Storage = jetstream.FileStorage
+			s.logger.Warn("NATS has no memory storage to spare, so a bucket is kept on disk, which is slower", "stream", config.Name)
+		default:
+			if err == nil && config.MaxBytes > 0 {
+				s.logger.Info("the account requires a size for each stream; change it with `nats stream edit`", "stream", config.Name, "max_bytes", config.MaxBytes)
+			}
+			return created, err
+		}
+	}
 }
 
 func compatible(have, want jetstream.StreamConfig) error {
@@ -71,49 +123,45 @@ func (s *Store) adjust(ctx context.Context, have, want jetstream.StreamConfig) e
 		s.logger.Warn("TURNGATE_REPLICAS applies only to new streams; change this one with `nats stream edit`",
 			"stream", have.Name, "replicas", have.Replicas)
 	}
+	window := want.Duplicates
 	if have.MaxAge > 0 {
-		want.Duplicates = min(want.Duplicates, have.MaxAge)
+		window = min(window, have.MaxAge)
 	}
-	if have.Duplicates == want.Duplicates {
-		return nil
+	err := s.setWindow(ctx, have, window)
+	if limit := windowLimit(err); limit > 0 {
+		window = limit
+		err = s.setWindow(ctx, have, window)
 	}
-	have.Duplicates = want.Duplicates
-	_, err := s.js.UpdateStream(ctx, have)
+	if window < want.Duplicates {
+		s.warnOfWindow(have.Name, window)
+	}
 	return err
 }
 
-func (s *Store) provideConsumer(ctx context.Context, starting bool) (jetstream.Consumer, error) {
-	stream := s.config.Namespace.ChatStream()
-	consumer, err := s.js.Consumer(ctx, stream, names.Consumer)
-	if errors.Is(err, jetstream.ErrConsumerNotFound) || err == nil && starting && consumer.CachedInfo().Config.AckWait != s.config.AckWait {
-		return s.js.CreateOrUpdateConsumer(ctx, stream, jetstream.ConsumerConfig{
-			Durable:     names.Consumer,
-			Description: "A message is unacknowledged here until its turn is over",
-			AckPolicy:   jetstream.AckExplicitPolicy,
-			AckWait:     s.config.AckWait,
-			// With a cap, waiting conversations would hold up all others.
-			MaxAckPending: -1,
-		})
+func (s *Store) setWindow(ctx context.Context, config jetstream.StreamConfig, window time.Duration) error {
+	if config.Duplicates == window {
+		return nil
 	}
-	return consumer, err
+	config.Duplicates = window
+	_, err := s.js.UpdateStream(ctx, config)
+	return err
+}
+
+// windowLimit is the server's limit on duplicate_window, if err is a refusal that names it, and otherwise 0.
+func windowLimit(err error) time.Duration {
+	limit, _ := time.ParseDuration(limitIn(err, "duplicates window"))
+	return limit
+}
+
+func (s *Store) warnOfWindow(name string, window time.Duration) {
+	s.logger.Warn("NATS allows less than TURNGATE_DEDUPE_WINDOW, so a repeat that comes later than this counts as new", "stream", name, "window", window.String())
 }
 
 // Remove deletes a namespace's streams and buckets. Its workers must have stopped, or they create them again.
-func Remove(ctx context.Context, conn *nats.Conn, ns names.Namespace) error {
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return err
-	}
-	var streams []string
-	for _, config := range (Config{Namespace: ns}).streams() {
-		streams = append(streams, config.Name)
-	}
-	for _, bucket := range names.Buckets {
-		streams = append(streams, ns.BucketStream(bucket))
-	}
-	for _, name := range streams {
-		if failed := js.DeleteStream(ctx, name); failed != nil && !errors.Is(failed, jetstream.ErrStreamNotFound) {
-			err = errors.Join(err, fmt.Errorf("%w; remove it with `nats stream rm %s`", failed, name))
+func Remove(ctx context.Context, js jetstream.JetStream, ns names.Namespace) (err error) {
+	for _, plan := range (Config{Namespace: ns}).streams() {
+		if failed := js.DeleteStream(ctx, plan.Name); failed != nil && !errors.Is(failed, jetstream.ErrStreamNotFound) {
+			err = errors.Join(err, fmt.Errorf("%w; remove it with `nats stream rm %s`", failed, plan.Name))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -24,47 +25,108 @@ type findings struct {
 
 // survey finds or creates everything. Only a worker that is starting changes
 // what exists, so that two with different settings do not take turns at it.
-func (s *Store) survey(ctx context.Context, previous findings, starting bool) (found findings, err error) {
-	if err := checkServer(s.js.Conn()); err != nil {
-		return found, err
+func (s *Store) survey(ctx context.Context, previous findings, starting bool) (findings, error) {
+	conn := s.js.Conn()
+	if err := checkServer(conn); err != nil {
+		return findings{}, err
 	}
+	earlier := conn.LastError()
+	found, err := s.inspect(ctx, previous, starting)
+	if err != nil {
+		return found, explain(err, earlier, conn.LastError())
+	}
+	if pending := found.consumer.CachedInfo().Config.MaxAckPending; starting && pending > 0 {
+		s.logger.Warn("the consumer is capped; when this many messages wait for a reply, later ones wait behind them", "max_ack_pending", pending)
+	}
+	return found, nil
+}
+
+func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (found findings, err error) {
+	probing := ctx // The probes have time of their own, so that they do not make a slow survey fail.
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
 	defer cancel()
-	found.free = math.MaxInt64
-	for _, config := range s.config.streams() {
+	if starting {
+		go cancelIfDenied(ctx, cancel, s.js.Conn(), s.js.Conn().LastError())
+	}
+	account, err := s.accountInfo(ctx, starting)
+	if err != nil {
+		return found, fmt.Errorf("account: %w", err)
+	}
+	var streams []*jetstream.StreamInfo
+	for _, plan := range s.config.streams() {
 		asked := time.Now()
-		info, err := s.provideStream(ctx, config, starting)
+		info, err := s.provideStream(ctx, plan, account, starting)
 		if err != nil {
-			return found, fmt.Errorf("stream %s: %w", config.Name, err)
+			return found, fmt.Errorf("stream %s: %w", plan.Name, err)
 		}
-		if config.Name == s.config.Namespace.ChatStream() {
+		if plan.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
 		}
-		found.free = min(found.free, free(info.State.Bytes, info.Config.MaxBytes))
+		streams = append(streams, info)
 	}
-	if found.buckets, err = kv.Open(ctx, s.js, string(s.config.Namespace), s.config.Replicas); err != nil {
-		return found, err
+	// A bucket's handle has only its name, so it outlives the bucket.
+	if found.buckets = previous.buckets; found.buckets == nil {
+		if found.buckets, err = kv.Open(ctx, s.js, string(s.config.Namespace), s.config.Replicas); err != nil {
+			return found, err
+		}
 	}
 	if found.consumer, err = s.provideConsumer(ctx, starting); err != nil {
 		return found, fmt.Errorf("consumer: %w", err)
 	}
-	found.ackFloor = found.consumer.CachedInfo().AckFloor.Stream
-	account, err := s.js.AccountInfo(ctx)
-	if err != nil {
-		return found, fmt.Errorf("account: %w", err)
+	progress := found.consumer.CachedInfo()
+	found.ackFloor = progress.AckFloor.Stream
+	if found.free, err = s.config.free(account, streams); err != nil {
+		return found, err
 	}
-	found.free = min(found.free, free(account.Store, account.Limits.MaxStore), free(account.Store, s.config.MaxBytes))
-	unfinished := found.consumer.CachedInfo()
-	found.free -= (int64(unfinished.NumAckPending) + int64(unfinished.NumPending)) * int64(s.OutcomeBytes())
-	return found, nil
+	found.free -= (int64(progress.NumAckPending) + int64(progress.NumPending)) * int64(s.OutcomeBytes())
+
+	probing, cancel = context.WithTimeout(probing, 2*limits.NATSTimeout)
+	defer cancel()
+	err = s.probe(probing, streams, progress)
+	if _, ok := errors.AsType[obstacle](err); ok {
+		found.obstacle, err = err, nil
+	}
+	return found, err
 }
 
-// free is how much of a limit is left for new input. A limit that is not positive is none.
-func free(used uint64, limit int64) int64 {
-	if limit <= 0 {
-		return math.MaxInt64
+// accountInfo allows for a leaf node whose link is not up yet. The client takes it for a server without JetStream, since nobody answers.
+func (s *Store) accountInfo(ctx context.Context, starting bool) (*jetstream.AccountInfo, error) {
+	for tries := 1; ; tries++ {
+		account, err := s.js.AccountInfo(ctx)
+		if !errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+			return account, err
+		}
+		if domain := s.js.Options().Domain; domain != "" {
+			return nil, fmt.Errorf("no JetStream answers in the domain %q; check TURNGATE_NATS_DOMAIN, and the leaf node's link", domain)
+		}
+		if !starting || surveyBackoff.Sleep(ctx, tries) != nil {
+			return nil, err
+		}
 	}
-	return limit/100*limits.StoragePercent - int64(min(used, math.MaxInt64))
+}
+
+// free is how many bytes of input the tightest limit has room for. The streams are those of [Config.streams].
+func (c Config) free(account *jetstream.AccountInfo, streams []*jetstream.StreamInfo) (int64, error) {
+	room := int64(math.MaxInt64)
+	for i, plan := range c.streams() {
+		info := streams[i]
+		replicas := max(info.Config.Replicas, 1)
+		allowed, err := allowanceOf(account, replicas)
+		if err != nil {
+			return 0, err
+		}
+		own := free(signed(info.State.Bytes), info.Config.MaxBytes)
+		if info.Config.Storage == jetstream.MemoryStorage {
+			own = min(own, free(allowed.memory.used, allowed.memory.limit))
+		} else {
+			room = min(room, free(allowed.disk.used, allowed.disk.limit), free(signed(account.Store), c.MaxBytes)/int64(replicas))
+		}
+		// A message adds little to the others, so they count only once they are full.
+		if plan.holdsText || own <= 0 {
+			room = min(room, own)
+		}
+	}
+	return room, nil
 }
 
 // clockOffset moves an offset as little as will put the server's stamp between
