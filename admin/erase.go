@@ -12,12 +12,13 @@ import (
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
 
 var settleBackoff = backoff.Curve{First: 10 * time.Millisecond, Longest: 200 * time.Millisecond}
 
-// Erase stops a conversation, and removes its log, replies, failures and bucket
+// Erase stops a conversation, overwrites its log, replies and failures, and removes its bucket
 // keys. Erasing one that does not exist is no error.
 func (a *Admin) Erase(ctx context.Context, conversation string) error {
 	key, err := keyOf(conversation)
@@ -25,13 +26,16 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		return err
 	}
 	// The erase goes on if the stop fails, since it may be needed to free a full store.
-	if stop, err := intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Stop}); err == nil {
-		a.awaitIdle(ctx, key, stop.Seq)
+	// The reset keeps a turn that starts during the erase from copying the history.
+	in := intake.Direct(a.log)
+	_, _ = in.Control(ctx, conversation, journal.Control{Kind: journal.Stop})
+	if reset, err := in.Control(ctx, conversation, journal.Control{Kind: journal.Reset}); err == nil {
+		a.awaitIdle(ctx, key, reset.Seq)
 	}
 	err = errors.Join(
-		a.purge(ctx, a.ns.ChatStream(), a.ns.Chat(key)),
-		a.purge(ctx, a.ns.ReplyStream(), a.ns.Reply(key)),
-		a.purge(ctx, a.ns.FailureStream(), a.ns.Failure(key, "*")),
+		stream.Erase(ctx, a.js.Conn(), a.ns.ChatStream(), a.ns.Chat(key)),
+		stream.Erase(ctx, a.js.Conn(), a.ns.ReplyStream(), a.ns.Reply(key)),
+		stream.Erase(ctx, a.js.Conn(), a.ns.FailureStream(), a.ns.Failure(key, "*")),
 	)
 	for _, bucket := range names.Buckets {
 		err = errors.Join(err, a.purge(ctx, a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key)))

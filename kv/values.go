@@ -22,6 +22,14 @@ type Counter struct {
 	PausedUntil time.Time `json:"paused_until,omitzero"`
 	// Token is random, and is set while Outcome is not. It shows a worker whether the counter has been wiped since it last looked.
 	Token string `json:"token,omitempty"`
+	// Unbroken is a time in which pending messages came, and the storage was not restarted.
+	Unbroken Span `json:"unbroken,omitzero"`
+}
+
+// Span is a stretch of time, with both its ends.
+type Span struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
 }
 
 // Timer is a debounce window. It is spent once it is due, and is not deleted.

@@ -64,7 +64,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 	var busy bool
 	err := c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
 		busy = counter.Pending > 0
-		return turn.Advance(counter, arrivals)
+		return c.advance(counter, arrivals)
 	})
 	if err == nil && c.decider == nil {
 		err = c.open(ctx, floor, arrivals)
@@ -84,6 +84,10 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 		c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counter.Value(), arrivals) })
 	}
 	return nil
+}
+
+func (c *conversation) advance(counter kv.Counter, arrivals []turn.Arrival) kv.Counter {
+	return turn.Witness(turn.Advance(counter, arrivals), arrivals, c.w.Store.Connected())
 }
 
 // writeCounter is the counter's only writer, and runs only on the conversation's own
@@ -111,7 +115,7 @@ func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.A
 			return err
 		}
 		if !decider.Skip(floor, counter, entry) {
-			if err := c.writeCounter(ctx, func(kv.Counter) kv.Counter { return turn.Advance(kv.Counter{}, arrivals) }); err != nil {
+			if err := c.writeCounter(ctx, func(kv.Counter) kv.Counter { return c.advance(kv.Counter{}, arrivals) }); err != nil {
 				return err
 			}
 		}

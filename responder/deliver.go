@@ -1,8 +1,8 @@
 package responder
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -19,6 +20,7 @@ const streamReceiver = "stream"
 type namedReceiver struct {
 	name string
 	Receiver
+	slots chan struct{} // one for each send under way
 }
 
 // splitter is a receiver that takes a reply in pieces, or in none if it is not for it.
@@ -48,7 +50,7 @@ func (w *worker) policyFor(key names.Key) turn.Policy {
 func replyOf(key names.Key, step turn.Deliver) Reply {
 	o := step.Outcome
 	reply := Reply{
-		ID: o.ID, Conversation: key.Conversation(), Seq: step.Seq, Text: o.Text,
+		ID: cmp.Or(o.ReplyID, o.ID), Turn: o.ID, Conversation: key.Conversation(), Seq: step.Seq, Text: o.Text,
 		Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata,
 	}
 	if o.Notice != nil {
@@ -60,13 +62,14 @@ func replyOf(key names.Key, step turn.Deliver) Reply {
 // orderReceivers puts the reply stream first, since it is the quickest. Those
 // that split come next, so that no other is tried again with each of their pieces.
 func (w *worker) orderReceivers() []namedReceiver {
-	first, last := []namedReceiver{{streamReceiver, ReceiverFunc(w.publishReply)}}, []namedReceiver{}
+	first, last := []namedReceiver{{name: streamReceiver, Receiver: ReceiverFunc(w.publishReply)}}, []namedReceiver{}
 	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
 		w.Metrics.DeliveryFailures.WithLabelValues(name) // So that it starts at zero.
-		if _, splits := w.Receivers[name].(splitter); splits {
-			first = append(first, namedReceiver{name, w.Receivers[name]})
+		receiver := namedReceiver{name: name, Receiver: w.Receivers[name], slots: make(chan struct{}, limits.Deliveries)}
+		if _, splits := receiver.Receiver.(splitter); splits {
+			first = append(first, receiver)
 		} else {
-			last = append(last, namedReceiver{name, w.Receivers[name]})
+			last = append(last, receiver)
 		}
 	}
 	return append(first, last...)
@@ -122,38 +125,4 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	if asked := step.Outcome.Asked; h.decider.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
 		h.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
 	}
-}
-
-func (h *holder) send(ctx context.Context, receiver namedReceiver, reply Reply) error {
-	if receiver.name == streamReceiver { // It has its own timeout, and is nobody else's code.
-		return receiver.Receive(ctx, reply)
-	}
-	sending := start(ctx, h.w, h.w.DeliveryTimeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, receiver.Receive(ctx, reply)
-	})
-	for {
-		select {
-		case res := <-sending.done:
-			return res.err
-		case <-h.pulse.C:
-			h.beat(ctx)
-		case <-h.w.expired:
-			sending.cancel()
-			return fmt.Errorf("%w: %w", ErrUnconfirmed, errDraining)
-		}
-	}
-}
-
-func partOf(receiver string, index int, err error) journal.Part {
-	if err == nil {
-		return journal.Part{Receiver: receiver, Index: index, Result: journal.Delivered}
-	}
-	if errors.Is(err, journal.ErrNotYet) {
-		return journal.Part{Receiver: receiver, Index: index, Result: journal.Partial}
-	}
-	part := journal.Part{Receiver: receiver, Index: index, Result: journal.Undelivered, Error: describe(err), Permanent: hintOf(err).never}
-	if errors.Is(err, ErrUnconfirmed) || errors.Is(err, context.DeadlineExceeded) {
-		part.Result = journal.Unknown
-	}
-	return part
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
@@ -136,5 +137,29 @@ func TestAWaitingDeliveryIsSentNow(t *testing.T) {
 		time.Sleep(time.Second)
 		b.expectReplies("re a", "re b")
 		b.expectHTTP("POST", "/v1/conversations/ann/deliver", "", 404, "no reply that is waiting")
+	})
+}
+
+func TestAReceiverThatHangsGetsOnlySoManySends(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		var open, most atomic.Int32
+		back := time.Now().Add(40 * time.Second)
+		b := startBot(t, pipeline.Config{Receiver: responder.ReceiverFunc(func(ctx context.Context, _ responder.Reply) error {
+			defer open.Add(-1)
+			if now := open.Add(1); now > most.Load() {
+				most.Store(now)
+			}
+			if time.Now().Before(back) {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})}, new(switchable).answer)
+		b.crowd(300)
+		time.Sleep(20 * time.Second)
+		b.expectHTTP("GET", "/metrics", "", 200, `turngate_turns_total{outcome="replied"} 300`)
+		time.Sleep(time.Minute)
+		if b.expectCounts(300, 0); most.Load() > limits.Deliveries {
+			t.Errorf("%d sends at once", most.Load())
+		}
 	})
 }

@@ -54,6 +54,7 @@ func (h *holder) run(ctx context.Context) error {
 
 // observe tells the decider what has changed around it.
 func (h *holder) observe() {
+	h.decider.Connected(h.w.Store.Connected())
 	h.decider.Expect(h.held.newest())
 	if h.held.nudged.Swap(false) {
 		h.decider.Recheck()
@@ -168,7 +169,10 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 }
 
 func (h *holder) count(ctx context.Context) error {
-	err := h.writeCounter(ctx, h.decider.Count)
+	arrivals := h.held.after(h.announced)
+	err := h.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
+		return h.decider.Count(turn.Witness(counter, arrivals, h.w.Store.Connected()))
+	})
 	if err == nil {
 		h.announced = max(h.announced, h.decider.Position()-1)
 	}
@@ -179,7 +183,7 @@ func (h *holder) count(ctx context.Context) error {
 // MAX_PENDING goes by the counter. It also learns from the counter of a message whose nudge was lost.
 func (h *holder) beat(ctx context.Context) {
 	arrivals := h.held.after(h.announced)
-	err := h.writeCounter(ctx, func(counter kv.Counter) kv.Counter { return turn.Advance(counter, arrivals) })
+	err := h.writeCounter(ctx, func(counter kv.Counter) kv.Counter { return h.advance(counter, arrivals) })
 	if err == nil && h.counter.Value().Version >= h.decider.Position() {
 		h.decider.Recheck()
 	}

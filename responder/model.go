@@ -32,7 +32,7 @@ type Usage struct{ Input, Output int }
 
 // Turn is what a model is asked to answer.
 type Turn struct {
-	// ID is the same for every draft of the turn, and becomes the id of its reply.
+	// ID is the same for every draft of the turn, and is the Turn of its [Reply].
 	ID           string
 	Conversation string
 	// Attempt counts the calls for this draft, from 1.

@@ -7,8 +7,10 @@ import (
 
 // Reply is a committed answer. Its JSON is what the reply stream and the webhook carry.
 type Reply struct {
-	// ID is the same each time that the reply is sent.
-	ID           string `json:"id"`
+	// ID is the same each time that the reply is sent. It is the turn's, unless a restart came between the turn's messages.
+	ID string `json:"id"`
+	// Turn is the ID of the [Turn] that it answers.
+	Turn         string `json:"turn"`
 	Conversation string `json:"conversation"`
 	// Seq grows with each reply, so a receiver can drop a copy that comes late.
 	Seq  uint64 `json:"seq"`

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -40,4 +41,15 @@ func (a Attachment) Sniffed() Attachment {
 		a.Type = detected
 	}
 	return a
+}
+
+// Attachments are those of one message.
+type Attachments []Attachment
+
+// UnmarshalJSON stops at the first one past the limit, which is enough for [Message.CheckSize] to refuse the message.
+func (a *Attachments) UnmarshalJSON(data []byte) (err error) {
+	if *a, err = jsontext.List[Attachment](data, limits.Attachments); errors.Is(err, jsontext.ErrTooMany) {
+		return nil
+	}
+	return err
 }

@@ -105,7 +105,9 @@ func formatOf(body Body) int {
 	var needsFormat2 bool
 	switch body := body.(type) {
 	case Outcome:
-		needsFormat2 = body.Notice != nil || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed
+		needsFormat2 = body.Notice != nil || body.ReplyID != "" || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed
+	case Resend:
+		return formatOf(body.Outcome)
 	case Claim:
 		needsFormat2 = body.Note != ""
 	case Control:

@@ -127,3 +127,15 @@ func TestAnEntryHasTheOldestFormatThatReadsItRightly(t *testing.T) {
 		}
 	}
 }
+
+func TestAFloodOfAttachmentsIsCountedAsItIsDecoded(t *testing.T) {
+	flood := []byte(`{"text":"a","attachments":[` + strings.Repeat("{},", 340_000) + `{}]}`)
+	if m, err := ParseMessage(flood); err != nil || cap(m.Attachments) > 100 || m.CheckSize() == nil {
+		t.Errorf("it has room for %d attachments, and %v", cap(m.Attachments), err)
+	}
+	for body, want := range map[string]string{`{"attachments":5}`: `"attachments" is a JSON number; send it as a list`, `{"attachments":[{"type":5}]}`: `"type" is a JSON number`} {
+		if _, err := ParseMessage([]byte(body)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", body, err)
+		}
+	}
+}

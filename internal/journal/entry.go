@@ -50,6 +50,7 @@ const (
 // Outcome ends a turn. Its History and Pause are a snapshot as of Through, and later input applies on top.
 type Outcome struct {
 	ID        string          `json:"id"`
+	ReplyID   string          `json:"reply_id,omitempty"` // if it is not ID
 	Result    Result          `json:"result"`
 	At        time.Time       `json:"at"`
 	Asked     time.Time       `json:"asked,omitzero"`     // when the last message that it replies to was stored

@@ -21,7 +21,7 @@ type Message struct {
 	ID          string          `json:"id,omitempty"`
 	Text        string          `json:"text"`
 	Author      string          `json:"author,omitempty"`
-	Attachments []Attachment    `json:"attachments,omitempty"`
+	Attachments Attachments     `json:"attachments,omitempty"`
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
 	Context     bool            `json:"context,omitempty"`
 	Staff       bool            `json:"staff,omitempty"`
@@ -156,7 +156,7 @@ func (m Message) CheckSize() error {
 	case len(m.Text) > limits.MessageText:
 		return fmt.Errorf("the text has %d bytes; shorten or split it to at most %d", len(m.Text), limits.MessageText)
 	case len(m.Attachments) > limits.Attachments:
-		return fmt.Errorf("the message has %d attachments; send at most %d in one", len(m.Attachments), limits.Attachments)
+		return fmt.Errorf("the message has too many attachments; send at most %d in one", limits.Attachments)
 	case data > limits.AttachmentData:
 		return fmt.Errorf("the attachments have %d bytes, and may have %d; send a url in place of the data", data, limits.AttachmentData)
 	case len(m.Metadata) > limits.Metadata:

@@ -75,6 +75,18 @@ const (
 	Conversations = 20_000
 	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
+	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
+	Deliveries = 128
+	// Bodies is how many bytes of HTTP bodies are in memory at once, beside the first SmallBody of each.
+	Bodies = 64 << 20
+	// SmallBody is always read, so that ordinary messages get through a flood of large ones.
+	SmallBody = 16 << 10
+	// Headers is the size of a request's headers.
+	Headers = 64 << 10
+	// Stall is how long a client may send none of a large body, or take none of its events.
+	Stall = 5 * time.Second
+	// WatcherBytes is how far a watcher may fall behind before it misses events. It fits the largest.
+	WatcherBytes = 512 << 10
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
 	// ModelRetryAfter is the longest Retry-After that a turn waits out when MODEL_RETRY_FOR is 0; a longer one fails it.

@@ -52,6 +52,8 @@ type Store struct {
 	logger *slog.Logger
 	pulls  pulls
 
+	connection connection
+
 	mu      sync.RWMutex
 	latest  findings
 	charged int64 // since the latest survey began
@@ -112,6 +114,9 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	previous, measured := s.latest, s.charged
 	s.mu.RUnlock()
 	found, err := s.survey(ctx, previous, starting)
+	if err == nil {
+		defer s.Connected() // So that it notices a new connection now, and not at the next turn.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trouble = err; err == nil {

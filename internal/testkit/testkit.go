@@ -2,7 +2,12 @@
 package testkit
 
 import (
+	"bytes"
+	"errors"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -62,4 +67,21 @@ func Connect(t testing.TB, url string, options ...nats.Option) jetstream.JetStre
 	js, err := jetstream.New(conn)
 	OK(t, err)
 	return js
+}
+
+// CopiesIn counts a text in all the files of a folder.
+func CopiesIn(t testing.TB, dir, text string) (copies int) {
+	t.Helper()
+	OK(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var data []byte
+			data, err = os.ReadFile(path)
+			copies += bytes.Count(data, []byte(text))
+		}
+		if errors.Is(err, fs.ErrNotExist) { // A running server replaces files.
+			return nil
+		}
+		return err
+	}))
+	return copies
 }

@@ -4,6 +4,7 @@ package feed
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -56,18 +57,18 @@ func (f Feed) Publish(key names.Key, event Event) {
 	}
 }
 
-// watcherBuffer is how far a watcher may fall behind before it misses events.
+// watcherBuffer is how many events a watcher may fall behind before it misses some.
 const watcherBuffer = 64
 
 // Watch returns a conversation's events from now until ctx ends. The channel is never closed.
 func (f Feed) Watch(ctx context.Context, key names.Key) (<-chan Event, error) {
-	events := make(chan Event, watcherBuffer)
+	events := make(chan Event)
 	sub, err := f.Conn.Subscribe(f.Namespace.Event(key), func(msg *nats.Msg) {
 		var event Event
 		if json.Unmarshal(msg.Data, &event) == nil {
 			select {
 			case events <- event:
-			default:
+			case <-ctx.Done():
 			}
 		}
 	})
@@ -75,5 +76,5 @@ func (f Feed) Watch(ctx context.Context, key names.Key) (<-chan Event, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	return events, f.Conn.FlushTimeout(limits.NATSTimeout)
+	return events, errors.Join(sub.SetPendingLimits(watcherBuffer, limits.WatcherBytes), f.Conn.FlushTimeout(limits.NATSTimeout))
 }

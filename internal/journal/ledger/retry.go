@@ -98,7 +98,7 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	}
 	o := p.outcome
 	sent := slices.DeleteFunc(slices.Clone(p.parts), func(part journal.Part) bool { return part.Result != journal.Delivered })
-	again := journal.Outcome{ID: o.ID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
+	again := journal.Outcome{ID: o.ID, ReplyID: o.ReplyID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
 	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail}, nil
 }
 

@@ -71,7 +71,7 @@ func New(config Config) http.Handler {
 		mux.Handle(e.pattern, e.serve)
 	}
 	mux.Handle(anyPath, unrouted(mux))
-	return cleanPaths(mux)
+	return limitBodies(cleanPaths(mux))
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) error {

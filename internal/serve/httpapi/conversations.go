@@ -11,6 +11,7 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/serve/problem"
@@ -120,19 +121,24 @@ func streamEvents(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
-	for control := http.NewResponseController(w); control.Flush() == nil; {
+	control := http.NewResponseController(w)
+	for next := ""; ; {
+		_ = control.SetWriteDeadline(time.Now().Add(limits.Stall)) // A reader that takes nothing is dropped.
+		_, _ = io.WriteString(w, next)
+		if control.Flush() != nil {
+			return nil //nolint:nilerr // The reader has gone, and cannot be told.
+		}
+		_ = control.SetWriteDeadline(time.Time{})
 		select {
 		case event := <-events:
-			if data, err := jsontext.Marshal(event); err == nil {
-				_, _ = fmt.Fprintf(w, "data: %s\n\n", data)
-			}
+			data, _ := jsontext.Marshal(event) // It was decoded from JSON.
+			next = "data: " + string(data) + "\n\n"
 		case <-time.After(keepAliveEvery):
-			_, _ = io.WriteString(w, ":\n\n")
+			next = ":\n\n"
 		case <-r.Context().Done():
 			return nil
 		case <-bot.Stopping.Done():
 			return nil
 		}
 	}
-	return nil
 }

@@ -34,6 +34,10 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less", limit))
 	}
+	if errors.Is(err, errBusy) {
+		w.Header().Set("Connection", "close") // Or the server would wait for the rest before it answers.
+		return nil, errBusy
+	}
 	if err != nil {
 		return nil, problem.New(http.StatusBadRequest, "the body did not arrive whole; send it again")
 	}

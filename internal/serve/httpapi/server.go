@@ -7,8 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/serve/problem"
 )
+
+// bodyTime is how long a whole request may take to arrive.
+const bodyTime = 30 * time.Second
 
 type surplus struct{}
 
@@ -16,7 +20,7 @@ type surplus struct{}
 // connection. A negative maxConnections is no limit.
 func NewServer(h http.Handler, maxConnections int) *http.Server {
 	// ReadTimeout ends with the body, so it does not cut off a stream of events or a wait for a reservation.
-	server := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: bodyTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: limits.Headers}
 	if maxConnections >= 0 {
 		limitConnections(server, maxConnections)
 	}

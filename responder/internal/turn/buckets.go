@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/turngate/turngate/kv"
@@ -21,6 +22,15 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 			counter.Pending++
 		}
 		counter.Version = max(counter.Version, arrival.Seq)
+	}
+	return counter
+}
+
+// Witness notes in a counter that no restart has come between its pending messages, up to the last of the
+// arrivals. A worker that connected after the first of them cannot know that, and leaves the note as it is.
+func Witness(counter kv.Counter, arrivals []Arrival, connected time.Time) kv.Counter {
+	if len(arrivals) > 0 && (counter.Unbroken.To.IsZero() || !connected.After(counter.Unbroken.From)) {
+		counter.Unbroken = kv.Span{From: Later(connected, cmp.Or(counter.Unbroken.From, arrivals[0].At)), To: arrivals[len(arrivals)-1].At}
 	}
 	return counter
 }
@@ -57,6 +67,9 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 	if counter.Version >= t.next {
 		counter.Pending++
 	}
+	if counter.Pending == 0 || counter.Unbroken.To.Before(last.Outcome.Asked) {
+		counter.Unbroken = kv.Span{}
+	}
 	counter.Version = max(counter.Version, t.log.Newest)
 	if counter.Outcome > 0 || t.provedLast(counter) {
 		counter.Outcome = last.Seq
@@ -75,4 +88,4 @@ func (t *Decider) provedLast(counter kv.Counter) bool {
 }
 
 // Counted takes the counter as it was just written.
-func (t *Decider) Counted(counter kv.Counter) { t.seenToken = counter.Token }
+func (t *Decider) Counted(counter kv.Counter) { t.counter = counter }

@@ -73,6 +73,17 @@ func (t *Decider) id(seq uint64, at time.Time) string {
 	return "turn_" + hex.EncodeToString(sum[:12])
 }
 
+// replyID is empty if the turn's id will do. It will not if a restart may have come between the messages: that may
+// have been a restore, before which the earlier ones were answered under the turn's id, and receivers drop a repeated id.
+func (t *Decider) replyID(inputs []ledger.Input) string {
+	first, last, unbroken := inputs[0], inputs[len(inputs)-1], t.counter.Unbroken
+	counted := !first.At.Before(unbroken.From) && !last.At.After(unbroken.To)
+	if len(inputs) == 1 || !first.At.Before(t.connected) || counted {
+		return ""
+	}
+	return strings.Replace(t.id(last.Seq, last.At), "turn_", "reply_", 1)
+}
+
 // answered ends the oldest pending messages with what the model made of them.
 func (t *Decider) answered(inputs []ledger.Input, answer Answer, now time.Time) journal.Outcome {
 	through, overtaken := t.log.Tail, len(t.log.Pending) > len(inputs)
@@ -89,6 +100,9 @@ func (t *Decider) answered(inputs []ledger.Input, answer Answer, now time.Time) 
 		o = t.outcome(journal.Replied, inputs, through, now)
 		o.Text, o.Truncated = answer.Text, answer.Truncated
 		o.Asked, o.Metadata = inputs[len(inputs)-1].At, metadataOf(inputs)
+	}
+	if o.Result == journal.Replied || o.Notice != nil {
+		o.ReplyID = t.replyID(inputs)
 	}
 	o.Overtaken, o.Error = overtaken, answer.Error
 	if d := t.draft; d != nil {
@@ -111,6 +125,7 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) journal.Outcome {
 	if c.Resend != nil {
 		reply := c.Resend.Outcome
 		o.Resends, o.ID, o.Text, o.Answers = c.Resend.Reply, reply.ID, reply.Text, reply.Answers
+		o.ReplyID = reply.ReplyID
 		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
 	}
 	return o

@@ -25,7 +25,9 @@ type Decider struct {
 	counted  uint64 // the last outcome that the counter is known to point to
 	settled  uint64 // the last input that it covers
 
-	seenToken, provedToken string // of the counter: the latest, and the latest that an append has followed
+	counter     kv.Counter // as it was last written
+	provedToken string     // the latest token of the counter that an append has followed
+	connected   time.Time  // since when the worker has had its connection to NATS
 
 	lease     leaseState
 	draft     *draft
@@ -116,7 +118,7 @@ func (t *Decider) Saw(page journal.Page) {
 // Appended takes the result of an [Append] that was stored at seq.
 func (t *Decider) Appended(step Append, seq uint64) {
 	t.apply(journal.Entry{Seq: seq, Body: step.Record})
-	t.provedToken = t.seenToken
+	t.provedToken = t.counter.Token
 	switch step.Record.(type) {
 	case journal.Outcome, journal.Attempt:
 		t.cleared = t.log.Last.Owed()
@@ -166,6 +168,9 @@ func (t *Decider) Leased() {
 	t.lease, t.gaveUp = holding, ""
 	t.current, t.cleared = false, false
 }
+
+// Connected says since when the worker has been connected to NATS without a break.
+func (t *Decider) Connected(since time.Time) { t.connected = since }
 
 // Retire says to finish what is under way and start nothing.
 func (t *Decider) Retire() { t.lease = max(t.lease, retiring) }
