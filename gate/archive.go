@@ -21,21 +21,25 @@ type archive struct {
 	namespace names.Namespace
 }
 
-// head returns a document's last record, with the content of its latest version.
+// head returns a document's last record. Unless that is a version, it has no content.
 func (a archive) head(ctx context.Context, at names.Path) (record, error) {
-	head, err := a.get(ctx, at, stream.Query{LastFor: a.namespace.Document(at)})
-	if err != nil || head.isVersion() || !head.exists() {
-		return head, err
+	return a.get(ctx, at, stream.Query{LastFor: a.namespace.Document(at)})
+}
+
+// withContent returns head with the content of its latest version.
+func (a archive) withContent(ctx context.Context, at names.Path, head record) (record, error) {
+	if !head.lacksContent() {
+		return head, nil
 	}
 	latest, err := a.version(ctx, at, head.Latest.Version)
 	if err == nil && latest.seq == 0 {
-		head.Latest = Entry{} // An operator has removed it.
+		head.Latest = Entry{} // It has been purged, or an operator has removed it.
 	}
 	head.content = latest.content
 	return head, err
 }
 
-// quickHead is a cheaper head from any replica, so it may be out of date. It finds only versions.
+// quickHead is a cheaper head from any replica, so it may be out of date. On an error it returns the zero record.
 func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout/10)
 	defer cancel()
@@ -44,11 +48,12 @@ func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	if err != nil {
 		return record{}
 	}
-	seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
-	if found, _ := decode(seq, msg.Header, msg.Data); found.isVersion() {
-		return found
+	seq, err := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if err != nil {
+		return record{}
 	}
-	return record{}
+	found, _ := decode(seq, msg.Header, msg.Data)
+	return found
 }
 
 // version returns a document's version, or the zero record if there is none.

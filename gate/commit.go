@@ -15,13 +15,13 @@ import (
 var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
 
 type committed struct {
-	head      record // what the decision was made on
 	stored    record
 	duplicate uint64 // the version that has the idempotency key already
 }
 
 // commit appends what decide makes of a document's last record, and decides
 // again if another writer gets in first. An error from decide ends it.
+// The record that decide gets may lack its content.
 func (g *Gate) commit(ctx context.Context, at names.Path, key string, decide func(head record) (record, error)) (c committed, err error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
@@ -46,7 +46,7 @@ func (g *Gate) tryCommit(ctx context.Context, at names.Path, key string, decide 
 			continue
 		}
 		if err != nil {
-			return committed{head: head}, err
+			return committed{}, err
 		}
 		switch ack, err := g.archive.append(ctx, at, next, head.seq, key); {
 		case ack.Duplicate:
@@ -54,7 +54,8 @@ func (g *Gate) tryCommit(ctx context.Context, at names.Path, key string, decide 
 		case err == nil:
 			next = next.storedAt(ack.Sequence)
 			g.heads.remember(at, next)
-			return committed{head: head, stored: next}, nil
+			g.announce(at, next.Queue)
+			return committed{stored: next}, nil
 		case !errors.Is(err, stream.ErrRefused):
 			return committed{}, fmt.Errorf("%w: NATS did not confirm the write (%w), so it may have landed; send it again under the same idempotency key, or read the document", ErrUnavailable, err)
 		}

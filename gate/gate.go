@@ -35,6 +35,7 @@ type Gate struct {
 	config  Config
 	archive archive
 	heads   *heads
+	watches watches
 }
 
 // New returns a gate for a program that runs no pipeline of its own. The stream
@@ -53,7 +54,7 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	if config.Observe == nil {
 		config.Observe = func(Entry) {}
 	}
-	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads()}, nil
+	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads(), watches: watches{open: map[names.Path]*watch{}}}, nil
 }
 
 func (g *Gate) now() time.Time { return g.config.Now().UTC() }
@@ -73,7 +74,7 @@ func (g *Gate) Get(ctx context.Context, path string) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	head, err := g.readHead(ctx, at)
+	head, err := g.readWhole(ctx, at)
 	switch {
 	case err != nil:
 		return Document{}, err
@@ -109,6 +110,19 @@ func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (re
 	return found, err
 }
 
+// readWhole returns a document's last record, with the content of its latest version.
+func (g *Gate) readWhole(ctx context.Context, at names.Path) (record, error) {
+	head, err := g.archive.head(ctx, at)
+	if err == nil {
+		head, err = g.archive.withContent(ctx, at, head)
+	}
+	if err == nil {
+		g.heads.remember(at, head)
+	}
+	return head, err
+}
+
+// readHead returns a document's last record, which may lack its content.
 func (g *Gate) readHead(ctx context.Context, at names.Path) (record, error) {
 	head, err := g.archive.head(ctx, at)
 	if err == nil {

@@ -36,6 +36,9 @@ func (h *heads) guess(at names.Path) record {
 func (h *heads) remember(at names.Path, head record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if old := h.records[at]; head.lacksContent() && old.seq == head.seq {
+		return // The same record is known already, perhaps with its content.
+	}
 	h.forget(at)
 	for other := range h.records { // This evicts at random.
 		if h.bytes <= headsBytes {

@@ -8,9 +8,14 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// waiterGrace is how long the first waiter has to take a free
-// reservation. After that it is skipped, so waiters need no heartbeat.
-const waiterGrace = 3 * time.Second
+const (
+	// waiterGrace is how long the first waiter has to take a free reservation. After that it is
+	// dropped, together with all who have not answered the roll call.
+	waiterGrace = 3 * time.Second
+	// rollCallAfter is when, within that time, the other waiters confirm that they are
+	// still there. Until a first waiter is that late, nobody writes anything to stay in the queue.
+	rollCallAfter = time.Second
+)
 
 // queue is a document's reservations. Its methods are pure. Call [queue.at] before the others.
 type queue struct {
@@ -23,7 +28,18 @@ type queue struct {
 type ticket struct {
 	ID    string `json:"id"` // a digest of the token, so that reading the stream gives nobody a token
 	Agent string `json:"agent,omitempty"`
+	// Presence is empty for a holder, and once a worker that knows no roll call has
+	// rewritten the queue. Such a waiter is dropped only when it misses its own turn.
+	Presence presence `json:"presence,omitempty"`
 }
+
+// presence says whether a waiter has answered the current roll call.
+type presence string
+
+const (
+	unconfirmed presence = "unconfirmed"
+	confirmed   presence = "confirmed"
+)
 
 func ticketID(token string) string { return digest("reservation", token) }
 
@@ -34,13 +50,65 @@ func (q queue) at(now time.Time) queue {
 	}
 	q.Holder = ticket{}
 	for len(q.Waiting) > 0 && !now.Before(q.Until.Add(waiterGrace)) {
-		q.Waiting, q.Until = q.Waiting[1:], q.Until.Add(waiterGrace)
+		present := slices.DeleteFunc(slices.Clone(q.Waiting[1:]), func(t ticket) bool { return t.Presence == unconfirmed })
+		q.Waiting = newRollCall(present)
+		q.Until = q.Until.Add(waiterGrace)
 	}
 	if len(q.Waiting) == 0 {
 		return queue{}
 	}
 	return q
 }
+
+// newRollCall returns the waiters with their answers forgotten.
+func newRollCall(waiting []ticket) []ticket {
+	waiting = slices.Clone(waiting)
+	for i, t := range waiting {
+		if t.Presence == confirmed {
+			waiting[i].Presence = unconfirmed
+		}
+	}
+	return waiting
+}
+
+// confirm answers a roll call for the given tickets, if one is under way. It reports whether the queue changed.
+func (q queue) confirm(ids []string, now time.Time) (_ queue, changed bool) {
+	if q.Holder.ID != "" || now.Before(q.Until.Add(rollCallAfter)) {
+		return q, false
+	}
+	q.Waiting = slices.Clone(q.Waiting)
+	for i, t := range q.Waiting {
+		if t.Presence == unconfirmed && slices.Contains(ids, t.ID) {
+			q.Waiting[i].Presence = confirmed
+			changed = true
+		}
+	}
+	return q, changed
+}
+
+// nextDeadline returns when the passing of time alone next gives a waiter something to do.
+func (q queue) nextDeadline(now time.Time) time.Time {
+	switch rollCall := q.Until.Add(rollCallAfter); {
+	case q.Holder.ID != "":
+		return q.Until
+	case now.Before(rollCall):
+		return rollCall
+	case q.free():
+		return now.Add(waiterGrace)
+	}
+	return q.Until.Add(waiterGrace)
+}
+
+// next returns the ticket whose turn has come, or "" if there is none.
+func (q queue) next() string {
+	if q.Holder.ID != "" || len(q.Waiting) == 0 {
+		return ""
+	}
+	return q.Waiting[0].ID
+}
+
+// keepsWaiting reports whether a ticket is in the queue, and its turn has not come.
+func (q queue) keepsWaiting(id string) bool { return q.place(id) >= 0 && q.next() != id }
 
 func (q queue) free() bool { return q.Holder.ID == "" && len(q.Waiting) == 0 }
 
@@ -54,9 +122,13 @@ func (q queue) advance(t ticket, until time.Time) (queue, bool) {
 	case q.free():
 		return queue{Holder: t, Until: until}, true
 	case q.Holder.ID == "" && place == 0:
-		return queue{Holder: t, Until: until, Waiting: q.Waiting[1:]}, true
+		return queue{Holder: t, Until: until, Waiting: newRollCall(q.Waiting[1:])}, true
 	case q.Holder.ID == t.ID, place >= 0, len(q.Waiting) >= limits.Waiters:
 		return q, false
+	}
+	t.Presence = unconfirmed
+	if q.Holder.ID == "" {
+		t.Presence = confirmed // The roll call may end before it could answer.
 	}
 	q.Waiting = append(slices.Clip(q.Waiting), t)
 	return q, true
@@ -74,21 +146,27 @@ func (q queue) without(id string, now time.Time) queue {
 	return q.at(now)
 }
 
-// pass admits a write if the document is free, or if the token holds it. It releases that reservation.
+// admits reports whether a write may land: the token holds the document, or there is no token and it is free.
+func (q queue) admits(token string) bool {
+	if token == "" {
+		return q.free()
+	}
+	return q.Holder.ID == ticketID(token)
+}
+
+// pass refuses a write that the queue does not admit. It releases the reservation of one that it does.
 func (q queue) pass(path, token string, now time.Time) (queue, error) {
 	switch {
-	case token != "" && q.Holder.ID == ticketID(token):
+	case q.admits(token):
 		return q.without(q.Holder.ID, now), nil
 	case token != "":
 		return q, &Refusal{
 			Path: path, Reason: ReservationLost, Holder: q.Holder.Agent,
-			Cause: "your reservation has expired, or was used or released",
+			Cause: "your reservation has expired, or was used, released or broken",
 			Next:  "Reserve the document again, and read it before you write. Renew a reservation before it expires.",
 		}
-	case !q.free():
-		return q, q.refusal(path)
 	}
-	return q, nil
+	return q, q.refusal(path)
 }
 
 func (q queue) refusal(path string) *Refusal {

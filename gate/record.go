@@ -51,6 +51,11 @@ func (r record) current() uint64 {
 // isVersion reports whether r is a version, and not just a change of the queue.
 func (r record) isVersion() bool { return r.seq > 0 && r.Latest.Version == r.seq }
 
+// lacksContent reports whether r is a change of the queue whose latest version has not been read.
+func (r record) lacksContent() bool {
+	return r.exists() && !r.isVersion() && len(r.content) < r.Latest.Size
+}
+
 func (r record) entry(path string) Entry {
 	entry := r.Latest
 	entry.Path = path

@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
-	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -18,9 +15,8 @@ import (
 const defaultTTL = 5 * time.Minute
 
 var (
-	queueBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 400 * time.Millisecond}
-
 	errUnchanged = errors.New("the queue needs no change")
+	errGaveUp    = errors.New("the caller no longer waits")
 )
 
 // Reservation is a hold on a document. Until it expires, only a write with its token lands.
@@ -37,54 +33,38 @@ func (g *Gate) Reserve(ctx context.Context, path, agent string, ttl time.Duratio
 	if err = cmp.Or(err, validateAgent(agent), validateTTL(ttl)); err != nil {
 		return Reservation{}, err
 	}
-	// A publish is seen before it is stored, so it is only a hint to poll again.
-	published := make(chan struct{}, 1)
-	sub, err := g.archive.js.Conn().Subscribe(g.archive.namespace.Document(at), func(*nats.Msg) {
-		select {
-		case published <- struct{}{}:
-		default:
-		}
-	})
-	if err != nil {
-		return Reservation{}, unavailable(err)
-	}
-	defer func() { _ = sub.Unsubscribe() }()
-
 	token := rand.Text()
 	me := ticket{ID: ticketID(token), Agent: agent}
-	expires, err := g.queueUp(ctx, path, at, me, cmp.Or(ttl, defaultTTL), published)
-	if err != nil {
-		_ = g.leave(context.WithoutCancel(ctx), at, me.ID) // If this fails, the waiter is skipped later.
-		return Reservation{}, err
+	expires, err := g.queueUp(ctx, path, at, me, cmp.Or(ttl, defaultTTL))
+	if err == nil {
+		return Reservation{Token: token, Expires: expires}, nil
 	}
-	return Reservation{Token: token, Expires: expires}, nil
+	rest, _ := g.leave(context.WithoutCancel(ctx), at, me.ID) // If this fails, the waiter is dropped later.
+	if errors.Is(err, errGaveUp) {
+		err = fmt.Errorf("%w (%w)", rest.refusal(path), ctx.Err())
+	}
+	return Reservation{}, err
 }
 
-func (g *Gate) queueUp(ctx context.Context, path string, at names.Path, me ticket, ttl time.Duration, published <-chan struct{}) (time.Time, error) {
-	for polls := 1; ; polls++ {
-		// A poll is never cancelled, so even a caller who will not wait gets one.
-		q, err := g.changeQueue(context.WithoutCancel(ctx), at, func(q queue, now time.Time) (queue, error) {
-			if next, changed := q.advance(me, now.Add(ttl)); changed {
-				return next, nil
-			}
-			return q, errUnchanged
+// queueUp returns when the reservation expires, once the ticket holds it.
+func (g *Gate) queueUp(ctx context.Context, path string, at names.Path, me ticket, ttl time.Duration) (time.Time, error) {
+	for {
+		// This is never cancelled, so even a caller who will not wait gets one try.
+		q, err := g.changeQueue(context.WithoutCancel(ctx), at, func(q queue, now time.Time) (queue, bool) {
+			return q.advance(me, now.Add(ttl))
 		})
 		switch {
 		case err != nil:
 			return time.Time{}, err
 		case q.Holder.ID == me.ID && !errors.Is(ctx.Err(), context.Canceled):
 			return q.Until, nil
-		case q.place(me.ID) < 0 && ctx.Err() == nil:
+		case ctx.Err() != nil:
+			return time.Time{}, errGaveUp
+		case q.place(me.ID) < 0:
 			return time.Time{}, q.refusal(path) // The queue is full.
 		}
-		select {
-		case <-time.After(queueBackoff.Delay(polls)):
-		case <-published:
-			polls = 0
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			return time.Time{}, fmt.Errorf("%w (%w)", q.without(me.ID, g.now()).refusal(path), ctx.Err())
+		if err := g.await(ctx, at, me.ID); err != nil {
+			return time.Time{}, err
 		}
 	}
 }
@@ -95,12 +75,13 @@ func (g *Gate) Renew(ctx context.Context, path, token string, ttl time.Duration)
 	if err = cmp.Or(err, validateToken(token), validateTTL(ttl)); err != nil {
 		return Reservation{}, err
 	}
-	q, err := g.changeQueue(ctx, at, func(q queue, now time.Time) (queue, error) {
-		_, err := q.pass(path, token, now)
+	var lost error
+	q, err := g.changeQueue(ctx, at, func(q queue, now time.Time) (queue, bool) {
+		_, lost = q.pass(path, token, now)
 		q.Until = now.Add(cmp.Or(ttl, defaultTTL))
-		return q, err
+		return q, lost == nil
 	})
-	if err != nil {
+	if err = cmp.Or(err, lost); err != nil {
 		return Reservation{}, err
 	}
 	return Reservation{Token: token, Expires: q.Until}, nil
@@ -112,26 +93,27 @@ func (g *Gate) Release(ctx context.Context, path, token string) error {
 	if err = cmp.Or(err, validateToken(token)); err != nil {
 		return err
 	}
-	return g.leave(ctx, at, ticketID(token))
-}
-
-func (g *Gate) leave(ctx context.Context, at names.Path, id string) error {
-	_, err := g.changeQueue(ctx, at, func(q queue, now time.Time) (queue, error) {
-		if q.Holder.ID != id && q.place(id) < 0 {
-			return q, errUnchanged
-		}
-		return q.without(id, now), nil
-	})
+	_, err = g.leave(ctx, at, ticketID(token))
 	return err
 }
 
-// changeQueue commits a change to the queue, and returns the result.
-func (g *Gate) changeQueue(ctx context.Context, at names.Path, change func(queue, time.Time) (queue, error)) (q queue, err error) {
-	_, err = g.commit(ctx, at, "", func(head record) (_ record, err error) {
+// leave takes a holder or a waiter out, and returns the rest of the queue.
+func (g *Gate) leave(ctx context.Context, at names.Path, id string) (queue, error) {
+	return g.changeQueue(ctx, at, func(q queue, now time.Time) (queue, bool) {
+		return q.without(id, now), q.Holder.ID == id || q.place(id) >= 0
+	})
+}
+
+// changeQueue stores what change makes of the queue, if it reports a change, and returns that queue.
+func (g *Gate) changeQueue(ctx context.Context, at names.Path, change func(queue, time.Time) (queue, bool)) (q queue, err error) {
+	_, err = g.commit(ctx, at, "", func(head record) (record, error) {
 		now := g.now()
-		q, err = change(head.Queue.at(now), now)
+		var changed bool
+		if q, changed = change(head.Queue.at(now), now); !changed {
+			return record{}, errUnchanged
+		}
 		head.Queue, head.Request = q, ""
-		return head, err
+		return head, nil
 	})
 	if errors.Is(err, errUnchanged) {
 		err = nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -123,14 +124,13 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 	}
 	admitted := 0
 	w.ungated = g.ungated(w.path)
-	var base record // Read only once the write turns out to be behind.
+	var seen basis
 	c, err := g.commit(ctx, at, w.IdempotencyKey, func(head record) (_ record, err error) {
-		if base.seq == 0 && w.Base < head.Latest.Version {
-			if base, err = g.archive.version(ctx, at, w.Base); err != nil {
-				return record{}, err
-			}
+		now := g.now()
+		if seen, err = g.readBasis(ctx, at, w, head, seen, now); err != nil {
+			return record{}, err
 		}
-		next, refusal := w.decide(head, base, g.now())
+		next, refusal := w.decide(seen.head, seen.base, now)
 		// A version stores the whole document, however small the write, and a refusal is stored too.
 		if size := recordOverhead + len(next.content); size > admitted {
 			if err := g.config.Admit(size - admitted); err != nil {
@@ -141,7 +141,7 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 		return next, refusal
 	})
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return g.refuse(ctx, at, w, refusal, c.head, base)
+		return g.refuse(ctx, at, w, refusal, seen.head, seen.base)
 	}
 	if err != nil {
 		return Result{}, err
@@ -151,10 +151,32 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 	}
 	result := Result{Document: c.stored.document(w.path)}
 	g.config.Observe(result.Entry)
-	if result.Merged && base.seq > 0 {
-		result.Changes, _ = difference(base, c.head, limits.RefusalDiff)
+	if result.Merged && seen.base.seq > 0 {
+		result.Changes, _ = difference(seen.base, seen.head, limits.RefusalDiff)
 	}
 	return result, nil
+}
+
+// basis is what a write is decided on: the last record, and the write's base if that is an older version.
+type basis struct{ head, base record }
+
+// readBasis reads the contents that a write needs, unless an earlier try has. A write
+// that a reservation keeps out needs none, so agents that keep trying cost little.
+func (g *Gate) readBasis(ctx context.Context, at names.Path, w write, head record, earlier basis, now time.Time) (b basis, err error) {
+	if head.lacksContent() && head.Latest.Version == earlier.head.Latest.Version {
+		head.content = earlier.head.content
+	}
+	b = basis{head: head, base: earlier.base}
+	if !head.Queue.at(now).admits(w.Reservation) {
+		return b, nil
+	}
+	if b.head, err = g.archive.withContent(ctx, at, head); err != nil {
+		return earlier, err
+	}
+	if b.base.seq == 0 && w.Base < b.head.Latest.Version {
+		b.base, err = g.archive.version(ctx, at, w.Base)
+	}
+	return b, err
 }
 
 // refuse records a refusal, unless the idempotency key shows that this write has already landed.
