@@ -19,16 +19,25 @@ func Erase(ctx context.Context, js jetstream.JetStream, name, filter string) err
 		if err != nil || last.Seq == 0 {
 			return err
 		}
-		for from <= last.Seq {
-			next, err := AskLeader(ctx, js, name, Query{Seq: from, NextFor: filter})
-			if err != nil || next.Seq == 0 {
-				return err
-			}
-			if err := removeOne(ctx, js, name, next.Seq, true); err != nil {
-				return err
-			}
-			from = next.Seq + 1
+		if err := EraseRange(ctx, js, name, filter, from, last.Seq); err != nil {
+			return err
 		}
+		from = last.Seq + 1
+	}
+	return nil
+}
+
+// EraseRange is [Erase] for the entries from one sequence through another. It leaves later ones alone.
+func EraseRange(ctx context.Context, js jetstream.JetStream, name, filter string, from, through uint64) error {
+	for from <= through {
+		next, err := AskLeader(ctx, js, name, Query{Seq: from, NextFor: filter})
+		if err != nil || next.Seq == 0 || next.Seq > through {
+			return err
+		}
+		if err := removeOne(ctx, js, name, next.Seq, true); err != nil {
+			return err
+		}
+		from = next.Seq + 1
 	}
 	return nil
 }
