@@ -161,6 +161,8 @@ const (
 	WriteTime = 10 * time.Second
 	// UpdateAttempts is how many times Update computes.
 	UpdateAttempts = 10
+	// MCPBatch is how many JSON-RPC messages one HTTP request may have.
+	MCPBatch = 100
 	// ServiceCalls is how many requests to the NATS service one worker has under way.
 	ServiceCalls = 1024
 )

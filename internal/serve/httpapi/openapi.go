@@ -71,6 +71,7 @@ var meanings = map[string][2]string{
 	"since":   {"string", "How far back, such as 24h."},
 	"ttl":     {"string", "How long to hold it. By default 5m."},
 	"wait":    {"string", "How long to wait for it."},
+	"holder":  {"string", "The id of the reservation to break. By default whichever holds the document."},
 	"merge":   {"boolean", "Merge with what has changed since If-Match, if that is safe."},
 
 	"If-Match":        {"string", "The ETag of the version that the write was computed from."},
