@@ -76,6 +76,12 @@ func TestDocCommands(t *testing.T) {
 	token := strings.TrimSpace(ann.run(0, "yours", "", "doc", "reserve", "plan.md"))
 	ann.run(5, `by "ann"`, "", "doc", "append", "plan.md", "x")
 	ann.run(0, "deleted", "", "doc", "rm", "plan.md", "--version", "6", "--reservation", token)
+	ann.run(0, "yours", "", "doc", "reserve", "plan.md")
+	ann.run(0, "holder  ann", "", "doc", "queue", "plan.md")
+	ann.run(0, "nothing was broken", "", "doc", "break", "plan.md", "--holder", "another")
+	ann.run(0, "no longer reserved by ann", "", "doc", "break", "plan.md")
+	ann.run(0, "purged", "", "doc", "purge", "plan.md")
+	ann.run(4, "no version", "", "doc", "get", "plan.md", "--version", "1")
 }
 
 func TestPullAndPush(t *testing.T) {

@@ -32,6 +32,7 @@ func TestOnThreeNodes(t *testing.T) {
 			check{t}.holds(g, "large", content)
 		}
 	})
+	t.Run("writers race a purge", func(t *testing.T) { writersRaceAPurge(t, gates[0], gates[1]) })
 	t.Run("histories are linearizable", func(t *testing.T) {
 		admin := testkit.Connect(t, urls[0]).Conn()
 		linearizable(t, gates, func() {

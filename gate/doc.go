@@ -6,7 +6,7 @@
 //   - No lost update. Outside [Config.Ungated], an acknowledged write is never
 //     replaced by a writer that had not seen it.
 //   - An audit trail. Every version and refusal can be looked up, with who,
-//     when and the tokens that were reported.
+//     when and the tokens that were reported, until it is pruned or purged.
 //
 // It does not promise that a merged document makes sense.
 //

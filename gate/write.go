@@ -45,13 +45,15 @@ func (g *Gate) AppendLines(ctx context.Context, path string, text []byte, o Opti
 // Edit applies all the edits in order to the newest version, or none. It needs no base.
 func (g *Gate) Edit(ctx context.Context, path string, edits []Edit, o Options) (Result, error) {
 	w := write{path: path, op: OpEdit, Options: o}
-	var body strings.Builder
-	for _, edit := range edits {
+	for _, edit := range edits[:min(len(edits), limits.Edits+1)] { // One too many is enough to be refused.
 		w.edits = append(w.edits, change.Edit(edit))
-		body.WriteString(edit.Old + "\x00" + edit.New + "\x00")
 	}
 	if err := change.CheckEdits(w.edits); err != nil {
 		return Result{}, invalid(err)
+	}
+	var body strings.Builder
+	for _, edit := range edits {
+		body.WriteString(edit.Old + "\x00" + edit.New + "\x00")
 	}
 	w.body = body.String()
 	return g.write(ctx, w)
@@ -205,6 +207,9 @@ func (g *Gate) refuse(ctx context.Context, at names.Path, w write, refusal *Refu
 
 func (g *Gate) replay(ctx context.Context, w write, version uint64) (Result, error) {
 	earlier, err := g.readVersion(ctx, w.path, version)
+	if errors.Is(err, ErrNotFound) {
+		err = fmt.Errorf("%w: a write under this key made version %d of %s, which has since been purged or pruned; to write again, use a new key", ErrNotFound, version, w.path)
+	}
 	if err != nil {
 		return Result{}, err
 	}

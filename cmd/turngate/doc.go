@@ -33,7 +33,7 @@ in the way, and 1 for any other error.`,
 	}
 	doc.AddCommand(
 		docGet(), docPut(), docAppend(), docEdit(), docPatch(), docRemove(), docList(), docLog(), docDiff(), docStats(),
-		docPull(), docPush(), docReserve(), docRenew(), docRelease(),
+		docPull(), docPush(), docReserve(), docRenew(), docRelease(), docQueue(), docBreak(), docPurge(),
 	)
 	return doc
 }

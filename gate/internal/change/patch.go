@@ -9,6 +9,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -40,10 +41,13 @@ func (p pointer) then(step string) pointer { return append(slices.Clip(p), step)
 // ParseJSONPatch reads a list of operations.
 func ParseJSONPatch(text string) (p Patch, err error) {
 	text = bareJSON(text)
-	if err = checkJSON(text); err == nil {
+	if _, err = jsontext.List[json.RawMessage]([]byte(text), limits.PatchOperations); err == nil {
+		err = checkJSON(text)
+	}
+	if err == nil {
 		p.operations, err = jsonpatch.DecodePatch([]byte(text))
 	}
-	if err != nil || len(p.operations) == 0 || len(p.operations) > limits.PatchOperations {
+	if err != nil || len(p.operations) == 0 {
 		return p, malformed(err, fmt.Sprintf(`a list of 1 to %d operations, like [{"op": "add", "path": "/a", "value": 1}]`, limits.PatchOperations))
 	}
 	for _, operation := range p.operations {
@@ -84,11 +88,35 @@ func ParseMergePatch(text string) (Patch, error) {
 	if err := checkJSON(text); err != nil || text[0] != '{' {
 		return Patch{}, malformed(err, `an object, like {"a": 1}`)
 	}
-	p := Patch{merge: &value{raw: json.RawMessage(text)}}
-	if p.touched = leaves(p.merge, nil); len(p.touched) > limits.PatchOperations {
-		return p, fmt.Errorf("%w: it sets %d values; set at most %d at once", ErrMalformed, len(p.touched), limits.PatchOperations)
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if countLeaves(decoder, limits.PatchOperations) > limits.PatchOperations {
+		return Patch{}, fmt.Errorf("%w: it sets too many values; set at most %d at once", ErrMalformed, limits.PatchOperations)
 	}
+	p := Patch{merge: &value{raw: json.RawMessage(text)}}
+	p.touched = leaves(p.merge, nil)
 	return p, p.checkKeys()
+}
+
+// countLeaves reads one valid value and counts what [leaves] would return for it, without
+// the far greater memory that building them takes. It stops once the count is over limit.
+func countLeaves(decoder *json.Decoder, limit int) (count int) {
+	opening, _ := decoder.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return 1
+	}
+	for decoder.More() {
+		if opening == json.Delim('[') {
+			_ = decoder.Decode(new(json.RawMessage)) // An array is one leaf, whatever it holds.
+			continue
+		}
+		_, _ = decoder.Token() // This is the key.
+		if count += countLeaves(decoder, limit-count); count > limit {
+			return count
+		}
+	}
+	_, _ = decoder.Token()
+	return max(count, 1)
 }
 
 func malformed(cause error, want string) error {

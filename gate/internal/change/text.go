@@ -46,7 +46,7 @@ type Edit struct{ Old, New string }
 // CheckEdits finds what is wrong with edits whatever the document.
 func CheckEdits(edits []Edit) error {
 	if len(edits) == 0 || len(edits) > limits.Edits {
-		return fmt.Errorf("%w: it has %d edits; send from 1 to %d", ErrMalformed, len(edits), limits.Edits)
+		return fmt.Errorf("%w: it has no edits, or too many; send from 1 to %d", ErrMalformed, limits.Edits)
 	}
 	for i, edit := range edits {
 		if edit.Old == "" || !IsText(edit.Old) || !IsText(edit.New) {

@@ -77,8 +77,8 @@ func deleteDocument(g *gate.Gate, r *http.Request, _ []byte, options gate.Option
 }
 
 type patchBody struct {
-	Append *string           `json:"append,omitempty"`
-	Edits  []ops.Replacement `json:"edits,omitempty"`
+	Append *string          `json:"append,omitempty"`
+	Edits  ops.Replacements `json:"edits,omitempty"`
 }
 
 func patchDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error) {

@@ -54,7 +54,7 @@ func (a api) endpoints() []endpoint {
 		{pattern: "GET /openapi.json", id: "openapi", summary: "This document.", answers: content{jsonType: nil}, serve: a.serveOpenAPI},
 		{
 			pattern: "POST /mcp", id: "mcp", summary: "The gate's operations as MCP tools.", bodies: content{jsonType: nil}, answers: content{jsonType: nil},
-			statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(mcpapi.NewHandler(a.callBot)),
+			statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(mcpapi.NewHandler(a.callBot, a.peers)),
 		},
 		{
 			pattern: "POST /channels/{channel}", id: "channel_events", summary: "A chat service's webhook, guarded by that service's secret.",

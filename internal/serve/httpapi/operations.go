@@ -11,6 +11,7 @@ import (
 
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/serve/mcpapi"
 	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/serve/problem"
 )
@@ -37,10 +38,17 @@ func (a api) gateRoutes() []endpoint {
 			return ops.RenewRequest{ReleaseRequest: reservation(r, q), TTL: q.Get("ttl")}
 		}).taking("ttl", reservationHeader),
 		route(a, "DELETE /v1/reservations/{path...}", ops.Release, reservation).taking(reservationHeader),
+		route(a, "GET /v1/reservations/{path...}", ops.Queue, onlyTarget),
+		route(a, "POST /v1/break/{path...}", ops.Break, func(r *http.Request, q *query) ops.BreakRequest {
+			return ops.BreakRequest{Target: target(r), Holder: q.Get("holder")}
+		}).taking("holder"),
+		route(a, "POST /v1/purge/{path...}", ops.Purge, onlyTarget),
 	}
 }
 
 func target(r *http.Request) ops.Target { return ops.Target{Path: r.PathValue("path")} }
+
+func onlyTarget(r *http.Request, _ *query) ops.Target { return target(r) }
 
 func reservation(r *http.Request, _ *query) ops.ReleaseRequest {
 	return ops.ReleaseRequest{Target: target(r), Reservation: r.Header.Get(reservationHeader)}
@@ -115,6 +123,14 @@ func (a api) callBot(ctx context.Context, call ops.Call) ([]byte, error) {
 		return nil, err
 	}
 	return bot.Call(ctx, call)
+}
+
+func (a api) peers() (mcpapi.Peers, error) {
+	bot, err := a.Bot()
+	if err != nil {
+		return mcpapi.Peers{}, err
+	}
+	return mcpapi.Peers{Conn: bot.Feed.Conn, Namespace: bot.Feed.Namespace}, nil
 }
 
 // query reads optional parameters, and keeps the error of one that is wrong.

@@ -6,16 +6,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"reflect"
-	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/serve/problem"
+)
+
+const (
+	toolPrefix  = "doc_"
+	agentHeader = "Turngate-Agent"
 )
 
 const instructions = `These documents are shared with other agents, who may write at any time.
@@ -25,13 +27,13 @@ If a write is refused, do what the refusal says. Never send the same write again
 // NewServer returns a server whose tools go to caller.
 func NewServer(caller ops.Caller) (*mcp.Server, error) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "turngate", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})
-	for _, spec := range ops.Gate {
+	for _, spec := range ops.Tools {
 		schema, err := inputSchema(spec.Request)
 		if err != nil {
 			return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
 		}
 		server.AddTool(&mcp.Tool{
-			Name: "doc_" + spec.Name, Description: spec.Description, InputSchema: schema,
+			Name: toolPrefix + spec.Name, Description: spec.Description, InputSchema: schema,
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, OpenWorldHint: new(false)},
 		}, tool(caller, spec.Name))
 	}
@@ -76,22 +78,10 @@ func tool(caller ops.Caller, operation string) mcp.ToolHandler {
 
 func agentOf(request *mcp.CallToolRequest) (agent string) {
 	if request.Extra != nil {
-		agent = request.Extra.Header.Get("Turngate-Agent")
+		agent = request.Extra.Header.Get(agentHeader)
 	}
 	if client := request.ClientInfo(); client != nil {
 		agent = cmp.Or(agent, client.Name)
 	}
 	return agent
-}
-
-// NewHandler serves MCP over HTTP. It keeps no sessions, so any worker can take any request.
-func NewHandler(caller ops.Caller) http.Handler {
-	server := sync.OnceValues(func() (*mcp.Server, error) { return NewServer(caller) })
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
-		s, _ := server() // The schemas are fixed, and tested.
-		return s
-	}, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.DocumentRequest, PropagateRequestCancellation: true,
-		DisableLocalhostProtection: true, // The API's guard does that, and lets a proxy with the token through.
-	})
 }

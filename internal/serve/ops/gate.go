@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/gate"
@@ -43,11 +44,19 @@ var (
 		Description: "Extend your reservation before it expires."}, renew)
 	Release = define(Spec{Name: "release",
 		Description: "Give up your reservation without writing."}, release)
+	Queue = define(Spec{Name: "queue", ReadOnly: true,
+		Description: "Show who holds a document, and who waits for it."}, queue)
+	Break = define(Spec{Name: "break",
+		Description: "End a reservation without its token, so that the next waiter gets its turn."}, breakReservation)
+	Purge = define(Spec{Name: "purge",
+		Description: "Erase all of a document's versions, reservations and refusals. This cannot be undone."}, purge)
 
 	// Gate is the operations on documents.
-	Gate = []Spec{
+	Gate = slices.Concat(Tools, []Spec{Break.Spec, Purge.Spec})
+	// Tools is those that a model is offered. The others override the gate, and are for operators.
+	Tools = []Spec{
 		Get.Spec, Create.Spec, Put.Spec, Append.Spec, Edit.Spec, Patch.Spec, Delete.Spec,
-		List.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Renew.Spec, Release.Spec,
+		List.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Renew.Spec, Release.Spec, Queue.Spec,
 	}
 )
 
@@ -161,4 +170,16 @@ func renew(ctx context.Context, s Scope, r RenewRequest) (gate.Reservation, erro
 
 func release(ctx context.Context, s Scope, r ReleaseRequest) (struct{}, error) {
 	return struct{}{}, s.Gate.Release(ctx, r.Path, r.Reservation)
+}
+
+func queue(ctx context.Context, s Scope, r Target) (gate.Queue, error) {
+	return s.Gate.Queue(ctx, r.Path)
+}
+
+func breakReservation(ctx context.Context, s Scope, r BreakRequest) (gate.Ticket, error) {
+	return s.Gate.Break(ctx, r.Path, r.Holder)
+}
+
+func purge(ctx context.Context, s Scope, r Target) (struct{}, error) {
+	return struct{}{}, s.Gate.Purge(ctx, r.Path)
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // A field without omitempty is required, and its jsonschema tag is what a model reads about it.
@@ -103,7 +106,7 @@ type (
 	// EditRequest replaces passages.
 	EditRequest struct {
 		Target
-		Edits []Replacement `json:"edits" jsonschema:"applied in order, all or none"`
+		Edits Replacements `json:"edits" jsonschema:"applied in order, all or none"`
 		MaybeSeen
 		Writer
 	}
@@ -155,6 +158,11 @@ type (
 		Target
 		Reservation string `json:"reservation" jsonschema:"the token of your reservation"`
 	}
+	// BreakRequest ends someone else's reservation.
+	BreakRequest struct {
+		Target
+		Holder string `json:"holder,omitempty" jsonschema:"the id of the reservation, from its queue; by default whichever holds the document"`
+	}
 	// RenewRequest extends one.
 	RenewRequest struct {
 		ReleaseRequest
@@ -168,8 +176,22 @@ type Replacement struct {
 	New *string `json:"new" jsonschema:"what replaces it"`
 }
 
-// Edits checks that each replacement is whole.
-func Edits(replacements []Replacement) ([]gate.Edit, error) {
+// Replacements is the edits of one write.
+type Replacements []Replacement
+
+// UnmarshalJSON stops one past the limit, which is enough for [Edits] to refuse the list.
+func (r *Replacements) UnmarshalJSON(data []byte) (err error) {
+	if *r, err = jsontext.List[Replacement](data, limits.Edits); errors.Is(err, jsontext.ErrTooMany) {
+		return nil
+	}
+	return err
+}
+
+// Edits checks that the replacements are few enough, and that each is whole.
+func Edits(replacements Replacements) ([]gate.Edit, error) {
+	if len(replacements) > limits.Edits {
+		return nil, badRequest("the write has more than %d edits; send from 1 to %[1]d", limits.Edits)
+	}
 	edits := make([]gate.Edit, len(replacements))
 	for i, r := range replacements {
 		if r.New == nil {

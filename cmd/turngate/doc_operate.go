@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/serve/ops"
+)
+
+func docQueue() *cobra.Command {
+	cmd := &cobra.Command{Use: "queue PATH", Short: "Show who holds a document, and who waits for it", Args: cobra.ExactArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		q, err := ops.Queue.Do(ctx, r.Call, r.target())
+		return show(r, q, err, func(q gate.Queue) error {
+			return r.print(table("PLACE\tAGENT\tID\tEXPIRES", queueRows(q), func(row string) string { return row }))
+		})
+	})
+}
+
+func queueRows(q gate.Queue) (rows []string) {
+	if q.Holder.ID != "" {
+		rows = append(rows, fmt.Sprintf("holder\t%s\t%s\t%s", cmp.Or(q.Holder.Agent, "-"), q.Holder.ID, localTime(q.Expires)))
+	}
+	for i, t := range q.Waiting {
+		rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t-", i+1, cmp.Or(t.Agent, "-"), t.ID))
+	}
+	return rows
+}
+
+func docBreak() *cobra.Command {
+	cmd := &cobra.Command{Use: "break PATH", Short: "End a reservation without its token, so that the next waiter gets its turn", Args: cobra.ExactArgs(1)}
+	holder := cmd.Flags().String("holder", "", "break it only if this id, from queue, still holds the document")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		broken, err := ops.Break.Do(ctx, r.Call, ops.BreakRequest{Target: r.target(), Holder: *holder})
+		return show(r, broken, err, func(broken gate.Ticket) error {
+			if broken.ID == "" {
+				r.note("%s has no such reservation, and nothing was broken", r.args[0])
+			} else {
+				r.note("%s is no longer reserved by %s", r.args[0], cmp.Or(broken.Agent, broken.ID))
+			}
+			return nil
+		})
+	})
+}
+
+func docPurge() *cobra.Command {
+	cmd := &cobra.Command{Use: "purge PATH", Short: "Erase all of a document's versions, reservations and refusals; this cannot be undone", Args: cobra.ExactArgs(1)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		done, err := ops.Purge.Do(ctx, r.Call, r.target())
+		return show(r, done, err, func(struct{}) error {
+			r.note("%s is purged", r.args[0])
+			return nil
+		})
+	})
+}

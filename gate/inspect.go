@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"context"
+	"time"
+)
+
+// Queue is who holds a document, and who waits for it.
+type Queue struct {
+	// Holder is zero if nobody holds the document.
+	Holder Ticket `json:"holder,omitzero"`
+	// Expires is when the holder's reservation ends.
+	Expires time.Time `json:"expires,omitzero"`
+	// Waiting is in the order of their turns.
+	Waiting []Ticket `json:"waiting"`
+}
+
+// Ticket is one agent's place in a [Queue].
+type Ticket struct {
+	// ID names the reservation to [Gate.Break]. It is not the token, and admits no write.
+	ID    string `json:"id,omitempty"`
+	Agent string `json:"agent,omitempty"`
+}
+
+// Queue returns the reservations of a document, which need not exist.
+func (g *Gate) Queue(ctx context.Context, path string) (Queue, error) {
+	at, err := locate(path)
+	if err != nil {
+		return Queue{}, err
+	}
+	head, err := g.readHead(ctx, at)
+	if err != nil {
+		return Queue{}, err
+	}
+	return head.Queue.at(g.now()).describe(), nil
+}
+
+// Break ends a reservation without its token, and returns whose it was. The next waiter gets its
+// turn, and the old token is refused. An id from [Gate.Queue] breaks only that reservation, and an empty
+// one breaks whichever holds the document. If there is nothing to break, the ticket is zero.
+func (g *Gate) Break(ctx context.Context, path, id string) (Ticket, error) {
+	at, err := locate(path)
+	if err != nil {
+		return Ticket{}, err
+	}
+	if id == "" { // The holder is named first, so that losing a race cannot break the next one too.
+		q, err := g.Queue(ctx, path)
+		if err != nil || q.Holder.ID == "" {
+			return Ticket{}, err
+		}
+		id = q.Holder.ID
+	}
+	var holder ticket
+	_, err = g.changeQueue(ctx, at, func(q queue, now time.Time) (queue, bool) {
+		holder = q.Holder
+		return q.without(id, now), holder.ID == id
+	})
+	if err != nil || holder.ID != id {
+		return Ticket{}, err
+	}
+	return holder.describe(), nil
+}
+
+func (q queue) describe() Queue {
+	described := Queue{Holder: q.Holder.describe(), Waiting: []Ticket{}}
+	if q.Holder.ID != "" {
+		described.Expires = q.Until
+	}
+	for _, t := range q.Waiting {
+		described.Waiting = append(described.Waiting, t.describe())
+	}
+	return described
+}
+
+func (t ticket) describe() Ticket { return Ticket{ID: t.ID, Agent: t.Agent} }

@@ -1,0 +1,110 @@
+package mcpapi
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/serve/ops"
+)
+
+const (
+	sessionHeader  = "Mcp-Session-Id"
+	protocolHeader = "Mcp-Protocol-Version"
+)
+
+// Peers is how a worker reaches the others of its namespace.
+type Peers struct {
+	Conn      *nats.Conn
+	Namespace names.Namespace
+}
+
+// handler stands before the MCP library, which keeps no sessions here and so cannot cancel a call.
+type handler struct {
+	next  http.Handler
+	peers func() (Peers, error)
+}
+
+// NewHandler serves MCP over HTTP. It stores nothing about a session, so any worker can take any request.
+func NewHandler(caller ops.Caller, peers func() (Peers, error)) http.Handler {
+	server := sync.OnceValues(func() (*mcp.Server, error) { return NewServer(cancellable(caller)) })
+	return handler{peers: peers, next: mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+		s, _ := server() // The schemas are fixed, and tested.
+		return s
+	}, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.DocumentRequest, PropagateRequestCancellation: true,
+		DisableLocalhostProtection: true, // The API's guard does that, and lets a proxy with the token through.
+	})}
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	messages, err := peek(r)
+	if err != nil {
+		http.Error(w, fmt.Sprintf("the batch has more than %d messages; send fewer at once", limits.MCPBatch), http.StatusBadRequest)
+		return
+	}
+	// The request's own context also ends after a good answer, which must not give a reservation up.
+	abandoned, abandon := context.WithCancel(context.WithoutCancel(r.Context()))
+	defer context.AfterFunc(r.Context(), abandon)()
+
+	peers, unready := h.peers()
+	notifies := unready == nil && r.Header.Get(protocolHeader) < hangUpProtocol
+	sender := client{Peers: peers, session: r.Header.Get(sessionHeader), agent: r.Header.Get(agentHeader)}
+	for _, m := range messages {
+		switch {
+		case m.Method == "initialize":
+			w.Header().Set(sessionHeader, rand.Text())
+		case notifies && m.Method == "notifications/cancelled":
+			sender.cancel(m.Params.RequestID)
+		case notifies && m.Method == "tools/call" && m.Params.Name == toolPrefix+ops.Reserve.Name:
+			answered := sender.onCancel(m.ID, abandon)
+			defer answered()
+		}
+	}
+	h.next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), abandonedKey{}, abandoned)))
+}
+
+// message is the little that the handler reads of a JSON-RPC message.
+type message struct {
+	ID     json.RawMessage `json:"id"`
+	Method string          `json:"method"`
+	Params struct {
+		Name      string          `json:"name"`
+		RequestID json.RawMessage `json:"requestId"`
+	} `json:"params"`
+}
+
+// peek returns a request's messages, and leaves its body to be read again. Its
+// only error is [jsontext.ErrTooMany]: the library reports all else that is wrong.
+func peek(r *http.Request) ([]message, error) {
+	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.DocumentRequest))
+	r.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(body), r.Body), r.Body}
+
+	batch := []json.RawMessage{body}
+	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
+		var err error
+		if batch, err = jsontext.List[json.RawMessage](body, limits.MCPBatch); errors.Is(err, jsontext.ErrTooMany) {
+			return nil, err
+		}
+	}
+	messages := make([]message, len(batch))
+	for i, raw := range batch {
+		_ = json.Unmarshal(raw, &messages[i])
+	}
+	return messages, nil
+}
