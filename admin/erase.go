@@ -33,9 +33,9 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		a.awaitIdle(ctx, key, reset.Seq)
 	}
 	err = errors.Join(
-		stream.Erase(ctx, a.js.Conn(), a.ns.ChatStream(), a.ns.Chat(key)),
-		stream.Erase(ctx, a.js.Conn(), a.ns.ReplyStream(), a.ns.Reply(key)),
-		stream.Erase(ctx, a.js.Conn(), a.ns.FailureStream(), a.ns.Failure(key, "*")),
+		stream.Erase(ctx, a.js, a.ns.ChatStream(), a.ns.Chat(key)),
+		stream.Erase(ctx, a.js, a.ns.ReplyStream(), a.ns.Reply(key)),
+		stream.Erase(ctx, a.js, a.ns.FailureStream(), a.ns.Failure(key, "*")),
 	)
 	for _, bucket := range names.Buckets {
 		err = errors.Join(err, a.purge(ctx, a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key)))

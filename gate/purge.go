@@ -26,7 +26,7 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 	}
 	// The empty record goes after all that it hides, so no version is ever the last entry again.
 	for _, subject := range g.archive.trail(at) {
-		if err := stream.EraseRange(ctx, g.archive.js.Conn(), g.archive.namespace.DocumentStream(), subject, 1, c.stored.seq); err != nil {
+		if err := stream.EraseRange(ctx, g.archive.js, g.archive.namespace.DocumentStream(), subject, 1, c.stored.seq); err != nil {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
 	}
