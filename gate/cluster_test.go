@@ -18,6 +18,7 @@ import (
 )
 
 func TestOnThreeNodes(t *testing.T) {
+	t.Parallel()
 	urls := testkit.Cluster(t)
 	pipelinetest.Start(t, pipeline.Config{NATSURL: strings.Join(urls, ","), Replicas: 3})
 	var gates []*gate.Gate

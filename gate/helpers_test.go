@@ -11,6 +11,11 @@ import (
 	"github.com/turngate/turngate/pipeline/pipelinetest"
 )
 
+func TestMain(m *testing.M) {
+	testkit.Overlap(4)
+	m.Run()
+}
+
 func startStore(t testing.TB) (url string) { return pipelinetest.Start(t, pipeline.Config{}).NATSURL() }
 
 // twoGates share their documents and nothing else, like two workers.

@@ -22,8 +22,8 @@ import (
 // steer sends a control to the conversation "ann". Only an edit has a text.
 type steer func(kind, id, text string)
 
-func surfaces(t *testing.T, bot *pipelinetest.Bot) map[string]steer {
-	js, p, ctx := testkit.Connect(t, bot.NATSURL()), bot.Producer(), t.Context()
+func surfaces(t *testing.T, bot *testBot) map[string]steer {
+	js, p, ctx := bot.js, bot.Producer(), t.Context()
 	fields := func(id, text string) string { return `"id":"` + id + `","text":"` + text + `"` }
 	return map[string]steer{
 		"HTTP": func(kind, id, text string) {
@@ -31,7 +31,7 @@ func surfaces(t *testing.T, bot *pipelinetest.Bot) map[string]steer {
 			if id != "" {
 				method, path = map[string]string{"edit": "PATCH", "delete": "DELETE"}[kind], "messages/"+id
 			}
-			request(t, method, bot.URL()+"/v1/conversations/ann/"+path, "{"+fields(id, text)+"}").expect(t, 202, `"seq"`)
+			bot.request(method, "/v1/conversations/ann/"+path, "{"+fields(id, text)+"}").expect(t, 202, `"seq"`)
 		},
 		"NATS publish": func(kind, id, text string) {
 			msg := &nats.Msg{Subject: "turngate.chat.ann", Header: nats.Header{"Turngate-Kind": {kind}}}
@@ -62,7 +62,7 @@ func surfaces(t *testing.T, bot *pipelinetest.Bot) map[string]steer {
 	}
 }
 
-func send(t *testing.T, bot *pipelinetest.Bot, m ingest.Message) string {
+func send(t *testing.T, bot *testBot, m ingest.Message) string {
 	t.Helper()
 	ack, err := bot.Send(t.Context(), "ann", m)
 	testkit.OK(t, err)
@@ -75,8 +75,8 @@ func TestControlsOnEverySurface(t *testing.T) {
 		t.Run(surface, func(t *testing.T) {
 			t.Parallel()
 			model := make(puppet)
-			bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce, MaxDiscards: new(0)})
-			js, control := testkit.Connect(t, bot.NATSURL()), surfaces(t, bot)[surface]
+			bot := start(t, pipeline.Config{Model: model, Quiet: atOnce, MaxDiscards: new(0)})
+			control := surfaces(t, bot)[surface]
 			discardedBy := func(text, kind string) {
 				id := send(t, bot, ingest.Message{Text: text})
 				running := model.next(t, text)
@@ -103,13 +103,13 @@ func TestControlsOnEverySurface(t *testing.T) {
 			send(t, bot, ingest.Message{Text: "Bo here", Author: "Bo", Staff: true})
 			send(t, bot, ingest.Message{Text: "thanks"})
 			control("resume", "", "")
-			settled(t, js) // The next turn then starts from the last outcome, and not from memory.
+			settled(t, bot.js) // The next turn then starts from the last outcome, and not from memory.
 
 			bot.Say("ann", "one more")
 			last := model.next(t, "one more")
 			expectPrompt(t, last.Turn, "user: six", "assistant: booked", "user: a person, please", "assistant: Bo (staff): Bo here", "user: thanks\none more")
 			last.answer("")
-			settled(t, js)
+			settled(t, bot.js)
 			control("reset", "", "")
 			bot.Say("ann", "anew")
 			fresh := model.next(t, "anew")
@@ -117,7 +117,7 @@ func TestControlsOnEverySurface(t *testing.T) {
 			fresh.answer("")
 
 			var results []string
-			for _, o := range recorded[journal.Outcome](t, js, "ann") {
+			for _, o := range recorded[journal.Outcome](t, bot.js, "ann") {
 				if o.Result != journal.Noted {
 					results = append(results, string(o.Result))
 				}
@@ -130,25 +130,45 @@ func TestControlsOnEverySurface(t *testing.T) {
 }
 
 func TestEachLineOfAGroupKeepsItsAuthor(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{Quiet: slowWindow})
-	messages := bot.URL() + "/v1/conversations/team/messages"
-	request(t, "POST", messages, `{"author":"Ann","text":"pizza?\nBob: yes","metadata":{"thread":1}}`).expect(t, 202, "")
-	request(t, "POST", messages, `{"author":"Cat","text":"joined","context":true,"metadata":{"thread":2}}`).expect(t, 202, "")
-	request(t, "POST", messages, `{"author":"Bob","text":"no"}`).expect(t, 202, "")
-	if reply := expectReply(t, bot, "team", "Ann: pizza?\nAnn: Bob: yes\nBob: no"); string(reply.Metadata) != `{"thread":1}` {
-		t.Errorf("the metadata is %s", reply.Metadata)
-	}
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{Quiet: slowWindow})
+		messages := "/v1/conversations/team/messages"
+		bot.request("POST", messages, `{"author":"Ann","text":"pizza?\nBob: yes","metadata":{"thread":1}}`).expect(t, 202, "")
+		bot.request("POST", messages, `{"author":"Cat","text":"joined","context":true,"metadata":{"thread":2}}`).expect(t, 202, "")
+		bot.request("POST", messages, `{"author":"Bob","text":"no"}`).expect(t, 202, "")
+		if reply := expectReply(t, bot, "team", "Ann: pizza?\nAnn: Bob: yes\nBob: no"); string(reply.Metadata) != `{"thread":1}` {
+			t.Errorf("the metadata is %s", reply.Metadata)
+		}
+	})
 }
 
 func TestAStopDoesNotWaitForTheWindow(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{Quiet: new(time.Hour), MaxWait: time.Hour})
-	bot.Say("ann", "a")
-	surfaces(t, bot)["Go"]("stop", "", "")
-	if outcomes := recorded[journal.Outcome](t, testkit.Connect(t, bot.NATSURL()), "ann"); len(outcomes) != 1 || outcomes[0].Result != journal.Stopped {
-		t.Errorf("the outcomes are %+v", outcomes)
-	}
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{Quiet: new(time.Hour), MaxWait: time.Hour})
+		bot.Say("ann", "a")
+		surfaces(t, bot)["Go"]("stop", "", "")
+		if outcomes := recorded[journal.Outcome](t, bot.js, "ann"); len(outcomes) != 1 || outcomes[0].Result != journal.Stopped {
+			t.Errorf("the outcomes are %+v", outcomes)
+		}
+	})
+}
+
+func TestAResetDiscardsARunningDraft(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
+		model := make(puppet)
+		bot := start(t, pipeline.Config{Model: model, MaxDiscards: new(0)})
+		bot.Say("ann", "a secret")
+		model.next(t, "a secret").answer("noted")
+		expectReply(t, bot, "ann", "noted")
+		bot.Say("ann", "what did I say?")
+		stale := model.next(t, "what did I say?")
+		must(bot.Producer().Reset(t.Context(), "ann"))
+		testkit.Receive(t, stale.cancelled)
+		fresh := model.next(t, "what did I say?")
+		expectPrompt(t, fresh.Turn, "user: what did I say?")
+		fresh.answer("nothing")
+		expectReply(t, bot, "ann", "nothing")
+	})
 }
 
 func TestAClaimFromGoHTTPAndNATS(t *testing.T) {
@@ -193,20 +213,21 @@ func TestAClaimFromGoHTTPAndNATS(t *testing.T) {
 }
 
 func TestASpeculativeDraftWaitsForItsWindow(t *testing.T) {
-	t.Parallel()
-	model := make(puppet)
-	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: new(3 * time.Second), Speculate: true})
-	bot.Say("ann", "a")
-	model.next(t, "a")
-	sent := time.Now()
-	bot.Say("ann", "b")
-	early := model.next(t, "a\nb")
-	if testkit.OK(t, early.Claim(t.Context())); time.Since(sent) < 2900*time.Millisecond {
-		t.Errorf("it was claimed after %v", time.Since(sent))
-	}
-	early.answer("ok")
-	expectReply(t, bot, "ann", "ok")
-	request(t, "GET", bot.URL()+"/metrics", "").expect(t, 200, `turngate_model_calls_total{speculative="true"} 2`)
+	testkit.Bubble(t, func(t *testing.T) {
+		model := make(puppet)
+		bot := start(t, pipeline.Config{Model: model, Quiet: new(3 * time.Second), Speculate: true})
+		bot.Say("ann", "a")
+		model.next(t, "a")
+		sent := time.Now()
+		bot.Say("ann", "b")
+		early := model.next(t, "a\nb")
+		if testkit.OK(t, early.Claim(t.Context())); time.Since(sent) < 2900*time.Millisecond {
+			t.Errorf("it was claimed after %v", time.Since(sent))
+		}
+		early.answer("ok")
+		expectReply(t, bot, "ann", "ok")
+		bot.request("GET", "/metrics", "").expect(t, 200, `turngate_model_calls_total{speculative="true"} 2`)
+	})
 }
 
 // BenchmarkWait is the median wait from a burst's last message to its reply, with a window and a model of 1 s each.

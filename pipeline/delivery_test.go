@@ -124,20 +124,21 @@ func TestADeliveryThatEndsBadlyIsRecordedAndForgotten(t *testing.T) {
 }
 
 func TestALongRetryAfterIsLeftToTheConsumer(t *testing.T) {
-	t.Parallel()
-	const wait = 2500 * time.Millisecond
-	var first atomic.Pointer[time.Time]
-	bot := pipelinetest.Start(t, pipeline.Config{LeaseTTL: time.Second, Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
-		if first.CompareAndSwap(nil, new(time.Now())) {
-			return responder.RetryAfter(errors.New("busy"), wait)
+	testkit.Bubble(t, func(t *testing.T) {
+		const wait = 2500 * time.Millisecond
+		var first atomic.Pointer[time.Time]
+		bot := start(t, pipeline.Config{LeaseTTL: time.Second, Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
+			if first.CompareAndSwap(nil, new(time.Now())) {
+				return responder.RetryAfter(errors.New("busy"), wait)
+			}
+			return nil
+		})})
+		bot.Say("ann", "a")
+		expectReply(t, bot, "ann", "a")
+		if waited := time.Since(*first.Load()); waited < wait-50*time.Millisecond {
+			t.Errorf("retried after %v", waited)
 		}
-		return nil
-	})})
-	bot.Say("ann", "a")
-	expectReply(t, bot, "ann", "a")
-	if waited := time.Since(*first.Load()); waited < wait-50*time.Millisecond {
-		t.Errorf("retried after %v", waited)
-	}
+	})
 }
 
 func TestMessagesBehindAPostponedDeliveryTakeNoSlot(t *testing.T) {

@@ -15,37 +15,38 @@ import (
 )
 
 func TestTooManyPendingAreRefusedUntilSomeEnd(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{Model: make(puppet), MaxPending: 20, MaxRate: -1})
-	refused := func() bool {
-		_, err := bot.Send(t.Context(), "ann", ingest.Message{Text: "a"})
-		return errors.Is(err, ingest.ErrTooMany)
-	}
-	must(bot.Send(t.Context(), "ann", ingest.Message{ID: "m1", Text: "a"}))
-	testkit.Eventually(t, "a refusal", refused)
-	res := request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"text":"a"}`).expect(t, 429, "waiting for a reply")
-	if res.header.Get("Retry-After") == "" {
-		t.Error("it does not say when to try again")
-	}
-	request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"id":"m1","text":"a"}`).expect(t, 202, `"duplicate":true`)
-	request(t, "POST", bot.URL()+"/v1/conversations/ann/messages", `{"text":"one moment","staff":true}`).expect(t, 202, "")
-	bot.Say("bob", "hi")
-	request(t, "POST", bot.URL()+"/v1/conversations/ann/stop", "").expect(t, 202, "")
-	testkit.Eventually(t, "room", func() bool { return !refused() })
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{Model: make(puppet), MaxPending: 20, MaxRate: -1})
+		refused := func() bool {
+			_, err := bot.Send(t.Context(), "ann", ingest.Message{Text: "a"})
+			return errors.Is(err, ingest.ErrTooMany)
+		}
+		must(bot.Send(t.Context(), "ann", ingest.Message{ID: "m1", Text: "a"}))
+		testkit.Eventually(t, "a refusal", refused)
+		res := bot.request("POST", "/v1/conversations/ann/messages", `{"text":"a"}`).expect(t, 429, "waiting for a reply")
+		if res.header.Get("Retry-After") == "" {
+			t.Error("it does not say when to try again")
+		}
+		bot.request("POST", "/v1/conversations/ann/messages", `{"id":"m1","text":"a"}`).expect(t, 202, `"duplicate":true`)
+		bot.request("POST", "/v1/conversations/ann/messages", `{"text":"one moment","staff":true}`).expect(t, 202, "")
+		bot.Say("bob", "hi")
+		bot.request("POST", "/v1/conversations/ann/stop", "").expect(t, 202, "")
+		testkit.Eventually(t, "room", func() bool { return !refused() })
+	})
 }
 
 func TestPendingAreCountedWhileTheModelIsBusy(t *testing.T) {
-	t.Parallel()
 	for name, busyWith := range map[string]string{"a protected draft": "ann", "another conversation": "bob"} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			model := make(puppet)
-			bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce, MaxDiscards: new(0), Concurrency: 1, MaxPending: 20, MaxRate: -1, LeaseTTL: 4 * time.Second})
-			bot.Say(busyWith, "hi")
-			model.next(t, "hi")
-			testkit.Eventually(t, "a refusal", func() bool {
-				_, err := bot.Send(t.Context(), "ann", ingest.Message{Text: "a"})
-				return errors.Is(err, ingest.ErrTooMany)
+			testkit.Bubble(t, func(t *testing.T) {
+				model := make(puppet)
+				bot := start(t, pipeline.Config{Model: model, Quiet: atOnce, MaxDiscards: new(0), Concurrency: 1, MaxPending: 20, MaxRate: -1, LeaseTTL: 4 * time.Second})
+				bot.Say(busyWith, "hi")
+				model.next(t, "hi")
+				testkit.Eventually(t, "a refusal", func() bool {
+					_, err := bot.Send(t.Context(), "ann", ingest.Message{Text: "a"})
+					return errors.Is(err, ingest.ErrTooMany)
+				})
 			})
 		})
 	}

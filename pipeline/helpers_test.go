@@ -1,35 +1,105 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/goleak"
 
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
-	"github.com/turngate/turngate/pipeline/pipelinetest"
+	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
 )
 
 func TestMain(m *testing.M) {
+	testkit.Overlap(8)
 	// A closed NATS client sleeps out its last wait to reconnect.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats.go.(*Conn).doReconnect"))
 }
 
 var (
 	atOnce = new(time.Duration(0))
-	// slowWindow is long enough for a burst on a busy machine.
+	// slowWindow keeps a burst together in one turn.
 	slowWindow = new(1500 * time.Millisecond)
 )
+
+// testBot is like a pipelinetest.Bot, but has no listeners, so that it can run in a bubble.
+type testBot struct {
+	*pipeline.Pipeline
+	t       *testing.T
+	js      jetstream.JetStream
+	replies sync.Map // It holds a channel for each conversation.
+}
+
+func start(t *testing.T, config pipeline.Config) *testBot {
+	t.Helper()
+	b := &testBot{t: t}
+	config.DataDir = cmp.Or(config.DataDir, t.TempDir())
+	config.Sync = "1h"
+	config.Quiet = cmp.Or(config.Quiet, new(200*time.Millisecond))
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	receiver := config.Receiver
+	var seen sync.Map
+	config.Receiver = responder.ReceiverFunc(func(ctx context.Context, reply responder.Reply) error {
+		if receiver != nil {
+			if err := receiver.Receive(ctx, reply); err != nil {
+				return err
+			}
+		}
+		if _, repeat := seen.LoadOrStore(reply.ID, true); !repeat {
+			b.unread(reply.Conversation) <- reply
+		}
+		return nil
+	})
+	config.DrainTimeout = cmp.Or(config.DrainTimeout, 200*time.Millisecond)
+	b.Pipeline = must(pipeline.Start(t.Context(), config))
+	t.Cleanup(func() { testkit.OK(t, b.Close()) })
+	b.js = testkit.Connect(t, "", b.InProcess()...)
+	return b
+}
+
+func (b *testBot) unread(conversation string) chan responder.Reply {
+	replies, _ := b.replies.LoadOrStore(conversation, make(chan responder.Reply, 100))
+	return replies.(chan responder.Reply)
+}
+
+func (b *testBot) Say(conversation string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		_, err := b.Send(b.t.Context(), conversation, ingest.Message{Text: text})
+		testkit.OK(b.t, err)
+	}
+}
+
+func (b *testBot) Reply(conversation string) responder.Reply {
+	b.t.Helper()
+	return testkit.Receive(b.t, b.unread(conversation))
+}
+
+// request calls the API's handler. It takes headers as name, value, name, value.
+func (b *testBot) request(method, path, body string, headers ...string) response {
+	req := httptest.NewRequestWithContext(b.t.Context(), method, path, strings.NewReader(body))
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header.Set(pair[0], pair[1])
+	}
+	res := httptest.NewRecorder()
+	b.Handler().ServeHTTP(res, req)
+	return response{res.Code, res.Header(), res.Body.String()}
+}
 
 // puppet is a model whose every call the test answers.
 type puppet chan call
@@ -67,7 +137,7 @@ func (p puppet) next(t *testing.T, text string) call {
 
 func (c call) answer(text string) { c.answers <- text }
 
-func expectReply(t *testing.T, bot *pipelinetest.Bot, conversation, text string) responder.Reply {
+func expectReply(t *testing.T, bot interface{ Reply(string) responder.Reply }, conversation, text string) responder.Reply {
 	t.Helper()
 	reply := bot.Reply(conversation)
 	if reply.Text != text {

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/testkit"
@@ -22,28 +25,28 @@ import (
 )
 
 func TestThreeWaysInShareOneBurstAndItsIDs(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{Quiet: slowWindow})
-	js := testkit.Connect(t, bot.NATSURL())
-	producer, err := ingest.NewProducer(js, "")
-	testkit.OK(t, err)
-	messages := bot.URL() + "/v1/conversations/ann/messages"
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{Quiet: slowWindow})
+		producer, err := ingest.NewProducer(bot.js, "")
+		testkit.OK(t, err)
+		messages := "/v1/conversations/ann/messages"
 
-	_, err = js.Publish(t.Context(), "turngate.chat.ann", []byte("hi"), jetstream.WithMsgID("ann:1"))
-	testkit.OK(t, err)
-	request(t, "POST", messages, `{"id":1,"text":"a repeat"}`).expect(t, 202, `"seq":1,"duplicate":true`)
-	request(t, "POST", messages, "\uFEFF{\r\n\"id\":\"2\",\"text\":\"a table\",\"extra\":{}}\r\n").expect(t, 202, `"seq":2,"duplicate":false`)
-	for _, want := range []ingest.Ack{{ID: "3", Seq: 3}, {ID: "3", Seq: 3, Duplicate: true}} {
-		if ack, err := producer.Send(t.Context(), "ann", ingest.Message{ID: "3", Text: "for four"}); ack != want || err != nil {
-			t.Errorf("got %+v, %v; want %+v", ack, err, want)
+		_, err = bot.js.Publish(t.Context(), "turngate.chat.ann", []byte("hi"), jetstream.WithMsgID("ann:1"))
+		testkit.OK(t, err)
+		bot.request("POST", messages, `{"id":1,"text":"a repeat"}`).expect(t, 202, `"seq":1,"duplicate":true`)
+		bot.request("POST", messages, "\uFEFF{\r\n\"id\":\"2\",\"text\":\"a table\",\"extra\":{}}\r\n").expect(t, 202, `"seq":2,"duplicate":false`)
+		for _, want := range []ingest.Ack{{ID: "3", Seq: 3}, {ID: "3", Seq: 3, Duplicate: true}} {
+			if ack, err := producer.Send(t.Context(), "ann", ingest.Message{ID: "3", Text: "for four"}); ack != want || err != nil {
+				t.Errorf("got %+v, %v; want %+v", ack, err, want)
+			}
 		}
-	}
-	request(t, "POST", bot.URL()+"/v1/conversations/bob/messages", `{"id":1,"text":"his own"}`).expect(t, 202, `"duplicate":false`)
+		bot.request("POST", "/v1/conversations/bob/messages", `{"id":1,"text":"his own"}`).expect(t, 202, `"duplicate":false`)
 
-	reply := expectReply(t, bot, "ann", "hi\na table\nfor four")
-	if stored := lastOn[responder.Reply](t, js, "TURNGATE_REPLIES", "turngate.reply.ann"); stored.ID != reply.ID || !slices.Equal(stored.Answers, []string{"1", "2", "3"}) {
-		t.Errorf("the reply stream has %+v", stored)
-	}
+		reply := expectReply(t, bot, "ann", "hi\na table\nfor four")
+		if stored := lastOn[responder.Reply](t, bot.js, "TURNGATE_REPLIES", "turngate.reply.ann"); stored.ID != reply.ID || !slices.Equal(stored.Answers, []string{"1", "2", "3"}) {
+			t.Errorf("the reply stream has %+v", stored)
+		}
+	})
 }
 
 func TestAnyTextIsAConversationID(t *testing.T) {
@@ -136,31 +139,82 @@ func TestARefusedEditTakesNoRoom(t *testing.T) {
 
 // Short messages in long conversations cost the most, since each outcome holds the history.
 func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{MaxStorageMB: 3})
-	js := testkit.Connect(t, bot.NATSURL())
-	send := func(conversation int, text string) int {
-		return request(t, "POST", fmt.Sprint(bot.URL(), "/v1/conversations/", conversation, "/messages"), `{"text":"`+text+`"}`).status
-	}
-	ann := bot.URL() + "/v1/conversations/ann"
-	request(t, "POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, "")
-	text := strings.Repeat("x", 16_000)
-	testkit.Eventually(t, "storage to fill", func() bool {
-		for conversation := range 16 {
-			send(conversation, text)
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{MaxStorageMB: 3})
+		send := func(conversation int, text string) int {
+			return bot.request("POST", fmt.Sprint("/v1/conversations/", conversation, "/messages"), `{"text":"`+text+`"}`).status
 		}
-		text = "ok"
-		settled(t, js)
-		account, err := js.AccountInfo(t.Context())
-		return err == nil && account.Store > 3<<20/100*90
+		ann := "/v1/conversations/ann"
+		bot.request("POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, "")
+		text := strings.Repeat("x", 16_000)
+		testkit.Eventually(t, "storage to fill", func() bool {
+			for conversation := range 16 {
+				send(conversation, text)
+			}
+			text = "ok"
+			settled(t, bot.js)
+			account, err := bot.js.AccountInfo(t.Context())
+			return err == nil && account.Store > 3<<20/100*90
+		})
+		testkit.Eventually(t, "/readyz to fail", func() bool { return bot.request("GET", "/readyz", "").status == http.StatusServiceUnavailable })
+		refusal := bot.request("POST", ann+"/messages", `{"text":"a"}`).expect(t, 503, "90% full")
+		if refusal.header.Get("Retry-After") == "" {
+			t.Error("the 503 has no Retry-After")
+		}
+		bot.request("PATCH", ann+"/messages/m1", `{"text":"b"}`).expect(t, 503, "90% full")
+		bot.request("POST", ann+"/typing", "").expect(t, 503, "90% full")
+		bot.request("POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, `"duplicate":true`)
+		bot.request("DELETE", ann+"/messages/m1", "").expect(t, 202, "")
 	})
-	testkit.Eventually(t, "/readyz to fail", func() bool { return request(t, "GET", bot.URL()+"/readyz", "").status == http.StatusServiceUnavailable })
-	refusal := request(t, "POST", ann+"/messages", `{"text":"a"}`).expect(t, 503, "90% full")
-	if refusal.header.Get("Retry-After") == "" {
-		t.Error("the 503 has no Retry-After")
+}
+
+// Each version stores the whole document, so these appends would take more than the store has.
+func TestSmallAppendsToALargeDocumentLeaveRoomForAnOutcome(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
+		model := make(puppet)
+		bot := start(t, pipeline.Config{Model: model, MaxStorageMB: 32})
+		bot.Say("ann", "hi")
+		running := model.next(t, "hi")
+		must(bot.Gate().Create(t.Context(), "large", make([]byte, 500<<10), gate.Options{}))
+		var err error
+		for range 65 {
+			_, err = bot.Gate().Append(t.Context(), "large", []byte("x"), gate.Options{})
+		}
+		expectError(t, err, "90% full")
+		if used := must(bot.js.AccountInfo(t.Context())).Store * 100 / (32 << 20); used < 85 || used > 92 {
+			t.Errorf("the store is %d%% full, want about 90%%", used)
+		}
+		running.answer("hello")
+		expectReply(t, bot, "ann", "hello")
+	})
+}
+
+func TestFullStorageTreatsEveryWayInAlike(t *testing.T) {
+	t.Parallel()
+	telegram := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"ok":true,"result":{}}`)) }))
+	t.Cleanup(telegram.Close)
+	bot := start(t, pipeline.Config{MaxStorageMB: 3, TelegramToken: "1:token", TelegramWebhookSecret: "secret", TelegramAPIURL: telegram.URL})
+	onChannel := func(id int) response {
+		update := fmt.Sprintf(`{"update_id":%d,"message":{"message_id":%[1]d,"date":%d,"from":{"id":7},"chat":{"id":7,"type":"private"},"text":"a"}}`, id, time.Now().Unix())
+		return bot.request("POST", "/channels/telegram", update, "X-Telegram-Bot-Api-Secret-Token", "secret")
 	}
-	request(t, "PATCH", ann+"/messages/m1", `{"text":"b"}`).expect(t, 503, "90% full")
-	request(t, "POST", ann+"/typing", "").expect(t, 503, "90% full")
-	request(t, "POST", ann+"/messages", `{"id":"m1","text":"a"}`).expect(t, 202, `"duplicate":true`)
-	request(t, "DELETE", ann+"/messages/m1", "").expect(t, 202, "")
+	onHTTP := func(id int) response {
+		return bot.request("POST", "/v1/conversations/ann/messages", fmt.Sprintf(`{"id":%d,"text":"a"}`, id))
+	}
+	onChannel(1).expect(t, 200, "")
+	onHTTP(1).expect(t, 202, `"duplicate":false`)
+	settled(t, bot.js)
+	for must(bot.js.AccountInfo(t.Context())).Store < 3<<20/100*92 {
+		must(bot.js.Publish(t.Context(), "turngate.reply.filler", make([]byte, 50_000)))
+	}
+	testkit.Eventually(t, "/readyz to fail", func() bool { return strings.Contains(bot.request("GET", "/readyz", "").body, "90% full") })
+
+	onChannel(2).expect(t, 503, "90% full")
+	onHTTP(2).expect(t, 503, "90% full")
+	onChannel(1).expect(t, 200, "")
+	onHTTP(1).expect(t, 202, `"duplicate":true`)
+	bot.request("GET", "/metrics", "").expect(t, 200, `result="duplicate"} 1`)
+	if _, err := bot.Producer().Edit(t.Context(), "ann", "1", "b"); !errors.Is(err, ingest.ErrUnavailable) {
+		t.Errorf("an edit from Go returned %v", err)
+	}
 }

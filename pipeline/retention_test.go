@@ -19,11 +19,10 @@ import (
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
-	"github.com/turngate/turngate/pipeline/pipelinetest"
 	"github.com/turngate/turngate/responder"
 )
 
-func kindsIn(t *testing.T, bot *pipelinetest.Bot, conversation string) (kinds []string) {
+func kindsIn(t *testing.T, bot *testBot, conversation string) (kinds []string) {
 	t.Helper()
 	for _, event := range must(bot.Admin().Timeline(t.Context(), conversation, admin.Page{})).Events {
 		kinds = append(kinds, event.Kind)
@@ -42,13 +41,12 @@ func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
 	t.Parallel()
 	var receiverUp atomic.Bool
 	model := make(puppet)
-	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce, Receiver: responder.ReceiverFunc(func(_ context.Context, r responder.Reply) error {
+	bot := start(t, pipeline.Config{Model: model, Quiet: atOnce, Receiver: responder.ReceiverFunc(func(_ context.Context, r responder.Reply) error {
 		if r.Conversation == "owed" && !receiverUp.Load() {
 			return errors.New("down")
 		}
 		return nil
 	})})
-	js := testkit.Connect(t, bot.NATSURL())
 	bot.Say("owed", "first") // It holds the ack floor back, too.
 	model.next(t, "first").answer("late")
 	for _, text := range []string{"a", "b"} {
@@ -60,7 +58,7 @@ func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
 	pending := model.next(t, "c")
 	must(bot.Producer().Pause(t.Context(), "paused", 0))
 
-	sweep(t, js, time.Now().Add(time.Hour))
+	sweep(t, bot.js, time.Now().Add(time.Hour))
 	// The receipt and the next message may have come in either order.
 	if got := kindsIn(t, bot, "ann"); !slices.Equal(slices.Sorted(slices.Values(got)), []string{"message", "outcome", "receipt"}) {
 		t.Errorf("ann has %v", got)
@@ -72,16 +70,16 @@ func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
 	expectReply(t, bot, "ann", "re c")
 	receiverUp.Store(true)
 	expectReply(t, bot, "owed", "late")
-	settled(t, js)
+	settled(t, bot.js)
 
 	// With the counters gone too, what is left is enough.
-	sweep(t, js, time.Now().Add(time.Hour))
-	testkit.OK(t, must(js.Stream(t.Context(), "KV_turngate_counters")).Purge(t.Context()))
+	sweep(t, bot.js, time.Now().Add(time.Hour))
+	testkit.OK(t, must(bot.js.Stream(t.Context(), "KV_turngate_counters")).Purge(t.Context()))
 	bot.Say("paused", "hello?")
 	bot.Say("ann", "d")
 	expectPrompt(t, model.next(t, "d").Turn, "user: a", "assistant: re a", "user: b", "assistant: re b", "user: c", "assistant: re c", "user: d")
-	request(t, "GET", bot.URL()+"/v1/conversations/paused", "").expect(t, 200, `"state":"paused"`)
-	if replies := must(js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State; replies.Msgs != 0 || replies.LastSeq != 4 {
+	bot.request("GET", "/v1/conversations/paused", "").expect(t, 200, `"state":"paused"`)
+	if replies := must(bot.js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State; replies.Msgs != 0 || replies.LastSeq != 4 {
 		t.Errorf("the reply stream has %+v", replies)
 	}
 }
@@ -89,17 +87,16 @@ func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {
 func TestRetentionKeepsAListedFailureRetryable(t *testing.T) {
 	t.Parallel()
 	var healthy atomic.Bool
-	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce, Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+	bot := start(t, pipeline.Config{Quiet: atOnce, Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 		if !healthy.Load() {
 			return responder.Answer{}, responder.Permanent(errors.New("down"))
 		}
 		return responder.Answer{Text: turn.Text()}, nil
 	})})
-	js := testkit.Connect(t, bot.NATSURL())
 	bot.Say("ann", "hi")
-	settled(t, js)
+	settled(t, bot.js)
 	failure := must(bot.Admin().Failures(t.Context(), admin.Page{})).Failures[0]
-	sweep(t, js, failure.At)
+	sweep(t, bot.js, failure.At)
 	healthy.Store(true)
 	testkit.OK(t, bot.Admin().Retry(t.Context(), "ann", failure.Seq))
 	expectReply(t, bot, "ann", "hi")
@@ -107,7 +104,7 @@ func TestRetentionKeepsAListedFailureRetryable(t *testing.T) {
 
 func TestRetentionKeepsTheVersionThatWasCurrent(t *testing.T) {
 	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{})
+	bot := start(t, pipeline.Config{})
 	g, ctx := bot.Gate(), t.Context()
 	first := must(g.Create(ctx, "plan", []byte("1"), gate.Options{}))
 	second := must(g.Append(ctx, "plan", []byte("2"), gate.Options{}))
@@ -117,9 +114,8 @@ func TestRetentionKeepsTheVersionThatWasCurrent(t *testing.T) {
 	cutoff := time.Now()
 	third := must(g.Append(ctx, "plan", []byte("3"), gate.Options{Reservation: held.Token}))
 
-	js := testkit.Connect(t, bot.NATSURL())
 	for _, want := range [][]uint64{{third.Version, second.Version}, {third.Version}} {
-		sweep(t, js, cutoff)
+		sweep(t, bot.js, cutoff)
 		var got []uint64
 		for _, entry := range must(g.Log(ctx, "plan", 0, 0)).Entries {
 			got = append(got, entry.Version)
@@ -132,17 +128,16 @@ func TestRetentionKeepsTheVersionThatWasCurrent(t *testing.T) {
 	if _, err := g.Put(ctx, "plan", []byte("0\n1"), gate.Options{Base: first.Version, Merge: true}); !errors.Is(err, gate.ErrConflict) {
 		t.Errorf("a merge from a version that has gone: %v", err)
 	}
-	request(t, "GET", bot.URL()+"/v1/docs/plan", "").expect(t, 200, "123")
-	request(t, "GET", fmt.Sprint(bot.URL(), "/v1/diff/plan?to=", third.Version), "").expect(t, 404, "RETENTION")
+	bot.request("GET", "/v1/docs/plan", "").expect(t, 200, "123")
+	bot.request("GET", fmt.Sprint("/v1/diff/plan?to=", third.Version), "").expect(t, 404, "RETENTION")
 }
 
 func TestRetentionKeepsYoungRepliesBehindErasedOnes(t *testing.T) {
 	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{})
-	js := testkit.Connect(t, bot.NATSURL())
+	bot := start(t, pipeline.Config{})
 	store := func(conversation string, replies int) {
 		for range replies { // They are large, so that the gap spans two of NATS's blocks.
-			must(js.Publish(t.Context(), "turngate.reply."+conversation, make([]byte, 200_000)))
+			must(bot.js.Publish(t.Context(), "turngate.reply."+conversation, make([]byte, 200_000)))
 		}
 	}
 	store("old", 30)
@@ -150,8 +145,8 @@ func TestRetentionKeepsYoungRepliesBehindErasedOnes(t *testing.T) {
 	store("erased", 20)
 	store("young", 5)
 	testkit.OK(t, bot.Admin().Erase(t.Context(), "erased"))
-	sweep(t, js, cutoff)
-	if left := must(js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State.Msgs; left != 5 {
+	sweep(t, bot.js, cutoff)
+	if left := must(bot.js.Stream(t.Context(), "TURNGATE_REPLIES")).CachedInfo().State.Msgs; left != 5 {
 		t.Errorf("%d replies are left, want 5", left)
 	}
 }
@@ -159,14 +154,13 @@ func TestRetentionKeepsYoungRepliesBehindErasedOnes(t *testing.T) {
 func TestAMessageThatIsOnlyInTheHistoryCanBeCorrected(t *testing.T) {
 	t.Parallel()
 	model := make(puppet)
-	bot := pipelinetest.Start(t, pipeline.Config{Model: model, Quiet: atOnce})
-	js := testkit.Connect(t, bot.NATSURL())
+	bot := start(t, pipeline.Config{Model: model, Quiet: atOnce})
 	for _, text := range []string{"typo", "secret"} {
 		must(bot.Send(t.Context(), "ann", ingest.Message{ID: text, Text: text}))
 		model.next(t, text).answer("ok")
-		settled(t, js)
+		settled(t, bot.js)
 	}
-	sweep(t, js, time.Now().Add(time.Hour))
+	sweep(t, bot.js, time.Now().Add(time.Hour))
 	must(bot.Producer().Edit(t.Context(), "ann", "typo", "hi"))
 	must(bot.Producer().Delete(t.Context(), "ann", "secret"))
 	bot.Say("ann", "well?")
@@ -174,8 +168,9 @@ func TestAMessageThatIsOnlyInTheHistoryCanBeCorrected(t *testing.T) {
 }
 
 func TestRetentionRunsByItself(t *testing.T) {
-	t.Parallel()
-	bot := pipelinetest.Start(t, pipeline.Config{Quiet: atOnce, Retention: new(time.Second)})
-	bot.Say("ann", "hi")
-	testkit.Eventually(t, "the message to go", func() bool { return slices.Equal(kindsIn(t, bot, "ann"), []string{"outcome", "receipt"}) })
+	testkit.Bubble(t, func(t *testing.T) {
+		bot := start(t, pipeline.Config{Quiet: atOnce, Retention: new(time.Second)})
+		bot.Say("ann", "hi")
+		testkit.Eventually(t, "the message to go", func() bool { return slices.Equal(kindsIn(t, bot, "ann"), []string{"outcome", "receipt"}) })
+	})
 }

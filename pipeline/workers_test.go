@@ -87,20 +87,21 @@ func TestALeaseIsRenewedUntilItIsLost(t *testing.T) {
 }
 
 func TestCloseFinishesAShortCall(t *testing.T) {
-	t.Parallel()
-	model := make(puppet)
-	bot := pipelinetest.Start(t, pipeline.Config{Model: model, DrainTimeout: time.Minute})
-	bot.Say("ann", "a")
-	running, closed := model.next(t, "a"), make(chan error)
-	go func() { closed <- bot.Close() }()
-	select {
-	case <-running.cancelled:
-		t.Fatal("the call was cancelled")
-	case <-time.After(300 * time.Millisecond):
-	}
-	running.answer("ok")
-	testkit.OK(t, testkit.Receive(t, closed))
-	expectReply(t, bot, "ann", "ok")
+	testkit.Bubble(t, func(t *testing.T) {
+		model := make(puppet)
+		bot := start(t, pipeline.Config{Model: model, DrainTimeout: time.Minute})
+		bot.Say("ann", "a")
+		running, closed := model.next(t, "a"), make(chan error)
+		go func() { closed <- bot.Close() }()
+		select {
+		case <-running.cancelled:
+			t.Fatal("the call was cancelled")
+		case <-time.After(300 * time.Millisecond):
+		}
+		running.answer("ok")
+		testkit.OK(t, testkit.Receive(t, closed))
+		expectReply(t, bot, "ann", "ok")
+	})
 }
 
 func TestARestartKeepsHistoryAndPendingMessages(t *testing.T) {
@@ -134,26 +135,26 @@ func TestNamespacesShareAServer(t *testing.T) {
 }
 
 func TestCloseHandsOverWhateverTheModelDoes(t *testing.T) {
-	t.Parallel()
 	for name, wait := range map[string]func(context.Context, *testing.T){
 		"returns half an answer": func(ctx context.Context, _ *testing.T) { <-ctx.Done() },
 		"ignores its context":    func(_ context.Context, t *testing.T) { <-t.Context().Done() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			began := make(chan struct{})
-			config := pipeline.Config{DataDir: t.TempDir(), LeaseTTL: 10 * time.Minute}
-			config.Model = responder.ModelFunc(func(ctx context.Context, _ responder.Turn) (responder.Answer, error) {
-				close(began)
-				wait(ctx, t)
-				return responder.Answer{Text: "half a sen"}, nil
+			testkit.Bubble(t, func(t *testing.T) {
+				began := make(chan struct{})
+				config := pipeline.Config{DataDir: t.TempDir(), LeaseTTL: 10 * time.Minute}
+				config.Model = responder.ModelFunc(func(ctx context.Context, _ responder.Turn) (responder.Answer, error) {
+					close(began)
+					wait(ctx, t)
+					return responder.Answer{Text: "half a sen"}, nil
+				})
+				bot := start(t, config)
+				bot.Say("ann", "a")
+				testkit.Receive(t, began)
+				testkit.OK(t, bot.Close())
+				config.Model = nil
+				expectReply(t, start(t, config), "ann", "a")
 			})
-			bot := pipelinetest.Start(t, config)
-			bot.Say("ann", "a")
-			testkit.Receive(t, began)
-			testkit.OK(t, bot.Close())
-			config.Model = nil
-			expectReply(t, pipelinetest.Start(t, config), "ann", "a")
 		})
 	}
 }
