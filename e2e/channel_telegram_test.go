@@ -156,7 +156,7 @@ func (a telegramAPI) poll(res http.ResponseWriter, r *http.Request, w *wire) {
 }
 
 func TestTelegramByLongPolling(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	w, r := startWire(t, telegramAPI{}), newRig(t).outside(1)
 	settings := w.settings("TELEGRAM_WEBHOOK_SECRET=", "QUIET=1s", "LEASE_TTL=4s")
 	state := func() (q updateQueue) {

@@ -224,7 +224,7 @@ func eachChannel(t *testing.T, test func(*testing.T, *wire)) {
 }
 
 func TestChannels(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	eachChannel(t, func(t *testing.T, w *wire) {
 		cases, prefix := maps.Clone(channelCases), strings.ToUpper(w.dialect.name())
 		if w.dialect.encode(post{group: true}) != "" {
@@ -260,7 +260,7 @@ func TestChannels(t *testing.T) {
 }
 
 func TestAPersonIsToldOfAFailedTurn(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	eachChannel(t, func(t *testing.T, w *wire) {
 		retired := httptest.NewServer(http.NotFoundHandler())
 		t.Cleanup(retired.Close)
@@ -274,7 +274,7 @@ func TestAPersonIsToldOfAFailedTurn(t *testing.T) {
 }
 
 func TestKillBetweenPartsRepeatsOnlyThePartInFlight(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	eachChannel(t, func(t *testing.T, w *wire) {
 		s, killed := scene{t, w, newRig(t).serve(w.settings()...), post{chat: 1, at: time.Now()}}, make(chan struct{})
 		s.chat(s.id(), func(c *chatLog) {

@@ -20,7 +20,7 @@ func (w *worker) command(args ...string) *exec.Cmd {
 }
 
 func TestChatShowsATurn(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	r.holdFirstCall()
 	var screen bytes.Buffer
@@ -44,7 +44,7 @@ func TestChatShowsATurn(t *testing.T) {
 }
 
 func TestChatDoesNotLetTextDriveTheTerminal(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	chat := newRig(t).serve("MODEL_KIND=echo", "ECHO_DELAY=0s").command("chat")
 	chat.Stdin = strings.NewReader("a\x1b[2Jb\n")
 	if out, err := chat.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "bot> a\uFFFD[2Jb\n") {
@@ -53,7 +53,7 @@ func TestChatDoesNotLetTextDriveTheTerminal(t *testing.T) {
 }
 
 func TestCommandsSayWhatToDo(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	w := newRig(t).launch("QUIET=soon")
 	if code := w.exitCode(); code != 1 || !strings.Contains(w.output(), `TURNGATE_QUIET is "soon"`) {
 		t.Errorf("serve ended with %d: %s", code, w.output())
@@ -64,7 +64,7 @@ func TestCommandsSayWhatToDo(t *testing.T) {
 }
 
 func TestConversationCommands(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	w := r.serve("MODEL_URL=" + r.url + "/no/such/model")
 	operator := w.shell("")
@@ -82,7 +82,7 @@ func TestConversationCommands(t *testing.T) {
 }
 
 func TestConfigHidesEverySecretAndPointsOutATypo(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	config := exec.CommandContext(t.Context(), binary, "config")
 	names, err := config.Output()
 	testkit.OK(t, err)
@@ -100,7 +100,7 @@ func TestConfigHidesEverySecretAndPointsOutATypo(t *testing.T) {
 }
 
 func TestStatusAndVersion(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	w := newRig(t).serve("QUIET=1m", "MAX_WAIT=1m", "QUITE=1s")
 	w.say("ann", "a")
 	operator := w.shell("")
@@ -114,7 +114,7 @@ func TestStatusAndVersion(t *testing.T) {
 }
 
 func TestDemoBurst(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	out, err := exec.CommandContext(t.Context(), binary, "demo", "burst").Output()
 	if err != nil || !regexp.MustCompile(`(?s)four is booked.*\nreplies +4 +replies +1\nstale replies +[1-3] +stale replies +0\n`).Match(out) {
 		t.Errorf("got %v:\n%s", err, out)
@@ -122,7 +122,7 @@ func TestDemoBurst(t *testing.T) {
 }
 
 func TestBenchLeavesNothingBehind(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	url := testkit.Server(t)
 	for _, server := range []string{url, ""} {
 		bench := exec.CommandContext(t.Context(), binary, "bench", "--conversations", "20", "--turns", "2")

@@ -55,7 +55,7 @@ func (s shell) holds(pattern, want string) {
 }
 
 func TestDocCommands(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	ann := newRig(t).serve().shell("ann")
 	const binary = "\xff\x00\x1b\r\n"
 	ann.run(0, "version 1", "one\n", "doc", "put", "plan.md", "--create")
@@ -85,7 +85,7 @@ func TestDocCommands(t *testing.T) {
 }
 
 func TestPullAndPush(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	w := newRig(t).serve()
 	ann, bob := w.shell("ann"), w.shell("bob")
 	ann.write("p", "a\nb\nc\n")
@@ -116,7 +116,7 @@ func TestPullAndPush(t *testing.T) {
 }
 
 func TestMCP(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	w := newRig(t).serve()
 	stdio := w.command("mcp")
 	stdio.Env = append(stdio.Env, "TURNGATE_AGENT=planner")
@@ -159,7 +159,7 @@ func TestMCP(t *testing.T) {
 }
 
 func TestDemoAgents(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	out, err := exec.CommandContext(t.Context(), binary, "demo", "agents").CombinedOutput()
 	testkit.OK(t, err)
 	words := strings.Join(strings.Fields(string(out)), " ")

@@ -11,7 +11,7 @@ import (
 
 // The embedded server dies with the worker, and nobody writes again.
 func TestKillDuringGeneration(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	r.holdFirstCall()
 	w := r.serve()
@@ -26,7 +26,7 @@ func TestKillDuringGeneration(t *testing.T) {
 }
 
 func TestKillDuringDeliveryRepeatsTheSameReply(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	w, killed := r.serve(), make(chan struct{})
 	r.locked(func() { r.onDelivery = func() { w.kill(); close(killed) } })
@@ -39,7 +39,7 @@ func TestKillDuringDeliveryRepeatsTheSameReply(t *testing.T) {
 
 // The frozen worker wakes with an answer in hand, after another has replied.
 func TestAFrozenWorkerDoesNotReplyToo(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t).outside(1)
 	release := r.holdFirstCall()
 	frozen := r.serve()
@@ -59,7 +59,7 @@ func TestAFrozenWorkerDoesNotReplyToo(t *testing.T) {
 
 // The lease outlasts the test, so only a handover can lead to a reply.
 func TestSIGTERMHandsTurnsOver(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t).outside(1)
 	r.holdFirstCall()
 	leaving := r.serve("LEASE_TTL=10m", "DRAIN_TIMEOUT=200ms", "QUIET=1s")
@@ -77,7 +77,7 @@ func TestSIGTERMHandsTurnsOver(t *testing.T) {
 }
 
 func TestNATSAwayMeansAQuickRefusalAndNoLoss(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t).outside(1)
 	node := r.nodes[0]
 	node.kill()

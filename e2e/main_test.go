@@ -5,12 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/turngate/turngate/internal/testkit"
 	_ "github.com/turngate/turngate/pipeline" // So that a change to the service outdates cached results.
 )
 
@@ -41,8 +43,19 @@ func runTests(m *testing.M) error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
+	testkit.Overlap(100) // The limit that matters is that of besideChaos.
 	m.Run()
 	return nil
+}
+
+var slots = make(chan struct{}, max(3, runtime.GOMAXPROCS(0)))
+
+// besideChaos is t.Parallel for a few tests at a time. TestChaos does not queue with
+// them, because it takes as long as all of them together and so must start at once.
+func besideChaos(t *testing.T) {
+	t.Parallel()
+	slots <- struct{}{}
+	t.Cleanup(func() { <-slots })
 }
 
 func raceEnabled() bool {

@@ -12,7 +12,7 @@ import (
 
 // The gaps add up to more than the window, so each message must have reset it.
 func TestABurstGetsOneReply(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	w := r.serve("QUIET=2s", "MAX_WAIT=1m")
 	for i := range 8 {
@@ -23,7 +23,7 @@ func TestABurstGetsOneReply(t *testing.T) {
 }
 
 func TestAMessageDuringGenerationCancelsTheCall(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t).outside(1)
 	r.holdFirstCall()
 	busy, other := r.serve("LEASE_TTL=1m"), r.serve("LEASE_TTL=1m")
@@ -39,7 +39,7 @@ func TestAMessageDuringGenerationCancelsTheCall(t *testing.T) {
 }
 
 func TestNonStopTypingIsAnswered(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	r.thinkFor(time.Second)
 	w := r.serve("QUIET=1m", "MAX_WAIT=300ms", "MAX_DISCARDS=2")
@@ -56,7 +56,7 @@ func TestNonStopTypingIsAnswered(t *testing.T) {
 }
 
 func TestDuplicatesAreStoredOnce(t *testing.T) {
-	t.Parallel()
+	besideChaos(t)
 	r := newRig(t)
 	release := r.holdFirstCall()
 	w := r.serve("LEASE_TTL=1m")
