@@ -50,7 +50,7 @@ type Lease struct {
 
 // Take returns the lease as worker would hold it, and whether it may.
 func (l Lease) Take(worker string, now time.Time, ttl time.Duration) (Lease, bool) {
-	return Lease{Holder: worker, Expires: now.Add(ttl)}, l.Holder == "" || l.Holder == worker || now.After(l.Expires)
+	return Lease{Holder: worker, Expires: now.Add(ttl)}, l.Holder == "" || l.Holder == worker || !now.Before(l.Expires)
 }
 
 // Release returns the lease with no holder, and whether it is worker's to release.

@@ -64,7 +64,7 @@ func TestBadDocumentRequests(t *testing.T) {
 	}
 	for body, cause := range map[string]string{
 		"": "send either", `{"a":1}`: "merge-patch+json", `{"append":"a","edits":[]}`: "send either", `{"append":1}`: "as a string",
-		`{"edits":[]}`: "0 edits", `{"edits":[{"old":"a"}]}`: `no \"new\"`, `{"edits":[{"old":"","new":"a"}]}`: "no old text", `{"append":""}`: "nothing to append",
+		`{"edits":[]}`: "no edits", `{"edits":[{"old":"a"}]}`: `no \"new\"`, `{"edits":[{"old":"","new":"a"}]}`: "no old text", `{"append":""}`: "nothing to append",
 	} {
 		request(t, "PATCH", url+"/docs/a", body).expect(t, 400, cause)
 	}

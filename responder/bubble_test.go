@@ -5,12 +5,10 @@ import (
 	"context"
 	"log/slog"
 	"net/http/httptest"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/turngate/turngate/admin"
@@ -19,15 +17,6 @@ import (
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
 )
-
-// inBubble runs a test on a fake clock. Such tests must not be parallel, because
-// nats.go pools timers, and one bubble cannot use another's. Two collections empty the pool.
-func inBubble(t *testing.T, test func(t *testing.T)) {
-	t.Helper()
-	runtime.GC()
-	runtime.GC()
-	synctest.Test(t, test)
-}
 
 // bot is a real pipeline on a real NATS server, with no listener, which remembers its calls and replies.
 type bot struct {
@@ -56,10 +45,7 @@ func startBot(t *testing.T, config pipeline.Config, answer model) *bot {
 	var err error
 	b.Pipeline, err = pipeline.Start(t.Context(), config)
 	testkit.OK(t, err)
-	t.Cleanup(func() {
-		testkit.OK(t, b.Close())
-		time.Sleep(time.Hour) // The server's last timers must fire before the bubble ends.
-	})
+	t.Cleanup(func() { testkit.OK(t, b.Close()) })
 	return b
 }
 

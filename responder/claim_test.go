@@ -14,7 +14,7 @@ import (
 )
 
 func TestASecondClaimTellsTheTruth(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{}, func(_ context.Context, turn responder.Turn) (string, error) {
 			time.Sleep(10 * time.Second)
 			return "re " + turn.Text(), nil
@@ -41,7 +41,7 @@ func (b *bot) expectPrevious(want string) {
 }
 
 func TestTheNextTurnHearsOfAClaimUntilAReplyArrives(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm, receiver switchable
 		b := startBot(t, pipeline.Config{Receiver: &receiver}, func(ctx context.Context, turn responder.Turn) (string, error) {
 			if strings.HasPrefix(turn.Text(), "refund") {
@@ -70,7 +70,7 @@ func TestTheNextTurnHearsOfAClaimUntilAReplyArrives(t *testing.T) {
 }
 
 func TestANoteOutlivesItsWorker(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		config := pipeline.Config{DataDir: t.TempDir()}
 		b := startBot(t, config, func(ctx context.Context, _ responder.Turn) (string, error) {
 			<-ctx.Done()

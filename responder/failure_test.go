@@ -40,7 +40,7 @@ func (b *bot) retryAll(query string, retried, skipped int) {
 }
 
 func TestAReceiverIsToldOfAFailureOnlyIfItAsks(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{}, downFor(time.Hour, errRetired))
 		b.turn("ann", "hi")
 		b.expectCounts(0, 1)
@@ -48,7 +48,7 @@ func TestAReceiverIsToldOfAFailureOnlyIfItAsks(t *testing.T) {
 }
 
 func TestTheFailureTextIsDeliveredOnceThroughARestart(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm, receiver switchable
 		llm.fail(errRetired)
 		receiver.fail(errors.New("away"))
@@ -74,7 +74,7 @@ func TestTheFailureTextIsDeliveredOnceThroughARestart(t *testing.T) {
 }
 
 func TestFailuresAreRetriedTogether(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm, receiver switchable
 		b := startBot(t, pipeline.Config{Receiver: &receiver}, func(ctx context.Context, turn responder.Turn) (string, error) {
 			if turn.Conversation == "claimed" {
@@ -103,7 +103,7 @@ func TestFailuresAreRetriedTogether(t *testing.T) {
 }
 
 func TestALateRetryStandsWhereItWasSaid(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm switchable
 		b := startBot(t, pipeline.Config{}, llm.answer)
 		b.turn("ann", "hi")
@@ -124,7 +124,7 @@ func TestALateRetryStandsWhereItWasSaid(t *testing.T) {
 }
 
 func TestAWaitingDeliveryIsSentNow(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm, receiver switchable
 		receiver.fail(responder.RetryAfter(errors.New("away"), time.Hour))
 		b := startBot(t, pipeline.Config{Receiver: &receiver}, llm.answer)
@@ -141,7 +141,7 @@ func TestAWaitingDeliveryIsSentNow(t *testing.T) {
 }
 
 func TestAReceiverThatHangsGetsOnlySoManySends(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var open, most atomic.Int32
 		back := time.Now().Add(40 * time.Second)
 		b := startBot(t, pipeline.Config{Receiver: responder.ReceiverFunc(func(ctx context.Context, _ responder.Reply) error {

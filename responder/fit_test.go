@@ -37,7 +37,7 @@ func withContext(bytes int, reply string) model {
 }
 
 func TestWhatFitsIsRememberedThroughARestart(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		config, small := pipeline.Config{DataDir: t.TempDir(), ModelAttempts: 1}, withContext(4000, strings.Repeat("x", 600))
 		b := startBot(t, config, small)
 		for i := range 20 {
@@ -61,7 +61,7 @@ func TestWhatFitsIsRememberedThroughARestart(t *testing.T) {
 }
 
 func TestAMessageThatNeverFitsFailsAlone(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{}, withContext(1000, "ok"))
 		b.turn("ann", "first")
 		b.say("ann", strings.Repeat("long ", 400))
@@ -73,7 +73,7 @@ func TestAMessageThatNeverFitsFailsAlone(t *testing.T) {
 
 func TestAnImageThatIsRefusedIsLeftOut(t *testing.T) {
 	for _, refusal := range []error{errRejected, responder.ErrTooLong} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			b := startBot(t, pipeline.Config{}, func(_ context.Context, turn responder.Turn) (string, error) {
 				for _, part := range turn.Parts() {
 					if part.Image != nil && part.Image.Type == "image/gif" {
@@ -93,7 +93,7 @@ func TestAnImageThatIsRefusedIsLeftOut(t *testing.T) {
 }
 
 func TestALineThatIsRefusedFailsNoLaterTurn(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{}, func(_ context.Context, turn responder.Turn) (string, error) {
 			if strings.Contains(promptText(turn), "forbidden") {
 				return "", errRejected
@@ -116,7 +116,7 @@ func TestTheHistoryHasSettings(t *testing.T) {
 	for want, config := range map[int]pipeline.Config{
 		0: {HistoryLines: new(0)}, 4: {HistoryLines: new(5)}, 6: {HistoryBytes: new(14)}, 58: {HistoryLines: new(100)},
 	} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			b := startBot(t, config, withContext(1<<20, "ok"))
 			for i := range 30 {
 				b.turn("ann", fmt.Sprintf("%02d", i))

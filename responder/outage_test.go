@@ -44,7 +44,7 @@ func (b *bot) expectCounts(replies, failures int) {
 }
 
 func TestARateLimitFailsNobody(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		const people = 600
 		limit := rate.NewLimiter(20, 20)
 		b := startBot(t, pipeline.Config{ModelRetryFor: new(10 * time.Second)}, func(context.Context, responder.Turn) (string, error) {
@@ -66,7 +66,7 @@ func TestARateLimitFailsNobody(t *testing.T) {
 }
 
 func TestAnOverloadThatDoesNotSaySoFailsNobody(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		limit := rate.NewLimiter(20, 20)
 		b := startBot(t, pipeline.Config{}, func(context.Context, responder.Turn) (string, error) {
 			if !limit.Allow() {
@@ -83,7 +83,7 @@ func TestAnOverloadThatDoesNotSaySoFailsNobody(t *testing.T) {
 
 func TestAnOutageFailsNobody(t *testing.T) {
 	for _, people := range []int{1, 20} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			b := startBot(t, pipeline.Config{}, downFor(290*time.Second, errDown))
 			b.crowd(people)
 			time.Sleep(time.Minute)
@@ -99,7 +99,7 @@ func TestAnOutageFailsNobody(t *testing.T) {
 }
 
 func TestNewMessagesJoinATurnThatWaits(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{MaxDiscards: new(0)}, downFor(30*time.Second, errDown))
 		for _, text := range []string{"a", "b", "c"} {
 			b.say("bob", text)
@@ -111,7 +111,7 @@ func TestNewMessagesJoinATurnThatWaits(t *testing.T) {
 }
 
 func TestNothingIsSentDuringARetryAfter(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{}, downFor(10*time.Second, responder.RetryAfter(errDown, 30*time.Second)))
 		b.turn("first", "hi")
 		b.crowd(100)
@@ -130,7 +130,7 @@ func TestNothingIsSentDuringARetryAfter(t *testing.T) {
 
 func TestALongOutageTellsEveryone(t *testing.T) {
 	for _, err := range []error{errDown, responder.RetryAfter(errDown, time.Hour)} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			b := startBot(t, pipeline.Config{ModelRetryFor: new(time.Minute), FailureText: new("sorry")}, downFor(time.Hour, err))
 			b.crowd(100)
 			time.Sleep(61 * time.Second)
@@ -143,7 +143,7 @@ func TestALongOutageTellsEveryone(t *testing.T) {
 }
 
 func TestOneBadInputFailsAndSlowsNoOther(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var badCalls atomic.Int32
 		b := startBot(t, pipeline.Config{Quiet: new(time.Duration(0))}, func(_ context.Context, turn responder.Turn) (string, error) {
 			if turn.Conversation == "bad" {
@@ -166,7 +166,7 @@ func TestOneBadInputFailsAndSlowsNoOther(t *testing.T) {
 }
 
 func TestSettingOnlyTheAttemptsCountsEveryFailure(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{ModelAttempts: 2}, downFor(time.Hour, errDown))
 		b.crowd(20)
 		time.Sleep(3 * time.Second)
@@ -177,7 +177,7 @@ func TestSettingOnlyTheAttemptsCountsEveryFailure(t *testing.T) {
 }
 
 func TestADeliveryDoesNotWaitForTheModel(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		back := time.Now().Add(time.Minute)
 		receiver := responder.ReceiverFunc(func(context.Context, responder.Reply) error {
 			if time.Now().Before(back) {
@@ -209,7 +209,7 @@ func TestLimitsThatAreNotEveryonesSlowNobodyElse(t *testing.T) {
 		},
 		"one call in fifty is limited": func(_ string, call int32) error { return map[int32]error{0: limited}[call%50] },
 	} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			var calls atomic.Int32
 			b := startBot(t, pipeline.Config{}, func(_ context.Context, turn responder.Turn) (string, error) {
 				err := refusal(turn.Conversation, calls.Add(1))
@@ -231,7 +231,7 @@ func TestLimitsThatAreNotEveryonesSlowNobodyElse(t *testing.T) {
 }
 
 func TestACallThatIgnoresItsDeadlineHoldsNobodyUp(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, pipeline.Config{Concurrency: 1, ModelTimeout: time.Second}, func(_ context.Context, turn responder.Turn) (string, error) {
 			if turn.Conversation == "bad" {
 				<-t.Context().Done()
@@ -249,7 +249,7 @@ func TestAProgramThatSetsTheAttemptsKeepsItsCount(t *testing.T) {
 	config, err := pipeline.ConfigFromEnv()
 	testkit.OK(t, err)
 	config.HTTPAddr, config.NATSAddr, config.DataDir, config.ModelAttempts = "", "", "", 2
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		b := startBot(t, config, downFor(time.Hour, errDown))
 		b.turn("ann", "hi")
 		b.expectCounts(0, 1)

@@ -31,7 +31,7 @@ func TestAReplyToANewMessageNeverHasAnOldID(t *testing.T) {
 		"and a restart after that":  {before: []string{"a", "b"}, after: []string{"c"}, restartAgain: true},
 		"nothing new, two restarts": {before: []string{"a", "b"}, restartAgain: true, sameID: true},
 	} {
-		inBubble(t, func(t *testing.T) {
+		testkit.Bubble(t, func(t *testing.T) {
 			start := func(dir string, texts []string) *bot {
 				b := startBot(t, pipeline.Config{DataDir: dir, Quiet: new(12 * time.Second), MaxWait: time.Minute}, new(switchable).answer)
 				for _, text := range texts {
@@ -61,7 +61,7 @@ func TestAReplyToANewMessageNeverHasAnOldID(t *testing.T) {
 }
 
 func TestEraseLeavesNoTextOnDisk(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
 		var llm switchable
 		dir := t.TempDir()
 		b := startBot(t, pipeline.Config{DataDir: dir}, llm.answer)

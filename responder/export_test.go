@@ -1,0 +1,37 @@
+package responder
+
+import (
+	"context"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+)
+
+// These are the worker's interfaces, under names that the simulation can use.
+type (
+	EntryLog                                 = entryLog
+	Acknowledger                             = acknowledger
+	Cell[T kv.Counter | kv.Timer | kv.Lease] = cell[T]
+)
+
+// Ports are a worker's ports, with fields that the simulation can replace.
+type Ports struct {
+	Log     EntryLog
+	Acks    Acknowledger
+	Counter func(names.Key) Cell[kv.Counter]
+	Timer   func(names.Key) Cell[kv.Timer]
+	Lease   func(names.Key) Cell[kv.Lease]
+}
+
+// RunWrapped is Run on what wrap makes of the real ports.
+func RunWrapped(ctx context.Context, options Options, wrap func(Ports) Ports) error {
+	reader, err := journal.NewReader(options.Store.JetStream(), options.Store.Namespace())
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	inner := portsOf(options.Store, reader)
+	p := wrap(Ports{Log: inner.log, Acks: inner.acks, Counter: inner.counter, Timer: inner.timer, Lease: inner.lease})
+	return newWorker(options, ports{log: p.Log, acks: p.Acks, counter: p.Counter, timer: p.Timer, lease: p.Lease}).run(ctx)
+}

@@ -1,0 +1,258 @@
+package responder_test
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/responder/internal/turn"
+)
+
+type promise string
+
+const (
+	promiseKept      promise = "Kept"
+	promiseOnce      promise = "Once"
+	promiseFresh     promise = "Fresh"
+	promiseBounded   promise = "Bounded"
+	promiseDelivered promise = "Delivered"
+	promiseClaimed   promise = "Claimed"
+)
+
+// checker holds one conversation to the promises. It is told of log entries, model calls, sends and
+// acknowledgements. It shares no logic with the ledger: it keeps a few facts about each message, and never forgets them.
+type checker struct {
+	*schedule
+	conversation string
+	receivers    []receiverKind
+	bound        time.Duration // how long a reply may take, or 0 if faults excuse any delay
+
+	inputs      []uint64
+	messages    []*messageFacts
+	calls       []*modelCall
+	replies     []*replyFacts
+	failedTurns []uint64
+	listed      []uint64 // the failures that operators have been shown
+	pausedUntil time.Time
+	lastReset   uint64
+	lastOutcome uint64
+	through     uint64 // of that outcome
+}
+
+type messageFacts struct {
+	seq      uint64
+	id, text string
+	at       time.Time
+	staff    bool
+	deleted  bool
+	halted   journal.Result // how it must end, after a stop or a pause
+	ended    journal.Result
+	claim    *modelCall
+	claimSeq uint64
+}
+
+// waiting reports whether the message is still to be answered.
+func (m *messageFacts) waiting() bool {
+	return !m.staff && !m.deleted && m.halted == "" && m.ended == ""
+}
+
+// modelCall is what a model was asked, and what it answers.
+type modelCall struct {
+	worker           string
+	started          time.Time // by its worker's clock
+	read             uint64    // the last entry that its worker had read
+	pending, history []responder.Message
+	answer           turn.Answer
+
+	messages []*messageFacts // one for each pending message
+	granted  bool
+}
+
+func (k *checker) fail(p promise, format string, args ...any) {
+	violation := string(p) + ": " + fmt.Sprintf(format, args...)
+	k.violations = append(k.violations, violation)
+	k.note(k.conversation, "BROKEN %s", violation)
+}
+
+func (k *checker) message(seq uint64) *messageFacts {
+	i := slices.IndexFunc(k.messages, func(m *messageFacts) bool { return m.seq == seq })
+	if i < 0 {
+		k.fail(promiseKept, "#%d is taken for a message, and is none", seq)
+		return &messageFacts{}
+	}
+	return k.messages[i]
+}
+
+// shown finds a message of a call's prompt. An operator's retry stores an id again, so it takes the latest that was read.
+func (k *checker) shown(c *modelCall, id string) *messageFacts {
+	for _, m := range slices.Backward(k.messages) {
+		if m.id == id && m.seq <= c.read {
+			return m
+		}
+	}
+	k.fail(promiseFresh, "a model is shown %s, which is no message", id)
+	return &messageFacts{}
+}
+
+// stored takes the conversation's next entry.
+func (k *checker) stored(entry journal.Entry) {
+	if k.trace != nil {
+		k.note(k.conversation, "#%d %s", entry.Seq, describeEntry(entry.Body))
+	}
+	switch body := entry.Body.(type) {
+	case journal.Message:
+		m := &messageFacts{seq: entry.Seq, id: body.ID, text: body.Text, at: entry.At, staff: body.Staff}
+		if entry.At.Before(k.pausedUntil) {
+			m.halted = journal.TakenOver
+		}
+		if body.Retry.Seq > 0 {
+			k.saw("retry", "turn")
+		}
+		k.messages = append(k.messages, m)
+		k.inputs = append(k.inputs, entry.Seq)
+	case journal.Control:
+		k.control(entry, body)
+	case journal.Resend:
+		k.saw("retry", "delivery")
+		k.inputs = append(k.inputs, entry.Seq)
+	case journal.Outcome:
+		k.outcome(entry, body)
+	case journal.Claim:
+		k.claim(entry.Seq, body)
+	case journal.Discard:
+		k.saw("discard", string(body.Draft.Discarded))
+	case journal.Attempt:
+		k.announcedAgain(k.reply(body.Reply), entry.Seq)
+	case journal.Receipt:
+		k.receipt(k.reply(body.Reply), body)
+	}
+}
+
+func (k *checker) control(entry journal.Entry, c journal.Control) {
+	k.saw("control", string(c.Kind))
+	if c.Kind != journal.Typing {
+		k.inputs = append(k.inputs, entry.Seq)
+	}
+	switch c.Kind {
+	case journal.Edit, journal.Delete:
+		for _, m := range k.messages {
+			if m.id == c.ID {
+				m.text = c.Text
+				m.deleted = m.deleted || c.Kind == journal.Delete
+			}
+		}
+	case journal.Stop:
+		k.halt(journal.Stopped)
+	case journal.PauseControl:
+		k.halt(journal.TakenOver)
+		until := entry.At.Add(c.Duration())
+		if c.For == "" {
+			until = entry.At.AddDate(1, 0, 0)
+		}
+		if until.After(k.pausedUntil) {
+			k.pausedUntil = until
+		}
+	case journal.Resume:
+		k.pausedUntil = time.Time{}
+	case journal.Reset:
+		k.lastReset = entry.Seq
+	}
+}
+
+func (k *checker) halt(result journal.Result) {
+	for _, m := range k.messages {
+		if m.waiting() {
+			m.halted = result
+		}
+	}
+	for _, r := range k.replies {
+		r.halted = true
+	}
+}
+
+func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
+	k.saw("outcome", string(o.Result))
+	if o.Resends == 0 && (o.Result == journal.Replied || o.Result == journal.Silent) {
+		k.committed(o, entry.At)
+	}
+	for _, seq := range o.Covers {
+		k.end(k.message(seq), o.Result)
+	}
+	for _, seq := range o.Deleted {
+		if m := k.message(seq); m.ended == "" {
+			k.end(m, journal.Withdrawn)
+		}
+	}
+	for _, m := range k.messages {
+		if m.seq <= o.Through && m.ended == "" && !m.staff {
+			k.fail(promiseKept, "outcome #%d passes over #%d", entry.Seq, m.seq)
+		}
+	}
+	if o.Previous != k.lastOutcome {
+		k.fail(promiseKept, "outcome #%d builds on #%d, and loses the history and the pause of #%d", entry.Seq, o.Previous, k.lastOutcome)
+	}
+	if o.Result == journal.Failed {
+		k.failedTurns = append(k.failedTurns, entry.Seq)
+	}
+	if o.Result == journal.Replied || o.Notice != nil {
+		k.replied(entry.Seq, o)
+	}
+	k.lastOutcome, k.through = entry.Seq, o.Through
+}
+
+func (k *checker) end(m *messageFacts, result journal.Result) {
+	if m.ended != "" {
+		k.fail(promiseOnce, "#%d has ended as %s, and now ends as %s", m.seq, m.ended, result)
+	}
+	answered := func(other *messageFacts) bool { return other.id == m.id && other.ended == journal.Replied }
+	modelFailed := func(c *modelCall) bool { return c.answer.Error != "" && slices.Contains(c.messages, m) }
+	switch {
+	case result == journal.Replied && slices.ContainsFunc(k.messages, answered):
+		k.fail(promiseOnce, "%s gets a second reply", m.id)
+	case result == journal.Withdrawn && !m.deleted:
+		k.fail(promiseKept, "#%d is withdrawn, and was not deleted", m.seq)
+	case (result == journal.Stopped || result == journal.TakenOver) && m.halted != result:
+		k.fail(promiseKept, "#%d ends as %s, which nobody asked for", m.seq, result)
+	case result == journal.Failed && m.claim != nil:
+		k.saw("claim", "failed")
+	case result == journal.Failed && !slices.ContainsFunc(k.calls, modelFailed):
+		k.fail(promiseKept, "#%d fails, though no model did", m.seq)
+	}
+	m.ended = result
+}
+
+// acknowledged takes the acknowledgement of any entry. That of an input must follow its outcome, and the end of that outcome's delivery.
+func (k *checker) acknowledged(seq uint64) {
+	if !slices.Contains(k.inputs, seq) {
+		return
+	}
+	if seq > k.through {
+		k.fail(promiseKept, "#%d is acknowledged, and has no outcome", seq)
+	}
+	for _, r := range k.replies {
+		if r.after < seq && seq <= r.through && r.ended == "" {
+			k.fail(promiseDelivered, "#%d is acknowledged before the delivery of #%d has ended", seq, r.seq)
+		}
+	}
+}
+
+// settled checks that nothing is left to do after the healthy phase.
+func (k *checker) settled() {
+	if last := slices.Max(k.inputs); last > k.through {
+		k.fail(promiseKept, "#%d never got an outcome", last)
+	}
+	for _, seq := range k.failedTurns {
+		k.expectListed(seq)
+	}
+	for _, r := range k.replies {
+		k.expectDelivered(r)
+	}
+}
+
+func (k *checker) expectListed(failure uint64) {
+	if !slices.Contains(k.listed, failure) {
+		k.fail(promiseKept, "the failure of #%d was never listed for operators", failure)
+	}
+}
