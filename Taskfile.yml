@@ -22,8 +22,10 @@ tasks:
     cmd: go test ./e2e -tags realmodel -run RealModel -v -count 1 -timeout 30m
 
   simulate:
-    desc: Check the promises in a million simulated schedules
-    cmd: go test ./responder/internal/sim -run Promises -schedules 1000000 -timeout 0
+    desc: Check the promises in long runs of both simulations
+    cmds:
+      - go test ./responder -run SimulatedWorkers -seeds 1000 -timeout 0
+      - go test ./responder -run SimulatedDeciders -seeds 1000000 -timeout 0
 
   faults:
     desc: Run real faults on three nodes for ten minutes

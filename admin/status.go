@@ -9,6 +9,7 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store/loss"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -25,6 +26,29 @@ type Status struct {
 	Failures uint64 `json:"failures"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
+	// Losses is what storage has lost in the last seven days, the oldest first.
+	Losses []Loss `json:"losses,omitempty"`
+}
+
+// Loss is entries of one stream that were stored and are gone.
+type Loss struct {
+	Stream string `json:"stream"`
+	// Entries is about how many are gone.
+	Entries uint64 `json:"entries"`
+	// Description says in one line what was lost, and what showed it.
+	Description string    `json:"description"`
+	Noticed     time.Time `json:"noticed"`
+	// Advice says what to do about it.
+	Advice string `json:"advice"`
+}
+
+// losses ignores errors, so that the rest of the status is still shown.
+func (a *Admin) losses(ctx context.Context) (losses []Loss) {
+	recent, _ := loss.Recent(ctx, a.js, a.ns)
+	for _, l := range recent {
+		losses = append(losses, Loss{Stream: l.Stream, Entries: l.Entries, Description: l.String(), Noticed: l.Noticed, Advice: loss.Advice})
+	}
+	return losses
 }
 
 // Model says why calls to the model are held back, as the latest worker reported it.
@@ -83,6 +107,7 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 	if status.Backlog > 0 {
 		status.Oldest, err = a.oldest(ctx, progress.AckFloor.Stream)
 	}
+	status.Losses = a.losses(ctx)
 	status.Model = a.model(ctx)
 	return status, unavailable(err)
 }

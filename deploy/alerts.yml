@@ -18,6 +18,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A worker cannot store or answer messages. Its /readyz says why.
+      - alert: TurngateDataLost
+        expr: max by (job) (turngate_lost_entries) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Storage has lost entries. `turngate status` says which, and what to do.
       - alert: TurngateMessageWaiting
         expr: max by (job) (turngate_oldest_pending_seconds) > 300
         for: 2m

@@ -57,6 +57,16 @@ tests:
         eval_time: 5m
         exp_samples:
           - {labels: '{alertname="TurngateNotReady", job="a"}', value: 1}
+  - name: storage has lost entries
+    interval: 1m
+    input_series:
+      - {series: 'turngate_ready{job="a", instance="1"}', values: 1x10}
+      - {series: 'turngate_lost_entries{job="a", instance="1"}', values: 0 91x9}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="TurngateDataLost", job="a"}', value: 1}
   - name: a message waits for a model that is down
     interval: 1m
     input_series:

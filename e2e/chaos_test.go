@@ -28,15 +28,27 @@ type chaos struct {
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	c := startChaos(t, *faultSeed)
+	if *faultsFor > 0 {
+		c.run(slices.Concat(disruptions, slowDisruptions))
+	} else {
+		c.run(disruptions)
+	}
+	if lost := c.load.workers[0].losses(); len(lost) > 0 {
+		t.Errorf("nothing was lost, yet the status has %+v", lost)
+	}
+}
+
+// run strikes with each fault once, and then again for as long as the flag asks.
+func (c *chaos) run(faults []disruption) {
 	defer c.judge() // Also after a stall, which is when the counts say most.
 	began, struck := time.Now(), 0
-	for order := slices.Clone(disruptions); struck < len(order) || time.Since(began) < *faultsFor; struck++ {
+	for order := slices.Clone(faults); struck < len(order) || time.Since(began) < *faultsFor; struck++ {
 		if struck%len(order) == 0 {
 			c.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		}
 		c.endure(order[struck%len(order)])
 	}
-	t.Logf("%d faults in %v, with seed %d", struck, time.Since(began).Round(time.Second), *faultSeed)
+	c.t.Logf("%d faults in %v, with seed %d", struck, time.Since(began).Round(time.Second), *faultSeed)
 }
 
 func startChaos(t *testing.T, seed uint64) *chaos {

@@ -42,6 +42,7 @@ func openBot(ctx, stopping context.Context, p *process, settings botSettings, m 
 		return nil, err
 	}
 	settings.store.MaxBytes = p.maxBytes()
+	settings.store.Embedded = p.embedded
 	s, err := store.Open(ctx, js, settings.store, p.logger)
 	if err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (b *bot) connectOutside(p *process, settings botSettings) (err error) {
 func (b *bot) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.store.Run(ctx) })
-	group.Go(func() error { return responder.Run(ctx, b.worker) }) //nolint:staticcheck // It is deprecated for every caller but this package.
+	group.Go(func() error { return b.store.Work(ctx, b.takeTurns) })
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
 	if b.retention > 0 {
@@ -96,6 +97,10 @@ func (b *bot) run(ctx context.Context) error {
 	<-ctx.Done()
 	b.service.Close()
 	return group.Wait()
+}
+
+func (b *bot) takeTurns(ctx context.Context) error {
+	return responder.Run(ctx, b.worker) //nolint:staticcheck // It is deprecated for every caller but this package.
 }
 
 // keepPruning applies the retention period now and then. A lease that lasts a round spares the other workers.
@@ -127,6 +132,9 @@ func (b *bot) claim(ctx context.Context, draft, note string) error {
 func (b *bot) state() (metrics.State, error) {
 	status, err := b.Admin.Status(context.Background()) // It has a timeout of its own.
 	state := metrics.State{Backlog: status.Backlog, Failures: status.Failures}
+	for _, l := range status.Losses {
+		state.Lost += l.Entries
+	}
 	if status.Oldest != nil {
 		state.OldestAge = max(b.store.Now().Sub(status.Oldest.At), 0)
 	}

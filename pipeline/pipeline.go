@@ -94,12 +94,15 @@ func (p *Pipeline) open(ctx, running context.Context, settings botSettings) (err
 	return nil
 }
 
-// run stops the bot if the listener fails, and the listener if the bot does.
+// run stops everything if the bot, the listener or the embedded server fails.
 func (p *Pipeline) run(ctx context.Context) {
 	defer close(p.ended)
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, p.stop)
 	group.Go(func() error { return p.bot.run(ctx) })
+	if server := p.process.embedded; server != nil {
+		group.Go(func() error { return server.Supervise(ctx) })
+	}
 	if p.http != nil {
 		group.Go(func() error { return p.http.run(ctx) })
 	}

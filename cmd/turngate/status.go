@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -23,7 +25,7 @@ func statusCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, r remote) error {
 		status, err := ops.Status.Do(ctx, r.Call, struct{}{})
-		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s)) })
+		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s.Losses)) })
 	})
 }
 
@@ -43,6 +45,17 @@ Oldest pending  %s
 Failures        %s
 Model           %s
 `, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, describeModel(s.Model))
+}
+
+func describeLosses(losses []admin.Loss) string {
+	if len(losses) == 0 {
+		return ""
+	}
+	var lines strings.Builder
+	for _, l := range losses {
+		fmt.Fprintf(&lines, "DATA LOST       %s (noticed %s)\n", text.Line(l.Description, limits.ErrorText), l.Noticed.Local().Format(time.DateTime))
+	}
+	return lines.String() + "What to do      " + text.Line(losses[0].Advice, limits.ErrorText) + "\n"
 }
 
 func describeModel(m *admin.Model) string {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
@@ -92,10 +91,8 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress P
 	if seq == p.entries[0] {
 		return 0, nil
 	}
-	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
-	header, _ := nats.DecodeHeadersMsg(stored.Hdrs)
-	body, _ := Decode(key, seq, header, stored.Data)
-	outcome, _ := body.(Outcome) // If it has been erased, nothing is spent.
+	_, entry, err := l.Entry(ctx, seq)
+	outcome, _ := entry.Body.(Outcome) // If it has been erased, nothing is spent.
 	through := min(outcome.Through, seq-1)
 	if err != nil || through <= progress.AckFloor() {
 		return through, err

@@ -124,6 +124,18 @@ func (l Log) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
 	return nil
 }
 
+// Entry asks the leader for the entry at seq, and says whose it is. Its body is nil if there is none.
+func (l Log) Entry(ctx context.Context, seq uint64) (names.Key, Entry, error) {
+	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
+	key, misaddressed := l.Namespace.ChatKey(stored.Subject)
+	if misaddressed != nil {
+		return "", Entry{}, err
+	}
+	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // A message may have none.
+	body, _ := Decode(key, seq, header, stored.Data)
+	return key, Entry{Seq: seq, At: stored.Time, Body: body}, nil
+}
+
 // Get returns the entry at seq, if it belongs to the conversation.
 func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)

@@ -77,7 +77,7 @@ const (
 	KnownRevisions = 10_000
 	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
 	Deliveries = 128
-	// Bodies is how many bytes of HTTP bodies are in memory at once, beside the first SmallBody of each.
+	// Bodies is how many bytes of requests are in memory at once, beside the first SmallBody of each. HTTP and NATS each have this much.
 	Bodies = 64 << 20
 	// SmallBody is always read, so that ordinary messages get through a flood of large ones.
 	SmallBody = 16 << 10

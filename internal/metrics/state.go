@@ -8,8 +8,8 @@ import (
 
 // State is a namespace as NATS has it, so every worker reports the same.
 type State struct {
-	Backlog, Failures uint64
-	OldestAge         time.Duration
+	Backlog, Failures, Lost uint64
+	OldestAge               time.Duration
 }
 
 // Watch asks for the state at each scrape. Without an answer, its gauges are left out.
@@ -23,6 +23,7 @@ func (m *Metrics) Watch(ready func() error, state func() (State, error)) {
 			gauge("backlog", "Entries whose turns are not over.", float64(s.Backlog))
 			gauge("oldest_pending_seconds", "The age of the oldest of them.", s.OldestAge.Seconds())
 			gauge("failures", "Failed turns and deliveries that have not been retried.", float64(s.Failures))
+			gauge("lost_entries", "About how many entries storage has lost in the last seven days.", float64(s.Lost))
 		}
 	}))
 }

@@ -1,6 +1,8 @@
 // Package store sees to it that a namespace's streams, buckets and consumer
 // exist, and keeps an eye on them: whether they answer, how full they are, how
 // far the consumer has got, and what time it is there.
+//
+// After a break in contact it takes no input until package loss has checked the streams.
 package store
 
 import (
@@ -10,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,6 +22,8 @@ import (
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store/embedded"
+	"github.com/turngate/turngate/internal/store/loss"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -27,8 +32,9 @@ const surveyEvery = 2 * time.Second
 var (
 	surveyBackoff = backoff.Curve{First: 50 * time.Millisecond, Longest: 500 * time.Millisecond}
 
-	errAway = errors.New("NATS is not connected")
-	errFull = fmt.Errorf("storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
+	errAway      = errors.New("NATS is not connected")
+	errUnchecked = errors.New("NATS has reconnected or lost entries, and its streams are being checked; try again")
+	errFull      = fmt.Errorf("storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
 )
 
 // Config says what to create.
@@ -43,6 +49,8 @@ type Config struct {
 	HistoryBytes int
 	// AgentOnNATS says that a turn also needs the subject of an agent.
 	AgentOnNATS bool
+	// Embedded is the server, or nil for an outside one.
+	Embedded *embedded.Server
 }
 
 // Store is safe for concurrent use.
@@ -51,6 +59,10 @@ type Store struct {
 	config Config
 	logger *slog.Logger
 	pulls  pulls
+	losses loss.Monitor
+	shift  shift
+	// checked is one more than the reconnects that the streams have been checked after, or 0 during a repair.
+	checked atomic.Uint64
 
 	connection connection
 
@@ -63,6 +75,7 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	s := &Store{js: js, config: config, logger: logger}
+	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Unsynced: config.Embedded.Unsynced()}
 	patience := time.Now().Add(surveyEvery)
 	for failures := 1; ; failures++ {
 		err := s.refresh(ctx, true)
@@ -113,16 +126,51 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	s.mu.RLock()
 	previous, measured := s.latest, s.charged
 	s.mu.RUnlock()
-	found, err := s.survey(ctx, previous, starting)
-	if err == nil {
-		defer s.Connected() // So that it notices a new connection now, and not at the next turn.
-	}
+	connection := s.connections()
+	found, err := s.checkedSurvey(ctx, previous, starting)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trouble = err; err == nil {
 		s.latest, s.charged = found, max(s.charged-measured, 0)
+		s.checked.Store(connection)
+		s.shift.resume()
 	}
 	return err
+}
+
+// checkedSurvey returns only findings that no loss has put out of date.
+func (s *Store) checkedSurvey(ctx context.Context, previous findings, starting bool) (findings, error) {
+	// A server that cannot write must not be asked to create anything.
+	if err := s.config.Embedded.Trouble(); err != nil {
+		return findings{}, err
+	}
+	// A server behind a leaf node or in a cluster may restart while the connection stays, so any failure counts as a break.
+	thorough := s.trouble != nil || s.checked.Load() != s.connections()
+	found, err := s.survey(ctx, previous, starting)
+	if err != nil || found.obstacle != nil && !thorough {
+		return found, err
+	}
+	if replaced, err := s.losses.Check(ctx, found.consumer.CachedInfo(), thorough); err != nil || !replaced {
+		return found, err
+	}
+	return s.survey(ctx, previous, starting)
+}
+
+// connections is how often the client has connected.
+func (s *Store) connections() uint64 { return s.js.Conn().Stats().Reconnects + 1 }
+
+// halt stops input and turns until the next survey succeeds.
+func (s *Store) halt() {
+	s.checked.Store(0)
+	s.shift.suspend()
+}
+
+// unsound returns why nothing new may be stored until the server has restarted, or its streams are checked.
+func (s *Store) unsound() error {
+	if err := s.config.Embedded.Trouble(); err != nil || s.checked.Load() == s.connections() {
+		return err
+	}
+	return errUnchecked
 }
 
 func (s *Store) findings() findings {
@@ -141,12 +189,15 @@ func (s *Store) Ready() error {
 	case s.latest.free <= s.charged:
 		return errFull
 	}
-	return cmp.Or(s.trouble, s.latest.obstacle, s.pulls.recentRefusal())
+	return cmp.Or(s.trouble, s.unsound(), s.latest.obstacle, s.pulls.recentRefusal())
 }
 
 // Charge counts bytes that are about to be stored against what is free, or says why it cannot.
 // The next survey measures them.
 func (s *Store) Charge(bytes int) error {
+	if err := s.unsound(); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest.free <= s.charged {

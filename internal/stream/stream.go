@@ -101,7 +101,14 @@ type Stored struct {
 // the jetstream package would ask any replica.
 func AskLeader(ctx context.Context, js jetstream.JetStream, stream string, query Query) (Stored, error) {
 	request, _ := json.Marshal(query) // No field can fail.
-	return ask(ctx, js, "STREAM.MSG.GET."+stream, request)
+	answer, err := ask(ctx, js, "STREAM.MSG.GET."+stream, request)
+	return answer.Message, err
+}
+
+// BytesCut returns how much NATS has cut from a stream's files since it started, because it found them damaged.
+func BytesCut(ctx context.Context, js jetstream.JetStream, stream string) (uint64, error) {
+	answer, err := ask(ctx, js, "STREAM.INFO."+stream, []byte(`{"deleted_details":true}`))
+	return answer.State.Lost.Bytes, err
 }
 
 // Call makes a call of the API, such as "STREAM.PURGE.ORDERS". Unlike the jetstream
@@ -111,22 +118,26 @@ func Call(ctx context.Context, js jetstream.JetStream, call, request string) err
 	return err
 }
 
-func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (Stored, error) {
+// apiAnswer has the fields that this package reads, of any call.
+type apiAnswer struct {
+	Error   *jetstream.APIError
+	Message Stored
+	State   struct{ Lost struct{ Bytes uint64 } }
+}
+
+func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (apiAnswer, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
 	msg, err := js.Conn().RequestWithContext(ctx, APISubject(js, call), request)
-	var response struct {
-		Error   *jetstream.APIError
-		Message Stored
-	}
+	var answer apiAnswer
 	if err == nil {
-		err = json.Unmarshal(msg.Data, &response)
+		err = json.Unmarshal(msg.Data, &answer)
 	}
 	switch {
 	case err != nil:
-		return Stored{}, fmt.Errorf("NATS did not answer (%w)", Translate(err))
-	case response.Error != nil && response.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
-		return Stored{}, response.Error
+		return apiAnswer{}, fmt.Errorf("NATS did not answer (%w)", Translate(err))
+	case answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
+		return apiAnswer{}, answer.Error
 	}
-	return response.Message, nil
+	return answer, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
@@ -30,6 +31,7 @@ type Service struct {
 	caller ops.Caller
 	stop   context.CancelFunc
 	slots  chan struct{}
+	bodies *semaphore.Weighted
 
 	mu      sync.Mutex
 	stopped bool
@@ -43,7 +45,7 @@ func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, call
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls)}
+	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls), bodies: semaphore.NewWeighted(limits.Bodies)}
 	for _, spec := range ops.All {
 		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec, request) })
 		err = errors.Join(err, service.AddEndpoint(spec.Group+"_"+spec.Name, handler,
@@ -56,15 +58,17 @@ func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, call
 // dispatch gives each request a goroutine, or one that waits for a reservation would hold up the rest.
 func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec ops.Spec, request micro.Request) {
 	call, replyTo := ops.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
+	large := int64(max(len(call.Body)-limits.SmallBody, 0))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopped || len(s.slots) == cap(s.slots) {
+	if s.stopped || len(s.slots) == cap(s.slots) || !s.bodies.TryAcquire(large) {
 		respond(conn, replyTo, nil, problem.New(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
 		return
 	}
 	s.slots <- struct{}{}
 	s.calls.Go(func() {
 		defer func() { <-s.slots }()
+		defer s.bodies.Release(large)
 		answer, err := s.caller(ctx, call)
 		respond(conn, replyTo, answer, err)
 	})

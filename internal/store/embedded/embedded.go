@@ -1,5 +1,5 @@
-// Package embedded runs a NATS server inside the process, and supplies what
-// one lacks by itself: a lock on its folder, and errors that reach the caller.
+// Package embedded runs a NATS server inside the process, and supplies what one lacks by
+// itself: a lock on its folder, errors that reach the caller, and a restart after a failed write.
 package embedded
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,8 +18,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// startTimeout is for the listener only: Start has recovered the streams by then.
-const startTimeout = 10 * time.Second
+// unsyncedFile is in the data folder while a server runs that does not sync every write.
+const unsyncedFile = "unsynced"
 
 // Config says how to run the server.
 type Config struct {
@@ -29,34 +30,47 @@ type Config struct {
 	MaxBytes int64         // 0 is three quarters of the free disk
 }
 
-// Server is a running server.
+// Server is a running server. It is safe for concurrent use.
 type Server struct {
-	nats *server.Server
-	lock *flock.Flock
-	auth nats.Option
+	config   Config // with the port and the limit that the first start chose, which restarts keep
+	url      string
+	logger   *slog.Logger
+	lock     *flock.Flock
+	unsynced bool
+	current  atomic.Pointer[instance]
 }
 
 // Start returns once the server takes clients.
 func Start(config Config, logger *slog.Logger) (*Server, error) {
-	options, err := config.options()
-	if err != nil {
+	if _, err := config.options(); err != nil {
 		return nil, err
 	}
 	lock, err := lockDir(config.Dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{lock: lock, auth: nats.Token(config.Token)}
-	if s.nats, err = server.NewServer(options); err != nil {
+	s := &Server{config: config, logger: logger, lock: lock}
+	if s.unsynced, err = markUnsynced(config); err == nil {
+		err = s.launch()
+	}
+	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	log := &serverLog{logger: logger}
-	s.nats.SetLogger(log, false, false)
-	s.nats.Start()
-	if log.fatal() != nil || !s.nats.ReadyForConnections(startTimeout) {
-		return nil, errors.Join(errors.New("the embedded NATS server did not start"), log.fatal(), s.Close())
+	first := s.current.Load().nats
+	s.config.MaxBytes = first.JetStreamConfig().MaxStore
+	if addr := first.Addr(); addr != nil {
+		s.config.Addr, s.url = addr.String(), "nats://"+addr.String()
 	}
 	return s, nil
+}
+
+// markUnsynced reports whether the last run has left its mark, and leaves one if this run needs it.
+func markUnsynced(config Config) (bool, error) {
+	path := filepath.Join(config.Dir, unsyncedFile)
+	if _, err := os.Stat(path); err == nil || config.Sync == 0 {
+		return err == nil, nil
+	}
+	return false, os.WriteFile(path, nil, 0o600)
 }
 
 func (c Config) options() (*server.Options, error) {
@@ -94,25 +108,37 @@ func lockDir(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// ClientOptions connect a client without the network.
+// ClientOptions connect a client without the network. It reconnects after a restart.
 func (s *Server) ClientOptions() []nats.Option {
-	return []nats.Option{nats.InProcessServer(s.nats), s.auth}
+	return []nats.Option{nats.InProcessServer(s), nats.Token(s.config.Token)}
 }
+
+// InProcessConn connects to whichever server is running now.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.current.Load().nats.InProcessConn() }
 
 // URL is where the server listens, or empty if it does not.
-func (s *Server) URL() string {
-	if addr := s.nats.Addr(); addr != nil {
-		return "nats://" + addr.String()
-	}
-	return ""
-}
+func (s *Server) URL() string { return s.url }
 
 // MaxBytes is how much the server will store.
-func (s *Server) MaxBytes() int64 { return s.nats.JetStreamConfig().MaxStore }
+func (s *Server) MaxBytes() int64 { return s.config.MaxBytes }
 
-// Close stops the server and unlocks its folder.
+// Unsynced reports whether the last run crashed while it did not sync every write. A nil server has not.
+func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
+
+// Trouble returns why the server cannot store anything until it has restarted, or nil. A nil server has none.
+func (s *Server) Trouble() error {
+	if s == nil {
+		return nil
+	}
+	if err := s.current.Load().trouble(); err != nil {
+		return fmt.Errorf("the embedded NATS server could not write to its disk, and restarts once it can (%w)", err)
+	}
+	return nil
+}
+
+// Close stops the server and unlocks its folder. [Server.Supervise] must have returned.
 func (s *Server) Close() error {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.current.Load().shutDown()
+	_ = os.Remove(filepath.Join(s.config.Dir, unsyncedFile)) // If it stays, the next start only skips some version numbers.
 	return s.lock.Close()
 }

@@ -1,25 +1,52 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 )
 
-// serverLog passes the server's log to slog, and keeps its fatal error, which goes nowhere else.
+// serverLog passes the server's log to slog. It keeps the fatal error and the first
+// failed write, because the server tells nobody else of either as they happen.
 type serverLog struct {
 	logger *slog.Logger
 
-	mu  sync.Mutex
-	err error
+	mu       sync.Mutex
+	err      error
+	writeErr error
 }
 
 func (l *serverLog) Noticef(format string, v ...any) { l.log(slog.LevelDebug, format, v) }
-func (l *serverLog) Warnf(format string, v ...any)   { l.log(slog.LevelWarn, format, v) }
-func (l *serverLog) Errorf(format string, v ...any)  { l.log(slog.LevelError, format, v) }
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}
+
+// Warnf takes a stream that could not be recovered for fatal, since a client would create it anew over its files.
+func (l *serverLog) Warnf(format string, v ...any) {
+	if strings.Contains(format, "Error recreating stream") {
+		l.Fatalf(format, v...)
+	}
+	l.log(slog.LevelWarn, format, v)
+}
+
+// Errorf looks for the words with which a stream, its files or a consumer refuse all further writes.
+func (l *serverLog) Errorf(format string, v ...any) {
+	if line := fmt.Sprintf(format, v...); strings.Contains(strings.ToLower(line), "critical write error") {
+		l.mu.Lock()
+		l.writeErr = cmp.Or(l.writeErr, errors.New(line))
+		l.mu.Unlock()
+	}
+	l.log(slog.LevelError, format, v)
+}
+
+func (l *serverLog) failedWrite() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writeErr
+}
 
 func (l *serverLog) Fatalf(format string, v ...any) {
 	l.mu.Lock()

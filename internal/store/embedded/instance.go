@@ -1,0 +1,53 @@
+package embedded
+
+import (
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// startTimeout is for the listener only: Start has recovered the streams by then.
+const startTimeout = 10 * time.Second
+
+// instance is one run of NATS, from a start to a shutdown.
+type instance struct {
+	nats *server.Server
+	log  *serverLog
+}
+
+// launch starts an instance, and makes it the current one.
+func (s *Server) launch() error {
+	options, err := s.config.options()
+	if err != nil {
+		return err
+	}
+	in := &instance{log: &serverLog{logger: s.logger}}
+	if in.nats, err = server.NewServer(options); err != nil {
+		return err
+	}
+	in.nats.SetLogger(in.log, false, false)
+	in.nats.Start()
+	if err := errors.Join(in.log.fatal(), in.log.failedWrite()); err != nil || !in.nats.ReadyForConnections(startTimeout) {
+		in.shutDown()
+		return errors.Join(errors.New("the embedded NATS server did not start"), err)
+	}
+	s.current.Store(in)
+	return nil
+}
+
+func (in *instance) shutDown() {
+	in.nats.Shutdown()
+	in.nats.WaitForShutdown()
+}
+
+// trouble returns why this instance will never store a write again, or nil.
+func (in *instance) trouble() error {
+	if err := in.log.failedWrite(); err != nil {
+		return err
+	}
+	if !in.nats.JetStreamEnabled() {
+		return errors.New("JetStream has stopped, as it does when the disk is full or refuses access")
+	}
+	return nil
+}

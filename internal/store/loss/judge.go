@@ -1,0 +1,123 @@
+package loss
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/kv"
+)
+
+// unseenVersions is how many versions of documents may have been handed out since the last mark.
+const unseenVersions = 10_000
+
+// mark is an entry that a stream is known to have had.
+type mark struct {
+	Seq uint64 `json:"seq"`
+	// At is when it was stored, or zero. That tells it from a later entry with the same sequence.
+	At time.Time `json:"at,omitzero"`
+}
+
+// marks has the last entry that was seen of each stream, by the stream's name.
+type marks map[string]mark
+
+// sighting is what NATS says of one stream now.
+type sighting struct {
+	stream         string
+	last           mark
+	entries, bytes uint64
+	// cut is how many damaged bytes NATS has removed from the stream's files since it started.
+	cut uint64
+	// expected is the furthest that the stream is known to have reached, and found is when the entry there now was stored.
+	expected mark
+	found    time.Time
+	disagreement
+}
+
+// judge returns the loss that a sighting shows. It has no entries if there is none.
+func (s sighting) judge() Loss {
+	l := Loss{Stream: s.stream}
+	switch {
+	case s.last.Seq < s.expected.Seq:
+		l.Entries, l.First, l.Last, l.Cause = s.expected.Seq-s.last.Seq, s.last.Seq+1, s.expected.Seq, "it ends earlier than it did"
+	case !s.expected.At.IsZero() && s.found.After(s.expected.At):
+		l.Entries, l.Cause = 1, "newer entries have taken the place of earlier ones"
+	case s.outcomesGone > 0:
+		l.Entries, l.Cause = s.outcomesGone, "turns that had ended have no outcome"
+	}
+	if s.cut > 0 {
+		// NATS counts only the bytes, so the entries that survive stand for the size of those that did not.
+		l.Entries = max(l.Entries, 1, s.cut*s.entries/max(s.bytes, 1))
+		l.Bytes, l.Cause = s.cut, fmt.Sprintf("NATS found damage in its files, and cut %d bytes from them", s.cut)
+	}
+	return l
+}
+
+// disagreement is how the chat stream, the counters and the consumer contradict each other.
+type disagreement struct {
+	outcomesGone   uint64
+	countersBehind bool
+}
+
+// compare relies on the order of a turn's end: its outcome is stored, then counted, and then its input is acknowledged.
+func compare(entry journal.Entry, isLast bool, counter kv.Counter, ackFloor uint64) (d disagreement) {
+	var finished uint64
+	switch body := entry.Body.(type) {
+	case journal.Outcome:
+		finished = entry.Seq
+	case journal.Receipt:
+		finished = body.Reply
+	}
+	if isLast && (counter.Outcome > entry.Seq || journal.IsInput(entry.Body) && entry.Seq <= ackFloor) {
+		d.outcomesGone = 1
+	}
+	d.countersBehind = entry.Seq <= ackFloor && 0 < counter.Outcome && counter.Outcome < finished
+	return d
+}
+
+// repairs says which state may have outlived the entries that it rests on. Each repair is safe at any time.
+type repairs struct {
+	counters bool
+	consumer bool // with the list of failures
+}
+
+// decide returns the report with the losses that are new, and the repairs that a worker owes. The
+// worker has already repaired after the losses up to repaired. Every running worker repairs after
+// a loss, because it may have acted on what it remembered until it heard of it.
+func decide(ns names.Namespace, r report, repaired time.Time, sightings []sighting, now time.Time) (report, repairs) {
+	var owed repairs
+	for _, s := range sightings {
+		l := s.judge()
+		owed.counters = owed.counters || s.countersBehind
+		isKnown := slices.ContainsFunc(r.Losses, func(known Loss) bool {
+			// NATS goes on reporting a cut until it restarts.
+			isSameCut := l.First == 0 && l.Bytes > 0 && known.Bytes == l.Bytes
+			return known.Stream == l.Stream && (isSameCut || known.Noticed.After(repaired))
+		})
+		switch {
+		case l.Entries == 0 || isKnown:
+			continue
+		case l.Stream == ns.BucketStream("counters"): // They are rebuilt from the log, so nothing is lost.
+			owed.counters = owed.counters || l.First > 0 || s.cut != r.CountersCut || s.cut == 0
+			r.CountersCut = s.cut
+			continue
+		case l.Stream == ns.DocumentStream():
+			r.Versions = max(r.Versions, max(s.last.Seq+l.Entries, s.expected.Seq)+unseenVersions)
+		}
+		// Workers tell losses apart by their times, so these only go up, whatever the clocks say.
+		l.Noticed = slices.MaxFunc([]time.Time{now, r.latest().Add(time.Millisecond), repaired.Add(time.Millisecond)}, time.Time.Compare)
+		r = r.with(l)
+	}
+	if slices.ContainsFunc(r.after(repaired), func(l Loss) bool { return l.Stream == ns.ChatStream() }) {
+		owed = repairs{counters: true, consumer: true}
+	}
+	return r, owed
+}
+
+// furthest returns the mark with the highest sequence.
+func furthest(known ...mark) mark {
+	return slices.MaxFunc(known, func(a, b mark) int { return cmp.Compare(a.Seq, b.Seq) })
+}

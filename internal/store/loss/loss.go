@@ -1,0 +1,116 @@
+// Package loss notices entries that storage acknowledged and then lost. It keeps a
+// report of them, which workers share and operators see, and it repairs the state
+// that rested on them, so that all that survived is answered.
+//
+// It asks NATS, and reads none of its files. docs/disks.md says which losses that finds.
+package loss
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+const (
+	// Advice goes with every report of a loss.
+	Advice = "restore a backup to get back what it holds, or carry on without the entries; docs/disks.md explains both"
+
+	// The counters bucket holds the report and the marks under these keys. No conversation's key has a dot.
+	reportKey names.Key = "storage.losses"
+	marksKey  names.Key = "storage.marks"
+
+	reportedFor = 7 * 24 * time.Hour
+	// mostKept bounds the report on a disk that keeps failing.
+	mostKept = 50
+)
+
+// Loss is entries of one stream that were stored and are gone.
+type Loss struct {
+	Stream string `json:"stream"`
+	// Entries is about how many are gone.
+	Entries uint64 `json:"entries"`
+	// First and Last are the sequences between which they lay. Both are 0 if that is not known.
+	First uint64 `json:"first,omitempty"`
+	Last  uint64 `json:"last,omitempty"`
+	// Bytes is how much NATS cut from the stream's files because it was damaged, or 0.
+	Bytes uint64 `json:"bytes,omitempty"`
+	// Cause is what showed the loss.
+	Cause   string    `json:"cause"`
+	Noticed time.Time `json:"noticed"`
+}
+
+// String says what was lost, in one line.
+func (l Loss) String() string {
+	what := fmt.Sprintf("%s lost about %d of its entries", l.Stream, l.Entries)
+	if l.First > 0 {
+		what += fmt.Sprintf(", from sequence %d to at least %d", l.First, l.Last)
+	}
+	return what + ": " + l.Cause
+}
+
+// report is a namespace's losses. It is a stored format, described in docs/storage.md.
+type report struct {
+	Format int `json:"format"`
+	// Losses has the oldest first.
+	Losses []Loss `json:"losses,omitempty"`
+	// Versions is the number that every new version of a document must be above.
+	Versions uint64 `json:"versions,omitempty"`
+	// CountersCut is the last cut in the counters that has been dealt with.
+	CountersCut uint64 `json:"counters_cut,omitempty"`
+	// Repaired is the last loss after which a worker has finished its repairs, by when it was noticed.
+	Repaired time.Time `json:"repaired,omitzero"`
+}
+
+// Recent returns a namespace's losses of the last seven days, the oldest first.
+func Recent(ctx context.Context, js jetstream.JetStream, ns names.Namespace) ([]Loss, error) {
+	r, _, err := load[report](ctx, js, ns, reportKey)
+	return r.after(time.Now().Add(-reportedFor)), err
+}
+
+// with returns the report with one more loss.
+func (r report) with(l Loss) report {
+	r.Losses = append(slices.Clone(r.Losses[max(0, len(r.Losses)+1-mostKept):]), l)
+	return r
+}
+
+// after returns the losses that were noticed after then.
+func (r report) after(then time.Time) []Loss {
+	return slices.DeleteFunc(slices.Clone(r.Losses), func(l Loss) bool { return !l.Noticed.After(then) })
+}
+
+// latest returns when the last loss was noticed, or the zero time.
+func (r report) latest() time.Time {
+	if len(r.Losses) == 0 {
+		return time.Time{}
+	}
+	return r.Losses[len(r.Losses)-1].Noticed
+}
+
+// load returns a value of the counters bucket and its revision. One that is missing or unreadable is zero.
+func load[T any](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key) (value T, revision uint64, err error) {
+	stored, err := stream.AskLeader(ctx, js, ns.BucketStream("counters"), stream.Query{LastFor: ns.BucketKey("counters", key)})
+	if json.Unmarshal(stored.Data, &value) != nil {
+		value = *new(T)
+	}
+	return value, stored.Seq, err
+}
+
+// save stores a value in the counters bucket, on condition of the key's revision, and returns the new one.
+func save[T report | marks](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key, value T, revision uint64) (uint64, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return 0, err
+	}
+	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)}}
+	ack, err := stream.Publish(ctx, js, &nats.Msg{Subject: stream.BucketSubject(js, ns.BucketKey("counters", key)), Header: header, Data: data})
+	return ack.Sequence, err
+}

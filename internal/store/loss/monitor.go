@@ -1,0 +1,150 @@
+package loss
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+// remindEvery is how often the log repeats a loss.
+const remindEvery = time.Hour
+
+// Monitor checks one namespace for one worker. It is not safe for concurrent use.
+type Monitor struct {
+	JetStream jetstream.JetStream
+	Namespace names.Namespace
+	Logger    *slog.Logger
+	// Halt stops the worker's input and turns before a repair. They remember
+	// sequences, and would acknowledge messages that were never answered.
+	Halt func()
+	// Unsynced says that the server crashed while it did not sync every write, which may have left no trace.
+	Unsynced bool
+
+	started  bool
+	seen     marks
+	repaired time.Time // the last loss after which this worker has repaired, or has no need to
+	reminded time.Time
+}
+
+// shared is what the workers keep in the counters bucket, with the revisions.
+type shared struct {
+	report                        report
+	marks                         marks
+	reportRevision, marksRevision uint64
+}
+
+// Check compares the streams with what is known of them, reports what they have lost, and repairs.
+// It returns true if the consumer or the counters have been replaced. It must be thorough at the
+// start and after any break in contact, since the server may then be one that has crashed.
+func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, thorough bool) (replaced bool, err error) {
+	checking, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
+	defer cancel()
+	// What is expected is read before the streams, so that one which only grows can never seem behind.
+	known, err := m.loadShared(checking)
+	if err != nil {
+		return false, err
+	}
+	sightings, err := m.lookAtAll(checking, known.marks, consumer, thorough)
+	if err != nil {
+		return false, err
+	}
+	next, owed := decide(m.Namespace, known.report, m.repaired, sightings, time.Now().UTC())
+	seen := marksOf(sightings)
+	versions := seen[m.Namespace.DocumentStream()].Seq
+	if m.Unsynced {
+		next.Versions = max(next.Versions, versions+unseenVersions)
+	}
+	if err := m.publish(checking, &known, next); err != nil {
+		return false, fmt.Errorf("store the report of losses: %w", err)
+	}
+	m.Unsynced = false
+	if owed != (repairs{}) || versions < next.Versions {
+		m.Halt()
+		if err := m.repair(ctx, owed, next.Versions); err != nil {
+			return false, fmt.Errorf("repair after a loss: %w", err)
+		}
+	}
+	m.seen = seen
+	return owed != repairs{}, m.conclude(ctx, known)
+}
+
+func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
+	if known.report, known.reportRevision, err = load[report](ctx, m.JetStream, m.Namespace, reportKey); err != nil {
+		return known, err
+	}
+	if !m.started {
+		m.started, m.repaired = true, known.report.Repaired
+	}
+	known.marks, known.marksRevision, err = load[marks](ctx, m.JetStream, m.Namespace, marksKey)
+	return known, err
+}
+
+func (m *Monitor) lookAtAll(ctx context.Context, stored marks, consumer *jetstream.ConsumerInfo, thorough bool) (sightings []sighting, err error) {
+	ns := m.Namespace
+	taken := marks{ns.ChatStream(): {Seq: max(consumer.Delivered.Stream, consumer.AckFloor.Stream)}}
+	for _, name := range []string{ns.ChatStream(), ns.DocumentStream(), ns.ReplyStream(), ns.FailureStream(), ns.BucketStream("counters")} {
+		s, err := m.look(ctx, name, furthest(m.seen[name], stored[name], taken[name]), thorough)
+		if err == nil && thorough && name == ns.ChatStream() {
+			s.disagreement, err = m.sampleTurns(ctx, s.last.Seq, consumer.AckFloor.Stream)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("stream %s: %w", name, err)
+		}
+		sightings = append(sightings, s)
+	}
+	return sightings, nil
+}
+
+func marksOf(sightings []sighting) marks {
+	seen := marks{}
+	for _, s := range sightings {
+		seen[s.stream] = s.last
+	}
+	return seen
+}
+
+// publish logs the report and stores it, if it has changed. Otherwise it logs it now and again.
+func (m *Monitor) publish(ctx context.Context, known *shared, next report) (err error) {
+	if next.latest().After(m.repaired) || time.Since(m.reminded) > remindEvery {
+		m.reminded = time.Now()
+		for _, l := range next.after(time.Now().Add(-reportedFor)) {
+			m.Logger.Error("stored data has been lost", "what", l.String(), "noticed", l.Noticed, "advice", Advice)
+		}
+	}
+	if !next.latest().Equal(known.report.latest()) || next.Versions != known.report.Versions || next.CountersCut != known.report.CountersCut {
+		next.Format = stream.Format
+		known.report = next
+		known.reportRevision, err = save(ctx, m.JetStream, m.Namespace, reportKey, next, known.reportRevision)
+	}
+	return err
+}
+
+// conclude shares the marks, and after a loss spares workers that start later from repairing again. The
+// conditions keep marks from before a loss from replacing those of a worker that has since repaired it.
+func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
+	seen := maps.Clone(m.seen)
+	delete(seen, m.Namespace.BucketStream("counters")) // Or storing the marks would move them.
+	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
+		_, err = save(ctx, m.JetStream, m.Namespace, marksKey, seen, known.marksRevision)
+	}
+	latest := known.report.latest()
+	if !latest.After(m.repaired) {
+		return nil // If the marks were refused, another worker was first, or the next check tries again.
+	}
+	if err == nil && known.report.Repaired.Before(latest) {
+		known.report.Repaired = latest
+		_, err = save(ctx, m.JetStream, m.Namespace, reportKey, known.report, known.reportRevision)
+	}
+	if err == nil {
+		m.repaired = latest
+	}
+	return err
+}

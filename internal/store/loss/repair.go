@@ -1,0 +1,97 @@
+package loss
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+const (
+	// repairTime bounds one try. The next goes on where it stopped.
+	repairTime = time.Minute
+	// fillerPath is no document's, since a path's own '=' is always followed by two hex digits.
+	fillerPath names.Path = "=skipped"
+	// fillerBatch is how many fillers are sent before one is waited for.
+	fillerBatch = 100
+)
+
+func (m *Monitor) repair(ctx context.Context, owed repairs, versions uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, repairTime)
+	defer cancel()
+	m.Logger.Info("repairing what may have outlived its entries", "counters", owed.counters, "consumer", owed.consumer, "versions_above", versions)
+	if err := m.skipVersions(ctx, versions); err != nil || !owed.counters {
+		return err
+	}
+	if err := m.purge(ctx, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", "*")); err != nil || !owed.consumer {
+		return err
+	}
+	if err := m.dropLostFailures(ctx); err != nil {
+		return err
+	}
+	// With a new consumer, workers go through the whole chat stream, and answer every message that has no outcome there.
+	if err := m.JetStream.DeleteConsumer(ctx, m.Namespace.ChatStream(), names.Consumer); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (m *Monitor) purge(ctx context.Context, name, subject string) error {
+	handle, err := m.JetStream.Stream(ctx, name)
+	if err != nil {
+		return err
+	}
+	return handle.Purge(ctx, jetstream.WithPurgeSubject(subject))
+}
+
+// dropLostFailures unlists the failures whose outcomes are gone, since nobody could retry them.
+func (m *Monitor) dropLostFailures(ctx context.Context) error {
+	js, ns := m.JetStream, m.Namespace
+	var lost []uint64
+	err := stream.Scan(ctx, js, ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		var failure journal.Failure
+		if isListed := json.Unmarshal(msg.Data(), &failure) == nil && failure.Seq > 0; !isListed {
+			return nil
+		}
+		key, _ := names.KeyOf(failure.Conversation)
+		outcome, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{Seq: failure.Seq})
+		if outcome.Subject != ns.Chat(key) {
+			lost = append(lost, meta.Sequence.Stream)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return stream.Remove(ctx, js, ns.FailureStream(), lost)
+}
+
+// skipVersions uses up the document stream's sequences through last. NATS has no
+// request for that, so it stores empty entries, and then removes them.
+func (m *Monitor) skipVersions(ctx context.Context, last uint64) error {
+	documents, err := m.JetStream.Stream(ctx, m.Namespace.DocumentStream())
+	if err != nil {
+		return err
+	}
+	filler := &nats.Msg{Subject: m.Namespace.Refusals(fillerPath)}
+	for reached := documents.CachedInfo().State.LastSeq; reached < last; {
+		for range min(last-reached, fillerBatch) - 1 {
+			if err := m.JetStream.Conn().PublishMsg(filler); err != nil {
+				return err
+			}
+		}
+		ack, err := stream.Publish(ctx, m.JetStream, filler)
+		if err != nil {
+			return err
+		}
+		reached = ack.Sequence
+	}
+	return documents.Purge(ctx, jetstream.WithPurgeSubject(filler.Subject))
+}
