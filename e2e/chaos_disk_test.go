@@ -36,8 +36,8 @@ func TestChaosOnOneDisk(t *testing.T) {
 	w := r.serve("DATA_DIR=" + dir)
 	c := &chaos{cluster: &cluster{rig: r}, random: rand.New(rand.NewPCG(*faultSeed, 0)), load: newLoad(t, []*worker{w}, *faultSeed)}
 	c.load.addUsers(chaosUsers, 600*time.Millisecond)
-	c.load.addAgents(appending, 1, 200*time.Millisecond)
-	c.load.addAgents(replacing, 2, 200*time.Millisecond)
+	c.load.addAgents(appending, 1)
+	c.load.addAgents(replacing, 2)
 	c.awaitProgress()
 
 	crash := func(damage func()) func(*chaos) {

@@ -116,7 +116,8 @@ type write struct {
 }
 
 // addAgents has them contend for the same documents.
-func (l *load) addAgents(kind requestKind, agents int, longestGap time.Duration) {
+func (l *load) addAgents(kind requestKind, agents int) {
+	const longestGap = 200 * time.Millisecond
 	for range agents {
 		var unsettled *write
 		l.repeat(longestGap, func(w *worker) {

@@ -58,8 +58,8 @@ func startChaos(t *testing.T, seed uint64) *chaos {
 	c := &chaos{cluster: startCluster(r), random: rand.New(rand.NewPCG(seed, 0))}
 	c.load = newLoad(t, r.serveThree(), seed)
 	c.load.addUsers(chaosUsers, 600*time.Millisecond)
-	c.load.addAgents(appending, 2, 200*time.Millisecond)
-	c.load.addAgents(replacing, 3, 200*time.Millisecond)
+	c.load.addAgents(appending, 2)
+	c.load.addAgents(replacing, 3)
 	c.awaitProgress()
 	return c
 }

@@ -105,15 +105,15 @@ func TestMessagesWhoseOutcomesWereCutOffAreAnswered(t *testing.T) {
 		r := newRig(t).outside(1)
 		w, other, node := r.serve(), r.serve(), r.nodes[0]
 		block, size := answerHeld(r, w, node.dataDir(), conversations)
-		w.write("first")
+		w.appendLine("first")
 		documents := lastBlock(t, node.dataDir(), documentStream)
 		kept := sizeOf(t, documents)
-		lost := w.write("second")
+		lost := w.appendLine("second")
 		node.kill()
 		testkit.OK(t, os.Truncate(block, size))
 		testkit.OK(t, os.Truncate(documents, kept+10))
 		node.start()
-		if next := w.write("third"); next <= lost {
+		if next := w.appendLine("third"); next <= lost {
 			t.Errorf("version %d was lost, and the next is %d", lost, next)
 		}
 		other.say(conversationOf(conversations), "new")
@@ -149,8 +149,8 @@ func TestCountersThatWentBackAreNotTrusted(t *testing.T) {
 	w.expectLosses()
 }
 
-// write appends a line to one document, and returns its version.
-func (w *worker) write(line string) (version uint64) {
+// appendLine appends a line to one document, and returns its version.
+func (w *worker) appendLine(line string) (version uint64) {
 	w.t.Helper()
 	testkit.Eventually(w.t, "a write", func() bool {
 		res := w.rig.request("PATCH", w.url+"/v1/docs/list", fmt.Sprintf(`{"append":%q}`, line+"\n"), http.Header{})
@@ -169,7 +169,7 @@ func TestAFlippedBitIsReportedAndNoVersionComesRoundAgain(t *testing.T) {
 	w := r.serve("DATA_DIR=" + dir)
 	var last uint64
 	for i := 1; i <= 100; i++ {
-		last = w.write(fmt.Sprint("line ", i))
+		last = w.appendLine(fmt.Sprint("line ", i))
 	}
 	w.kill()
 	flip(t, lastBlock(t, dir, documentStream), "line 10")
@@ -193,7 +193,7 @@ func TestAFlippedBitIsReportedAndNoVersionComesRoundAgain(t *testing.T) {
 			}
 		}
 		before := last
-		if last = w.write("more"); last <= before {
+		if last = w.appendLine("more"); last <= before {
 			t.Errorf("version %d came after %d", last, before)
 		}
 		w.kill()
@@ -204,11 +204,11 @@ func TestNoVersionComesRoundAgainAfterACutThatLeavesNoTrace(t *testing.T) {
 	besideChaos(t)
 	r, dir, addr := newRig(t), t.TempDir(), testkit.FreeAddr(t)
 	w := r.serve("DATA_DIR="+dir, "SYNC=1h", "NATS_ADDR="+addr)
-	lost := w.write("first")
+	lost := w.appendLine("first")
 	w.kill()
 	testkit.OK(t, os.Truncate(lastBlock(t, dir, documentStream), 0))
 	w.start()
-	if next := w.ready().write("second"); next <= lost {
+	if next := w.ready().appendLine("second"); next <= lost {
 		t.Errorf("version %d was lost, and the next is %d", lost, next)
 	}
 
@@ -217,6 +217,6 @@ func TestNoVersionComesRoundAgainAfterACutThatLeavesNoTrace(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Eventually(t, "a version above that", func() bool {
 		time.Sleep(100 * time.Millisecond)
-		return w.write("restored") > 25000
+		return w.appendLine("restored") > 25000
 	})
 }

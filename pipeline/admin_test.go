@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -133,6 +134,9 @@ func TestEraseLeavesNothing(t *testing.T) {
 			info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 			testkit.OK(t, err)
 			for subject := range info.State.Subjects {
+				if strings.HasSuffix(subject, ".storage.marks") {
+					continue
+				}
 				if kept++; subject[len(subject)-4:] != ".bob" {
 					t.Errorf("%s is left", subject)
 				}

@@ -218,8 +218,10 @@ func TestLimitsThatAreNotEveryonesSlowNobodyElse(t *testing.T) {
 				}
 				return "ok", err
 			})
+			b.say("early", "hi") // Its call is under way when the first refusal comes.
+			time.Sleep(50 * time.Millisecond)
 			b.say("bad", "hi")
-			for i := range 400 {
+			for i := range 399 {
 				b.say(fmt.Sprint("good", i), "hi")
 				time.Sleep(100 * time.Millisecond)
 			}

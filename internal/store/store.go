@@ -128,6 +128,9 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	s.mu.RUnlock()
 	connection := s.connections()
 	found, err := s.checkedSurvey(ctx, previous, starting)
+	if err == nil {
+		defer s.Connected() // So that it notices a new connection now, and not at the next turn.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trouble = err; err == nil {

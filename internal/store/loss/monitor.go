@@ -131,7 +131,10 @@ func (m *Monitor) publish(ctx context.Context, known *shared, next report) (err 
 // conditions keep marks from before a loss from replacing those of a worker that has since repaired it.
 func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	seen := maps.Clone(m.seen)
-	delete(seen, m.Namespace.BucketStream("counters")) // Or storing the marks would move them.
+	// The counters are left out, or storing the marks would move them.
+	maps.DeleteFunc(seen, func(name string, last mark) bool {
+		return last.Seq == 0 || name == m.Namespace.BucketStream("counters")
+	})
 	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
 		_, err = save(ctx, m.JetStream, m.Namespace, marksKey, seen, known.marksRevision)
 	}

@@ -178,10 +178,10 @@ func (q *Queue) dispatch() {
 }
 
 // takeNext prefers, until a call is served again, a turn that has not failed, so that one bad input cannot keep an outage or a pause going.
-// If all have, it takes the one whose error is the oldest.
+// If all have, it takes the one whose error is the oldest. A call that began before a pause does not count as served.
 func (q *Queue) takeNext() *Ticket {
 	next := q.waiting[0]
-	if q.pace.streak.began.IsZero() {
+	if p := &q.pace; p.streak.began.IsZero() && !p.lastServed.Before(p.pausedUntil) {
 		q.waiting[0] = nil
 		q.waiting = q.waiting[1:]
 		return next
