@@ -15,7 +15,7 @@ func eventOf(entry journal.Entry) Event {
 	body := entry.Body
 	switch b := body.(type) {
 	case journal.Outcome:
-		b.History, b.Recap = nil, nil
+		b.History, b.Growth, b.Recap = nil, nil, nil
 		body = b
 	case journal.Message:
 		b.Attachments = slices.Clone(b.Attachments)

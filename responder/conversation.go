@@ -47,8 +47,8 @@ type cells struct {
 	leaseCell cell[kv.Lease]
 }
 
-// serveConversation keeps the cells for the conversation's next turn. They know
-// their revisions, which saves that turn a refused write and a read in each bucket.
+// serveConversation keeps the cells for the conversation's next turn. They
+// know their revisions, which saves that turn a refused write and a read in each bucket.
 func (w *worker) serveConversation(ctx context.Context, key names.Key, held *mailbox) {
 	var known cells
 	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { known, *idle = *idle, cells{} })

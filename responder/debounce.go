@@ -10,6 +10,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -110,11 +111,13 @@ func (c *conversation) writeCounter(ctx context.Context, change func(kv.Counter)
 func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.Arrival) error {
 	decider := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
 	if counter := c.counter.Value(); counter.Outcome > 0 {
-		entry, err := c.w.log.Get(ctx, c.key, counter.Outcome)
+		var known ledger.Ending
+		c.w.endings.Change(string(c.key), time.Now(), func(idle *ledger.Ending) { known = *idle })
+		last, err := ledger.Load(counter.Outcome, known, func(seq uint64) (journal.Entry, error) { return c.w.log.Get(ctx, c.key, seq) })
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return err
 		}
-		if !decider.Skip(floor, counter, entry) {
+		if !decider.Skip(floor, counter, last) {
 			if err := c.writeCounter(ctx, func(kv.Counter) kv.Counter { return c.advance(kv.Counter{}, arrivals) }); err != nil {
 				return err
 			}

@@ -39,6 +39,7 @@ func (k *checker) committed(o journal.Outcome, at time.Time) {
 		k.fail(promiseFresh, "%q is committed, and the model gave %+v", o.Text, c.answer)
 	}
 	k.expectFreshMessages(c, o.Covers, o.Overtaken)
+	k.expectWholeHistory(c, draft.Calls[len(draft.Calls)-1].LeftOut.Lines)
 	first := k.message(o.Covers[0])
 	if first.claim == nil {
 		k.expectFreshHistory(c)
@@ -91,6 +92,20 @@ func (k *checker) expectFreshHistory(c *modelCall) {
 		if m := k.shown(c, line.ID); m.deleted || m.text != line.Text {
 			k.fail(promiseFresh, "a draft stands whose history has text which #%d no longer has", m.seq)
 		}
+	}
+}
+
+// expectWholeHistory checks that a call was shown all of the history, but for the oldest lines that it says it left out.
+func (k *checker) expectWholeHistory(c *modelCall, leftOut int) {
+	var want []journal.Line
+	for _, h := range k.histories {
+		if h.seq <= c.read {
+			want = h.lines
+		}
+	}
+	same := func(line journal.Line, m responder.Message) bool { return line.ID == m.ID && line.Text == m.Text }
+	if leftOut > len(want) || !slices.EqualFunc(want[leftOut:], c.history, same) {
+		k.fail(promiseKept, "a draft stands that was shown %d lines of a history of %d, or other ones", len(c.history)+leftOut, len(want))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -22,7 +23,8 @@ const (
 )
 
 // checker holds one conversation to the promises. It is told of log entries, model calls, sends and
-// acknowledgements. It shares no logic with the ledger: it keeps a few facts about each message, and never forgets them.
+// acknowledgements. It keeps a few facts about each message, and never forgets them. Only for histories does
+// it use a ledger: one that reads every entry, unlike a worker's.
 type checker struct {
 	*schedule
 	conversation string
@@ -39,6 +41,13 @@ type checker struct {
 	lastReset   uint64
 	lastOutcome uint64
 	through     uint64 // of that outcome
+	whole       *ledger.Ledger
+	histories   []historyAt
+}
+
+type historyAt struct {
+	seq   uint64
+	lines []journal.Line
 }
 
 type messageFacts struct {
@@ -101,6 +110,11 @@ func (k *checker) stored(entry journal.Entry) {
 	if k.trace != nil {
 		k.note(k.conversation, "#%d %s", entry.Seq, describeEntry(entry.Body))
 	}
+	if k.whole == nil {
+		k.whole = new(ledger.From(ledger.Ending{}, k.policy.History))
+	}
+	k.whole.Apply(entry)
+	k.histories = append(k.histories, historyAt{entry.Seq, k.whole.Heard()})
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		m := &messageFacts{seq: entry.Seq, id: body.ID, text: body.Text, at: entry.At, staff: body.Staff}
@@ -174,6 +188,9 @@ func (k *checker) halt(result journal.Result) {
 
 func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 	k.saw("outcome", string(o.Result))
+	if o.Growth != nil {
+		k.saw("outcome", "growth")
+	}
 	if o.Resends == 0 && (o.Result == journal.Replied || o.Result == journal.Silent) {
 		k.committed(o, entry.At)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/internal/turn"
@@ -49,8 +50,11 @@ func (a *actor) open() {
 	floor := pick(a.schedule, input-1, a.rng.Uint64N(input)) // A worker's floor may be an old one.
 	a.note(a.name, "starts from floor #%d and outcome #%d", floor, a.counter.Outcome)
 	a.decider = turn.New(a.policy, "ann", a.name)
-	if outcome := a.counter.Outcome; outcome > 0 && a.decider.Skip(floor, a.counter, a.log[outcome-1]) {
-		a.saw("counter", "followed")
+	if a.counter.Outcome > 0 {
+		last, _ := ledger.Load(a.counter.Outcome, ledger.Ending{}, func(seq uint64) (journal.Entry, error) { return a.log[seq-1], nil })
+		if a.decider.Skip(floor, a.counter, last) {
+			a.saw("counter", "followed")
+		}
 	}
 	a.decider.Counted(a.counter)
 	a.decider.Expect(input)

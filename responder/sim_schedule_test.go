@@ -55,6 +55,8 @@ const (
 	receiverError fault = "receiver error"
 )
 
+var longPadding = strings.Repeat(".", 3000)
+
 var operationFaults = []fault{staleRead, shortRead, failedWrite, unseenWrite, lateWrite, lostAck, modelError, receiverError}
 
 // schedule is the run of one seed: its settings, its chance and what came of it. It is not safe for concurrent use.
@@ -64,6 +66,8 @@ type schedule struct {
 	policy turn.Policy
 	odds   map[fault]float64 // nil once the healthy phase has begun
 	drafts int
+	// padding may make replies long, so that histories are stored as their growth.
+	padding string
 
 	violations []string
 	coverage   coverage
@@ -83,6 +87,7 @@ func newSchedule(seed uint64, seen coverage, trace *strings.Builder) *schedule {
 		History:          ledger.Budget{Lines: 40, Bytes: 64 << 10},
 		Notice:           journal.Notice{Text: pick(s, "", "sorry"), ChatOnly: s.chance(0.3)},
 	}
+	s.padding = pick(s, "", longPadding)
 	// Only some faults are on, because a schedule with all of them gets too little done to go deep.
 	for _, f := range operationFaults {
 		s.odds[f] = pick(s, 0, 0, 0.05, 0.2)
@@ -151,7 +156,7 @@ func (s *schedule) anyAnswer(worker string) turn.Answer {
 		return turn.Answer{}
 	}
 	s.drafts++
-	return turn.Answer{Text: "draft " + strconv.Itoa(s.drafts)}
+	return turn.Answer{Text: "draft " + strconv.Itoa(s.drafts) + s.padding}
 }
 
 // anyDelivery makes up what a receiver does with a piece, and how long it asks the worker to wait.
@@ -182,7 +187,7 @@ func (s *schedule) spoil(reader string, page journal.Page) journal.Page {
 // note adds a line to the trace.
 func (s *schedule) note(who, format string, args ...any) {
 	if s.trace != nil {
-		fmt.Fprintf(s.trace, "%s  %-8s %s\n", s.now().Format("04:05.0000"), who, fmt.Sprintf(format, args...))
+		fmt.Fprintf(s.trace, "%s  %-8s %s\n", s.now().Format("04:05.0000"), who, strings.ReplaceAll(fmt.Sprintf(format, args...), longPadding, "…"))
 	}
 }
 
@@ -210,7 +215,7 @@ type eventNames map[string][]string
 var (
 	commonEvents = eventNames{
 		"control": {"edit", "delete", "typing", "pause", "resume", "stop", "reset", "deliver"},
-		"outcome": {"replied", "overtaken", "silent", "failed", "notice", "withdrawn", "stopped", "taken_over", "noted"},
+		"outcome": {"replied", "overtaken", "silent", "failed", "notice", "withdrawn", "stopped", "taken_over", "noted", "growth"},
 		"discard": {"superseded", "early", "edited", "halted"},
 		"receipt": {"delivered", "failed", "unknown", "partial"},
 		"refused": {"outcome"},

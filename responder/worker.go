@@ -59,6 +59,7 @@ type worker struct {
 	peers     *peers
 	drafts    drafts
 	idleCells recent.Map[cells]
+	endings   recent.Map[ledger.Ending] // so that a next turn need not read the outcomes that its history rests on
 	queue     *pace.Queue
 	complaint rate.Sometimes
 
@@ -122,7 +123,8 @@ func newWorker(o Options, p ports) *worker {
 		feed:      feed.Feed{Conn: conn, Namespace: namespace},
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
-		idleCells: recent.Map[cells]{Keep: limits.LeaseTTL / 2, MaxKeys: limits.KnownRevisions},
+		idleCells: recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
+		endings:   recent.Map[ledger.Ending]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: ledger.Ending.Size},
 		queue:     pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}

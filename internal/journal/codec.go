@@ -105,7 +105,7 @@ func formatOf(body Body) int {
 	var needsFormat2 bool
 	switch body := body.(type) {
 	case Outcome:
-		needsFormat2 = body.Notice != nil || body.ReplyID != "" || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed
+		needsFormat2 = body.Growth != nil || body.Notice != nil || body.ReplyID != "" || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed
 	case Resend:
 		return formatOf(body.Outcome)
 	case Claim:

@@ -68,6 +68,7 @@ type Outcome struct {
 	Usage     *Usage          `json:"usage,omitempty"`    // of all drafts; nil if none was reported
 	Wasted    *Usage          `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
+	Growth    *Growth         `json:"growth,omitempty"`   // stands in for History
 	Pause     *Pause          `json:"pause,omitempty"`
 	Fit       Fit             `json:"fit,omitzero"`
 	Recap     *Recap          `json:"recap,omitempty"`   // beside a reply, it applies only if delivery fails
@@ -76,6 +77,19 @@ type Outcome struct {
 	Claimed   bool            `json:"claimed,omitempty"`
 	Resends   uint64          `json:"resends,omitempty"` // the outcome whose reply this one sends again
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
+}
+
+// Growth is a history told as a change of the previous outcome's, so that a turn stores only what it adds.
+type Growth struct {
+	// Base is the last outcome that has its whole history. This one rests on it, and on all between them.
+	Base uint64 `json:"base"`
+	// Kept is how many of the previous history's newest lines stay. That history ends with its reply, if it has one.
+	Kept int `json:"kept"`
+	// Delivery is what became of that reply.
+	Delivery Delivery `json:"delivery,omitempty"`
+	Added    []Line   `json:"added,omitempty"`
+	// Bytes is about the size of the outcomes since Base, this one included.
+	Bytes int `json:"bytes"`
 }
 
 // Notice tells a person that their turn has failed. It is delivered like a reply.

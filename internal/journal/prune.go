@@ -26,8 +26,8 @@ type Progress interface {
 }
 
 // Prune removes the turns, replies and failures that were over before cutoff. It keeps
-// each conversation's last finished outcome from then, and all that follows its input.
-// So nothing that is pending or undelivered is removed, however old.
+// each conversation's last finished outcome from then, the outcomes that its history rests on, and all
+// that follows its input. So nothing that is pending or undelivered is removed, however old.
 func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) error {
 	return errors.Join(
 		stream.Truncate(ctx, l.JetStream, l.Namespace.ReplyStream(), cutoff),
@@ -57,11 +57,15 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress
 	}
 	var spent []uint64
 	for key, p := range logs {
-		last, err := l.lastSpent(ctx, key, p, progress)
+		last, base, err := l.lastSpent(ctx, key, p, progress)
 		if err != nil {
 			return err
 		}
-		spent = append(spent, upTo(p.entries, last)...)
+		for _, seq := range upTo(p.entries, last) {
+			if _, isOutcome := slices.BinarySearch(p.outcomes, seq); !isOutcome || seq < base {
+				spent = append(spent, seq)
+			}
+		}
 	}
 	return stream.Remove(ctx, l.JetStream, ns.ChatStream(), spent)
 }
@@ -82,26 +86,29 @@ func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) erro
 	})
 }
 
-// lastSpent returns the last entry that no reader needs, or 0.
-func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress Progress) (uint64, error) {
+// lastSpent returns the last entry that no turn needs, or 0, and the first outcome that a history still needs.
+func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress Progress) (last, base uint64, err error) {
 	if len(p.outcomes) == 0 {
-		return progress.AckFloor(), nil
+		return progress.AckFloor(), 0, nil
 	}
-	seq := p.outcomes[len(p.outcomes)-1]
-	if seq == p.entries[0] {
-		return 0, nil
+	base = p.outcomes[len(p.outcomes)-1]
+	if base == p.entries[0] {
+		return 0, base, nil
 	}
-	_, entry, err := l.Entry(ctx, seq)
+	_, entry, err := l.Entry(ctx, base)
 	outcome, _ := entry.Body.(Outcome) // If it has been erased, nothing is spent.
-	through := min(outcome.Through, seq-1)
-	if err != nil || through <= progress.AckFloor() {
-		return through, err
+	last = min(outcome.Through, base-1)
+	if outcome.Growth != nil {
+		base = outcome.Growth.Base
+	}
+	if err != nil || last <= progress.AckFloor() {
+		return last, base, err
 	}
 	finished, err := progress.Finished(ctx, key)
-	if finished < through {
-		return 0, err
+	if finished < last {
+		return 0, base, err
 	}
-	return through, err
+	return last, base, err
 }
 
 // upTo returns the sorted seqs up to and including last.

@@ -75,6 +75,8 @@ const (
 	Conversations = 20_000
 	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
+	// KnownHistories is how many bytes of idle conversations' histories a worker remembers, up to twice over.
+	KnownHistories = 16 << 20
 	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
 	Deliveries = 128
 	// Bodies is how many bytes of requests are in memory at once, beside the first SmallBody of each. HTTP and NATS each have this much.

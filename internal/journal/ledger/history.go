@@ -12,15 +12,16 @@ import (
 // Budget is how much history is kept. The zero value keeps none.
 type Budget struct{ Lines, Bytes int }
 
-// history returns the outcome's history plus its reply, which is stored apart because its delivery comes later.
-func (e Ending) history(budget Budget) []journal.Line {
+// lines returns a copy of the outcome's history plus its reply, which is stored apart because its delivery comes later.
+func (e Ending) lines() []journal.Line {
 	o := e.Outcome
+	lines := append(make([]journal.Line, 0, len(o.History)+1), o.History...)
 	if o.Result != journal.Replied {
-		return budget.trim(slices.Clone(o.History))
+		return lines
 	}
 	// A reply that is sent again moves to the end.
-	lines := slices.DeleteFunc(slices.Clone(o.History), func(line journal.Line) bool { return line.Role == journal.Assistant && line.ID == o.ID })
-	return budget.trim(append(lines, journal.Line{Role: journal.Assistant, ID: o.ID, Text: o.Text, Delivery: e.Receipt.Result}))
+	lines = slices.DeleteFunc(lines, func(line journal.Line) bool { return line.Role == journal.Assistant && line.ID == o.ID })
+	return append(lines, journal.Line{Role: journal.Assistant, ID: o.ID, Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.Result})
 }
 
 // Heard returns the history without the replies that are not known to have arrived.

@@ -2,6 +2,7 @@
 //
 // The state is the last outcome's snapshot plus the input after its Through. So a
 // reader gets the same state whether it starts from an outcome or from the beginning.
+// A snapshot's history may be stored as its growth since the outcome before.
 package ledger
 
 import (
@@ -29,7 +30,8 @@ type Ledger struct {
 // Ending is the last outcome, and how far its delivery has got.
 type Ending struct {
 	Seq      uint64
-	Outcome  journal.Outcome
+	Outcome  journal.Outcome // with its History, also if it was stored as a growth
+	Partial  bool            // that history lacks lines, because an outcome that it rests on is gone
 	Attempts int
 	Tried    uint64          // the entry that announced the latest attempt
 	Receipt  journal.Receipt // the latest, or zero
@@ -70,7 +72,7 @@ func (l *Ledger) Apply(entry journal.Entry) {
 		}
 	case journal.Outcome:
 		if entry.Seq > l.Last.Seq {
-			l.Last = Ending{Seq: entry.Seq, Outcome: body, Attempts: 1, Tried: entry.Seq}
+			l.Last = l.Last.Next(entry.Seq, body)
 			l.Waste, l.Claim, l.notes = Waste{}, nil, nil
 			l.unsettled = slices.DeleteFunc(l.unsettled, func(e journal.Entry) bool { return e.Seq <= body.Through })
 			l.State = l.At(l.Tail)
@@ -100,7 +102,7 @@ func (l *Ledger) Apply(entry journal.Entry) {
 
 // At returns the state as it was at an entry since the last outcome's Through.
 func (l *Ledger) At(seq uint64) State {
-	state := State{History: l.Last.history(l.budget), Pause: l.Last.Outcome.Pause, Recap: l.Last.recap(), budget: l.budget}
+	state := State{History: l.budget.trim(l.Last.lines()), Pause: l.Last.Outcome.Pause, Recap: l.Last.recap(), budget: l.budget}
 	for _, entry := range l.unsettled {
 		if entry.Seq > seq {
 			break

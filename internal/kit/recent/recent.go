@@ -9,11 +9,14 @@ import (
 // Map keeps a value for at least Keep after its last change. It is safe for concurrent use.
 type Map[V any] struct {
 	Keep time.Duration
-	// MaxKeys, if set, lets a value go early once that many other keys have changed.
-	MaxKeys int
+	// Most, if set, lets a value go early once other values of that size in all have changed.
+	Most int
+	// Size measures a value. Without it, each counts as 1.
+	Size func(V) int
 
 	mu         sync.Mutex
 	young, old map[string]*V
+	youngSize  int
 	rotated    time.Time
 }
 
@@ -21,17 +24,26 @@ type Map[V any] struct {
 func (m *Map[V]) Change(key string, now time.Time, change func(*V)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if age := now.Sub(m.rotated); age > 2*m.Keep {
-		m.young, m.old, m.rotated = map[string]*V{}, nil, now
-	} else if age > m.Keep || m.MaxKeys > 0 && len(m.young) >= m.MaxKeys {
-		m.young, m.old, m.rotated = map[string]*V{}, m.young, now
+	if age := now.Sub(m.rotated); age > m.Keep || m.Most > 0 && m.youngSize >= m.Most {
+		m.young, m.old, m.youngSize, m.rotated = map[string]*V{}, m.young, 0, now
+		if age > 2*m.Keep {
+			m.old = nil
+		}
 	}
 	value := m.young[key]
-	if value == nil {
-		if value = m.old[key]; value == nil {
-			value = new(V)
-		}
-		m.young[key] = value
+	if value != nil {
+		m.youngSize -= m.sizeOf(value)
+	} else if value = m.old[key]; value == nil {
+		value = new(V)
 	}
+	m.young[key] = value
 	change(value)
+	m.youngSize += m.sizeOf(value)
+}
+
+func (m *Map[V]) sizeOf(value *V) int {
+	if m.Size == nil {
+		return 1
+	}
+	return m.Size(*value)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -45,7 +46,8 @@ func TestSkipTrustsOnlyWhatTheLogBearsOut(t *testing.T) {
 		"no receipt":       {100, kv.Counter{Outcome: 8, Through: 6}, outcome, 1, 0},
 	} {
 		turn := New(Policy{}, "ann", "A")
-		turn.Skip(c.floor, c.counter, c.entry)
+		last, _ := ledger.Load(c.entry.Seq, ledger.Ending{}, func(uint64) (journal.Entry, error) { return c.entry, nil })
+		turn.Skip(c.floor, c.counter, last)
 		if step := turn.Next(epoch); step != (Read{From: c.from}) || turn.Settled() != c.settled {
 			t.Errorf("%s: %+v, settled through %d", name, step, turn.Settled())
 		}

@@ -56,12 +56,11 @@ func TestABacklogIsAnsweredInOrder(t *testing.T) {
 func TestHistoryStaysWithinItsBudget(t *testing.T) {
 	for size, wantLines := range map[int]int{10: history.Lines - 1, limits.MessageText: 5} {
 		w := newWorld()
-		var last journal.Outcome
 		for i := range 50 {
 			w.store(journal.Message{ID: strconv.Itoa(i), Text: strings.Repeat("x", size)})
-			last = answerAll(w, "ok")[i]
+			answerAll(w, "ok")
 		}
-		lines := last.History
+		lines := w.ending(w.counter.Outcome).Outcome.History
 		if len(lines) != wantLines || lines[0].Role != journal.User || lines[len(lines)-1].ID != "49" || lines[1].Delivery != journal.Delivered {
 			t.Errorf("messages of %d bytes: %d lines, want %d, from a user's to the newest", size, len(lines), wantLines)
 		}
@@ -105,7 +104,7 @@ func TestAPauseEndsAnyNumberOfMessages(t *testing.T) {
 	for _, o := range outcomes {
 		covered = append(covered, len(o.Covers))
 	}
-	if lines := outcomes[len(outcomes)-1].History; !slices.Equal(covered, []int{200, 200, 50}) || len(lines) != history.Lines || lines[0].ID != "410" {
+	if lines := w.ending(w.counter.Outcome).Outcome.History; !slices.Equal(covered, []int{200, 200, 50}) || len(lines) != history.Lines || lines[0].ID != "410" {
 		t.Errorf("the outcomes cover %v, and leave %d lines", covered, len(lines))
 	}
 }

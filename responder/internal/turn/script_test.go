@@ -155,7 +155,7 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 	case "handed":
 		seq, _ := strconv.ParseUint(arg, 10, 64)
 		if w.count(a, Advance(w.counter, []Arrival{{Seq: seq}})); w.counter.Outcome > 0 {
-			a.Skip(seq-1, w.counter, w.log[w.counter.Outcome-1])
+			a.Skip(seq-1, w.counter, w.ending(w.counter.Outcome))
 		}
 		return false
 	case "lease":
@@ -320,4 +320,10 @@ func textsOf(lines []journal.Line) (texts []string) {
 		texts = append(texts, line.Text)
 	}
 	return texts
+}
+
+// ending loads the outcome at seq, as a worker does that knows nothing.
+func (w *world) ending(seq uint64) ledger.Ending {
+	last, _ := ledger.Load(seq, ledger.Ending{}, func(seq uint64) (journal.Entry, error) { return w.log[seq-1], nil })
+	return last
 }

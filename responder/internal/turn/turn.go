@@ -52,15 +52,14 @@ func New(policy Policy, key names.Key, worker string) *Decider {
 }
 
 // Skip moves a new decider past what is finished. The floor is the consumer's ack
-// floor, taken before the counter; entry is what the counter points to. If the
+// floor, taken before the counter; last is what the counter points to. If the
 // log does not bear the counter out, Skip does nothing and returns false.
-func (t *Decider) Skip(floor uint64, counter kv.Counter, entry journal.Entry) bool {
-	outcome, ok := entry.Body.(journal.Outcome)
-	last := ledger.Ending{Seq: entry.Seq, Outcome: outcome, Receipt: journal.Receipt{Result: journal.Delivery(counter.Delivery)}}
-	if !ok || outcome.Through != counter.Through || last.Owed() {
+func (t *Decider) Skip(floor uint64, counter kv.Counter, last ledger.Ending) bool {
+	last.Receipt = journal.Receipt{Result: journal.Delivery(counter.Delivery)}
+	if last.Seq == 0 || last.Outcome.Through != counter.Through || last.Owed() {
 		return false
 	}
-	t.log, t.next = ledger.From(last, t.policy.History), max(floor, outcome.Through)+1
+	t.log, t.next = ledger.From(last, t.policy.History), max(floor, counter.Through)+1
 	t.Acknowledged()
 	return true
 }
@@ -94,6 +93,9 @@ func (t *Decider) Next(now time.Time) Step {
 }
 
 func (t *Decider) append(record journal.Record) Append {
+	if outcome, ends := record.(journal.Outcome); ends {
+		record = t.log.Shrunk(outcome)
+	}
 	return Append{Record: record, After: t.log.Tail}
 }
 
@@ -159,6 +161,9 @@ func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.
 
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
+
+// Last is the last outcome that has been read.
+func (t *Decider) Last() ledger.Ending { return t.log.Last }
 
 // Position is the first entry not yet read.
 func (t *Decider) Position() uint64 { return t.next }

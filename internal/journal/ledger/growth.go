@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/turngate/turngate/internal/journal"
+)
+
+const (
+	// smallHistory is the size up to which a history is always stored whole, since that saves a cold read its other entries.
+	smallHistory = 2 << 10
+	// These are about how many bytes a stored line, and a stored outcome, have beside their texts.
+	lineOverhead, outcomeOverhead = 64, 512
+)
+
+// Shrunk returns the next outcome with a [journal.Growth] in place of its history. It leaves the history
+// whole once the outcomes since the last whole one add up to its size, which bounds a cold read.
+//
+// It also leaves it whole after a correction, so that retention need not keep the text that was taken back.
+func (l *Ledger) Shrunk(o journal.Outcome) journal.Outcome {
+	size := sizeOf(o.History)
+	if size <= smallHistory || l.Last.Seq == 0 || l.corrected(o.Through) {
+		return o
+	}
+	earlier := l.Last.lines()
+	start := slices.IndexFunc(earlier, func(line journal.Line) bool { return sameLine(line, o.History[0]) })
+	kept := len(earlier) - start
+	if start < 0 || kept > len(o.History) || !slices.EqualFunc(earlier[start:], o.History[:kept], sameLine) {
+		return o
+	}
+	growth := journal.Growth{Base: l.Last.Seq, Kept: kept, Delivery: l.Last.Receipt.Result, Added: o.History[kept:]}
+	if before := l.Last.Outcome.Growth; before != nil {
+		growth.Base, growth.Bytes = before.Base, before.Bytes
+	}
+	if growth.Bytes += outcomeOverhead + sizeOf(growth.Added) + len(o.Text); growth.Bytes < size && !l.Last.Partial {
+		o.History, o.Growth = nil, &growth
+	}
+	return o
+}
+
+func (l *Ledger) corrected(through uint64) bool {
+	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
+		c, _ := entry.Body.(journal.Control)
+		return entry.Seq <= through && (c.Kind == journal.Edit || c.Kind == journal.Delete || c.Kind == journal.Reset)
+	})
+}
+
+// Next returns the ending of the outcome at seq, with its history filled in from e if it has only its growth.
+func (e Ending) Next(seq uint64, o journal.Outcome) Ending {
+	next := Ending{Seq: seq, Outcome: o, Attempts: 1, Tried: seq}
+	if o.Growth == nil {
+		return next
+	}
+	var earlier []journal.Line
+	if e.Seq == o.Previous {
+		e.Receipt.Result = o.Growth.Delivery
+		earlier = e.lines()
+	}
+	kept := min(max(o.Growth.Kept, 0), len(earlier))
+	next.Outcome.History = slices.Concat(earlier[len(earlier)-kept:], o.Growth.Added)
+	next.Partial = e.Partial || kept < o.Growth.Kept
+	return next
+}
+
+// Size is about how many bytes an ending takes.
+func (e Ending) Size() int { return outcomeOverhead + sizeOf(e.Outcome.History) + len(e.Outcome.Text) }
+
+func sizeOf(lines []journal.Line) (size int) {
+	for _, line := range lines {
+		size += lineOverhead*(1+len(line.Attachments)) + len(line.ID) + len(line.Text) + len(line.Author)
+	}
+	return size
+}
+
+func sameLine(a, b journal.Line) bool {
+	sameAttachment := func(a, b journal.Attachment) bool { return a.Type == b.Type && a.Name == b.Name }
+	return a.Role == b.Role && a.ID == b.ID && a.Seq == b.Seq && a.Text == b.Text && a.Delivery == b.Delivery && a.Author == b.Author &&
+		slices.EqualFunc(a.Attachments, b.Attachments, sameAttachment)
+}
