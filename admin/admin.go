@@ -4,6 +4,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Every error of an [Admin] wraps one of these.
@@ -50,12 +52,12 @@ type Page struct {
 	Limit int `json:"limit,omitempty"`
 }
 
-// pager collects one page from rows that arrive oldest first.
+// pager collects one page from rows that arrive newest first.
 type pager[T any] struct {
 	Page
 	rows []T
-	seqs []uint64
-	more bool
+	last uint64 // the sequence of the last row
+	next uint64 // the same, once a further row has come
 }
 
 func pageOf[T any](page Page) (*pager[T], error) {
@@ -65,20 +67,23 @@ func pageOf[T any](page Page) (*pager[T], error) {
 	return &pager[T]{Page: page, rows: []T{}}, nil
 }
 
-func (n *pager[T]) add(seq uint64, row T) {
-	if n.Before > 0 && seq >= n.Before {
-		return
+// add returns [stream.ErrEnough] once the page is full, and another is known to follow.
+func (p *pager[T]) add(seq uint64, row T) error {
+	switch {
+	case p.Before > 0 && seq >= p.Before:
+	case len(p.rows) < p.Limit:
+		p.rows, p.last = append(p.rows, row), seq
+	default:
+		p.next = p.last
+		return stream.ErrEnough
 	}
-	if n.rows, n.seqs = append(n.rows, row), append(n.seqs, seq); len(n.rows) > n.Limit {
-		n.rows, n.seqs, n.more = n.rows[1:], n.seqs[1:], true
-	}
+	return nil
 }
 
-func (n *pager[T]) next() uint64 {
-	if !n.more {
-		return 0
-	}
-	return n.seqs[0]
+// scanBack visits a stream from where the page begins, the newest first.
+func (p *pager[T]) scanBack(ctx context.Context, js jetstream.JetStream, name string, state jetstream.StreamState, config jetstream.ConsumerConfig, visit stream.Visitor) error {
+	within := stream.Range{First: state.FirstSeq, Last: state.LastSeq}.Before(p.Before)
+	return stream.ScanBack(ctx, js, name, config, within, p.Limit+1, visit)
 }
 
 func keyOf(conversation string) (names.Key, error) {

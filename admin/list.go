@@ -1,8 +1,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,31 +36,73 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 	if err != nil {
 		return Conversations{}, err
 	}
-	config := jetstream.ConsumerConfig{FilterSubject: a.ns.Chat(names.All), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
-	err = stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		if key, err := a.ns.ChatKey(msg.Subject()); err == nil {
-			found.add(meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()})
-		}
-		return nil
-	})
+	if err = a.listFromTheEnd(ctx, found); errors.Is(err, errFewConversations) {
+		found.rows = found.rows[:0]
+		err = a.listAll(ctx, found)
+	}
 	if err != nil {
 		return Conversations{}, unavailable(err)
 	}
-	list := Conversations{Conversations: []Conversation{}, Next: found.next()}
-	for _, c := range slices.Backward(found.rows) {
-		// A conversation that is written to during the scan appears twice.
-		if slices.ContainsFunc(list.Conversations, func(listed Conversation) bool { return listed.ID == c.ID }) {
-			continue
-		}
+	for i, c := range found.rows {
 		key, _ := names.KeyOf(c.ID)
 		counter, err := readBucket[kv.Counter](ctx, a, "counters", key)
 		if err != nil {
 			return Conversations{}, unavailable(err)
 		}
-		c.Pending, c.Paused = counter.Pending, counter.Paused && (counter.PausedUntil.IsZero() || time.Now().Before(counter.PausedUntil))
-		list.Conversations = append(list.Conversations, c)
+		found.rows[i].Pending = counter.Pending
+		found.rows[i].Paused = counter.Paused && (counter.PausedUntil.IsZero() || time.Now().Before(counter.PausedUntil))
 	}
-	return list, nil
+	return Conversations{Conversations: found.rows, Next: found.next}, nil
+}
+
+var errFewConversations = errors.New("it is cheaper to list every conversation")
+
+// listFromTheEnd goes back through the chat stream, until that has cost as much as listAll would.
+func (a *Admin) listFromTheEnd(ctx context.Context, found *pager[Conversation]) error {
+	const questionCost = 10 // in entries of a scan
+	state, err := stream.State(ctx, a.js, a.ns.ChatStream())
+	if err != nil {
+		return err
+	}
+	seen, cost := map[names.Key]bool{}, uint64(0)
+	return found.scanBack(ctx, a.js, a.ns.ChatStream(), state, jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		if cost++; cost > state.NumSubjects {
+			return errFewConversations
+		}
+		key, misaddressed := a.ns.ChatKey(msg.Subject())
+		if isNew := misaddressed == nil && !seen[key]; !isNew {
+			return nil
+		}
+		seen[key] = true
+		if found.Before > 0 { // It may belong to an earlier page.
+			cost += questionCost
+			last, err := stream.AskLeader(ctx, a.js, a.ns.ChatStream(), stream.Query{LastFor: msg.Subject()})
+			if err != nil || last.Seq != meta.Sequence.Stream {
+				return err
+			}
+		}
+		return found.add(meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()})
+	})
+}
+
+// listAll reads the last entry of every conversation.
+func (a *Admin) listAll(ctx context.Context, found *pager[Conversation]) error {
+	type row struct {
+		seq uint64
+		Conversation
+	}
+	rows := map[names.Key]row{} // A conversation that is written to during the scan comes twice.
+	config := jetstream.ConsumerConfig{FilterSubject: a.ns.Chat(names.All), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
+	err := stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		if key, err := a.ns.ChatKey(msg.Subject()); err == nil {
+			rows[key] = row{meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()}}
+		}
+		return nil
+	})
+	for _, r := range slices.SortedFunc(maps.Values(rows), func(x, y row) int { return cmp.Compare(y.seq, x.seq) }) {
+		_ = found.add(r.seq, r.Conversation) // It ignores what is too much.
+	}
+	return err
 }
 
 // readBucket reads a key from the stream behind a bucket. A missing value is zero.
@@ -65,43 +110,4 @@ func readBucket[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admi
 	stored, err := stream.AskLeader(ctx, a.js, a.ns.BucketStream(bucket), stream.Query{LastFor: a.ns.BucketKey(bucket, key)})
 	_ = json.Unmarshal(stored.Data, &value)
 	return value, err
-}
-
-// Failures is a page of failures, the newest first.
-type Failures struct {
-	Failures []Failure `json:"failures"`
-	Next     uint64    `json:"next,omitempty"`
-}
-
-// Failure is a failed turn or delivery that has not been retried.
-type Failure struct {
-	Conversation string `json:"conversation"`
-	// Seq identifies the failure for [Admin.Retry].
-	Seq uint64 `json:"seq"`
-	// Stage is "turn" or "delivery".
-	Stage   string    `json:"stage"`
-	At      time.Time `json:"at"`
-	Answers []string  `json:"answers"`
-	Error   string    `json:"error"`
-}
-
-// Failures lists the failures.
-func (a *Admin) Failures(ctx context.Context, page Page) (Failures, error) {
-	found, err := pageOf[Failure](page)
-	if err != nil {
-		return Failures{}, err
-	}
-	err = a.scanFailures(ctx, found.add)
-	slices.Reverse(found.rows)
-	return Failures{Failures: found.rows, Next: found.next()}, unavailable(err)
-}
-
-// scanFailures visits the listed failures, the oldest first, each with its place in the list.
-func (a *Admin) scanFailures(ctx context.Context, visit func(place uint64, f Failure)) error {
-	return stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		if f := (Failure{At: meta.Timestamp.UTC()}); json.Unmarshal(msg.Data(), &f) == nil {
-			visit(meta.Sequence.Stream, f)
-		}
-		return nil
-	})
 }

@@ -59,7 +59,7 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, even
 
 func (a *Admin) planRetry(ctx context.Context, key names.Key, seq uint64) (ledger.RetryPlan, error) {
 	planner := ledger.RetryPlanner{Seq: seq}
-	if err := a.log.Walk(ctx, key, planner.Apply); err != nil {
+	if err := a.log.WalkTurn(ctx, key, seq, planner.Apply); err != nil {
 		return ledger.RetryPlan{}, unavailable(err)
 	}
 	plan, err := planner.Plan(time.Now())
@@ -86,7 +86,7 @@ func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 		return err
 	}
 	var log ledger.Ledger
-	if err := a.log.Walk(ctx, key, log.Apply); err != nil {
+	if err := a.log.WalkTurn(ctx, key, 0, log.Apply); err != nil {
 		return unavailable(err)
 	}
 	if !log.Last.Owed() {

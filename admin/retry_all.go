@@ -10,8 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 const (
@@ -40,11 +43,12 @@ type Skip struct {
 // that was claimed, since its side effects may have happened. After an error, call it again for the rest.
 func (a *Admin) RetryAll(ctx context.Context, since time.Time) (Retries, error) {
 	byConversation := map[string][]Failure{}
-	err := a.scanFailures(ctx, func(_ uint64, f Failure) {
+	err := stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{}, eachFailure(func(_ uint64, f Failure) error {
 		if !f.At.Before(since) {
 			byConversation[f.Conversation] = append(byConversation[f.Conversation], f)
 		}
-	})
+		return nil
+	}))
 	if err != nil {
 		return Retries{}, unavailable(err)
 	}

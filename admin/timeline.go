@@ -56,18 +56,23 @@ type Event struct {
 	Entry json.RawMessage `json:"entry"`
 }
 
-// Timeline reads a whole conversation.
+// Timeline returns a conversation's state, and a page of its log.
 func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (Timeline, error) {
 	key, keyErr := keyOf(conversation)
-	found, pageErr := pageOf[journal.Entry](page)
+	found, pageErr := pageOf[Event](page)
 	if err := cmp.Or(keyErr, pageErr); err != nil {
 		return Timeline{}, err
 	}
 	var log ledger.Ledger
-	walkErr := a.log.Walk(ctx, key, func(entry journal.Entry) {
-		log.Apply(entry)
-		found.add(entry.Seq, entry)
-	})
+	var events []Event
+	walkErr := cmp.Or(
+		a.log.WalkLast(ctx, key, page.Before, found.Limit+1, func(entry journal.Entry) { events = append(events, eventOf(entry)) }),
+		a.log.WalkTurn(ctx, key, 0, log.Apply),
+	)
+	for _, event := range slices.Backward(events) {
+		_ = found.add(event.Seq, event) // It ignores what is too much.
+	}
+	slices.Reverse(found.rows)
 	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
 	retryable, failuresErr := a.retryable(ctx, key)
@@ -77,7 +82,7 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 	if log.Tail == 0 {
 		return Timeline{}, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
 	}
-	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Next: found.next(), Now: time.Now().UTC(), Retryable: retryable}
+	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: found.rows, Next: found.next, Now: time.Now().UTC(), Retryable: retryable}
 	t.State, t.Why, t.Until = stateOf(&log, timer, lease, t.Now)
 	if t.State == "queued" || t.State == "generating" {
 		if model := a.model(ctx); model != nil {
@@ -86,9 +91,6 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 	}
 	if t.Pending > 0 && timer.Due.After(log.Pending[0].At) {
 		t.Window = Window{Opened: timer.Opened, Due: timer.Due}
-	}
-	for _, entry := range found.rows {
-		t.Events = append(t.Events, eventOf(entry))
 	}
 	return t, nil
 }

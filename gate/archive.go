@@ -1,10 +1,12 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -21,22 +23,49 @@ type archive struct {
 	namespace names.Namespace
 }
 
-// head returns a document's last record. Unless that is a version, it has no content.
+// head returns a document's last record, which may lack its content.
 func (a archive) head(ctx context.Context, at names.Path) (record, error) {
 	return a.get(ctx, at, stream.Query{LastFor: a.namespace.Document(at)})
 }
 
-// withContent returns head with the content of its latest version.
-func (a archive) withContent(ctx context.Context, at names.Path, head record) (record, error) {
-	if !head.lacksContent() {
-		return head, nil
+// withContent returns r with the content of its latest version. It takes what it can from known, a record of the same document.
+func (a archive) withContent(ctx context.Context, at names.Path, r, known record) (record, error) {
+	switch {
+	case !r.lacksContent():
+		return r, nil
+	case known.hasContentOf(r):
+		return r.withContentOf(known), nil
 	}
-	latest, err := a.version(ctx, at, head.Latest.Version)
-	if err == nil && latest.seq == 0 {
-		head.Latest = Entry{} // It has been purged, or an operator has removed it.
+	source := r.Latest.Version
+	if r.isVersion() {
+		source = min(r.delta.On, r.seq-1)
 	}
-	head.content = latest.content
-	return head, err
+	found, err := a.wholeVersion(ctx, at, source, known)
+	if err != nil {
+		return record{}, err
+	}
+	fits := found.seq > 0
+	if r.isVersion() {
+		r, fits = r.builtOn(found)
+	} else {
+		r = r.withContentOf(found)
+	}
+	if !fits { // It has been purged or pruned, or an operator has removed it.
+		r.Latest, r.content, r.layers = Entry{}, "", nil
+	}
+	return r, nil
+}
+
+// wholeVersion returns a document's version with its content, or the zero record if there is none.
+func (a archive) wholeVersion(ctx context.Context, at names.Path, version uint64, known record) (record, error) {
+	found, err := a.version(ctx, at, version)
+	if err == nil {
+		found, err = a.withContent(ctx, at, found, known)
+	}
+	if !found.isVersion() {
+		return record{}, err
+	}
+	return found, nil
 }
 
 // quickHead is a cheaper head from any replica, so it may be out of date. On an error it returns the zero record.
@@ -56,7 +85,7 @@ func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	return found
 }
 
-// version returns a document's version, or the zero record if there is none.
+// version returns a document's version, which may lack its content, or the zero record if there is none.
 func (a archive) version(ctx context.Context, at names.Path, version uint64) (record, error) {
 	if version == 0 {
 		return record{}, nil
@@ -116,10 +145,35 @@ func (a archive) scan(ctx context.Context, config jetstream.ConsumerConfig, visi
 	config.HeadersOnly = true
 	err := stream.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
-		visit(names.DocumentPath(msg.Subject()), r)
+		if err == nil {
+			visit(names.DocumentPath(msg.Subject()), r)
+		}
 		return err
 	})
 	return unavailable(err)
+}
+
+// scanBack visits a document's records from before a sequence, or 0 for all. It takes the newest first, without their contents.
+func (a archive) scanBack(ctx context.Context, at names.Path, before uint64, wanted int, visit func(record) error) error {
+	name, within := a.namespace.DocumentStream(), stream.Range{First: math.MaxUint64}
+	for _, subject := range a.trail(at) {
+		first, firstErr := stream.AskLeader(ctx, a.js, name, stream.Query{NextFor: subject})
+		last, lastErr := stream.AskLeader(ctx, a.js, name, stream.Query{LastFor: subject})
+		if err := cmp.Or(firstErr, lastErr); err != nil {
+			return unavailable(err)
+		}
+		if first.Seq > 0 {
+			within = stream.Range{First: min(within.First, first.Seq), Last: max(within.Last, last.Seq)}
+		}
+	}
+	config := jetstream.ConsumerConfig{FilterSubjects: a.trail(at), HeadersOnly: true}
+	return unavailable(stream.ScanBack(ctx, a.js, name, config, within.Before(before), wanted, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
+		if err != nil {
+			return err
+		}
+		return visit(r)
+	}))
 }
 
 // trail returns the subjects of versions and refusals.

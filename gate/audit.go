@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Listing is a page of documents, in the order of their paths.
@@ -23,27 +19,12 @@ type Listing struct {
 
 // List returns the current documents under prefix, starting past the path in after. A limit of 0 means 100.
 func (g *Gate) List(ctx context.Context, prefix, after string, limit int) (Listing, error) {
-	under, err := names.Under(prefix)
+	_, err := names.Under(prefix)
 	limit = cmp.Or(limit, limits.DefaultPage)
 	if err := cmp.Or(invalid(err), validateLimit(limit)); err != nil {
 		return Listing{}, err
 	}
-	found := map[string]Entry{}
-	config := jetstream.ConsumerConfig{FilterSubject: g.archive.namespace.Document(under), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}
-	err = g.archive.scan(ctx, config, func(path string, r record) {
-		if delete(found, path); r.exists() && strings.HasPrefix(path, prefix) && path > after {
-			found[path] = r.entry(path)
-		}
-	})
-	listing := Listing{Documents: []Entry{}}
-	for _, path := range slices.Sorted(maps.Keys(found)) {
-		if len(listing.Documents) == limit {
-			listing.Next = listing.Documents[limit-1].Path
-			break
-		}
-		listing.Documents = append(listing.Documents, found[path])
-	}
-	return listing, err
+	return g.index.list(ctx, g.archive, prefix, after, limit)
 }
 
 // Trail is a page of a document's versions and refusals, newest first.
@@ -60,22 +41,20 @@ func (g *Gate) Log(ctx context.Context, path string, before uint64, limit int) (
 	if err := cmp.Or(err, validateLimit(limit)); err != nil {
 		return Trail{}, err
 	}
-	var latest []record // One more than the page, to tell whether another follows.
-	err = g.archive.scan(ctx, jetstream.ConsumerConfig{FilterSubjects: g.archive.trail(at)}, func(_ string, r record) {
-		if r.audited() && (before == 0 || r.seq < before) {
-			latest = append(latest[max(0, len(latest)-limit):], r)
+	trail, last := Trail{Entries: []Entry{}}, uint64(0)
+	err = g.archive.scanBack(ctx, at, before, limit+1, func(r record) error {
+		switch {
+		case !r.audited():
+		case len(trail.Entries) < limit:
+			trail.Entries, last = append(trail.Entries, r.entry(path)), r.seq
+		default:
+			trail.Next = last
+			return stream.ErrEnough
 		}
+		return nil
 	})
-	if err == nil && len(latest) == 0 && before == 0 {
+	if err == nil && len(trail.Entries) == 0 && before == 0 {
 		err = fmt.Errorf("%w: nothing was ever written to %s; check the path", ErrNotFound, path)
-	}
-	trail := Trail{Entries: []Entry{}}
-	if len(latest) > limit {
-		latest = latest[1:]
-		trail.Next = latest[0].seq
-	}
-	for _, r := range slices.Backward(latest) {
-		trail.Entries = append(trail.Entries, r.entry(path))
 	}
 	return trail, err
 }

@@ -47,7 +47,7 @@ func (w write) decide(head, base record, now time.Time) (record, error) {
 	if head.exists() {
 		next.Born = head.Born
 	}
-	return next, nil
+	return next.layeredOn(head), nil
 }
 
 func (w write) entry(head record, now time.Time) Entry {

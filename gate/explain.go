@@ -75,6 +75,7 @@ func (g *Gate) explain(ctx context.Context, at names.Path, r *Refusal, head, bas
 	case base.seq > 0 || r.Reason == Exists:
 		r.Diff, r.DiffCut = difference(base, head, limits.RefusalDiff)
 	default:
+		earlier, _ = g.archive.withContent(ctx, at, earlier, head)
 		r.Diff, r.DiffCut = difference(earlier, head, limits.RefusalDiff)
 	}
 }

@@ -35,6 +35,7 @@ type Gate struct {
 	config  Config
 	archive archive
 	heads   *heads
+	index   *index
 	watches watches
 }
 
@@ -54,7 +55,7 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	if config.Observe == nil {
 		config.Observe = func(Entry) {}
 	}
-	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads(), watches: watches{open: map[names.Path]*watch{}}}, nil
+	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads(), index: newIndex(), watches: watches{open: map[names.Path]*watch{}}}, nil
 }
 
 func (g *Gate) now() time.Time { return g.config.Now().UTC() }
@@ -103,7 +104,7 @@ func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (re
 	if err != nil {
 		return record{}, err
 	}
-	found, err := g.archive.version(ctx, at, version)
+	found, err := g.archive.wholeVersion(ctx, at, version, g.heads.guess(at))
 	if err == nil && found.seq == 0 {
 		err = fmt.Errorf("%w: %s has no version %d; its log lists those that RETENTION has kept", ErrNotFound, path, version)
 	}
@@ -114,7 +115,7 @@ func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (re
 func (g *Gate) readWhole(ctx context.Context, at names.Path) (record, error) {
 	head, err := g.archive.head(ctx, at)
 	if err == nil {
-		head, err = g.archive.withContent(ctx, at, head)
+		head, err = g.archive.withContent(ctx, at, head, g.heads.guess(at))
 	}
 	if err == nil {
 		g.heads.remember(at, head)

@@ -39,6 +39,9 @@ func (h *heads) remember(at names.Path, head record) {
 	if old := h.records[at]; head.lacksContent() && old.seq == head.seq {
 		return // The same record is known already, perhaps with its content.
 	}
+	if head.delta != nil && !head.lacksContent() {
+		head.body = "" // It is part of the content now.
+	}
 	h.forget(at)
 	for other := range h.records { // This evicts at random.
 		if h.bytes <= headsBytes {
@@ -47,12 +50,12 @@ func (h *heads) remember(at names.Path, head record) {
 		h.forget(other)
 	}
 	h.records[at] = head
-	h.bytes += len(head.content) + recordOverhead
+	h.bytes += head.memorySize()
 }
 
 func (h *heads) forget(at names.Path) {
 	if old, known := h.records[at]; known {
-		h.bytes -= len(old.content) + recordOverhead
+		h.bytes -= old.memorySize()
 		delete(h.records, at)
 	}
 }
@@ -84,3 +87,5 @@ func (h *heads) join(at names.Path, users int) *pathLock {
 	}
 	return l
 }
+
+func (r record) memorySize() int { return recordOverhead + max(len(r.content), len(r.body)) }

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -12,28 +11,36 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// Prune removes the refusals from before cutoff, and the versions that
-// were replaced before it. A pipeline calls it to apply RETENTION.
+// Prune removes the refusals from before cutoff, and the versions that were replaced
+// before it, but for those that a later one is built from. A pipeline calls it to apply RETENTION.
 func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	js, ns := g.archive.js, g.archive.namespace
 	var spent []uint64
-	needed := map[string][2]uint64{} // by subject: the last old entry, and the version that it names
+	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
 	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
 		if strings.HasPrefix(msg.Subject(), ns.Refusals("")) {
 			spent = append(spent, seq)
 			return
 		}
 		r, _ := decode(seq, msg.Headers(), nil) // The scan has ruled a newer format out.
-		version, before := cmp.Or(r.Latest.Version, seq), needed[msg.Subject()]
-		for _, earlier := range slices.Compact(before[:]) {
-			if earlier != 0 && earlier != version {
-				spent = append(spent, earlier)
-			}
-		}
-		needed[msg.Subject()] = [2]uint64{seq, version}
+		earlier := needed[msg.Subject()]
+		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
+		spent = append(spent, earlier[kept:]...)
+		needed[msg.Subject()] = append(earlier[:kept], seq)
 	})
 	if err == nil {
 		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)
 	}
 	return unavailable(err)
+}
+
+// restsOn returns the last earlier entry that r needs for its content, or 0.
+func (r record) restsOn() uint64 {
+	switch {
+	case !r.isVersion():
+		return r.Latest.Version
+	case r.delta != nil:
+		return r.delta.On
+	}
+	return 0
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// stateHeader holds an entry's state, so that the body is only the content and a listing can skip it.
+// stateHeader holds an entry's state, so that a listing can skip the body.
 const stateHeader = "Turngate-State"
+
+// deltaHeader holds a [storedDelta].
+const deltaHeader = "Turngate-Delta"
 
 // recordOverhead is about how many bytes a record has beside its content.
 const recordOverhead = 512
@@ -22,8 +25,13 @@ const recordOverhead = 512
 // so only the last is read. The zero record is a document that was never written.
 type record struct {
 	state
-	seq     uint64
-	content string // of Latest, in a record that was read whole
+	seq   uint64
+	body  string
+	delta *storedDelta // nil unless the body is only what is new
+
+	// These are of Latest, and are empty until it has been read whole.
+	content string
+	layers  []layer
 }
 
 // state is a stored format, described in docs/storage.md. A sequence that is
@@ -51,10 +59,8 @@ func (r record) current() uint64 {
 // isVersion reports whether r is a version, and not just a change of the queue.
 func (r record) isVersion() bool { return r.seq > 0 && r.Latest.Version == r.seq }
 
-// lacksContent reports whether r is a change of the queue whose latest version has not been read.
-func (r record) lacksContent() bool {
-	return r.exists() && !r.isVersion() && len(r.content) < r.Latest.Size
-}
+// lacksContent reports whether the latest version has still to be read, or to be built from its layers.
+func (r record) lacksContent() bool { return r.exists() && r.Latest.Size > 0 && r.layers == nil }
 
 func (r record) entry(path string) Entry {
 	entry := r.Latest
@@ -74,15 +80,31 @@ func (r record) makesVersion() bool {
 func (r record) storedAt(seq uint64) record {
 	if r.seq = seq; r.makesVersion() {
 		r.Latest.Version, r.Born = seq, cmp.Or(r.Born, seq)
+		if len(r.layers) > 0 {
+			r.layers[len(r.layers)-1].version = seq
+		}
 	}
 	return r
+}
+
+// storedSize is about how many bytes a new record takes.
+func (r record) storedSize() int {
+	if r.delta == nil {
+		return recordOverhead + len(r.body)
+	}
+	return recordOverhead + r.delta.Runs.Cost()
 }
 
 func (r record) encode(subject string) (*nats.Msg, error) {
 	state, err := jsontext.Marshal(r.state)
 	msg := &nats.Msg{Subject: subject, Header: nats.Header{stream.FormatHeader: {strconv.Itoa(stream.BaseFormat)}, stateHeader: {string(state)}}}
-	if r.makesVersion() {
-		msg.Data = []byte(r.content)
+	if !r.makesVersion() {
+		return msg, err
+	}
+	if msg.Data = []byte(r.body); r.delta != nil {
+		delta, _ := json.Marshal(r.delta) // It has only numbers.
+		msg.Header.Set(deltaHeader, string(delta))
+		msg.Header.Set(stream.FormatHeader, "2")
 	}
 	return msg, err
 }
@@ -92,9 +114,18 @@ func decode(seq uint64, header nats.Header, body []byte) (record, error) {
 	if stream.IsNewer(header) {
 		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, stream.ErrNewerFormat)
 	}
-	r := record{content: string(body)}
+	r := record{body: string(body)}
 	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
 		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
 	}
-	return r.storedAt(seq), nil
+	if r = r.storedAt(seq); !r.isVersion() {
+		return r, nil
+	}
+	if delta := header.Get(deltaHeader); delta != "" {
+		r.delta = &storedDelta{}
+		_ = json.Unmarshal([]byte(delta), r.delta) // One that is unreadable fits no base.
+	} else {
+		r.content, r.layers = r.body, []layer{{version: seq, size: len(body)}}
+	}
+	return r, nil
 }

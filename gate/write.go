@@ -133,8 +133,8 @@ func (g *Gate) write(ctx context.Context, w write) (Result, error) {
 			return record{}, err
 		}
 		next, refusal := w.decide(seen.head, seen.base, now)
-		// A version stores the whole document, however small the write, and a refusal is stored too.
-		if size := recordOverhead + len(next.content); size > admitted {
+		// A version may store the whole document, however small the write, and a refusal is stored too.
+		if size := next.storedSize(); size > admitted {
 			if err := g.config.Admit(size - admitted); err != nil {
 				return record{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 			}
@@ -165,18 +165,18 @@ type basis struct{ head, base record }
 // readBasis reads the contents that a write needs, unless an earlier try has. A write
 // that a reservation keeps out needs none, so agents that keep trying cost little.
 func (g *Gate) readBasis(ctx context.Context, at names.Path, w write, head record, earlier basis, now time.Time) (b basis, err error) {
-	if head.lacksContent() && head.Latest.Version == earlier.head.Latest.Version {
-		head.content = earlier.head.content
+	if earlier.head.hasContentOf(head) {
+		head = head.withContentOf(earlier.head)
 	}
 	b = basis{head: head, base: earlier.base}
 	if !head.Queue.at(now).admits(w.Reservation) {
 		return b, nil
 	}
-	if b.head, err = g.archive.withContent(ctx, at, head); err != nil {
+	if b.head, err = g.archive.withContent(ctx, at, head, g.heads.guess(at)); err != nil {
 		return earlier, err
 	}
 	if b.base.seq == 0 && w.Base < b.head.Latest.Version {
-		b.base, err = g.archive.version(ctx, at, w.Base)
+		b.base, err = g.archive.wholeVersion(ctx, at, w.Base, g.heads.guess(at))
 	}
 	return b, err
 }

@@ -137,7 +137,6 @@ func TestARefusedEditTakesNoRoom(t *testing.T) {
 	}
 }
 
-// Short messages in long conversations cost the most, since each outcome holds the history.
 func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		bot := start(t, pipeline.Config{MaxStorageMB: 3})
@@ -151,7 +150,6 @@ func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 			for conversation := range 16 {
 				send(conversation, text)
 			}
-			text = "ok"
 			settled(t, bot.js)
 			account, err := bot.js.AccountInfo(t.Context())
 			return err == nil && account.Store > 3<<20/100*90
@@ -168,17 +166,19 @@ func TestFullStorageRefusesNewInputAndAnswersTheRest(t *testing.T) {
 	})
 }
 
-// Each version stores the whole document, so these appends would take more than the store has.
-func TestSmallAppendsToALargeDocumentLeaveRoomForAnOutcome(t *testing.T) {
+func TestDocumentsAreChargedWhatTheyStoreAndLeaveRoomForAnOutcome(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		model := make(puppet)
 		bot := start(t, pipeline.Config{Model: model, MaxStorageMB: 32})
 		bot.Say("ann", "hi")
 		running := model.next(t, "hi")
 		must(bot.Gate().Create(t.Context(), "large", make([]byte, 500<<10), gate.Options{}))
-		var err error
 		for range 65 {
-			_, err = bot.Gate().Append(t.Context(), "large", []byte("x"), gate.Options{})
+			must(bot.Gate().Append(t.Context(), "large", []byte("x"), gate.Options{}))
+		}
+		var err error
+		for i := range 65 {
+			_, err = bot.Gate().Create(t.Context(), fmt.Sprint(i), make([]byte, 500<<10), gate.Options{})
 		}
 		expectError(t, err, "90% full")
 		if used := must(bot.js.AccountInfo(t.Context())).Store * 100 / (32 << 20); used < 85 || used > 92 {

@@ -68,7 +68,7 @@ func (r *round) call(ctx context.Context, turn responder.Turn) {
 
 // workerSeq returns where the log has the claim, or a reply to the old text, or else 0.
 func (r *round) workerSeq(t *testing.T, js jetstream.JetStream) (seq uint64) {
-	testkit.OK(t, journal.Log{JetStream: js, Namespace: names.Default}.Walk(t.Context(), names.Key(r.conversation), func(entry journal.Entry) {
+	testkit.OK(t, journal.Log{JetStream: js, Namespace: names.Default}.WalkLast(t.Context(), names.Key(r.conversation), 0, 100, func(entry journal.Entry) {
 		_, isClaim := entry.Body.(journal.Claim)
 		if o, ok := entry.Body.(journal.Outcome); isClaim || ok && o.Text == "old" && r.kind == "outcome" {
 			seq = entry.Seq

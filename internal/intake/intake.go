@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/stream"
@@ -167,28 +166,6 @@ func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error
 		}
 	}
 	return Ack{}, refusal
-}
-
-// find reads the conversation only for a message that NATS does not remember.
-func (in *Intake) find(ctx context.Context, key names.Key, id string) error {
-	found, err := in.log.Remembers(ctx, key, id)
-	if err == nil && !found {
-		err = in.log.Walk(ctx, key, func(entry journal.Entry) {
-			switch body := entry.Body.(type) {
-			case journal.Message:
-				found = found || body.ID == id
-			case journal.Outcome: // Retention may have left the message only here.
-				found = found || ledger.Has(body.History, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
-			}
-		})
-	}
-	switch {
-	case err != nil:
-		return unconfirmed(err)
-	case !found:
-		return fmt.Errorf("%w: the conversation has none with the id %q; check both ids, or send the message first", ErrNotFound, id)
-	}
-	return nil
 }
 
 func unconfirmed(cause error) error {

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -21,7 +19,6 @@ import (
 const (
 	pageEntries = 256
 	pageBytes   = 256 << 10
-	walkStalls  = 30 // about two seconds
 
 	// Headers that the server adds to a direct get. It uses others for statuses.
 	numPendingHeader  = "Nats-Num-Pending"
@@ -30,8 +27,6 @@ const (
 	statusEndOfPage   = "204"
 	statusNotFound    = "404"
 )
-
-var replicaBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
 
 // ErrNotFound means that the replica that answered has no such entry.
 var ErrNotFound = errors.New("no such entry")
@@ -79,7 +74,17 @@ type Page struct {
 
 // Read returns a page of a conversation's entries, starting at the sequence from.
 func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, error) {
-	res, err := r.request(ctx, key, from)
+	// A subject has nothing that JSON would escape.
+	return r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, from, r.namespace.Chat(key), pageEntries, pageBytes))
+}
+
+// lastThrough returns a page with a conversation's last entry up to seq, if it has one.
+func (r *Reader) lastThrough(ctx context.Context, key names.Key, seq uint64) (Page, error) {
+	return r.read(ctx, key, fmt.Appendf(nil, `{"multi_last":["%s"],"up_to_seq":%d}`, r.namespace.Chat(key), seq))
+}
+
+func (r *Reader) read(ctx context.Context, key names.Key, query []byte) (Page, error) {
+	res, err := r.request(ctx, query)
 	if err != nil {
 		return Page{}, stream.Translate(err)
 	}
@@ -91,49 +96,6 @@ func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, er
 	default:
 		return Page{}, fmt.Errorf("read %s: status %s %s", r.namespace.Chat(key), status, res.status.Get(descriptionHeader))
 	}
-}
-
-// Walk visits every entry that a conversation had when the call began, and
-// perhaps later ones. Unlike a read it is never old, since it asks the leader where to end.
-func (l Log) Walk(ctx context.Context, key names.Key, visit func(Entry)) error {
-	last, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{LastFor: l.Namespace.Chat(key)})
-	if err != nil {
-		return err
-	}
-	r, err := NewReader(l.JetStream, l.Namespace)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	for from, stalls := uint64(1), 0; from <= last.Seq; {
-		page, err := r.Read(ctx, key, from)
-		if len(page.Entries) == 0 && err == nil {
-			if stalls++; stalls == walkStalls {
-				return errors.New("a replica is too far behind")
-			}
-			err = replicaBackoff.Sleep(ctx, stalls)
-		}
-		if err != nil {
-			return err
-		}
-		for _, entry := range page.Entries {
-			visit(entry)
-			from = entry.Seq + 1
-		}
-	}
-	return nil
-}
-
-// Entry asks the leader for the entry at seq, and says whose it is. Its body is nil if there is none.
-func (l Log) Entry(ctx context.Context, seq uint64) (names.Key, Entry, error) {
-	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
-	key, misaddressed := l.Namespace.ChatKey(stored.Subject)
-	if misaddressed != nil {
-		return "", Entry{}, err
-	}
-	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // A message may have none.
-	body, _ := Decode(key, seq, header, stored.Data)
-	return key, Entry{Seq: seq, At: stored.Time, Body: body}, nil
 }
 
 // Get returns the entry at seq, if it belongs to the conversation.
@@ -150,16 +112,7 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 	return decodeDirect(key, msg)
 }
 
-func (r *Reader) request(ctx context.Context, key names.Key, from uint64) (*response, error) {
-	query, err := json.Marshal(struct {
-		Seq      uint64 `json:"seq"`
-		Subject  string `json:"next_by_subj"`
-		Batch    int    `json:"batch"`
-		MaxBytes int    `json:"max_bytes"`
-	}{from, r.namespace.Chat(key), pageEntries, pageBytes})
-	if err != nil {
-		return nil, err
-	}
+func (r *Reader) request(ctx context.Context, query []byte) (*response, error) {
 	inbox, res := r.expect()
 	defer r.forget(inbox)
 	if err := r.conn.PublishRequest(r.subject, inbox, query); err != nil {

@@ -26,6 +26,8 @@ const (
 	RateBurst = 10 * time.Second
 	// PendingSamples is how often a conversation's counter is read while it fills up.
 	PendingSamples = 20
+	// TurnsSearched is how far back an edit looks for a message that is in neither the history nor the dedupe window.
+	TurnsSearched = 100
 	// Metadata is the largest metadata, which outcomes and replies copy.
 	Metadata = 8 << 10
 )

@@ -32,6 +32,10 @@ type Visitor func(jetstream.Msg, *jetstream.MsgMetadata) error
 // Scan visits a stream's entries in order, through a consumer that
 // lasts as long as the call. On a cluster it may be a moment behind.
 func Scan(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, visit Visitor) error {
+	return scan(ctx, js, stream, config, scanBatch, visit)
+}
+
+func scan(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, batch int, visit Visitor) error {
 	consumer, err := createScanner(ctx, js, stream, config)
 	if err != nil {
 		return fmt.Errorf("NATS did not start a read (%w)", err)
@@ -44,7 +48,7 @@ func Scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 	}()
 	for seen, more := uint64(0), true; more && seen < info.NumPending; {
 		before := seen
-		err := errors.Join(ctx.Err(), fetch(consumer, &seen, visit))
+		err := errors.Join(ctx.Err(), fetch(consumer, batch, &seen, visit))
 		more = seen > before
 		if err == nil && !more {
 			err = confirmEnd(ctx, consumer, seen)
@@ -85,9 +89,9 @@ func createScanner(ctx context.Context, js jetstream.JetStream, stream string, c
 	}
 }
 
-func fetch(consumer jetstream.Consumer, seen *uint64, visit Visitor) error {
-	allowed := cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, scanBatch)
-	batch, err := consumer.FetchNoWait(min(scanBatch, allowed))
+func fetch(consumer jetstream.Consumer, size int, seen *uint64, visit Visitor) error {
+	allowed := cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, size)
+	batch, err := consumer.FetchNoWait(min(size, allowed))
 	if err != nil {
 		return err
 	}

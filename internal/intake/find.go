@@ -1,0 +1,67 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+)
+
+// find checks that a conversation has a message. It reads the log only for one that NATS does not remember.
+func (in *Intake) find(ctx context.Context, key names.Key, id string) error {
+	for _, has := range []func(context.Context, names.Key, string) (bool, error){in.log.Remembers, in.hasBySequence, in.hasLately} {
+		switch found, err := has(ctx, key, id); {
+		case err != nil:
+			return unconfirmed(err)
+		case found:
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: the conversation has none with the id %q, or only a very old one; check both ids, or send the message first", ErrNotFound, id)
+}
+
+// hasBySequence finds a message that was stored without an id, since its default id says where it is.
+func (in *Intake) hasBySequence(ctx context.Context, key names.Key, id string) (bool, error) {
+	seq, _ := strconv.ParseUint(id[strings.LastIndexByte(id, '-')+1:], 10, 64)
+	if seq == 0 || id != journal.DefaultID(seq) {
+		return false, nil
+	}
+	owner, entry, err := in.log.Entry(ctx, seq)
+	return owner == key && mentions(entry, id), err
+}
+
+// hasLately looks at the open turn, and then back through the outcomes: all that the history rests on, and the latest of the others.
+func (in *Intake) hasLately(ctx context.Context, key names.Key, id string) (found bool, err error) {
+	var last journal.Outcome
+	err = in.log.WalkTurn(ctx, key, 0, func(entry journal.Entry) {
+		found = found || mentions(entry, id)
+		if outcome, ends := entry.Body.(journal.Outcome); ends {
+			last = outcome
+		}
+	})
+	for turns := 1; err == nil && !found && last.Previous > 0 && (turns < limits.TurnsSearched || last.Growth != nil); turns++ {
+		var entry journal.Entry
+		_, entry, err = in.log.Entry(ctx, last.Previous)
+		last, _ = entry.Body.(journal.Outcome)
+		found = mentions(entry, id)
+	}
+	return found, err
+}
+
+// mentions reports whether an entry is a message with that id, or an outcome that tells of one. Retention may have left a message only there.
+func mentions(entry journal.Entry, id string) bool {
+	switch body := entry.Body.(type) {
+	case journal.Message:
+		return body.ID == id
+	case journal.Outcome:
+		return slices.Contains(body.Answers, id) || ledger.Has(body.History, id) ||
+			body.Growth != nil && ledger.Has(body.Growth.Added, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
+	}
+	return false
+}

@@ -1,0 +1,103 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
+)
+
+const walkStalls = 30 // about two seconds
+
+var replicaBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
+
+// Entry asks the leader for the entry at seq, and says whose it is. Its body is nil if there is none.
+func (l Log) Entry(ctx context.Context, seq uint64) (names.Key, Entry, error) {
+	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
+	key, misaddressed := l.Namespace.ChatKey(stored.Subject)
+	if misaddressed != nil {
+		return "", Entry{}, err
+	}
+	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // A message may have none.
+	body, _ := Decode(key, seq, header, stored.Data)
+	return key, Entry{Seq: seq, At: stored.Time, Body: body}, nil
+}
+
+// WalkTurn visits a conversation's entries from the last outcome before the sequence before, with the input
+// that was still open then, to the end. With a before of 0, that is all that the present state rests on, but for its history.
+func (l Log) WalkTurn(ctx context.Context, key names.Key, before uint64, visit func(Entry)) error {
+	return l.walk(ctx, key, before, 0, visit, func(entry Entry) uint64 {
+		if outcome, ends := entry.Body.(Outcome); ends {
+			return min(outcome.Through+1, entry.Seq)
+		}
+		return 0
+	})
+}
+
+// WalkLast visits at least the last n entries of a conversation that lie before the sequence before, or 0 for its end.
+func (l Log) WalkLast(ctx context.Context, key names.Key, before uint64, n int, visit func(Entry)) error {
+	return l.walk(ctx, key, before, before, visit, func(entry Entry) uint64 {
+		if n--; n > 0 {
+			return 0
+		}
+		return entry.Seq
+	})
+}
+
+// walk goes back from before until start names a sequence. It then visits the entries from there
+// up to end, or to the conversation's own. Unlike a read it is never old, since it asks the leader for that.
+func (l Log) walk(ctx context.Context, key names.Key, before, end uint64, visit func(Entry), start func(Entry) uint64) error {
+	last, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{LastFor: l.Namespace.Chat(key)})
+	if err != nil || last.Seq == 0 {
+		return err
+	}
+	r, err := NewReader(l.JetStream, l.Namespace)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	all := stream.Range{Last: last.Seq}
+	from, err := r.findStart(ctx, key, all.Before(before).Last, start)
+	if err != nil {
+		return err
+	}
+	for stalls := 0; from <= all.Before(end).Last; {
+		page, err := r.Read(ctx, key, from)
+		if len(page.Entries) == 0 && err == nil {
+			if stalls++; stalls == walkStalls {
+				return errors.New("a replica is too far behind")
+			}
+			err = replicaBackoff.Sleep(ctx, stalls)
+		}
+		if err != nil {
+			return err
+		}
+		for _, entry := range page.Entries {
+			if end == 0 || entry.Seq < end {
+				visit(entry)
+			}
+			from = entry.Seq + 1
+		}
+	}
+	return nil
+}
+
+// findStart may ask a replica that is behind, which only makes the start an earlier one.
+func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, start func(Entry) uint64) (from uint64, err error) {
+	for from = 1; last > 0; last = from - 1 {
+		page, err := r.lastThrough(ctx, key, last)
+		if err != nil || len(page.Entries) == 0 {
+			return 1, err
+		}
+		if seq := start(page.Entries[0]); seq > 0 {
+			return seq, nil
+		}
+		from = page.Entries[0].Seq
+	}
+	return 1, nil
+}
