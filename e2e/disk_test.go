@@ -178,7 +178,7 @@ func TestAFlippedBitIsReportedAndNoVersionComesRoundAgain(t *testing.T) {
 		logged := len(w.output())
 		w.start()
 		w.ready().expectLosses(documentStream)
-		if l := w.losses()[0]; l.Entries < 70 || !strings.Contains(l.Description, "damage") || !strings.Contains(l.Advice, "restore") {
+		if l := w.losses()[0]; l.Entries == 0 || !strings.Contains(l.Description, "damage") || !strings.Contains(l.Advice, "restore") {
 			t.Errorf("the loss is %+v", l)
 		}
 		text, _ := w.command("status").Output()
@@ -219,4 +219,31 @@ func TestNoVersionComesRoundAgainAfterACutThatLeavesNoTrace(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		return w.appendLine("restored") > 25000
 	})
+}
+
+func TestVersionsAreSkippedInAStoreThatIsNearlyFull(t *testing.T) {
+	besideChaos(t)
+	r := newRig(t)
+	w := r.serve("SYNC=1s", "MAX_STORAGE_MB=2", "HISTORY_BYTES=1000")
+	for n := 0; r.request("PUT", fmt.Sprint(w.url, "/v1/docs/", n), strings.Repeat("x", 20_000), http.Header{"If-None-Match": {"*"}}).status == http.StatusCreated; n++ {
+		continue
+	}
+	w.kill()
+	w.start()
+	testkit.Eventually(t, "a purge", func() bool { return w.status("POST", "/v1/purge/0", "")/100 == 2 })
+}
+
+func TestAMessageThatIsDamagedAfterACleanStopIsReported(t *testing.T) {
+	besideChaos(t)
+	r, dir := newRig(t), t.TempDir()
+	r.holdFirstCall()
+	w := r.serve("DATA_DIR="+dir, "DRAIN_TIMEOUT=1ms")
+	w.say("ann", "damaged")
+	r.call(0)
+	w.say("bob", "sound")
+	w.signal(syscall.SIGTERM)
+	w.exitCode()
+	flip(t, lastBlock(t, dir, chatStream), `"text"`)
+	w.start()
+	testkit.Eventually(t, "the report", func() bool { return len(w.losses()) == 1 })
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,7 +85,13 @@ func useDocuments(t *testing.T, g *gate.Gate) {
 	}
 	must(g.Get(ctx, path))
 	must(g.GetVersion(ctx, path, created.Version))
-	testkit.OK(t, g.Release(ctx, path, must(g.Reserve(ctx, path, "ann", time.Minute)).Token))
+	var agents sync.WaitGroup
+	held := must(g.Reserve(ctx, path, "ann", time.Minute))
+	agents.Go(func() { testkit.OK(t, g.Release(ctx, path, must(g.Reserve(ctx, path, "bob", time.Minute)).Token)) })
+	testkit.Eventually(t, "a waiter", func() bool { return len(must(g.Queue(ctx, path)).Waiting) == 1 })
+	testkit.OK(t, g.Release(ctx, path, held.Token))
+	agents.Wait()
+	must(g.Log(ctx, path, 0, 0))
 	must(g.List(ctx, "", "", 0))
 	testkit.OK(t, g.Prune(ctx, time.Now().Add(time.Minute)))
 }

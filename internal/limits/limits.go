@@ -167,6 +167,8 @@ const (
 	UpdateAttempts = 10
 	// MCPBatch is how many JSON-RPC messages one HTTP request may have.
 	MCPBatch = 100
+	// MCPValues is how many JSON values one HTTP request may have. The MCP library takes about 100 bytes for each.
+	MCPValues = 20_000
 	// ServiceCalls is how many requests to the NATS service one worker has under way.
 	ServiceCalls = 1024
 )

@@ -63,10 +63,10 @@ func (n Namespace) Agent() string { return n.subject("agent", "draft") }
 func (n Namespace) Cancel(draft string) string { return n.subject("agent", "cancel."+draft) }
 
 // Handover is where a gate announces whose turn at a document has come. No stream stores it.
-func (n Namespace) Handover(p Path) string { return n.subject("handover", string(p)) }
+func (n Namespace) Handover(p Path) string { return n.Worker("gate", "handover", string(p)) }
 
 // CancelCall is where a worker passes on that a client has cancelled an MCP call. No stream stores it.
-func (n Namespace) CancelCall(call string) string { return n.subject("mcp", "cancel."+call) }
+func (n Namespace) CancelCall(call string) string { return n.Worker("mcp", "cancel", call) }
 
 // Chat is the one subject of a conversation's log.
 func (n Namespace) Chat(k Key) string { return n.subject("chat", string(k)) }

@@ -75,7 +75,7 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	s := &Store{js: js, config: config, logger: logger}
-	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Unsynced: config.Embedded.Unsynced()}
+	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Embedded: config.Embedded}
 	patience := time.Now().Add(surveyEvery)
 	for failures := 1; ; failures++ {
 		err := s.refresh(ctx, true)

@@ -60,3 +60,19 @@ func List[T any](data []byte, limit int) (items []T, err error) {
 	}
 	return items, nil
 }
+
+// HasMoreThan reports whether JSON has more than so many names and values, at any depth. It keeps none of them.
+func HasMoreThan(data []byte, values int) bool {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for values >= 0 {
+		token, err := decoder.Token()
+		if err != nil {
+			return false
+		}
+		if token != json.Delim(']') && token != json.Delim('}') {
+			values--
+		}
+	}
+	return true
+}

@@ -52,7 +52,7 @@ func NewHandler(caller ops.Caller, peers func() (Peers, error)) http.Handler {
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	messages, err := peek(r)
 	if err != nil {
-		http.Error(w, fmt.Sprintf("the batch has more than %d messages; send fewer at once", limits.MCPBatch), http.StatusBadRequest)
+		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	// The request's own context also ends after a good answer, which must not give a reservation up.
@@ -87,7 +87,7 @@ type message struct {
 }
 
 // peek returns a request's messages, and leaves its body to be read again. Its
-// only error is [jsontext.ErrTooMany]: the library reports all else that is wrong.
+// only errors are for a body that has too much: the library reports all else that is wrong.
 func peek(r *http.Request) ([]message, error) {
 	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.DocumentRequest))
 	r.Body = struct {
@@ -95,11 +95,14 @@ func peek(r *http.Request) ([]message, error) {
 		io.Closer
 	}{io.MultiReader(bytes.NewReader(body), r.Body), r.Body}
 
+	if jsontext.HasMoreThan(body, limits.MCPValues) {
+		return nil, fmt.Errorf("the request has more than %d JSON values; send fewer at once, or a document as one string", limits.MCPValues)
+	}
 	batch := []json.RawMessage{body}
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
 		var err error
 		if batch, err = jsontext.List[json.RawMessage](body, limits.MCPBatch); errors.Is(err, jsontext.ErrTooMany) {
-			return nil, err
+			return nil, fmt.Errorf("the batch has more than %d messages; send fewer at once", limits.MCPBatch)
 		}
 	}
 	messages := make([]message, len(batch))

@@ -79,8 +79,9 @@ func TestAHugeListIsRefusedWithLittleMemory(t *testing.T) {
 		{"PATCH /v1/docs/a", edit, "more than 100 edits", 15},
 		{"POST /v1/gate/edit", edit, "more than 100 edits", 15},
 		{"NATS turngate.gate.edit", edit, "more than 100 edits", 15},
-		{"POST /mcp", fmt.Sprintf(mcpEdit, edit), "more than 100 edits", 60}, // The MCP library copies any request many times.
-		{"POST /mcp", list, "more than 100 messages", 15},
+		{"POST /mcp", fmt.Sprintf(mcpEdit, edit), "more than 20000 JSON values", 15},
+		{"POST /mcp", fmt.Sprintf(mcpEdit, `{}, "_meta": {"a":`+list+`}`), "more than 20000 JSON values", 15},
+		{"POST /mcp", "[" + strings.Repeat(`"a message",`, 10_000) + "{}]", "more than 100 messages", 15},
 		{"POST /v1/gate/patch", `{"path":"a","patch":` + list + `}`, "too long", 15},
 		{"POST /v1/gate/patch", `{"path":"a","patch":` + deep + `}`, "too many values", 100},
 	} {

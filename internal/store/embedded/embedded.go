@@ -125,6 +125,14 @@ func (s *Server) MaxBytes() int64 { return s.config.MaxBytes }
 // Unsynced reports whether the last run crashed while it did not sync every write. A nil server has not.
 func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
 
+// TakeDamage returns what the server has found wrong with a stream since the last call. A nil server has found nothing.
+func (s *Server) TakeDamage(stream string) Damage {
+	if s == nil {
+		return Damage{}
+	}
+	return s.current.Load().log.takeDamage(stream)
+}
+
 // Trouble returns why the server cannot store anything until it has restarted, or nil. A nil server has none.
 func (s *Server) Trouble() error {
 	if s == nil {

@@ -22,7 +22,7 @@ func (s *Server) launch() error {
 	if err != nil {
 		return err
 	}
-	in := &instance{log: &serverLog{logger: s.logger}}
+	in := &instance{log: &serverLog{logger: s.logger, damage: map[string]Damage{}}}
 	if in.nats, err = server.NewServer(options); err != nil {
 		return err
 	}

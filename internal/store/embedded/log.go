@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -18,6 +20,38 @@ type serverLog struct {
 	mu       sync.Mutex
 	err      error
 	writeErr error
+	damage   map[string]Damage // by stream
+}
+
+// Damage is what the server has said of a stream in its log, and tells no client.
+type Damage struct {
+	// Reached is how far a consumer had read, if the stream ended before that when it was recovered.
+	Reached uint64
+	// Unreadable says that a consumer has met an entry whose bytes are damaged.
+	Unreadable bool
+}
+
+var (
+	consumerAhead   = regexp.MustCompile(`consumer '\S+ > (\S+) > \S+' delivered sequence (\d+) past last`)
+	entryUnreadable = regexp.MustCompile(`consumer '\S+ > (\S+) > \S+': malformed or corrupt`)
+)
+
+func (l *serverLog) noteDamage(line string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if found := consumerAhead.FindStringSubmatch(line); found != nil {
+		reached, _ := strconv.ParseUint(found[2], 10, 64)
+		l.damage[found[1]] = Damage{Reached: reached}
+	} else if found := entryUnreadable.FindStringSubmatch(line); found != nil {
+		l.damage[found[1]] = Damage{Reached: l.damage[found[1]].Reached, Unreadable: true}
+	}
+}
+
+func (l *serverLog) takeDamage(stream string) Damage {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer delete(l.damage, stream)
+	return l.damage[stream]
 }
 
 func (l *serverLog) Noticef(format string, v ...any) { l.log(slog.LevelDebug, format, v) }
@@ -29,6 +63,7 @@ func (l *serverLog) Warnf(format string, v ...any) {
 	if strings.Contains(format, "Error recreating stream") {
 		l.Fatalf(format, v...)
 	}
+	l.noteDamage(fmt.Sprintf(format, v...))
 	l.log(slog.LevelWarn, format, v)
 }
 
@@ -39,6 +74,7 @@ func (l *serverLog) Errorf(format string, v ...any) {
 		l.writeErr = cmp.Or(l.writeErr, errors.New(line))
 		l.mu.Unlock()
 	}
+	l.noteDamage(fmt.Sprintf(format, v...))
 	l.log(slog.LevelError, format, v)
 }
 

@@ -14,6 +14,8 @@ import (
 // unseenVersions is how many versions of documents may have been handed out since the last mark.
 const unseenVersions = 10_000
 
+const causeUnreadable = "an entry is damaged, and after a crash NATS would also drop all that follows it in its block"
+
 // mark is an entry that a stream is known to have had.
 type mark struct {
 	Seq uint64 `json:"seq"`
@@ -35,6 +37,7 @@ type sighting struct {
 	expected mark
 	found    time.Time
 	disagreement
+	unreadable bool
 }
 
 // judge returns the loss that a sighting shows. It has no entries if there is none.
@@ -42,15 +45,19 @@ func (s sighting) judge() Loss {
 	l := Loss{Stream: s.stream}
 	switch {
 	case s.last.Seq < s.expected.Seq:
-		l.Entries, l.First, l.Last, l.Cause = s.expected.Seq-s.last.Seq, s.last.Seq+1, s.expected.Seq, "it ends earlier than it did"
+		l.Entries, l.First, l.Cause = s.expected.Seq-s.last.Seq, s.last.Seq+1, "it ends earlier than it did"
 	case !s.expected.At.IsZero() && s.found.After(s.expected.At):
 		l.Entries, l.Cause = 1, "newer entries have taken the place of earlier ones"
 	case s.outcomesGone > 0:
 		l.Entries, l.Cause = s.outcomesGone, "turns that had ended have no outcome"
+	case s.unreadable:
+		l.Entries, l.Cause = 1, causeUnreadable
 	}
 	if s.cut > 0 {
 		// NATS counts only the bytes, so the entries that survive stand for the size of those that did not.
-		l.Entries = max(l.Entries, 1, s.cut*s.entries/max(s.bytes, 1))
+		if l.First == 0 {
+			l.Entries = max(l.Entries, 1, s.cut*s.entries/max(s.bytes, 1))
+		}
 		l.Bytes, l.Cause = s.cut, fmt.Sprintf("NATS found damage in its files, and cut %d bytes from them", s.cut)
 	}
 	return l
@@ -93,9 +100,9 @@ func decide(ns names.Namespace, r report, repaired time.Time, sightings []sighti
 		l := s.judge()
 		owed.counters = owed.counters || s.countersBehind
 		isKnown := slices.ContainsFunc(r.Losses, func(known Loss) bool {
-			// NATS goes on reporting a cut until it restarts.
-			isSameCut := l.First == 0 && l.Bytes > 0 && known.Bytes == l.Bytes
-			return known.Stream == l.Stream && (isSameCut || known.Noticed.After(repaired))
+			// NATS goes on reporting a cut until it restarts, and an unreadable entry for as long as it has it.
+			isRepeat := l.First == 0 && l.Bytes > 0 && known.Bytes == l.Bytes || l.Cause == causeUnreadable && known.Cause == l.Cause
+			return known.Stream == l.Stream && (isRepeat || known.Noticed.After(repaired))
 		})
 		switch {
 		case l.Entries == 0 || isKnown:

@@ -38,9 +38,8 @@ type Loss struct {
 	Stream string `json:"stream"`
 	// Entries is about how many are gone.
 	Entries uint64 `json:"entries"`
-	// First and Last are the sequences between which they lay. Both are 0 if that is not known.
+	// First is the sequence of the first, if the stream is known to have ended later. Entries is then the least that is gone.
 	First uint64 `json:"first,omitempty"`
-	Last  uint64 `json:"last,omitempty"`
 	// Bytes is how much NATS cut from the stream's files because it was damaged, or 0.
 	Bytes uint64 `json:"bytes,omitempty"`
 	// Cause is what showed the loss.
@@ -50,11 +49,10 @@ type Loss struct {
 
 // String says what was lost, in one line.
 func (l Loss) String() string {
-	what := fmt.Sprintf("%s lost about %d of its entries", l.Stream, l.Entries)
 	if l.First > 0 {
-		what += fmt.Sprintf(", from sequence %d to at least %d", l.First, l.Last)
+		return fmt.Sprintf("%s lost at least %d of its entries, from sequence %d on: %s", l.Stream, l.Entries, l.First, l.Cause)
 	}
-	return what + ": " + l.Cause
+	return fmt.Sprintf("%s lost about %d of its entries: %s", l.Stream, l.Entries, l.Cause)
 }
 
 // report is a namespace's losses. It is a stored format, described in docs/storage.md.

@@ -2,6 +2,7 @@ package loss
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -25,10 +27,11 @@ type Monitor struct {
 	// Halt stops the worker's input and turns before a repair. They remember
 	// sequences, and would acknowledge messages that were never answered.
 	Halt func()
-	// Unsynced says that the server crashed while it did not sync every write, which may have left no trace.
-	Unsynced bool
+	// Embedded is the server, or nil for an outside one.
+	Embedded *embedded.Server
 
 	started  bool
+	skipped  bool // past the versions that an unsynced server may have lost without a trace
 	seen     marks
 	repaired time.Time // the last loss after which this worker has repaired, or has no need to
 	reminded time.Time
@@ -45,6 +48,14 @@ type shared struct {
 // It returns true if the consumer or the counters have been replaced. It must be thorough at the
 // start and after any break in contact, since the server may then be one that has crashed.
 func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, thorough bool) (replaced bool, err error) {
+	replaced, err = m.check(ctx, consumer, thorough)
+	if errors.Is(err, stream.ErrRefused) {
+		err = errors.New("storage has lost entries, and another worker is reporting that")
+	}
+	return replaced, err
+}
+
+func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, thorough bool) (replaced bool, err error) {
 	checking, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
 	defer cancel()
 	// What is expected is read before the streams, so that one which only grows can never seem behind.
@@ -59,13 +70,13 @@ func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	next, owed := decide(m.Namespace, known.report, m.repaired, sightings, time.Now().UTC())
 	seen := marksOf(sightings)
 	versions := seen[m.Namespace.DocumentStream()].Seq
-	if m.Unsynced {
+	if m.Embedded.Unsynced() && !m.skipped {
 		next.Versions = max(next.Versions, versions+unseenVersions)
 	}
 	if err := m.publish(checking, &known, next); err != nil {
 		return false, fmt.Errorf("store the report of losses: %w", err)
 	}
-	m.Unsynced = false
+	m.skipped = true
 	if owed != (repairs{}) || versions < next.Versions {
 		m.Halt()
 		if err := m.repair(ctx, owed, next.Versions); err != nil {
@@ -81,7 +92,7 @@ func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
 		return known, err
 	}
 	if !m.started {
-		m.started, m.repaired = true, known.report.Repaired
+		m.started, m.repaired, m.seen = true, known.report.Repaired, marks{}
 	}
 	known.marks, known.marksRevision, err = load[marks](ctx, m.JetStream, m.Namespace, marksKey)
 	return known, err
@@ -91,7 +102,10 @@ func (m *Monitor) lookAtAll(ctx context.Context, stored marks, consumer *jetstre
 	ns := m.Namespace
 	taken := marks{ns.ChatStream(): {Seq: max(consumer.Delivered.Stream, consumer.AckFloor.Stream)}}
 	for _, name := range []string{ns.ChatStream(), ns.DocumentStream(), ns.ReplyStream(), ns.FailureStream(), ns.BucketStream("counters")} {
+		damage := m.Embedded.TakeDamage(name)
+		m.seen[name] = furthest(m.seen[name], mark{Seq: damage.Reached}) // It is told only once, and this check may fail.
 		s, err := m.look(ctx, name, furthest(m.seen[name], stored[name], taken[name]), thorough)
+		s.unreadable = damage.Unreadable
 		if err == nil && thorough && name == ns.ChatStream() {
 			s.disagreement, err = m.sampleTurns(ctx, s.last.Seq, consumer.AckFloor.Stream)
 		}

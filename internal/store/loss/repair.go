@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,8 +20,8 @@ const (
 	repairTime = time.Minute
 	// fillerPath is no document's, since a path's own '=' is always followed by two hex digits.
 	fillerPath names.Path = "=skipped"
-	// fillerBatch is how many fillers are sent before one is waited for.
-	fillerBatch = 100
+	// fillerBatch is how many fillers are stored at once, since the storage may be nearly full.
+	fillerBatch = 500
 )
 
 func (m *Monitor) repair(ctx context.Context, owed repairs, versions uint64) error {
@@ -81,17 +82,20 @@ func (m *Monitor) skipVersions(ctx context.Context, last uint64) error {
 		return err
 	}
 	filler := &nats.Msg{Subject: m.Namespace.Refusals(fillerPath)}
-	for reached := documents.CachedInfo().State.LastSeq; reached < last; {
+	for reached := documents.CachedInfo().State.LastSeq; ; {
+		if err := documents.Purge(ctx, jetstream.WithPurgeSubject(filler.Subject)); err != nil || reached >= last {
+			return err
+		}
 		for range min(last-reached, fillerBatch) - 1 {
 			if err := m.JetStream.Conn().PublishMsg(filler); err != nil {
 				return err
 			}
 		}
-		ack, err := stream.Publish(ctx, m.JetStream, filler)
+		// The answer comes after all of them are stored, which may take longer than one write.
+		ack, err := m.JetStream.PublishMsg(ctx, filler)
 		if err != nil {
-			return err
+			return fmt.Errorf("skip version numbers: %w", err)
 		}
 		reached = ack.Sequence
 	}
-	return documents.Purge(ctx, jetstream.WithPurgeSubject(filler.Subject))
 }
