@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/pace"
@@ -162,8 +161,8 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 		return err
 	}
 	h.decider.Acknowledged()
-	if last := h.decider.Last(); last.Outcome.Growth != nil { // Any other has its whole history in the log.
-		h.w.endings.Change(string(h.key), time.Now(), func(idle *ledger.Ending) { *idle = last })
+	if memory := h.decider.Memory(); memory.Last.Outcome.Previous > 0 { // Most first turns have no second.
+		h.w.memories.Change(string(h.key), time.Now(), func(idle *turn.Memory) { *idle = memory })
 	}
 	if h.ticket == nil { // Otherwise the ticket is the next turn's already.
 		h.waiter = &pace.Waiter{Conversation: string(h.key)}

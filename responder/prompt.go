@@ -19,6 +19,9 @@ const (
 func (t Turn) Text() string { return joined(t.Pending) }
 
 func joined(messages []Message) string {
+	if len(messages) == 1 {
+		return messages[0].rendered()
+	}
 	lines := make([]string, len(messages))
 	for i, m := range messages {
 		lines[i] = m.rendered()
@@ -30,11 +33,12 @@ func joined(messages []Message) string {
 // assistant messages in alternation, from a user's to a user's. Each run of
 // one role is joined, and what staff said counts as the assistant's.
 func (t Turn) Prompt() []Message {
-	var prompt []Message
+	runs := t.runs()
+	prompt := make([]Message, 0, 1+len(runs))
 	if t.System != "" {
 		prompt = append(prompt, Message{Role: System, Text: t.System})
 	}
-	for _, run := range t.runs() {
+	for _, run := range runs {
 		prompt = append(prompt, Message{Role: run[0].Role, Text: joined(run)})
 	}
 	return prompt
@@ -42,25 +46,25 @@ func (t Turn) Prompt() []Message {
 
 // runs groups what was said by the side that said it. Many chat templates refuse anything else.
 func (t Turn) runs() (runs [][]Message) {
-	for _, m := range t.chronology() {
-		if m.Role == Staff {
+	said, start := t.chronology(), 0
+	for i := range said {
+		if m := &said[i]; m.Role == Staff {
 			m.Role, m.Author = Assistant, strings.TrimSpace(m.Author+" (staff)")
 		}
-		if len(runs) == 0 && m.Role == Assistant {
-			runs = append(runs, []Message{{Role: User, Text: opening}})
+		if said[i].Role != said[start].Role {
+			runs, start = append(runs, said[start:i]), i
 		}
-		if last := len(runs) - 1; last >= 0 && runs[last][0].Role == m.Role {
-			runs[last] = append(runs[last], m)
-		} else {
-			runs = append(runs, []Message{m})
-		}
+	}
+	runs = append(runs, said[start:])
+	if said[0].Role == Assistant {
+		return slices.Insert(runs, 0, []Message{{Role: User, Text: opening}})
 	}
 	return runs
 }
 
 // chronology is the history and the pending messages in the order in which they were said.
 func (t Turn) chronology() []Message {
-	earlier := slices.Clone(t.History)
+	earlier := append(make([]Message, 0, len(t.History)+len(t.Pending)+1), t.History...)
 	var latest []Message
 	for _, m := range slices.Backward(t.Pending) {
 		m.Role = User

@@ -34,6 +34,7 @@ func requestOf(step turn.Generate) Turn {
 }
 
 func messagesOf(lines []journal.Line) (messages []Message) {
+	messages = slices.Grow(messages, len(lines))
 	for _, line := range lines {
 		messages = append(messages, Message{ID: line.ID, Role: Role(line.Role), Text: line.Text, Author: line.Author, Attachments: attachmentsOf(line.Attachments, true)})
 	}

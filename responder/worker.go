@@ -59,7 +59,7 @@ type worker struct {
 	peers     *peers
 	drafts    drafts
 	idleCells recent.Map[cells]
-	endings   recent.Map[ledger.Ending] // so that a next turn need not read the outcomes that its history rests on
+	memories  recent.Map[turn.Memory] // so that a next turn need not read the outcomes that its history rests on
 	queue     *pace.Queue
 	complaint rate.Sometimes
 
@@ -124,7 +124,7 @@ func newWorker(o Options, p ports) *worker {
 		inbox:     newInbox(),
 		drafts:    drafts{running: map[string]*claims{}},
 		idleCells: recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
-		endings:   recent.Map[ledger.Ending]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: ledger.Ending.Size},
+		memories:  recent.Map[turn.Memory]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Memory.Size},
 		queue:     pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint: rate.Sometimes{Interval: 5 * time.Second},
 	}

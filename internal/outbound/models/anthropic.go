@@ -41,10 +41,10 @@ func anthropicBlockOf(part responder.Part) anthropicBlock {
 }
 
 type anthropicRequest struct {
-	Model     string                        `json:"model"`
-	MaxTokens int                           `json:"max_tokens"`
-	System    string                        `json:"system,omitempty"`
-	Messages  []chatMessage[anthropicBlock] `json:"messages"`
+	Model     string        `json:"model"`
+	MaxTokens int           `json:"max_tokens"`
+	System    string        `json:"system,omitempty"`
+	Messages  []chatMessage `json:"messages"`
 }
 
 type anthropicResponse struct {

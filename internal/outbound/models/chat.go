@@ -9,33 +9,28 @@ import (
 	"github.com/turngate/turngate/responder"
 )
 
-type chatMessage[Part any] struct {
-	Role    responder.Role    `json:"role"`
-	Content chatContent[Part] `json:"content"`
+type chatMessage struct {
+	Role responder.Role `json:"role"`
+	// Content is a string unless it has images, since many servers take nothing else. A type
+	// with its own MarshalJSON would have the whole history scanned twice more.
+	Content any `json:"content"`
 }
 
-// chatContent is a string unless it has images, since many servers take nothing else.
-type chatContent[Part any] struct {
-	text  string
-	parts []Part
-}
-
-func (c chatContent[Part]) MarshalJSON() ([]byte, error) {
-	if c.parts != nil {
-		return json.Marshal(c.parts)
+func chatMessages[Part any](turn responder.Turn, textOnly bool, convert func(responder.Part) Part) []chatMessage {
+	prompt := turn.Prompt()
+	messages := make([]chatMessage, len(prompt))
+	for i := range prompt {
+		messages[i] = chatMessage{Role: prompt[i].Role, Content: &prompt[i].Text}
 	}
-	return json.Marshal(c.text)
-}
-
-func chatMessages[Part any](turn responder.Turn, textOnly bool, convert func(responder.Part) Part) (messages []chatMessage[Part]) {
-	for _, m := range turn.Prompt() {
-		messages = append(messages, chatMessage[Part]{Role: m.Role, Content: chatContent[Part]{text: m.Text}})
+	if textOnly || !slices.ContainsFunc(turn.Pending, func(m responder.Message) bool { return len(m.Attachments) > 0 }) {
+		return messages
 	}
-	if parts := turn.Parts(); !textOnly && slices.ContainsFunc(parts, isImage) {
-		last := &messages[len(messages)-1].Content
-		for _, part := range parts {
-			last.parts = append(last.parts, convert(part))
+	if parts := turn.Parts(); slices.ContainsFunc(parts, isImage) {
+		converted := make([]Part, len(parts))
+		for i, part := range parts {
+			converted[i] = convert(part)
 		}
+		messages[len(messages)-1].Content = converted
 	}
 	return messages
 }

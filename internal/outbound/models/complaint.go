@@ -1,6 +1,7 @@
 package models
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -138,6 +139,9 @@ func (c complaint) impliedStatus() int {
 // embeddedError returns the error that the body of a 200 holds, or nil. A gateway
 // that has sent its headers before the model fails has no other way to say so.
 func embeddedError(body []byte) json.RawMessage {
+	if !bytes.Contains(body, []byte(`rror"`)) { // This saves decoding most answers twice.
+		return nil
+	}
 	var response struct {
 		Object  string
 		Error   json.RawMessage

@@ -45,6 +45,9 @@ var endings = []struct {
 // endingOf takes an unknown reason for a normal end. Servers have many words
 // for that, and to refuse one of them would fail every turn.
 func endingOf(reason string) ending {
+	if reason == "stop" || reason == "end_turn" {
+		return finished
+	}
 	for _, e := range endings {
 		if e.reason.MatchString(reason) {
 			return e.ending
@@ -96,6 +99,9 @@ var (
 )
 
 func unlessNoReply(text string) string {
+	if !strings.Contains(text, "_") { // The patterns are slow on a long text.
+		return text
+	}
 	if noReply.MatchString(text) {
 		return ""
 	}

@@ -36,10 +36,10 @@ func openAIPartOf(part responder.Part) openAIPart {
 }
 
 type openAIRequest struct {
-	Model               string                    `json:"model"`
-	Messages            []chatMessage[openAIPart] `json:"messages"`
-	MaxTokens           int                       `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int                       `json:"max_completion_tokens,omitempty"`
+	Model               string        `json:"model"`
+	Messages            []chatMessage `json:"messages"`
+	MaxTokens           int           `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
 }
 
 type openAIResponse struct {
@@ -74,7 +74,7 @@ func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Ans
 // that is refused. No field suits all endpoints, and a host name does not tell
 // which one is behind it. max_tokens comes first because a server that lacks it
 // says so, while Ollama silently ignores max_completion_tokens.
-func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage[openAIPart]) (response, error) {
+func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage) (response, error) {
 	useNew := o.newLimitField.Load()
 	res, fieldRefused, err := o.send(ctx, messages, useNew)
 	if !fieldRefused {
@@ -87,7 +87,7 @@ func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage[openAIPar
 	return res, err
 }
 
-func (o *OpenAI) send(ctx context.Context, messages []chatMessage[openAIPart], useNew bool) (res response, fieldRefused bool, err error) {
+func (o *OpenAI) send(ctx context.Context, messages []chatMessage, useNew bool) (res response, fieldRefused bool, err error) {
 	request := openAIRequest{Model: o.Name, Messages: messages}
 	field := "max_tokens"
 	if useNew {

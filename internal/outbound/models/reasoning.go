@@ -34,6 +34,9 @@ var (
 // withoutReasoning returns the part of a model's text that is for the person.
 // It reports false if the text is all reasoning that never ends.
 func withoutReasoning(text string) (answer string, ended bool) {
+	if !strings.ContainsAny(text, "<[") && !strings.Contains(text, "◁") { // Most answers have no tag, and the search for one is slow.
+		return text, true
+	}
 	text = withoutLeadingBlocks(afterLoneClosingTag(withoutLeadingBlocks(text)))
 	if _, open := leadingMarker(text); open {
 		return "", false
@@ -77,6 +80,9 @@ func leadingMarker(text string) (marker, bool) {
 
 // withoutCode blanks code out, and keeps every offset.
 func withoutCode(text string) string {
+	if !strings.ContainsAny(text, "`~") {
+		return text
+	}
 	return code.ReplaceAllStringFunc(text, func(span string) string { return strings.Repeat("x", len(span)) })
 }
 

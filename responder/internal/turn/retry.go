@@ -69,9 +69,12 @@ func (t *Decider) GiveUp(reason string) {
 }
 
 func (p Policy) withinLimits(answer Answer) Answer {
-	if encoded, _ := jsontext.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
-		answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
-		answer.Permanent = true
+	const worstEscape = 6
+	if worstEscape*len(answer.Text)+len(`""`) > limits.ReplyText { // This saves encoding most answers twice.
+		if encoded, _ := jsontext.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
+			answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
+			answer.Permanent = true
+		}
 	}
 	if p.ModelRetryFor == 0 && answer.RetryAfter > limits.ModelRetryAfter {
 		answer.Error = fmt.Sprintf("the model asked for a wait of %v: %s", answer.RetryAfter, answer.Error)

@@ -162,8 +162,33 @@ func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
 
-// Last is the last outcome that has been read.
-func (t *Decider) Last() ledger.Ending { return t.log.Last }
+// Memory is what a decider leaves for its conversation's next turn.
+type Memory struct {
+	Last ledger.Ending
+	// Tail is the last entry that was read, if no input was open then, and otherwise 0.
+	Tail uint64
+}
+
+// Size is about how many bytes a memory takes.
+func (m Memory) Size() int { return m.Last.Size() }
+
+// Memory returns what the next decider can start from.
+func (t *Decider) Memory() Memory {
+	if t.log.Newest > 0 {
+		return Memory{Last: t.log.Last}
+	}
+	return Memory{Last: t.log.Last, Tail: t.log.Tail}
+}
+
+// Resume is [Decider.Skip] for a turn that ended so lately that the floor has not passed it. It needs no
+// outcome from the log, because its first read begins with the memory's tail, and so shows if that has been erased.
+func (t *Decider) Resume(floor uint64, counter kv.Counter, m Memory) bool {
+	if m.Last.Seq != counter.Outcome || m.Tail <= floor || !t.Skip(floor, counter, m.Last) {
+		return false
+	}
+	t.log.Tail, t.next, t.anchor = m.Tail, m.Tail+1, m.Tail
+	return true
+}
 
 // Position is the first entry not yet read.
 func (t *Decider) Position() uint64 { return t.next }
