@@ -112,6 +112,11 @@ func (p *Pipeline) run(ctx context.Context) {
 // awaitBot lets a request that comes a moment early succeed.
 func (p *Pipeline) awaitBot() (*httpapi.Bot, error) {
 	select {
+	case <-p.started: // This spares nearly every request a timer.
+		return &p.bot.Bot, nil
+	default:
+	}
+	select {
 	case <-p.started:
 		return &p.bot.Bot, nil
 	case <-time.After(limits.NATSTimeout / 2):

@@ -1,8 +1,10 @@
 package responder
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -26,24 +29,34 @@ type input struct {
 	Key names.Key
 	Ack string // the subject that takes a verdict, from any worker
 
+	message     *journal.Message // nil unless it is a small, plain one
 	redelivered bool
 	touched     time.Time // when the consumer last heard of it
 }
 
-// encode is for another worker. It is not JSON, since most messages pass through it.
+// encode is for another worker. Its first line is not JSON, since released workers read that.
 func (in input) encode() []byte {
-	return fmt.Appendf(nil, "%s %d %d %t %s", in.Key, in.Seq, in.At.UnixNano(), in.Control, in.Ack)
+	line := fmt.Appendf(nil, "%s %d %d %t %s\n", in.Key, in.Seq, in.At.UnixNano(), in.Control, in.Ack)
+	if in.message == nil {
+		return line
+	}
+	message, _ := jsontext.Marshal(in.message) // It was decoded from JSON.
+	return append(line, message...)
 }
 
 // decodeInput ignores further fields, so that a later release may add some.
 func decodeInput(data []byte) (in input, ok bool) {
-	fields := strings.Fields(string(data))
+	line, message, _ := bytes.Cut(data, []byte("\n"))
+	fields := strings.Fields(string(line))
 	if len(fields) < 5 {
 		return in, false
 	}
 	seq, seqErr := strconv.ParseUint(fields[1], 10, 64)
 	at, atErr := strconv.ParseInt(fields[2], 10, 64)
 	in = input{Arrival: turn.Arrival{Seq: seq, At: time.Unix(0, at).UTC(), Control: fields[3] == "true"}, Key: names.Key(fields[0]), Ack: fields[4]}
+	if len(message) > 0 && json.Unmarshal(message, &in.message) != nil {
+		in.message = nil
+	}
 	return in, seqErr == nil && atErr == nil
 }
 
@@ -136,12 +149,13 @@ func drain(pull jetstream.ConsumeContext) {
 
 // route passes an input to its worker, and acknowledges any other entry at once.
 func (w *worker) route(msg jetstream.Msg, accept func(input)) {
-	if journal.IsRoutine(msg.Headers()) {
-		answer(w.acks, []input{{Ack: msg.Reply()}}, acknowledge)
-		return
-	}
 	meta, err := msg.Metadata()
 	if err != nil {
+		return
+	}
+	w.noteProgress(msg, meta)
+	if journal.IsRoutine(msg.Headers()) {
+		answer(w.acks, []input{{Ack: msg.Reply()}}, acknowledge)
 		return
 	}
 	key, body, err := w.decode(msg, meta.Sequence.Stream)
@@ -156,18 +170,32 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		if ok && !in.redelivered {
 			w.Metrics.Messages.Inc()
 		}
+		if ok && message.Retry.Seq == 0 && len(msg.Data()) <= heldBytes {
+			in.message = &message
+		}
 		// A redelivery means that some worker failed, so it stays with one that is known to work.
 		if in.redelivered || !w.peers.forward(in) {
 			accept(in)
 		}
 		return
 	}
+	w.tellTaken() // Typing is not forwarded, yet its conversation's worker must know that there is something to read.
 	if junk, ok := body.(journal.Junk); ok {
 		w.Metrics.Skipped.Inc()
 		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", junk.Reason)
 	}
 	answer(w.acks, []input{in}, acknowledge)
 }
+
+// noteProgress adds an entry to the census, and notes whether the consumer is keeping up with the stream.
+func (w *worker) noteProgress(msg jetstream.Msg, meta *jetstream.MsgMetadata) {
+	if w.census.Take(meta.Sequence.Stream, msg.Subject()) {
+		time.AfterFunc(gatherFor/4, w.tellTaken)
+	}
+	w.behind.Store(meta.NumPending > 0 && w.Store.Now().Sub(meta.Timestamp) > gatherFor)
+}
+
+func (w *worker) tellTaken() { w.peers.tellTaken(w.census.Untold()) }
 
 func (w *worker) decode(msg jetstream.Msg, seq uint64) (names.Key, journal.Body, error) {
 	key, misaddressed := w.Store.Namespace().ChatKey(msg.Subject())

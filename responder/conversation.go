@@ -40,10 +40,9 @@ type conversation struct {
 	ticket *pace.Ticket // nil unless it is in the queue, or may call
 }
 
-// cells are a conversation's keys in the three buckets.
+// cells are a conversation's keys in the buckets that are written on a condition.
 type cells struct {
 	counter   cell[kv.Counter]
-	timer     cell[kv.Timer]
 	leaseCell cell[kv.Lease]
 }
 
@@ -53,7 +52,7 @@ func (w *worker) serveConversation(ctx context.Context, key names.Key, held *mai
 	var known cells
 	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { known, *idle = *idle, cells{} })
 	if known.counter == nil {
-		known = cells{counter: w.counter(key), timer: w.timer(key), leaseCell: w.lease(key)}
+		known = cells{counter: w.counter(key), leaseCell: w.lease(key)}
 	}
 	newConversation(w, key, held, known).run(ctx)
 	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { *idle = known })

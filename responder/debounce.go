@@ -82,7 +82,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 		c.w.peers.announce(c.key)
 	}
 	if slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return !a.Control }) {
-		c.setTimer(ctx, func(timer kv.Timer) kv.Timer { return c.w.policy.Reset(timer, c.counter.Value(), arrivals) })
+		c.setTimer(c.w.policy.Reset(c.window, c.counter.Value(), arrivals))
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.A
 	decider := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
 	var memory turn.Memory // It is taken out, so that one which proves wrong is not tried again.
 	c.w.memories.Change(string(c.key), time.Now(), func(idle *turn.Memory) { memory, *idle = *idle, turn.Memory{} })
-	if counter := c.counter.Value(); counter.Outcome > 0 && !decider.Resume(floor, counter, memory) {
+	if counter := c.counter.Value(); counter.Outcome > 0 && !decider.Resume(floor, counter, memory, c.w.Store.Now()) {
 		last, err := ledger.Load(counter.Outcome, memory.Last, func(seq uint64) (journal.Entry, error) { return c.w.log.Get(ctx, c.key, seq) })
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return err
@@ -128,13 +128,9 @@ func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.A
 	return nil
 }
 
-// setTimer goes on without the bucket if it must, since the log also says when a window is due.
-func (c *conversation) setTimer(ctx context.Context, reset func(kv.Timer) kv.Timer) {
-	window, err := c.timer.Change(ctx, func(timer kv.Timer) (kv.Timer, bool) { return reset(timer), true })
-	if err != nil {
-		c.w.complain(err)
-		window = reset(c.window)
-	}
+// setTimer does not wait for the bucket, since the log also says when a window is due.
+func (c *conversation) setTimer(window kv.Timer) {
 	c.window = window
+	c.w.putTimer(c.key, window)
 	c.w.feed.Publish(c.key, feed.Event{Kind: feed.Waiting, At: c.w.Store.Now(), Due: window.Due})
 }

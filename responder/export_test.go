@@ -10,18 +10,20 @@ import (
 
 // These are the worker's interfaces, under names that the simulation can use.
 type (
-	EntryLog                                 = entryLog
-	Acknowledger                             = acknowledger
-	Cell[T kv.Counter | kv.Timer | kv.Lease] = cell[T]
+	EntryLog                      = entryLog
+	Census                        = entryCensus
+	Acknowledger                  = acknowledger
+	Cell[T kv.Counter | kv.Lease] = cell[T]
 )
 
 // Ports are a worker's ports, with fields that the simulation can replace.
 type Ports struct {
-	Log     EntryLog
-	Acks    Acknowledger
-	Counter func(names.Key) Cell[kv.Counter]
-	Timer   func(names.Key) Cell[kv.Timer]
-	Lease   func(names.Key) Cell[kv.Lease]
+	Log      EntryLog
+	Census   Census
+	Acks     Acknowledger
+	Counter  func(names.Key) Cell[kv.Counter]
+	PutTimer func(names.Key, kv.Timer)
+	Lease    func(names.Key) Cell[kv.Lease]
 }
 
 // RunWrapped is Run on what wrap makes of the real ports.
@@ -32,6 +34,6 @@ func RunWrapped(ctx context.Context, options Options, wrap func(Ports) Ports) er
 	}
 	defer reader.Close()
 	inner := portsOf(options.Store, reader)
-	p := wrap(Ports{Log: inner.log, Acks: inner.acks, Counter: inner.counter, Timer: inner.timer, Lease: inner.lease})
-	return newWorker(options, ports{log: p.Log, acks: p.Acks, counter: p.Counter, timer: p.Timer, lease: p.Lease}).run(ctx)
+	p := wrap(Ports{Log: inner.log, Acks: inner.acks, Census: inner.census, Counter: inner.counter, PutTimer: inner.putTimer, Lease: inner.lease})
+	return newWorker(options, ports{log: p.Log, acks: p.Acks, census: p.Census, counter: p.Counter, putTimer: p.PutTimer, lease: p.Lease}).run(ctx)
 }

@@ -33,6 +33,7 @@ func (h *holder) run(ctx context.Context) error {
 	h.pulse = time.NewTicker(h.w.pulse())
 	defer h.pulse.Stop()
 	h.decider.Leased()
+	h.spareRead()
 	for {
 		h.observe()
 		over, err := h.do(ctx, h.decider.Next(h.w.Store.Now()))
@@ -49,6 +50,17 @@ func (h *holder) run(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+}
+
+// spareRead gives the decider the messages in the mailbox, if the census proves that the log has nothing
+// else before the last of them. That is as good as a read from a replica, which may also lack later entries.
+func (h *holder) spareRead() {
+	if h.w.behind.Load() { // The rest of the burst may be on its way.
+		return
+	}
+	if entries, ok := h.held.entries(h.w.census.Since(h.decider.Position(), h.w.Store.Namespace().Chat(h.key))); ok {
+		h.decider.Overheard(entries)
 	}
 }
 
@@ -197,7 +209,7 @@ func (h *holder) reopen(ctx context.Context, window kv.Timer) {
 	if err := h.count(ctx); err != nil {
 		h.w.complain(err)
 	}
-	h.setTimer(ctx, func(kv.Timer) kv.Timer { return window })
+	h.setTimer(window)
 }
 
 // postpone leaves a long wait to the consumer, so that a receiver that is down

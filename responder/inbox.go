@@ -7,10 +7,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
+
+// A mailbox keeps the text of its first few small messages, which is all that most turns have.
+const heldMessages, heldBytes = 8, 1 << 10
 
 // inbox has a mailbox, and a goroutine, for each conversation whose messages this worker holds.
 type inbox struct {
@@ -47,6 +51,9 @@ func (b *inbox) add(in input, serve func(*mailbox)) bool {
 		b.running.Go(func() { serve(m) })
 	}
 	in.touched = time.Now()
+	if len(m.inputs) >= heldMessages {
+		in.message = nil
+	}
 	if in.redelivered {
 		m.redelivered.Store(true)
 	}
@@ -112,6 +119,22 @@ func (m *mailbox) after(seq uint64) (arrivals []turn.Arrival) {
 		arrivals = append(arrivals, in.Arrival)
 	}
 	return arrivals
+}
+
+// entries returns the messages with those sequences, if they are all that it has, and it has their text.
+func (m *mailbox) entries(seqs []uint64) (entries []journal.Entry, ok bool) {
+	m.inbox.mu.Lock()
+	defer m.inbox.mu.Unlock()
+	if len(seqs) == 0 || len(seqs) != len(m.inputs) {
+		return nil, false
+	}
+	for i, in := range m.inputs {
+		if in.Seq != seqs[i] || in.message == nil || in.redelivered {
+			return nil, false
+		}
+		entries = append(entries, journal.Entry{Seq: in.Seq, At: in.At, Body: *in.message})
+	}
+	return entries, true
 }
 
 // newest is the sequence of the last message, or 0.

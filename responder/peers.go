@@ -20,6 +20,7 @@ const (
 	verbHello  = "hello"  // the body names a worker that is alive
 	verbBye    = "bye"    // or one that takes no more messages
 	verbNews   = "news"   // the body is a key that has a new message
+	verbTaken  = "taken"  // the body is sightings for the census
 	verbInput  = "input"  // the body is an input to take over
 	verbClaim  = "claim"  // the body names a draft, and the answer is claimFresh or empty
 	verbBounce = "bounce" // .<peer>.<ack subject>: NATS found nobody to take an input
@@ -51,6 +52,7 @@ type listener struct {
 	input func(input)
 	claim func(*nats.Msg)
 	news  func(names.Key)
+	taken func(sightings []byte)
 }
 
 // join listens to the other workers until leave is called.
@@ -78,6 +80,8 @@ func (p *peers) hear(subject string, msg *nats.Msg, on listener) {
 		p.forget(string(body))
 	case verbNews:
 		on.news(names.Key(body))
+	case verbTaken:
+		on.taken(body)
 	case verbInput:
 		if in, ok := decodeInput(body); ok {
 			on.input(in)
@@ -126,6 +130,15 @@ func (p *peers) retire() {
 
 // announce tells whichever worker holds a conversation's lease that it has news.
 func (p *peers) announce(key names.Key) { p.broadcast(verbNews, string(key)) }
+
+// tellTaken tells the other workers, if there are any, what the consumer has given this one.
+func (p *peers) tellTaken(sightings []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.heard) > 0 && len(sightings) > 0 {
+		p.broadcast(verbTaken, string(sightings))
+	}
+}
 
 func (p *peers) broadcast(verb, body string) {
 	_ = p.conn.Publish(p.namespace.Worker(toAll, verb), []byte(body)) // Nothing rests on it.

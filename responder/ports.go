@@ -2,6 +2,7 @@ package responder
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -9,16 +10,19 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/responder/internal/census"
 )
 
 // ports are what a worker's turns do to NATS. Tests wrap them to put faults in.
 type ports struct {
-	log     entryLog
-	acks    acknowledger
-	counter func(names.Key) cell[kv.Counter]
-	timer   func(names.Key) cell[kv.Timer]
-	lease   func(names.Key) cell[kv.Lease]
+	log      entryLog
+	acks     acknowledger
+	census   entryCensus
+	counter  func(names.Key) cell[kv.Counter]
+	putTimer func(names.Key, kv.Timer)
+	lease    func(names.Key) cell[kv.Lease]
 }
 
 // entryLog is the conversations' logs. Package journal describes its methods.
@@ -30,6 +34,14 @@ type entryLog interface {
 	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error
 }
 
+// entryCensus is who the recent entries belong to. [census.Census] describes its methods.
+type entryCensus interface {
+	Take(seq uint64, subject string) (first bool)
+	Untold() (sightings []byte)
+	Hear(sightings []byte)
+	Since(from uint64, subject string) (seqs []uint64)
+}
+
 // acknowledger sends verdicts to the consumer, as a [nats.Conn] does.
 type acknowledger interface {
 	Publish(subject string, verdict []byte) error
@@ -37,7 +49,7 @@ type acknowledger interface {
 }
 
 // cell is one key of a bucket. [kv.Cell] describes its methods.
-type cell[T kv.Counter | kv.Timer | kv.Lease] interface {
+type cell[T kv.Counter | kv.Lease] interface {
 	Value() T
 	Change(ctx context.Context, change func(T) (T, bool)) (T, error)
 }
@@ -48,9 +60,14 @@ func portsOf(s *store.Store, reader *journal.Reader) ports {
 			*journal.Reader
 			journal.Log
 		}{reader, s.Log()},
+		census:  new(census.Census),
 		acks:    s.JetStream().Conn(),
 		counter: func(key names.Key) cell[kv.Counter] { return s.Buckets().Counter(string(key)) },
-		timer:   func(key names.Key) cell[kv.Timer] { return s.Buckets().Timer(string(key)) },
-		lease:   func(key names.Key) cell[kv.Lease] { return s.Buckets().Lease(string(key)) },
+		putTimer: func(key names.Key, timer kv.Timer) {
+			data, _ := json.Marshal(timer) // No field can fail.
+			subject := stream.BucketSubject(s.JetStream(), s.Namespace().BucketKey("timers", key))
+			_ = s.JetStream().Conn().Publish(subject, data) // Nothing rests on it.
+		},
+		lease: func(key names.Key) cell[kv.Lease] { return s.Buckets().Lease(string(key)) },
 	}
 }

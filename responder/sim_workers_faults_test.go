@@ -40,6 +40,7 @@ type simWorker struct {
 	expiry time.Time // when its time to shut down runs out, or zero
 
 	lastRead, lastWritten map[names.Key]uint64
+	overheard             map[names.Key]uint64 // the last entry that the census has shown, unless a read has followed
 }
 
 // startWorker adds a worker. The caller holds the lock.
@@ -48,7 +49,7 @@ func (w *workerWorld) startWorker() {
 	ctx, stop := context.WithCancel(context.Background())
 	worker := &simWorker{
 		workerWorld: w, name: "w" + strconv.Itoa(w.started), stop: stop, drain: pick(w.schedule, 10*time.Millisecond, 2*time.Second),
-		lastRead: map[names.Key]uint64{}, lastWritten: map[names.Key]uint64{},
+		lastRead: map[names.Key]uint64{}, overheard: map[names.Key]uint64{}, lastWritten: map[names.Key]uint64{},
 	}
 	w.workers = append(w.workers, worker)
 	w.running.Go(func() {

@@ -20,7 +20,10 @@ func (p *simWorker) Answer(ctx context.Context, t responder.Turn) (responder.Ans
 	call := &modelCall{worker: workerID, started: time.Now(), pending: t.Pending, history: t.History}
 	waits := []time.Duration{p.modelTime} // A claim comes between each two.
 	p.locked(func() {
-		call.read, call.answer = p.lastRead[c.key], p.anyAnswer(p.name)
+		call.read, call.answer = max(p.lastRead[c.key], p.overheard[c.key]), p.anyAnswer(p.name)
+		if p.overheard[c.key] > p.lastRead[c.key] {
+			p.saw("read", "spared")
+		}
 		p.note(p.name, "asks the model about %s %q with %d lines of history, and will get %+v", c.key, t.Text(), len(t.History), call.answer)
 		c.began(call)
 		if !p.nonStop {

@@ -20,11 +20,12 @@ var errInjected = errors.New("a fault was put in")
 // wrap puts faults into a worker's ports, and shows the checkers what passes through them.
 func (p *simWorker) wrap(inner responder.Ports) responder.Ports {
 	return responder.Ports{
-		Log:     faultyLog{p, inner.Log},
-		Acks:    faultyAcks{p, inner.Acks},
-		Counter: faultyCells(p, inner.Counter),
-		Timer:   faultyCells(p, inner.Timer),
-		Lease:   faultyCells(p, inner.Lease),
+		Log:      faultyLog{p, inner.Log},
+		Acks:     faultyAcks{p, inner.Acks},
+		Counter:  faultyCells(p, inner.Counter),
+		PutTimer: inner.PutTimer,
+		Census:   watchedCensus{p, inner.Census},
+		Lease:    faultyCells(p, inner.Lease),
 	}
 }
 
@@ -71,6 +72,7 @@ func (l faultyLog) Read(ctx context.Context, key names.Key, from uint64) (page j
 	err = l.operate(ctx, key, func(*simChat) error {
 		page, err = l.inner.Read(context.Background(), key, from)
 		page = l.spoil(l.name, page)
+		delete(l.overheard, key)
 		if len(page.Entries) > 0 {
 			l.lastRead[key] = page.Entries[len(page.Entries)-1].Seq
 		}
@@ -142,6 +144,31 @@ func (l faultyLog) AddFailure(ctx context.Context, key names.Key, f journal.Fail
 	})
 }
 
+// watchedCensus notes how far a worker has seen, if it does not go on to read.
+type watchedCensus struct {
+	*simWorker
+	responder.Census
+}
+
+func (c watchedCensus) Since(from uint64, subject string) []uint64 {
+	key, _ := simNamespace.ChatKey(subject)
+	seqs := c.Census.Since(from, subject)
+	c.locked(func() {
+		if len(seqs) > 0 {
+			c.overheard[key] = seqs[len(seqs)-1]
+		}
+	})
+	return seqs
+}
+
+// Hear loses what another worker has told, now and then.
+func (c watchedCensus) Hear(sightings []byte) {
+	var lost bool
+	if c.locked(func() { lost = c.suffers(lostAck, c.name) }); !lost {
+		c.Census.Hear(sightings)
+	}
+}
+
 type faultyAcks struct {
 	*simWorker
 	inner responder.Acknowledger
@@ -181,7 +208,7 @@ func (a faultyAcks) arrives(subject string, verdict []byte) (arrives bool) {
 }
 
 type cellValue interface {
-	kv.Counter | kv.Timer | kv.Lease
+	kv.Counter | kv.Lease
 }
 
 // faultyCell is a key of a bucket. A worker holds a mutex while it writes a lease, so such a write must take

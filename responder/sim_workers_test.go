@@ -43,7 +43,7 @@ func TestSimulatedWorkers(t *testing.T) {
 	}
 	t.Logf("came across %v", seen)
 	if *seedCount == 0 || *seedCount >= manyWorkerSeeds {
-		seen.expect(t, 3, commonEvents, faultEvents(workerFaults), eventNames{"outcome": {"bounded"}})
+		seen.expect(t, 3, commonEvents, faultEvents(workerFaults), eventNames{"outcome": {"bounded"}, "read": {"spared"}})
 	}
 	if *seedCount >= manyWorkerSeeds {
 		seen.expect(t, 3, rareEvents)

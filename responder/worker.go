@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -57,6 +58,7 @@ type worker struct {
 	receivers []namedReceiver
 	inbox     *inbox
 	peers     *peers
+	behind    atomic.Bool // the consumer has a backlog of new entries
 	drafts    drafts
 	idleCells recent.Map[cells]
 	memories  recent.Map[turn.Memory] // so that a next turn need not read the outcomes that its history rests on
@@ -89,6 +91,7 @@ func (w *worker) run(ctx context.Context) error {
 		input: func(in input) { w.accept(halt, in) },
 		claim: func(msg *nats.Msg) { w.answerClaim(halt, msg) },
 		news:  w.inbox.nudge,
+		taken: w.census.Hear,
 	})
 	if err != nil {
 		return fmt.Errorf("subscribe to other workers: %w", err)

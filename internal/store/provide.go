@@ -35,13 +35,14 @@ func (c Config) streams() []plan {
 		}
 	}
 	chat := log(ns.ChatStream(), "Messages, outcomes and receipts, a subject for each conversation", ns.Chat(names.All))
-	// No conversation reaches this. Having the limit halves the blocks that NATS
-	// stores, and it loads a whole one for an entry that is not in its cache.
-	chat.MaxMsgsPerSubject = 1 << 50
+	replies := log(ns.ReplyStream(), "Committed replies", ns.Reply(names.All))
+	// No conversation reaches this. Having the limit halves the blocks that NATS stores. It keeps
+	// the newest in memory, and loads a whole one for an entry that is not in its cache.
+	chat.MaxMsgsPerSubject, replies.MaxMsgsPerSubject = 1<<50, 1<<50
 	documents := log(ns.DocumentStream(), "Versions, reservations and refusals of documents", ns.Document(names.AllPaths), ns.Refusals(names.AllPaths))
 	return []plan{
 		{StreamConfig: chat, share: 55, holdsText: true},
-		{StreamConfig: log(ns.ReplyStream(), "Committed replies", ns.Reply(names.All)), share: 15, holdsText: true},
+		{StreamConfig: replies, share: 15, holdsText: true},
 		{StreamConfig: log(ns.FailureStream(), "Failed turns and deliveries", ns.Failure("*", "*")), share: 2},
 		{StreamConfig: documents, share: 20, holdsText: true},
 		{StreamConfig: stream.Bucket(ns, "counters", c.Replicas), share: 4, bucket: true},

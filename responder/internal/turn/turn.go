@@ -117,6 +117,14 @@ func (t *Decider) Saw(page journal.Page) {
 	t.current = !page.More
 }
 
+// Overheard takes the entries from its position on, with none left out, in place of a [Read].
+func (t *Decider) Overheard(entries []journal.Entry) {
+	for _, entry := range entries {
+		t.apply(entry)
+	}
+	t.current = true
+}
+
 // Appended takes the result of an [Append] that was stored at seq.
 func (t *Decider) Appended(step Append, seq uint64) {
 	t.apply(journal.Entry{Seq: seq, Body: step.Record})
@@ -162,6 +170,9 @@ func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
 
+// memoryTrusted is how long an outcome is taken to be still in the log. Only a purge by hand removes one and leaves the counter.
+const memoryTrusted = 5 * time.Second
+
 // Memory is what a decider leaves for its conversation's next turn.
 type Memory struct {
 	Last ledger.Ending
@@ -180,10 +191,11 @@ func (t *Decider) Memory() Memory {
 	return Memory{Last: t.log.Last, Tail: t.log.Tail}
 }
 
-// Resume is [Decider.Skip] for a turn that ended so lately that the floor has not passed it. It needs no
-// outcome from the log, because its first read begins with the memory's tail, and so shows if that has been erased.
-func (t *Decider) Resume(floor uint64, counter kv.Counter, m Memory) bool {
-	if m.Last.Seq != counter.Outcome || m.Tail <= floor || !t.Skip(floor, counter, m.Last) {
+// Resume is [Decider.Skip] for a turn that has only just ended, which needs no outcome from the log.
+// Its first read begins with the memory's tail, and so shows if that has been erased.
+func (t *Decider) Resume(floor uint64, counter kv.Counter, m Memory, now time.Time) bool {
+	isFresh := m.Tail > floor && now.Sub(m.Last.Outcome.At) < memoryTrusted
+	if m.Last.Seq != counter.Outcome || !isFresh || !t.Skip(floor, counter, m.Last) {
 		return false
 	}
 	t.log.Tail, t.next, t.anchor = m.Tail, m.Tail+1, m.Tail
