@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
@@ -14,7 +17,14 @@ import (
 
 // Buckets are the three buckets of one namespace. They are separate so that
 // finishing a turn cannot erase the countdown of the next.
-type Buckets struct{ counters, timers, leases jetstream.KeyValue }
+type Buckets struct{ counters, timers, leases *bucket }
+
+// bucket is written through js and not through its handle, so that a client which groups writes gets these too.
+type bucket struct {
+	jetstream.KeyValue
+	js     jetstream.JetStream
+	prefix string // of the subjects to publish on
+}
 
 // Open finds the buckets, and creates those that are missing. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, namespace string, replicas int) (*Buckets, error) {
@@ -31,17 +41,35 @@ func Open(ctx context.Context, js jetstream.JetStream, namespace string, replica
 	return &Buckets{counters: counters, timers: timers, leases: leases}, nil
 }
 
-func open(ctx context.Context, js jetstream.JetStream, ns names.Namespace, name string, replicas int) (jetstream.KeyValue, error) {
-	bucket, err := js.KeyValue(ctx, ns.Bucket(name))
+func open(ctx context.Context, js jetstream.JetStream, ns names.Namespace, name string, replicas int) (*bucket, error) {
+	handle, err := js.KeyValue(ctx, ns.Bucket(name))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		if _, err = js.CreateStream(ctx, stream.Bucket(ns, name, replicas)); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			bucket, err = js.KeyValue(ctx, ns.Bucket(name))
+			handle, err = js.KeyValue(ctx, ns.Bucket(name))
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("bucket %s: %w", ns.Bucket(name), err)
 	}
-	return bucket, nil
+	return &bucket{KeyValue: handle, js: js, prefix: stream.BucketSubject(js, ns.BucketKey(name, ""))}, nil
+}
+
+// update is the handle's Update.
+func (b *bucket) update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
+	if !validKey(key) {
+		return 0, jetstream.ErrInvalidKey
+	}
+	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)}}
+	ack, err := b.js.PublishMsg(ctx, &nats.Msg{Subject: b.prefix + key, Header: header, Data: value})
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+func validKey(key string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-/_=."
+	return key != "" && strings.Trim(key, allowed) == "" && strings.Trim(key, ".") == key
 }
 
 // Counter returns the counter under key.

@@ -18,7 +18,7 @@ var conflictBackoff = backoff.Curve{First: time.Millisecond, Longest: 50 * time.
 // Cell is one key of one bucket. It remembers the revision that it last saw,
 // so an uncontended change is one operation. It is not safe for concurrent use.
 type Cell[T Counter | Timer | Lease] struct {
-	bucket   jetstream.KeyValue
+	bucket   *bucket
 	key      string
 	value    T
 	revision uint64
@@ -89,7 +89,7 @@ func (c *Cell[T]) swap(ctx context.Context, next T) error {
 	if c.missing {
 		revision, err = c.bucket.Create(ctx, c.key, data) // An Update at a delete marker's revision.
 	} else {
-		revision, err = c.bucket.Update(ctx, c.key, data, c.revision)
+		revision, err = c.bucket.update(ctx, c.key, data, c.revision)
 	}
 	if err == nil {
 		c.value, c.revision, c.missing = next, revision, false

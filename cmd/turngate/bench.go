@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/cmd/turngate/internal/bench"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
@@ -23,6 +24,11 @@ import (
 
 // benchMessages bounds the memory of a run, which keeps about 60 bytes for each.
 const benchMessages = 10_000_000
+
+// benchReply is well under the limit of a reply.
+const benchReply = 200_000
+
+var longLoad = map[string]string{"conversations": "200", "turns": "40", "reply-bytes": "1000"}
 
 func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,6 +41,7 @@ it removes afterwards. It takes TURNGATE_NATS_URL, its credentials and domain,
 TURNGATE_REPLICAS and TURNGATE_MAX_STORAGE_MB. Without a URL it runs an embedded
 server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		Example: `  turngate bench
+  turngate bench --long
   TURNGATE_NATS_URL=nats://a:4222 TURNGATE_REPLICAS=3 turngate bench --conversations 20000 --model-time 1s`,
 		Args: cobra.NoArgs,
 	}
@@ -46,20 +53,29 @@ server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 	flags.IntVar(&load.Producers, "producers", 64, "bursts being sent at once")
 	flags.DurationVar(&load.Quiet, "quiet", 200*time.Millisecond, "the window")
 	flags.DurationVar(&load.ModelTime, "model-time", 0, "how long the model takes")
+	flags.IntVar(&load.ReplyBytes, "reply-bytes", 0, "the least size of a reply")
+	long := flags.Bool("long", false, "change the defaults to 200 conversations of 40 turns, with replies of 1,000 bytes")
 	workers := flags.Int("workers", 2, "how many run, each with TURNGATE_CONCURRENCY model calls")
 	return asLocal(cmd, func(r remote) error {
+		for name, value := range longLoad {
+			if *long && !flags.Changed(name) {
+				_ = flags.Set(name, value) // Each is a number.
+			}
+		}
 		total := float64(load.Conversations) * float64(load.Turns) * float64(load.Burst)
-		if min(load.Conversations, load.Turns, load.Burst, load.Producers, *workers) < 1 || total > benchMessages || min(load.Quiet, load.ModelTime) < 0 {
-			return fmt.Errorf("give counts of 1 or more, no negative time, and at most %d messages in all", benchMessages)
+		if min(load.Conversations, load.Turns, load.Burst, load.Producers, *workers) < 1 || total > benchMessages || min(load.Quiet, load.ModelTime) < 0 || load.ReplyBytes < 0 || load.ReplyBytes > benchReply {
+			return fmt.Errorf("give counts of 1 or more, no negative time, replies of up to %d bytes, and at most %d messages in all", benchReply, benchMessages)
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // A dropped terminal must not leave the namespace behind.
 		defer stop()
 		run := bench.New(load)
 		var result bench.Result
-		err := withBenchWorkers(ctx, r, run, *workers, func(senders []bench.Sender) (err error) {
+		err := withBenchWorkers(ctx, r, run, *workers, func(senders []bench.Sender, operator *admin.Admin) (err error) {
 			defer showProgress(r, run, int(total))()
 			if result, err = run.Play(ctx, senders); ctx.Err() != nil {
 				result, err = bench.Result{}, errors.New("interrupted; there is no result")
+			} else if status, err := operator.Status(ctx); err == nil {
+				result.ChatBytes = status.NATS.Bytes / uint64(max(result.Replies, 1))
 			}
 			return err
 		})
@@ -70,7 +86,7 @@ server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 	})
 }
 
-func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use func([]bench.Sender) error) (err error) {
+func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use func([]bench.Sender, *admin.Admin) error) (err error) {
 	env, err := pipeline.ConfigFromEnv()
 	if err != nil {
 		return err
@@ -89,17 +105,19 @@ func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use 
 	defer func() { err = errors.Join(err, cleanUp()) }()
 	r.note("Running in the namespace %s.", config.Namespace)
 	var senders []bench.Sender
+	var operator *admin.Admin
 	for range n {
 		p, startErr := pipeline.Start(ctx, config)
 		if startErr != nil {
 			return startErr
 		}
 		defer func() { err = errors.Join(err, p.Close()) }()
+		operator = p.Admin()
 		if senders = append(senders, p.Send); config.NATSURL == "" {
 			config.NATSURL = strings.Replace(p.NATSURL(), "://", "://"+config.Token+"@", 1)
 		}
 	}
-	return use(senders)
+	return use(senders, operator)
 }
 
 // prepareBench checks that NATS answers, since a worker would wait for ever, and returns a clean-up.
@@ -147,6 +165,7 @@ func describeBench(b bench.Result) string {
 	if b.Unanswered+b.Doubled > 0 {
 		verdict = fmt.Sprintf("%d messages were not answered, and %d were answered twice.", b.Unanswered, b.Doubled)
 	}
-	return fmt.Sprintf("%d messages, %d replies and %d model calls in %.1f s: %.0f turns a second.\n\n%s\n%s\n", b.Messages, b.Replies, b.ModelCalls, b.Seconds, b.TurnsPerSecond,
+	return fmt.Sprintf("%d messages, %d replies and %d model calls in %.1f s: %.0f turns a second.\nA turn adds %.1f KB to the chat stream.\n\n%s\n%s\n",
+		b.Messages, b.Replies, b.ModelCalls, b.Seconds, b.TurnsPerSecond, float64(b.ChatBytes)/1000,
 		table("MILLISECONDS\tP50\tP90\tP99\tMAX", []string{row("to store a message", b.Stored), row("last message to reply", b.Wait)}, strings.TrimSpace), verdict)
 }

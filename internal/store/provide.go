@@ -39,13 +39,16 @@ func (c Config) streams() []plan {
 	// No conversation reaches this. Having the limit halves the blocks that NATS stores. It keeps
 	// the newest in memory, and loads a whole one for an entry that is not in its cache.
 	chat.MaxMsgsPerSubject, replies.MaxMsgsPerSubject = 1<<50, 1<<50
+	// These three take every turn's synced writes. Allowing batches tells all workers that those are worth their cost.
+	counters, batches := stream.Bucket(ns, "counters", c.Replicas), c.Embedded.SyncsAlways()
+	chat.AllowAtomicPublish, replies.AllowAtomicPublish, counters.AllowAtomicPublish = batches, batches, batches
 	documents := log(ns.DocumentStream(), "Versions, reservations and refusals of documents", ns.Document(names.AllPaths), ns.Refusals(names.AllPaths))
 	return []plan{
 		{StreamConfig: chat, share: 55, holdsText: true},
 		{StreamConfig: replies, share: 15, holdsText: true},
 		{StreamConfig: log(ns.FailureStream(), "Failed turns and deliveries", ns.Failure("*", "*")), share: 2},
 		{StreamConfig: documents, share: 20, holdsText: true},
-		{StreamConfig: stream.Bucket(ns, "counters", c.Replicas), share: 4, bucket: true},
+		{StreamConfig: counters, share: 4, bucket: true},
 		{StreamConfig: stream.Bucket(ns, "timers", c.Replicas), share: 2, bucket: true},
 		{StreamConfig: stream.Bucket(ns, "leases", c.Replicas), share: 2, bucket: true},
 	}
@@ -67,10 +70,18 @@ func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream
 	if info.Cluster != nil && info.Cluster.Leader == "" {
 		return nil, errNoLeader
 	}
-	if want.bucket {
-		return info, nil
+	if !want.bucket {
+		err = compatible(info.Config, want.StreamConfig)
 	}
-	if err := compatible(info.Config, want.StreamConfig); err != nil || !starting || created {
+	if err != nil || !starting || created {
+		return info, err
+	}
+	// The folder may have been written with another SYNC. On an outside server, this is the operator's to set.
+	if s.config.Embedded != nil && info.Config.AllowAtomicPublish != want.AllowAtomicPublish {
+		info.Config.AllowAtomicPublish = want.AllowAtomicPublish
+		_, err = s.js.UpdateStream(ctx, info.Config)
+	}
+	if err != nil || want.bucket {
 		return info, err
 	}
 	return info, s.adjust(ctx, info.Config, want.StreamConfig)

@@ -24,6 +24,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/internal/store/loss"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -55,7 +56,7 @@ type Config struct {
 
 // Store is safe for concurrent use.
 type Store struct {
-	js     jetstream.JetStream
+	js     *stream.Grouped
 	config Config
 	logger *slog.Logger
 	pulls  pulls
@@ -74,7 +75,7 @@ type Store struct {
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: js, config: config, logger: logger}
+	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger}
 	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Embedded: config.Embedded}
 	patience := time.Now().Add(surveyEvery)
 	for failures := 1; ; failures++ {

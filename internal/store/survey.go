@@ -62,6 +62,7 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		if plan.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
 		}
+		s.js.Follow(info.Config)
 		streams = append(streams, info)
 	}
 	// A bucket's handle has only its name, so it outlives the bucket.

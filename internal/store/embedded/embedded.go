@@ -122,6 +122,9 @@ func (s *Server) URL() string { return s.url }
 // MaxBytes is how much the server will store.
 func (s *Server) MaxBytes() int64 { return s.config.MaxBytes }
 
+// SyncsAlways reports whether the server syncs every write. A nil server is not known to.
+func (s *Server) SyncsAlways() bool { return s != nil && s.config.Sync == 0 }
+
 // Unsynced reports whether the last run crashed while it did not sync every write. A nil server has not.
 func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
 

@@ -16,7 +16,10 @@ import (
 
 // outcome ends inputs, and takes its snapshot at through.
 func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through uint64, now time.Time) journal.Outcome {
-	waste, then := t.log.Waste, t.log.At(through)
+	waste, then := t.log.Waste, t.log.State
+	if through < t.log.Tail {
+		then = t.log.At(through)
+	}
 	o := journal.Outcome{
 		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through,
 		History: then.History, Pause: then.Pause, Recap: then.Recap, Fit: t.rememberedView(now).fit, Claimed: t.log.Claim != nil,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +23,9 @@ const patience = 30 * time.Second
 // Load is what to play.
 type Load struct {
 	Conversations, Turns, Burst, Producers int
-	Quiet, ModelTime                       time.Duration
+	// ReplyBytes is the least size of a reply.
+	ReplyBytes       int
+	Quiet, ModelTime time.Duration
 }
 
 // Sender sends a message through one worker.
@@ -44,10 +47,12 @@ type Result struct {
 	Seconds        float64 `json:"seconds"`
 	TurnsPerSecond float64 `json:"turns_per_second"`
 	// Stored is from sending a message to its acknowledgement, and Wait from sending a burst's last to the reply.
-	Stored     Percentiles `json:"stored_ms"`
-	Wait       Percentiles `json:"wait_ms"`
-	Unanswered int         `json:"unanswered"`
-	Doubled    int         `json:"answered_twice"`
+	Stored Percentiles `json:"stored_ms"`
+	Wait   Percentiles `json:"wait_ms"`
+	// ChatBytes is the bytes that the chat stream holds afterwards, for each reply.
+	ChatBytes  uint64 `json:"chat_bytes_per_turn"`
+	Unanswered int    `json:"unanswered"`
+	Doubled    int    `json:"answered_twice"`
 }
 
 // Run is the model and the receiver of the workers under test.
@@ -79,7 +84,8 @@ func (r *Run) Answer(ctx context.Context, turn responder.Turn) (responder.Answer
 	case <-time.After(r.ModelTime):
 	case <-ctx.Done():
 	}
-	return responder.Answer{Text: turn.Text()}, ctx.Err()
+	text := turn.Text()
+	return responder.Answer{Text: text + strings.Repeat(".", max(r.ReplyBytes-len(text), 0))}, ctx.Err()
 }
 
 // Receive records a reply. It knows a repeat by Seq, since two commits for one burst share an id.
