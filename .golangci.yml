@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [examples, realmodel]
+  build-tags: [examples, realmodel, upgrade]
 
 linters:
   default: standard

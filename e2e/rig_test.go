@@ -22,12 +22,13 @@ type rig struct {
 	nodes   []*node
 	natsURL string
 	workers int
+	binary  string // of the next worker
 
 	requestTimeout time.Duration
 }
 
 func newRig(t *testing.T) *rig {
-	return &rig{standIn: startStandIn(t), t: t, requestTimeout: client.Timeout}
+	return &rig{standIn: startStandIn(t), t: t, binary: binary, requestTimeout: client.Timeout}
 }
 
 // outside starts NATS servers for the workers to share, and does not wait for them.
@@ -89,7 +90,7 @@ func (r *rig) launch(settings ...string) *worker {
 	for _, setting := range append(all, settings...) {
 		env = append(env, "TURNGATE_"+setting)
 	}
-	return &worker{process: spawn(r.t, name, env, binary, "serve"), rig: r, name: name, url: "http://" + addr}
+	return &worker{process: spawn(r.t, name, env, r.binary, "serve"), rig: r, name: name, url: "http://" + addr}
 }
 
 func (r *rig) serve(settings ...string) *worker { return r.launch(settings...).ready() }

@@ -37,6 +37,7 @@ type acceptance struct {
 type modelCall struct {
 	number    int
 	worker    string
+	prompt    []string
 	finished  time.Time
 	cancelled bool
 }
@@ -89,6 +90,9 @@ func (s *standIn) complete(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call, thought := modelCall{worker: r.PathValue("worker")}, time.After(0)
+	for _, m := range request.Messages {
+		call.prompt = append(call.prompt, m.Content)
+	}
 	s.locked(func() {
 		call.number = len(s.calls)
 		if s.calls = append(s.calls, call); s.think != nil {

@@ -7,12 +7,16 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"
@@ -31,7 +35,7 @@ func TestStoredFoldersOpenWhole(t *testing.T) {
 			archive := zip.NewWriter(file)
 			testkit.OK(t, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close()))
 		}
-		openFolder(t, dir)
+		openFolder(t, dir, stream.Format)
 	})
 	released := must(filepath.Glob("testdata/format-*.zip"))
 	if len(released) == 0 {
@@ -41,7 +45,7 @@ func TestStoredFoldersOpenWhole(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			dir, archive := t.TempDir(), must(zip.OpenReader(path))
 			testkit.OK(t, errors.Join(os.CopyFS(dir, archive), archive.Close()))
-			openFolder(t, dir)
+			openFolder(t, dir, must(strconv.Atoi(strings.Trim(filepath.Base(path), "format-.zip"))))
 		})
 	}
 }
@@ -54,6 +58,10 @@ func writeFolder(t *testing.T) (dir string) {
 	turn := func(conversation, text, reply string) {
 		must(bot.Send(ctx, conversation, ingest.Message{ID: text, Text: text}))
 		model.next(t, text).answer(reply)
+	}
+	for _, text := range []string{"1", "2", "3", "4"} {
+		turn("long", text, longReply+text)
+		bot.Reply("long")
 	}
 	turn("Änn/1", "hi", "Hello")
 	bot.Reply("Änn/1")
@@ -77,11 +85,16 @@ func writeFolder(t *testing.T) (dir string) {
 	expectError(t, err, "version")
 	must(g.Delete(ctx, "gone", gate.Options{Base: must(g.Create(ctx, "gone", []byte("was"), gate.Options{})).Version}))
 	testkit.OK(t, g.Release(ctx, "plans/ü.md", must(g.Reserve(ctx, "plans/ü.md", "ann", time.Minute)).Token))
+	must(g.Create(ctx, "long", []byte(longPlan), gate.Options{}))
+	must(g.Append(ctx, "long", []byte(longReply), gate.Options{}))
+	must(g.Append(ctx, "long", []byte("\xff"), gate.Options{}))
 	testkit.OK(t, bot.Close())
 	return dir
 }
 
-func openFolder(t *testing.T, dir string) {
+var longReply, longPlan = strings.Repeat("Sure. ", 200), strings.Repeat("A line of the long plan.\n", 100)
+
+func openFolder(t *testing.T, dir string, format int) {
 	model := make(puppet)
 	bot := pipelinetest.Start(t, pipeline.Config{DataDir: dir, Model: model, Quiet: atOnce, Retention: new(time.Duration(0))})
 	get := func(path string) response { return request(t, "GET", bot.URL()+"/v1/"+path, "") }
@@ -102,6 +115,21 @@ func openFolder(t *testing.T, dir string) {
 	get("docs/plans/ü.md").expect(t, 200, "\uFEFFone\r\ntwo\xff")
 	get("docs/plans/ü.md?version=1").expect(t, 200, "\uFEFFone\r\n")
 	get("docs/gone").expect(t, 404, "was deleted")
-	get("stats").expect(t, 200, `"attempts":5,"accepted":3,"merged":1,"refused":1,"conflicts":1,"conflict_rate":0.2,"tokens":12,"tokens_wasted":5`)
+	get("stats?prefix=plans/").expect(t, 200, `"attempts":3,"accepted":1,"merged":1,"refused":1,"conflicts":1,"conflict_rate":0.3333333333333333,"tokens":12,"tokens_wasted":5`)
 	request(t, "PUT", bot.URL()+"/v1/docs/plans/ü.md", "three", "If-Match", `"2"`).expect(t, 200, "three")
+	if format < 2 {
+		return
+	}
+
+	// These are stored as changes.
+	get("docs/long").expect(t, 200, longPlan+longReply+"\xff")
+	if recorded[journal.Outcome](t, testkit.Connect(t, bot.NATSURL()), "long")[2].Growth == nil {
+		t.Error("the folder has no history that is stored as its growth")
+	}
+	bot.Say("long", "5")
+	var want []string
+	for _, text := range []string{"1", "2", "3", "4"} {
+		want = append(want, "user: "+text, "assistant: "+longReply+text)
+	}
+	expectPrompt(t, model.next(t, "5").Turn, append(want, "user: 5")...)
 }

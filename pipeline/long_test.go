@@ -38,7 +38,7 @@ func (b *testBot) talk(t *testing.T, conversation string, first, last int) {
 			want += fmt.Sprint(" m", earlier)
 		}
 		if got := b.Reply(conversation).Text; !strings.HasSuffix(got, want) {
-			t.Fatalf("turn %d was answered %s", n, got[strings.Index(got, "after"):])
+			t.Fatalf("turn %d was answered %s", n, strings.ReplaceAll(got, "secret ", ""))
 		}
 	}
 	settled(t, b.js)

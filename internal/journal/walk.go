@@ -88,8 +88,8 @@ func (l Log) walk(ctx context.Context, key names.Key, before, end uint64, visit 
 }
 
 // findStart may ask a replica that is behind, which only makes the start an earlier one.
-func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, start func(Entry) uint64) (from uint64, err error) {
-	for from = 1; last > 0; last = from - 1 {
+func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, start func(Entry) uint64) (uint64, error) {
+	for last > 0 {
 		page, err := r.lastThrough(ctx, key, last)
 		if err != nil || len(page.Entries) == 0 {
 			return 1, err
@@ -97,7 +97,7 @@ func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, star
 		if seq := start(page.Entries[0]); seq > 0 {
 			return seq, nil
 		}
-		from = page.Entries[0].Seq
+		last = page.Entries[0].Seq - 1
 	}
 	return 1, nil
 }

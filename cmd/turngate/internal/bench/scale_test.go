@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"io/fs"
 	"log/slog"
 	"path/filepath"
@@ -31,7 +32,7 @@ type subject struct {
 
 func start(b *testing.B, conversations, turns int, config pipeline.Config) *subject {
 	s := &subject{Run: New(Load{Conversations: conversations, Turns: turns, Burst: 3, Producers: 64, Quiet: 50 * time.Millisecond}), b: b, dir: b.TempDir()}
-	config.Model, config.Receiver, config.Quiet, config.MaxRate = s.Run, s.Run, &s.Quiet, -1
+	config.Model, config.Receiver, config.Quiet, config.MaxRate = s.Run, s.Run, cmp.Or(config.Quiet, &s.Quiet), -1
 	config.DataDir, config.NATSAddr, config.Sync, config.Logger = s.dir, "127.0.0.1:0", "10s", slog.New(slog.DiscardHandler)
 	var err error
 	s.Pipeline, err = pipeline.Start(b.Context(), config)
