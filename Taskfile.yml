@@ -41,7 +41,7 @@ tasks:
       done
 
   scale:
-    desc: Measure long conversations, a long log, idle conversations and a soak
+    desc: Measure long conversations, a long log, reads at scale, idle conversations and a soak
     cmd: go test ./cmd/turngate/internal/bench -run '^$' -bench . -benchtime 1x -timeout 30m
 
   lint:
