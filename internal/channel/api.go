@@ -23,7 +23,9 @@ type Refusal struct {
 	Reason string
 	// Permanent says that trying again cannot help, and Unsure that the call may have taken effect.
 	Permanent, Unsure bool
-	Wait              time.Duration
+	// Markup says that the service may take the same message as plain text.
+	Markup bool
+	Wait   time.Duration
 }
 
 func (r *Refusal) Error() string { return r.Reason }

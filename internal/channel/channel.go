@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/turngate/turngate/internal/channel/markup"
 )
 
 // Errors of [Channel.Receive].
@@ -26,8 +28,8 @@ type Channel interface {
 	Traits() Traits
 	// Receive verifies a webhook request, and reads its events.
 	Receive(r *http.Request, body []byte) (Batch, error)
-	// Send posts text that fits Traits.Limit, and never as markup.
-	Send(ctx context.Context, to Address, text string) error
+	// Send posts one form of a [markup.Piece], as the service's markup if it is rich. It returns the id that events will call the message by.
+	Send(ctx context.Context, to Address, text string, rich bool) (message string, err error)
 	// Typing shows that an answer to a message is on its way.
 	Typing(ctx context.Context, to Address, message string) error
 	// Download fetches a file of up to limit bytes. A producer may have forged its id.
@@ -40,13 +42,17 @@ type Poller interface {
 	Poll(ctx context.Context, offset int64) (batch Batch, next int64, err error)
 }
 
+// ThreadReader is a channel whose threads hang from a message of the chat, with that message's id as their own.
+type ThreadReader interface {
+	// Root fetches the message that a thread hangs from.
+	Root(ctx context.Context, thread Address) (Event, error)
+}
+
 // Traits are the fixed facts of a service.
 type Traits struct {
 	// Name begins the ids of its conversations, and names it in routes, receipts and metrics.
-	Name string
-	// Limit is the longest message, in UTF-16 units after escaping.
-	Limit    int
-	Escaping map[rune]string
+	Name   string
+	Markup markup.Dialect
 	// Pace is the least time between two messages to a chat, and Rate the most a second to all.
 	Pace func(chat string) time.Duration
 	Rate int
@@ -69,52 +75,3 @@ func (t Traits) address(conversation string) (Address, bool) {
 	chat, thread, _ := strings.Cut(rest, ":")
 	return Address{chat, thread}, ok && chat != ""
 }
-
-// Batch is what one request or one poll brought.
-type Batch struct {
-	Events []Event
-	// Answer is the body that a handshake expects.
-	Answer string
-}
-
-// Kind is what an event means.
-type Kind string
-
-// The kinds of event. Only the first three are input.
-const (
-	Said    Kind = "said"
-	Edited  Kind = "edited"
-	Deleted Kind = "deleted"
-	// Ignored is a status, a preview, or the bot's own message.
-	Ignored   Kind = "ignored"
-	Unknown   Kind = "unknown"
-	Malformed Kind = "malformed"
-	// Bounced says that a reply that the service had accepted did not arrive. Text is why.
-	Bounced Kind = "bounced"
-)
-
-// Event is something that happened on a service.
-type Event struct {
-	Kind Kind
-	Address
-	// Message is an id that is unique within the chat, and Sent is when it was first sent.
-	Message string
-	Sent    time.Time
-	// Change identifies an edit or a delete, and is the same in a retry.
-	Change string
-
-	User, Author string
-	Text         string
-	Files        []File
-
-	// Album is shared by messages that were sent as one.
-	Album string
-
-	Group, Addressed bool
-	// Staff says that the service itself marks the sender as staff.
-	Staff bool
-	Bot   bool
-}
-
-// File is an attachment that stays with the service until a model needs it.
-type File struct{ ID, Type, Name string }

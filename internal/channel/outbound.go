@@ -19,7 +19,11 @@ func (l *Link) Split(reply responder.Reply) []string {
 	if reply.Truncated { // A chat has no field for this, so the text shows it.
 		reply.Text += " […]"
 	}
-	return l.traits.split(reply.Text)
+	var pieces []string
+	for _, piece := range l.traits.Markup.Verbatim(reply.Text) {
+		pieces = append(pieces, piece.Plain)
+	}
+	return pieces
 }
 
 // Receive sends one piece of a reply.
@@ -33,7 +37,7 @@ func (l *Link) Receive(ctx context.Context, piece responder.Reply) error {
 	if l.sends.Wait(ctx) != nil {
 		return journal.ErrNotYet
 	}
-	err := l.channel.Send(ctx, to, piece.Text)
+	_, err := l.channel.Send(ctx, to, piece.Text, false)
 	l.typed.Change(piece.Conversation, time.Now(), func(at *time.Time) { *at = time.Time{} }) // A message ends the sign.
 	if !errors.As(err, &refusal) {
 		return err

@@ -115,6 +115,8 @@ const (
 	PromptImages = 16 << 20
 	// ImageTime bounds one download.
 	ImageTime = 20 * time.Second
+	// Quote is how many bytes of a quoted message go into the prompt.
+	Quote = 2 << 10
 	// PaceWait is the longest that a send waits for its chat's rate limit. It is retried otherwise.
 	PaceWait = 4 * time.Second
 	// LoopWindow is the time over which a conversation's turns are counted.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/channel/markup"
 	"github.com/turngate/turngate/internal/kit/secret"
 )
 
@@ -30,7 +31,7 @@ func New(api channel.API, secret string) channel.Channel { return slack{api, sec
 
 func (slack) Traits() channel.Traits {
 	return channel.Traits{
-		Name: "slack", Limit: 4000, Escaping: map[rune]string{'&': "&amp;", '<': "&lt;", '>': "&gt;"},
+		Name: "slack", Markup: markup.Slack,
 		Pace: func(string) time.Duration { return time.Second }, Rate: 10, TypingEvery: 90 * time.Second, Retries: 24 * time.Hour,
 	}
 }
@@ -46,7 +47,7 @@ func (s slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 }
 
 // Send posts plain text, with no mentions or previews.
-func (s slack) Send(ctx context.Context, to channel.Address, text string) error {
+func (s slack) Send(ctx context.Context, to channel.Address, text string, _ bool) (string, error) {
 	_, err := answerOf(channel.Post(ctx, s.api, s.api.URL.JoinPath("chat.postMessage"), struct {
 		Channel     string `json:"channel"`
 		Thread      string `json:"thread_ts,omitempty"`
@@ -55,8 +56,8 @@ func (s slack) Send(ctx context.Context, to channel.Address, text string) error 
 		LinkNames   bool   `json:"link_names"`
 		UnfurlLinks bool   `json:"unfurl_links"`
 		UnfurlMedia bool   `json:"unfurl_media"`
-	}{Channel: to.Chat, Thread: to.Thread, Text: s.Traits().Escape(text)}))
-	return err
+	}{Channel: to.Chat, Thread: to.Thread, Text: text}))
+	return "", err
 }
 
 // Typing shows the sign in a thread. Slack has none for a bot elsewhere.

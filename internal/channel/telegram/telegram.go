@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/channel/markup"
 	"github.com/turngate/turngate/internal/kit/secret"
 )
 
@@ -41,7 +42,7 @@ func New(api channel.API, secret string) channel.Channel {
 }
 
 func (*telegram) Traits() channel.Traits {
-	return channel.Traits{Name: "telegram", Limit: 4096, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour}
+	return channel.Traits{Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour}
 }
 
 // pace returns the delay between messages. A group, whose id is negative, gets 20 a minute.
@@ -130,8 +131,8 @@ func (t *telegram) post(ctx context.Context, method string, to channel.Address, 
 	return err
 }
 
-func (t *telegram) Send(ctx context.Context, to channel.Address, text string) error {
-	return t.post(ctx, "sendMessage", to, request{Text: text})
+func (t *telegram) Send(ctx context.Context, to channel.Address, text string, _ bool) (string, error) {
+	return "", t.post(ctx, "sendMessage", to, request{Text: text})
 }
 
 func (t *telegram) Typing(ctx context.Context, to channel.Address, _ string) error {

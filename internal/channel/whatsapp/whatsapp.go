@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/channel"
+	"github.com/turngate/turngate/internal/channel/markup"
 	"github.com/turngate/turngate/internal/kit/secret"
 )
 
@@ -38,7 +39,7 @@ func New(api channel.API, secret, verifyToken string) channel.Channel {
 // Traits describes WhatsApp. The pace relies on its allowance for bursts.
 func (whatsapp) Traits() channel.Traits {
 	return channel.Traits{
-		Name: "whatsapp", Limit: 4096, Pace: func(string) time.Duration { return time.Second }, Rate: 80,
+		Name: "whatsapp", Markup: markup.WhatsApp, Pace: func(string) time.Duration { return time.Second }, Rate: 80,
 		TypingEvery: 20 * time.Second, Retries: Retries,
 	}
 }
@@ -67,12 +68,12 @@ type request struct {
 	Typing    map[string]string `json:"typing_indicator,omitempty"`
 }
 
-func (w whatsapp) Send(ctx context.Context, to channel.Address, text string) error {
+func (w whatsapp) Send(ctx context.Context, to channel.Address, text string, _ bool) (string, error) {
 	r := request{Type: "text", Text: map[string]string{"body": text}, Recipient: to.Chat}
 	if digits.MatchString(to.Chat) {
 		r.To, r.Recipient = to.Chat, ""
 	}
-	return w.post(ctx, to, r)
+	return "", w.post(ctx, to, r)
 }
 
 // Typing shows the sign, and marks the message as read.

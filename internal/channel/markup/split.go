@@ -1,4 +1,4 @@
-package channel
+package markup
 
 import (
 	"strings"
@@ -11,7 +11,7 @@ import (
 var breaks = [][]string{{"\n\n", "\r\n\r\n"}, {"\n"}, {". ", "! ", "? ", "。", "！", "？", "। ", "؟ "}, {" ", "\t", "，", "、"}}
 
 // split cuts text into messages that fit. It drops only white space between them.
-func (t Traits) split(text string) (pieces []string) {
+func (t Dialect) split(text string) (pieces []string) {
 	for text != "" {
 		end := t.fitting(text)
 		if end < len(text) {
@@ -26,10 +26,10 @@ func (t Traits) split(text string) (pieces []string) {
 }
 
 // fitting returns how many bytes of text fit in one message.
-func (t Traits) fitting(text string) int {
+func (t Dialect) fitting(text string) int {
 	length := 0
 	for i, r := range text {
-		if length += max(utf16.RuneLen(r), len(t.Escaping[r])); length > t.Limit {
+		if length += max(utf16.RuneLen(r), len(t.escaping[r])); length > t.limit {
 			return i
 		}
 	}
@@ -65,11 +65,11 @@ func joined(before, after rune) bool {
 	return before == joiner || after == joiner || unicode.In(after, unicode.M, unicode.Sk)
 }
 
-// Escape applies the service's escaping.
-func (t Traits) Escape(text string) string {
+// escape applies the service's escaping.
+func (t Dialect) escape(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if replacement, ok := t.Escaping[r]; ok {
+		if replacement, ok := t.escaping[r]; ok {
 			escaped.WriteString(replacement)
 		} else {
 			escaped.WriteRune(r)

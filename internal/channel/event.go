@@ -1,0 +1,86 @@
+package channel
+
+import (
+	"time"
+
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Batch is what one request or one poll brought.
+type Batch struct {
+	Events []Event
+	// Answer is the body that a handshake expects.
+	Answer string
+}
+
+// Kind is what an event means.
+type Kind string
+
+// The kinds of event. Only the first three are input.
+const (
+	Said    Kind = "said"
+	Edited  Kind = "edited"
+	Deleted Kind = "deleted"
+	// Ignored is known, and says nothing to the bot: a status, a preview, a join, or the bot's own message.
+	Ignored Kind = "ignored"
+	// Unknown is not a message, and of no known type. A message of an unknown type is Said, with Unread set.
+	Unknown   Kind = "unknown"
+	Malformed Kind = "malformed"
+	// Bounced says that the bot's Message, which the service had accepted, did not arrive. Text is why.
+	Bounced Kind = "bounced"
+	// Moved says that the chat has a new id, MovedTo. Its conversation goes on.
+	Moved Kind = "moved"
+)
+
+// Event is something that happened on a service.
+type Event struct {
+	Kind Kind
+	Address
+	// Lasting is set if the conversation may be stored under another id than Chat. It is the most lasting id
+	// that the service gives: a WhatsApp user id, which outlasts a phone number, or a Telegram supergroup's own.
+	Lasting string
+	MovedTo string
+
+	// Message is an id that is unique within the chat.
+	Message string
+	// Sent is when it was first sent, or zero if that is unknown. It orders a chat's messages as finely as the service allows.
+	Sent time.Time
+	// Change identifies an edit or a delete, and is the same in a retry.
+	Change string
+
+	User, Author string
+	// Text is all that the person meant, with what is not plain text described in brackets.
+	Text  string
+	Files []File
+	// Quotes is the id of the message that this one replies to, if the service does not give its text.
+	Quotes string
+	// Unread names the type of what Text has only a [Placeholder] for.
+	Unread string
+
+	// Album is shared by messages that were sent as one.
+	Album string
+	// HasThread says that a thread hangs from the message.
+	HasThread bool
+
+	Group, Addressed bool
+	// ToOthers says that it mentions, or replies to, someone who is not the bot.
+	ToOthers bool
+	// Staff says that the service itself marks the sender as staff.
+	Staff bool
+	// Bot says that a bot sent it. In the root of a thread, Own says that it was this one.
+	Bot, Own bool
+}
+
+// File is an attachment that stays with the service until it is needed. Speech has a type under audio/.
+type File struct{ ID, Type, Name string }
+
+// Placeholder stands in for content of a type that cannot be shown, so that the model knows that something was sent.
+func Placeholder(contentType string) string {
+	return "[unsupported content: " + text.Line(contentType, limits.Label) + "]"
+}
+
+// Replying puts the text that a message replies to before the message's own.
+func Replying(quoted, own string) string {
+	return "[replying to: " + text.Line(quoted, limits.Quote) + "] " + own
+}

@@ -1,0 +1,34 @@
+// Package markup turns a model's Markdown into messages that a chat service shows as they were meant. It is pure.
+package markup
+
+// Dialect is a service's markup, and the length of its messages.
+type Dialect struct {
+	limit    int // in UTF-16 units after escaping
+	escaping map[rune]string
+}
+
+// The dialects of the services.
+var (
+	Telegram = Dialect{limit: 4096}
+	Slack    = Dialect{limit: 4000, escaping: map[rune]string{'&': "&amp;", '<': "&lt;", '>': "&gt;"}}
+	WhatsApp = Dialect{limit: 4096}
+)
+
+// Piece is one message of a reply. Both of its forms fit the service's limit, and are ready to send.
+type Piece struct {
+	// Rich is in the service's markup. It is empty if Plain shows the same.
+	Rich string
+	// Plain is for sending with the service's markup turned off. It is never blank.
+	Plain string
+}
+
+// Render converts Markdown, and cuts it into messages.
+func (d Dialect) Render(markdown string) []Piece { return d.Verbatim(markdown) }
+
+// Verbatim cuts text into plain messages, and converts nothing.
+func (d Dialect) Verbatim(text string) (pieces []Piece) {
+	for _, piece := range d.split(text) {
+		pieces = append(pieces, Piece{Plain: d.escape(piece)})
+	}
+	return pieces
+}
