@@ -65,7 +65,8 @@ func (u *upgrade) carryOn(turns int, workers ...*worker) {
 }
 
 // append tries the next worker after a 503, under the same key.
-func (u *upgrade) append(turn int, workers []*worker) (res response) {
+func (u *upgrade) append(turn int, workers []*worker) {
+	var res response
 	tries := turn
 	testkit.Eventually(u.t, "an append", func() bool {
 		tries++
@@ -77,7 +78,6 @@ func (u *upgrade) append(turn int, workers []*worker) (res response) {
 		u.content += fmt.Sprint(turn, ",")
 		u.versions[res.etag] = u.content
 	}
-	return res
 }
 
 func (u *upgrade) begin(w *worker) (reservation string) {
