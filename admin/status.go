@@ -26,8 +26,9 @@ type Status struct {
 	Failures uint64 `json:"failures"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
-	// Losses is what storage has lost in the last seven days, the oldest first.
-	Losses []Loss `json:"losses,omitempty"`
+	// Losses is what storage has lost in the last seven days, the oldest first, or nil.
+	// It is a pointer so that a Status can be compared.
+	Losses *[]Loss `json:"losses,omitempty"`
 }
 
 // Loss is entries of one stream that were stored and are gone.
@@ -43,12 +44,16 @@ type Loss struct {
 }
 
 // losses ignores errors, so that the rest of the status is still shown.
-func (a *Admin) losses(ctx context.Context) (losses []Loss) {
+func (a *Admin) losses(ctx context.Context) *[]Loss {
 	recent, _ := loss.Recent(ctx, a.js, a.ns)
-	for _, l := range recent {
-		losses = append(losses, Loss{Stream: l.Stream, Entries: l.Entries, Description: l.String(), Noticed: l.Noticed, Advice: loss.Advice})
+	if len(recent) == 0 {
+		return nil
 	}
-	return losses
+	losses := make([]Loss, len(recent))
+	for i, l := range recent {
+		losses[i] = Loss{Stream: l.Stream, Entries: l.Entries, Description: l.String(), Noticed: l.Noticed, Advice: loss.Advice}
+	}
+	return &losses
 }
 
 // Model says why calls to the model are held back, as the latest worker reported it.

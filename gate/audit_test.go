@@ -119,3 +119,23 @@ func TestStoredFormat(t *testing.T) {
 		t.Errorf("got %v", r)
 	}
 }
+
+func TestListingFollowsAStreamThatWasReplaced(t *testing.T) {
+	url, ctx, c := startStore(t), t.Context(), check{t}
+	js, g := testkit.Connect(t, url), connect(t, url, gate.Config{Namespace: "other"})
+	usual, err := js.Stream(ctx, "TURNGATE_DOCS")
+	testkit.OK(t, err)
+	config := usual.CachedInfo().Config
+	config.Name, config.Subjects, config.MaxBytes = "OTHER_DOCS", []string{"other.doc.>", "other.refusal.>"}, -1
+	for _, paths := range [][]string{{"old"}, {"new1", "new2"}} {
+		_, err = js.CreateStream(ctx, config)
+		testkit.OK(t, err)
+		for _, path := range paths {
+			c.create(g, path, "x")
+		}
+		if l, err := g.List(ctx, "", "", 0); err != nil || len(l.Documents) != len(paths) || l.Documents[0].Path != paths[0] {
+			t.Errorf("after writing %v, the listing is %+v, %v", paths, l, err)
+		}
+		testkit.OK(t, js.DeleteStream(ctx, config.Name))
+	}
+}

@@ -12,17 +12,23 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// indexKept is how long an index outlives the last listing.
-const indexKept = time.Hour
+const (
+	// indexKept is how long an index outlives the last listing.
+	indexKept = time.Hour
+	// removalSpreads is how long a replica may take to apply a purge.
+	removalSpreads = 5 * time.Second
+)
 
 // index is the current documents in the order of their paths, which NATS cannot give. The first
 // listing builds it, and each later one reads only what has been written since.
 type index struct {
 	lock    chan struct{} // guards all below
 	entries map[string]Entry
-	paths   []string // sorted; it may still have deleted ones
-	through uint64   // the last entry that it has
-	removed uint64   // how many entries the stream had lost to purges and retention then
+	paths   []string  // sorted; it may still have deleted ones
+	through uint64    // the last entry that it has
+	removed uint64    // how many entries the stream had lost to purges and retention then
+	created time.Time // of the stream, which a restore replaces
+	doubted time.Time // when to build it again, since it may have been read from a replica that lagged; or zero
 	expiry  *time.Timer
 }
 
@@ -59,14 +65,24 @@ func (x *index) list(ctx context.Context, from archive, prefix, after string, li
 
 // catchUp starts afresh if entries have been removed, since a purge leaves nothing behind that would tell of it.
 func (x *index) catchUp(ctx context.Context, from archive) error {
-	state, err := stream.State(ctx, from.js, from.namespace.DocumentStream())
+	info, err := stream.Info(ctx, from.js, from.namespace.DocumentStream())
 	if err != nil {
 		return unavailable(err)
 	}
+	state, now := info.State, time.Now()
+	removed := state.LastSeq - state.Msgs
+	isOutdated := removed != x.removed || !info.Created.Equal(x.created) || state.LastSeq < x.through
+	isDoubted := !x.doubted.IsZero() && now.After(x.doubted)
 	config := jetstream.ConsumerConfig{FilterSubject: from.namespace.Document(names.AllPaths)}
-	switch removed := state.LastSeq - state.Msgs; {
-	case x.entries == nil || removed != x.removed || state.LastSeq < x.through || state.LastSeq-x.through > state.NumSubjects:
-		x.entries, x.paths, x.through, x.removed = map[string]Entry{}, nil, 0, removed
+	switch {
+	case x.entries == nil || isOutdated || isDoubted || state.LastSeq-x.through > state.NumSubjects:
+		if isDoubted {
+			x.doubted = time.Time{}
+		}
+		if removed != x.removed && info.Config.Replicas > 1 {
+			x.doubted = now.Add(removalSpreads)
+		}
+		x.entries, x.paths, x.through, x.removed, x.created = map[string]Entry{}, nil, 0, removed, info.Created
 		config.DeliverPolicy = jetstream.DeliverLastPerSubjectPolicy
 	case state.LastSeq == x.through:
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -173,4 +174,31 @@ func TestRetentionRunsByItself(t *testing.T) {
 		bot.Say("ann", "hi")
 		testkit.Eventually(t, "the message to go", func() bool { return slices.Equal(kindsIn(t, bot, "ann"), []string{"outcome", "receipt"}) })
 	})
+}
+
+// The worker has the message in its mailbox, whether or not the erase reaches it in the log.
+func TestAMessageThatAnEraseRemovedIsNotAnswered(t *testing.T) {
+	repeat := responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+		return responder.Answer{Text: fmt.Sprint(turn.Prompt())}, nil
+	})
+	bot := start(t, pipeline.Config{Model: repeat, Quiet: new(2500 * time.Millisecond), MaxRate: -1})
+	bot.Say("ann", "one")
+	bot.Reply("ann")
+	for range 600 { // They make the erase last.
+		must(bot.Producer().Typing(t.Context(), "ann"))
+	}
+	settled(t, bot.js)
+	chat := must(bot.js.Stream(t.Context(), "TURNGATE_CHAT"))
+	erased := make(chan error, 1)
+	go func() { erased <- bot.Admin().Erase(t.Context(), "ann") }()
+	testkit.Eventually(t, "the erase to begin", func() bool { return must(chat.Info(t.Context())).State.FirstSeq > 1 })
+	bot.Say("ann", "SECRET")
+	testkit.OK(t, <-erased)
+	wasRemoved := must(chat.Info(t.Context())).State.Msgs == 0
+	// On a slow machine, the message may have been answered before the erase got to it.
+	wasAnswered := must(must(bot.js.Stream(t.Context(), "TURNGATE_REPLIES")).Info(t.Context())).State.LastSeq > 1
+	bot.Say("ann", "hello")
+	if got := bot.Reply("ann").Text; wasRemoved && !wasAnswered && strings.Contains(got, "SECRET") {
+		t.Errorf("the prompt was %q", got)
+	}
 }

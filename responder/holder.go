@@ -59,6 +59,10 @@ func (h *holder) spareRead() {
 	if h.w.behind.Load() { // The rest of the burst may be on its way.
 		return
 	}
+	// An erase begins with a reset, and may then remove messages that the mailbox still has.
+	if h.decider.Memory().Last.Outcome.Result == journal.Noted {
+		return
+	}
 	if entries, ok := h.held.entries(h.w.census.Since(h.decider.Position(), h.w.Store.Namespace().Chat(h.key))); ok {
 		h.decider.Overheard(entries)
 	}

@@ -25,7 +25,7 @@ func statusCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, r remote) error {
 		status, err := ops.Status.Do(ctx, r.Call, struct{}{})
-		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s.Losses)) })
+		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
 	})
 }
 
@@ -47,10 +47,11 @@ Model           %s
 `, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, describeModel(s.Model))
 }
 
-func describeLosses(losses []admin.Loss) string {
-	if len(losses) == 0 {
+func describeLosses(s admin.Status) string {
+	if s.Losses == nil || len(*s.Losses) == 0 {
 		return ""
 	}
+	losses := *s.Losses
 	var lines strings.Builder
 	for _, l := range losses {
 		fmt.Fprintf(&lines, "DATA LOST       %s (noticed %s)\n", text.Line(l.Description, limits.ErrorText), l.Noticed.Local().Format(time.DateTime))

@@ -62,7 +62,6 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		if plan.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
 		}
-		s.js.Follow(info.Config)
 		streams = append(streams, info)
 	}
 	// A bucket's handle has only its name, so it outlives the bucket.
@@ -80,6 +79,9 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		return found, err
 	}
 	found.free -= (int64(progress.NumAckPending) + int64(progress.NumPending)) * int64(s.OutcomeBytes())
+	for _, info := range streams {
+		s.js.Follow(info.Config, found.free)
+	}
 
 	probing, cancel = context.WithTimeout(probing, 2*limits.NATSTimeout)
 	defer cancel()

@@ -67,15 +67,21 @@ func newestOf(ctx context.Context, js jetstream.JetStream, stream string, config
 	return found, whole, err
 }
 
-// State returns a stream's counts and sequences.
-func State(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamState, error) {
+// Info returns what a stream's leader says about it.
+func Info(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
 	handle, err := js.Stream(ctx, name)
 	if err != nil {
-		return jetstream.StreamState{}, Translate(err)
+		return jetstream.StreamInfo{}, Translate(err)
 	}
-	return handle.CachedInfo().State, nil
+	return *handle.CachedInfo(), nil
+}
+
+// State returns a stream's counts and sequences.
+func State(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamState, error) {
+	info, err := Info(ctx, js, name)
+	return info.State, err
 }
 
 // Before returns the part of a range that lies before seq, or all of it if seq is 0.

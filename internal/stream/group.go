@@ -21,6 +21,9 @@ const (
 	fewestInBatch, mostInBatch = 24, 500
 	// largestInBatch keeps a batch's size, and so the time that it takes, small.
 	largestInBatch = 32 << 10
+	// roomForBatches is the free storage that batches need. NATS keeps a batch that
+	// a storage limit has torn, out of an erase's reach, and finishes it at its next start.
+	roomForBatches = 2 * mostInBatch * largestInBatch
 	// The disk is crowded if the busiest stream needs batches, and has had no rest for crowdedAfter.
 	crowdedAfter = 100 * time.Millisecond
 	// While it is, writes gather this long before each round. Its own writers are waiting
@@ -40,8 +43,10 @@ type Grouped struct {
 }
 
 // Follow starts or stops grouping the writes to a stream. Its allow_atomic says that the server is slow enough to gain by it.
-func (js *Grouped) Follow(config jetstream.StreamConfig) {
-	if prefix := prefixOf(config.Subjects[0]); config.AllowAtomicPublish && config.Replicas <= 1 { // A cluster shares syncs by itself.
+// Free is how many bytes the storage has room for.
+func (js *Grouped) Follow(config jetstream.StreamConfig, free int64) {
+	gains := config.AllowAtomicPublish && config.Replicas <= 1 // A cluster shares syncs by itself.
+	if prefix := prefixOf(config.Subjects[0]); gains && free >= roomForBatches {
 		js.groups.LoadOrStore(prefix, &group{all: js, busiest: config.Name == js.Busiest})
 	} else {
 		js.groups.Delete(prefix)

@@ -21,7 +21,7 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 	log, err := plain.CreateStream(ctx, config)
 	testkit.OK(t, err)
 	js := &stream.Grouped{JetStream: plain, Busiest: "LOG"}
-	js.Follow(config)
+	js.Follow(config, 1<<30)
 
 	var all sync.WaitGroup
 	var stored sync.Map // the text by its sequence
@@ -64,5 +64,33 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 	}
 	if info, err := log.Info(ctx); err != nil || info.State.Msgs != writers*writes || batched == 0 {
 		t.Errorf("%d entries were batched, and the stream has %+v, %v", batched, info, err)
+	}
+}
+
+func TestWritesGoSinglyWhenStorageIsNearlyFull(t *testing.T) {
+	ctx, plain := t.Context(), testkit.Connect(t, testkit.Server(t))
+	config := jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
+	_, err := plain.CreateStream(ctx, config)
+	testkit.OK(t, err)
+	js := &stream.Grouped{JetStream: plain, Busiest: "LOG"}
+	js.Follow(config, 1<<30)
+	js.Follow(config, 1<<20)
+	sent, err := plain.Conn().SubscribeSync("test.log.>")
+	testkit.OK(t, err)
+
+	const writers = 300
+	var all sync.WaitGroup
+	for w := range writers {
+		all.Go(func() {
+			if _, err := stream.Publish(ctx, js, &nats.Msg{Subject: fmt.Sprint("test.log.", w)}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	all.Wait()
+	for range writers {
+		if msg, err := sent.NextMsgWithContext(ctx); err != nil || msg.Header.Get("Nats-Batch-Id") != "" {
+			t.Fatalf("got %+v, %v", msg, err)
+		}
 	}
 }

@@ -192,7 +192,7 @@ func (t *Decider) Memory() Memory {
 }
 
 // Resume is [Decider.Skip] for a turn that has only just ended, which needs no outcome from the log.
-// Its first read begins with the memory's tail, and so shows if that has been erased.
+// An erase removes the counter too, and so ends the memory. A purge of the subject alone may go unnoticed.
 func (t *Decider) Resume(floor uint64, counter kv.Counter, m Memory, now time.Time) bool {
 	isFresh := m.Tail > floor && now.Sub(m.Last.Outcome.At) < memoryTrusted
 	if m.Last.Seq != counter.Outcome || !isFresh || !t.Skip(floor, counter, m.Last) {
