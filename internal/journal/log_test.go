@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -93,5 +94,15 @@ func TestAppendIsConditionalOnItsOwnConversation(t *testing.T) {
 	testkit.OK(t, err)
 	if _, err := w.Append(t.Context(), "ann", Outcome{}, second); !errors.Is(err, stream.ErrRefused) {
 		t.Errorf("a second append: %v", err)
+	}
+}
+
+func TestAPageGoesPastAFirstEntryThatFillsIt(t *testing.T) {
+	w, r := openLog(t)
+	_, err := w.JetStream.Publish(t.Context(), "t.chat.ann", []byte(strings.Repeat("x", 2*pageBytes)))
+	testkit.OK(t, err)
+	add(t, w, "ann", "next")
+	if page, err := r.Read(t.Context(), "ann", 1); err != nil || len(page.Entries) != 2 || page.More {
+		t.Errorf("read %d entries, %v", len(page.Entries), err)
 	}
 }

@@ -72,8 +72,18 @@ type Page struct {
 	More    bool
 }
 
-// Read returns a page of a conversation's entries, starting at the sequence from.
+// Read returns a page of a conversation's entries, starting at the sequence from. The page goes past
+// that entry however large it is, because callers begin with one that they have, to see that it is still there.
 func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, error) {
+	page, err := r.readFrom(ctx, key, from)
+	if !page.More || len(page.Entries) != 1 || page.Entries[0].Seq != from {
+		return page, err
+	}
+	rest, err := r.readFrom(ctx, key, from+1)
+	return Page{Entries: append(page.Entries, rest.Entries...), More: rest.More}, err
+}
+
+func (r *Reader) readFrom(ctx context.Context, key names.Key, from uint64) (Page, error) {
 	// A subject has nothing that JSON would escape.
 	return r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, from, r.namespace.Chat(key), pageEntries, pageBytes))
 }

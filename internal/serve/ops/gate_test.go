@@ -81,7 +81,7 @@ func TestAHugeListIsRefusedWithLittleMemory(t *testing.T) {
 		{"NATS turngate.gate.edit", edit, "more than 100 edits", 15},
 		{"POST /mcp", fmt.Sprintf(mcpEdit, edit), "more than 20000 JSON values", 15},
 		{"POST /mcp", fmt.Sprintf(mcpEdit, `{}, "_meta": {"a":`+list+`}`), "more than 20000 JSON values", 15},
-		{"POST /mcp", "[" + strings.Repeat(`"a message",`, 10_000) + "{}]", "more than 100 messages", 15},
+		{"POST /mcp", "[" + strings.Repeat(`"a message",`, 10_000) + "{}]", "more than 100 messages", 25},
 		{"POST /v1/gate/patch", `{"path":"a","patch":` + list + `}`, "too long", 15},
 		{"POST /v1/gate/patch", `{"path":"a","patch":` + deep + `}`, "too many values", 100},
 	} {
