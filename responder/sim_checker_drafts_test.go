@@ -97,12 +97,7 @@ func (k *checker) expectFreshHistory(c *modelCall) {
 
 // expectWholeHistory checks that a call was shown all of the history, but for the oldest lines that it says it left out.
 func (k *checker) expectWholeHistory(c *modelCall, leftOut int) {
-	var want []journal.Line
-	for _, h := range k.histories {
-		if h.seq <= c.read {
-			want = h.lines
-		}
-	}
+	want := k.whole.At(c.read).Heard()
 	same := func(line journal.Line, m responder.Message) bool { return line.ID == m.ID && line.Text == m.Text }
 	if leftOut > len(want) || !slices.EqualFunc(want[leftOut:], c.history, same) {
 		k.fail(promiseKept, "a draft stands that was shown %d lines of a history of %d, or other ones", len(c.history)+leftOut, len(want))

@@ -42,12 +42,6 @@ type checker struct {
 	lastOutcome uint64
 	through     uint64 // of that outcome
 	whole       *ledger.Ledger
-	histories   []historyAt
-}
-
-type historyAt struct {
-	seq   uint64
-	lines []journal.Line
 }
 
 type messageFacts struct {
@@ -113,8 +107,7 @@ func (k *checker) stored(entry journal.Entry) {
 	if k.whole == nil {
 		k.whole = new(ledger.From(ledger.Ending{}, k.policy.History))
 	}
-	k.whole.Apply(entry)
-	k.histories = append(k.histories, historyAt{entry.Seq, k.whole.Heard()})
+	defer k.whole.Apply(entry) // An outcome is checked against the state before it.
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		m := &messageFacts{seq: entry.Seq, id: body.ID, text: body.Text, at: entry.At, staff: body.Staff}

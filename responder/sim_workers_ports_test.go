@@ -72,6 +72,9 @@ func (l faultyLog) Read(ctx context.Context, key names.Key, from uint64) (page j
 	err = l.operate(ctx, key, func(*simChat) error {
 		page, err = l.inner.Read(context.Background(), key, from)
 		page = l.spoil(l.name, page)
+		if l.overheard[key] == from { // It goes on from what it has overheard.
+			l.lastRead[key] = from
+		}
 		delete(l.overheard, key)
 		if len(page.Entries) > 0 {
 			l.lastRead[key] = page.Entries[len(page.Entries)-1].Seq
