@@ -91,8 +91,14 @@ var kinds = []kind{
 			"credit":     {429, `{"error":{"message":"limit","details":{"error_code":"enforced_spend_limit_reached"}}}`, journal.Failed, 1, "limit"},
 		},
 	},
-	{name: "http", path: "/v1/", keyHeader: "Authorization", answer: agentAnswer, request: agentRequest},
-	{name: "nats", answer: agentAnswer, request: agentRequest},
+	{name: "http", path: "/v1/", keyHeader: "Authorization", answer: agentAnswer, request: agentRequest, own: agentCases},
+	{name: "nats", answer: agentAnswer, request: agentRequest, own: agentCases},
+}
+
+var agentCases = map[string]modelCase{
+	"garbage": {200, `<html>`, journal.Failed, 1, `not JSON: "<html>"`},
+	"nothing": {200, ``, journal.Failed, 1, "it is empty"},
+	"list":    {200, `[{"text":"hello"}]`, journal.Failed, 1, "it is a list"},
 }
 
 // respond ends its context when turngate says that the draft is not wanted.
@@ -171,7 +177,7 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			"reasoned":  {200, k.answer("<think>secret</think>\nhello"), journal.Replied, 1, "hello"},
 			"no-reply":  {200, k.answer("NO_REPLY"), journal.Silent, 1, ""},
 			"garbage":   {200, `<html>`, journal.Failed, 2, "not the JSON"},
-			"shapeless": {200, `{"reply":"hello"}`, journal.Failed, 2, "has no"},
+			"shapeless": {200, `{"reply":"hello"}`, journal.Failed, 1, "has no"},
 			"hopeless":  {400, `{"error":"too long"}`, journal.Failed, 1, "too long"},
 			"throttled": {429, `{"error":{"message":"slow down"}}`, journal.Failed, 2, "slow down"},
 			"down":      {503, "try\r\nlater", journal.Failed, 2, "try later"},

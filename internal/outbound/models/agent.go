@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -69,32 +71,40 @@ type agentResponse struct {
 	Text      *string `json:"text"`
 	Usage     tokenCounts
 	Truncated json.RawMessage // Only true counts, since an agent may use the name for something else.
-	Effects   json.RawMessage
 	agentExtras
 }
 
-// agentAnswer reads the body of an agent's success. Only an empty text counts
-// as silence, and a missing one is an error, or a bug would drop messages unseen.
+// expectedOfAgent ends each error about the shape of an agent's answer.
+const expectedOfAgent = `send an object like {"text": "Hello"}, with "" to stay silent`
+
+// agentAnswer reads the body of an agent's success. The agent has done its work by then, and another call would repeat
+// that, so every error is permanent. Only an empty text counts as silence, or a bug would drop messages unseen.
 func agentAnswer(data []byte, parseCommit CommitParser) (responder.Answer, error) {
-	body, err := decode[agentResponse](data)
-	if err != nil {
-		return responder.Answer{}, err
-	}
+	var body agentResponse
+	err := json.Unmarshal(data, &body)
 	answer := responder.Answer{Usage: body.Usage.usage("input", "output")}
-	if complaint := embeddedError(data); body.Text == nil && complaint != nil { // A stream has sent its status before it fails.
-		return answer, fmt.Errorf("the agent's answer is an error: %s", complaintIn(complaint).message())
-	}
-	if body.Text == nil {
-		return answer, errors.New(`the agent's answer has no "text"; send "" to stay silent`)
+	if err != nil || body.Text == nil {
+		return answer, responder.Permanent(fmt.Errorf("%s; %s", agentFault(data, err), expectedOfAgent))
 	}
 	// An agent's text is its own choice, so only what is plainly a model's is taken out.
 	answer.Text = unlessNoReply(withoutLeadingBlocks(*body.Text))
 	answer.Truncated = answer.Text != "" && string(body.Truncated) == "true"
 	answer.Extras = body.extras()
-	if answer.Effects, err = effectsIn(body.Effects, parseCommit); err != nil {
+	if answer.Effects, err = effectsIn(data, parseCommit); err != nil {
 		return answer, responder.Permanent(fmt.Errorf("the answer's effects cannot be read, so nothing was sent: %w", err))
 	}
 	return answer, nil
+}
+
+// agentFault says what has come in place of an answer, given the error of decoding it, which may be nil.
+func agentFault(data []byte, decoding error) string {
+	if complaint := embeddedError(data); complaint != nil {
+		return "the agent's answer is an error: " + text.Line(complaintIn(complaint).message(), 2*outlineBytes)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](decoding); ok && wrong.Field != "" {
+		return fmt.Sprint("in the agent's answer, ", jsontext.Describe(decoding))
+	}
+	return `the agent's answer has no "text": it is ` + outline(data)
 }
 
 // deltaIn returns the words of a piece of a streamed answer, and false for anything else.

@@ -3,6 +3,8 @@ package models
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -38,6 +40,9 @@ func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	return answer, err
 }
 
+// errOnlyDeltas is for a stream that the agent has closed in good order. One that breaks off is a read error.
+var errOnlyDeltas = responder.Permanent(errors.New(`the agent's stream ended without the whole answer; end it with a line like {"text": "Hello"}`))
+
 // readDeltas previews the lines that are deltas, and returns the last, which is the whole answer.
 func readDeltas(body io.Reader, preview *screen) (last []byte, _ error) {
 	lines := linesOf(body)
@@ -56,7 +61,11 @@ func readDeltas(body io.Reader, preview *screen) (last []byte, _ error) {
 		return nil, readError(err)
 	}
 	if last == nil {
-		return nil, errBrokeOff
+		return nil, errOnlyDeltas
+	}
+	// A stream has sent its status before it fails, so its last line stands for a 500.
+	if complaint := embeddedError(last); complaint != nil && !hasField(last, "text") {
+		return nil, fmt.Errorf("the agent's stream ended in an error: %s", complaintIn(complaint).message())
 	}
 	return last, nil
 }

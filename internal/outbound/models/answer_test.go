@@ -131,7 +131,7 @@ func TestHowAnAnswerEnds(t *testing.T) {
 		"gemini tool call with stop":  {openAI, choice(`{"content":"Wait.","tool_calls":[{"id":"1"}]}`, "stop", "null"), retried, ""},
 		"other reasoning parts":       {openAI, choice(`{"content":[{"type":"reasoning","text":"30"},{"text":"30","thought":true},"45"]}`, "stop", "null"), whole, "45"},
 		"other word for the end":      {openAI, says("45", "eos"), whole, "45"},
-		"other shape of content":      {openAI, choice(`{"content":[{"type":"text","text":{"value":"45"}}]}`, "stop", "null"), retried, ""},
+		"other shape of content":      {openAI, choice(`{"content":[{"type":"text","text":{"value":"45"}}]}`, "stop", "null"), permanent, ""},
 		"anthropic refusal":           {anthropic, blocks("First you", "refusal"), rejected, ""},
 		"anthropic max_tokens":        {anthropic, blocks("It is", "max_tokens"), truncated, "It is"},
 		"anthropic cut thinking":      {anthropic, `{"content":[{"type":"thinking","thinking":"30"}],"stop_reason":"max_tokens"}`, permanent, ""},
@@ -142,7 +142,7 @@ func TestHowAnAnswerEnds(t *testing.T) {
 		"anthropic hollow":            {anthropic, `{"content":[],"usage":{"input_tokens":0,"output_tokens":0}}`, retried, ""},
 		"agent truncated":             {agent, `{"text":"It is","truncated": true}`, truncated, "It is"},
 		"agent's own truncated":       {agent, `{"text":"45","truncated":["log"],"error":"mine"}`, whole, "45"},
-		"agent's pause with a reason": {agent, `{"text":"45","effects":{"pause":{"reason":"angry"}}}`, whole, "45"},
+		"agent's pause with a reason": {agent, `{"text":"45","effects":{"pause":{"reason":"angry"}}}`, permanent, "45"},
 		"agent's misnamed pause":      {agent, `{"text":"45","effects":{"pause":{"duration":"2h"}}}`, permanent, "45"},
 		"agent silent with no tokens": {agent, `{"text":"","usage":{"input":0,"output":0}}`, whole, ""},
 	} {

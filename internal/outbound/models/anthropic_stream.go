@@ -50,7 +50,7 @@ func (s *anthropicStream) take(data []byte) (last bool, _ error) {
 // whole returns what the stream adds up to, or else what the body says.
 func (s *anthropicStream) whole(body []byte) (anthropicResponse, error) {
 	if !s.streamed() {
-		return decode[anthropicResponse](body)
+		return decodeWhole[anthropicResponse](body, "content")
 	}
 	whole := anthropicResponse{Content: new(answerText(s.all.String())), StopReason: s.reason, Usage: s.usage}
 	if !s.ended {

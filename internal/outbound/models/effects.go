@@ -1,10 +1,11 @@
 package models
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/turngate/turngate/gate"
@@ -37,64 +38,108 @@ func orElse[T any](raw json.RawMessage, unreadable T) (value T) {
 	return value
 }
 
-// agentEffects is the field "effects" of an agent's answer. The tags give errors the names that the agent has written.
-type agentEffects struct {
-	State json.RawMessage `json:"state"`
-	Pause *agentPause     `json:"pause"`
-	Wake  *struct {
-		After string `json:"after"`
-		Note  string `json:"note"`
-	} `json:"wake"`
-	// Commit is nil for null.
-	Commit *json.RawMessage `json:"commit"`
+// effectNames are the fields of "effects", and commitNames those that make an object a commit.
+var (
+	effectNames = []string{"commit", "state", "pause", "wake"}
+	commitNames = []string{"writes", "depends_on"}
+)
+
+// effectsIn reads the effects of an agent's whole answer. Whatever would be passed over is an error,
+// since the reply may promise what it was to do.
+func effectsIn(answer []byte, parseCommit CommitParser) (*responder.Effects, error) {
+	raw, err := effectsField(answer)
+	if err != nil || isNull(raw) {
+		return nil, err
+	}
+	if err := checkFields("effects", raw, effectNames...); err != nil {
+		return nil, err
+	}
+	var asked struct{ Commit, State, Pause, Wake json.RawMessage }
+	_ = json.Unmarshal(raw, &asked) // It is an object, and any value fits these fields.
+	commit, commitErr := commitIn(asked.Commit, parseCommit)
+	pause, pauseErr := pauseIn(asked.Pause)
+	wake, wakeErr := wakeIn(asked.Wake)
+	if err := cmp.Or(commitErr, pauseErr, wakeErr); err != nil {
+		return nil, err
+	}
+	return &responder.Effects{Commit: commit, State: asked.State, Pause: pause, Wake: wake}, nil
 }
 
-type agentPause struct {
-	For string `json:"for"`
-	// These are what agents write by mistake for the length. Ignoring one would pause for ever.
-	Duration, Until, After json.RawMessage
-}
-
-func (p agentPause) length() (time.Duration, error) {
-	if p.For == "" && (p.Duration != nil || p.Until != nil || p.After != nil) {
-		return 0, errors.New(`a pause takes its length as "for"; send one like {"for": "2h"}`)
-	}
-	length, _ := time.ParseDuration(p.For)
-	if p.For != "" && length <= 0 {
-		return 0, fmt.Errorf(`the pause is "for" %.40q; give a duration in h, m or s, such as 2h, or leave it out`, p.For)
-	}
-	return length, nil
-}
-
-// effectsIn reads an answer's effects. It ignores a value that is not an object, since an agent may use the name
-// for something of its own. An effect that cannot be read is an error, since the reply may promise what it was to do.
-func effectsIn(raw json.RawMessage, parseCommit CommitParser) (_ *responder.Effects, err error) {
-	var asked agentEffects
-	if !bytes.HasPrefix(raw, []byte("{")) {
-		return nil, nil
-	}
-	if err := json.Unmarshal(raw, &asked); err != nil {
-		return nil, jsontext.Describe(err)
-	}
-	effects := &responder.Effects{State: asked.State}
-	if asked.Pause != nil {
-		effects.Pause = &responder.Pause{}
-		if effects.Pause.For, err = asked.Pause.length(); err != nil {
-			return nil, err
+// effectsField returns the answer's "effects", or nil. It refuses an answer that has effects anywhere beside that.
+func effectsField(answer []byte) (effects []byte, _ error) {
+	for name, value := range jsontext.Members(answer) {
+		switch field := strings.ToLower(name); {
+		case field == "effects" && effects != nil:
+			return nil, errors.New(`the answer has "effects" twice; send it once`)
+		case field == "effects":
+			effects = value
+		case isMisplacedEffect(field, jsontext.Unquoted(value)):
+			return nil, fmt.Errorf(`the answer has %.40q beside its text; put effects in the field "effects", and give a field of your own another name`, name)
 		}
-	}
-	if asked.Wake != nil {
-		effects.Wake = &responder.Wake{Note: asked.Wake.Note}
-		if effects.Wake.After, err = time.ParseDuration(asked.Wake.After); err != nil {
-			return nil, fmt.Errorf(`the wake-up is "after" %.40q; give a duration in h, m or s, such as 24h`, asked.Wake.After)
-		}
-	}
-	if asked.Commit != nil {
-		commit, err := parseCommit(*asked.Commit)
-		if err != nil {
-			return nil, fmt.Errorf("the commit: %w", err)
-		}
-		effects.Commit = &commit
 	}
 	return effects, nil
 }
+
+// isMisplacedEffect reports whether a field of an answer has both the name and the form of an effect.
+// So an agent's own "state": "done" or "commit": "3f2a" is none.
+func isMisplacedEffect(name string, value []byte) bool {
+	switch name {
+	case "pause", "wake":
+		return !isNull(value) && string(value) != "false"
+	case "commit", "state", "writes", "depends_on":
+		return value[0] == '{' || value[0] == '['
+	}
+	return strings.Contains(name, "effect") && (hasField(value, effectNames...) || hasField(value, commitNames...))
+}
+
+func commitIn(raw []byte, parse CommitParser) (*gate.Commit, error) {
+	if isNull(raw) {
+		return nil, nil
+	}
+	if !hasField(raw, commitNames...) {
+		return nil, fmt.Errorf(`the field "commit" is %s; send an object with "writes" or "depends_on"`, outline(raw))
+	}
+	commit, err := parse(raw)
+	if err != nil {
+		return nil, fmt.Errorf("the commit: %w", err)
+	}
+	return &commit, nil
+}
+
+func pauseIn(raw []byte) (*responder.Pause, error) {
+	if isNull(raw) {
+		return nil, nil
+	}
+	var asked struct {
+		For string `json:"for"`
+	}
+	if err := cmp.Or(checkFields("pause", raw, "for"), jsontext.Describe(json.Unmarshal(raw, &asked))); err != nil {
+		return nil, err
+	}
+	length, _ := time.ParseDuration(asked.For)
+	if asked.For != "" && length <= 0 {
+		return nil, fmt.Errorf(`the pause is "for" %.40q; give a duration in h, m or s, such as 2h, or leave it out`, asked.For)
+	}
+	return &responder.Pause{For: length}, nil
+}
+
+func wakeIn(raw []byte) (*responder.Wake, error) {
+	if isNull(raw) {
+		return nil, nil
+	}
+	var asked struct {
+		After string `json:"after"`
+		Note  string `json:"note"`
+	}
+	if err := cmp.Or(checkFields("wake", raw, "after", "note"), jsontext.Describe(json.Unmarshal(raw, &asked))); err != nil {
+		return nil, err
+	}
+	after, err := time.ParseDuration(asked.After)
+	if err != nil {
+		return nil, fmt.Errorf(`the wake-up is "after" %.40q; give a duration in h, m or s, such as 24h`, asked.After)
+	}
+	return &responder.Wake{After: after, Note: asked.Note}, nil
+}
+
+// isNull reports whether a field is null or left out.
+func isNull(raw []byte) bool { return raw == nil || string(raw) == "null" }

@@ -52,7 +52,7 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 // whole returns what the stream adds up to, or else what the body says.
 func (s *openAIStream) whole(body []byte) (openAIResponse, error) {
 	if !s.streamed {
-		return decode[openAIResponse](body)
+		return decodeWhole[openAIResponse](body, "choices")
 	}
 	if m := s.choice.Message; m != nil {
 		m.Content, m.Refusal = answerText(s.all.String()), ""

@@ -8,11 +8,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/outbound"
+	"github.com/turngate/turngate/responder"
 )
 
 // Provider is a model or an agent behind HTTP.
@@ -103,9 +105,32 @@ func (p Provider) bearer() http.Header {
 	return header
 }
 
-func decode[Body openAIResponse | anthropicResponse | anthropicEvent | agentResponse | transcription](data []byte) (body Body, err error) {
-	if err := json.Unmarshal(data, &body); err != nil {
-		return body, fmt.Errorf("the model's answer is not the JSON that was expected: %w", jsontext.Describe(err))
+// envelope is the fields that a chat model's answer has around its text.
+var envelope = []string{"id", "object", "type", "role", "model", "created", "usage", "stop_reason", "stop_sequence", "system_fingerprint"}
+
+// decode takes what is not JSON for a passing fault, such as a proxy's page or a cut line. JSON of another shape would only come again.
+func decode[Body openAIResponse | anthropicResponse | anthropicEvent | transcription](data []byte) (body Body, _ error) {
+	err := json.Unmarshal(data, &body)
+	if err == nil {
+		return body, nil
+	}
+	if !json.Valid(data) {
+		return body, fmt.Errorf("the model's answer is not the JSON that was expected: it is %s", outline(data))
+	}
+	return body, responder.Permanent(fmt.Errorf("the model's answer is not the JSON that was expected: %w", jsontext.Describe(err)))
+}
+
+// decodeWhole reads a chat model's whole answer, which has its text under field. It refuses the answer of another API.
+// One that has nothing, or only its envelope, is a fault of the model that may pass.
+func decodeWhole[Body openAIResponse | anthropicResponse](data []byte, field string) (Body, error) {
+	body, err := decode[Body](data)
+	if err != nil || hasField(data, field) {
+		return body, err
+	}
+	for name := range jsontext.Members(data) {
+		if !slices.Contains(envelope, name) {
+			return body, responder.Permanent(fmt.Errorf("the model's answer has no %q: it is %s; check TURNGATE_MODEL_KIND and TURNGATE_MODEL_URL", field, outline(data)))
+		}
 	}
 	return body, nil
 }

@@ -18,8 +18,10 @@ const statusOverloaded = 529
 
 // The wordings of errors, in lower case.
 var (
-	noCredit = regexp.MustCompile(`insufficient_quota|enforced_spend_limit_reached|billing_error|credit balance|insufficient (credit|balance)`)
-	busy     = regexp.MustCompile(`overloaded|\bbusy\b|high demand`)
+	noCredit = regexp.MustCompile(`insufficient_quota|billing[ _](error|hard[ _]limit|not_active)|credit[ _]balance|insufficient[ _](credit|balance|funds)|` +
+		`spend(ing)?[ _](limit|cap)|reached your specified [a-z ]{0,20}usage limit|blocked_api_access|arrearage|` +
+		`budget[ _](has been )?exceeded|exceeded ?budget|key limit exceeded`)
+	busy = regexp.MustCompile(`overloaded|\bbusy\b|high demand`)
 	// overflow leaves out "too many tokens" and its like, which rate limits say too.
 	overflow = regexp.MustCompile(`context[ _](length|window|size|limit)|maximum (model|prompt|input) length|max_model_len|request[ _]too[ _]large`)
 	// longInput is the looser wordings, which count only if the status is not 429.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"mime"
 	"mime/multipart"
 	"net/textproto"
 	"strings"
@@ -33,7 +32,8 @@ func (t Transcriber) Transcribe(ctx context.Context, audio journal.Attachment) (
 		return "", errors.New(`the audio has no data; turngate does not fetch a "url"`)
 	}
 	header := t.bearer()
-	form, contentType := transcriptionForm(t.Name, audio)
+	format := audioFormatOf(audio)
+	form, contentType := transcriptionForm(t.Name, format, audio.Data)
 	header.Set("Content-Type", contentType)
 	for attempt := 1; ; attempt++ {
 		res, err := t.send(ctx, t.URL.JoinPath("audio", "transcriptions"), header, form, readWhole)
@@ -42,6 +42,9 @@ func (t Transcriber) Transcribe(ctx context.Context, audio journal.Attachment) (
 			return transcriptIn(res.body)
 		} else if err == nil {
 			err = refused.asError(verdict{}, t.Key)
+			if refused.invalid() && !refused.says(noCredit) && !format.isCommon() {
+				return "", fmt.Errorf("the audio's format is %.20s, which OpenAI's API does not take; send Ogg, MP3, M4A, WAV, FLAC or WebM, or use a server that converts it: %w", format, err)
+			}
 			if wait = max(wait, refused.wait); refused.ofAgent().permanent {
 				return "", err
 			}
@@ -63,21 +66,16 @@ func transcriptIn(data []byte) (string, error) {
 	return strings.TrimSpace(*body.Text), nil
 }
 
-// extensions has the audio subtypes that are not their own extension. OpenAI tells a format by the file's name, and by nothing else.
-var extensions = map[string]string{"mpeg": "mp3", "mpeg3": "mp3", "mp4": "m4a", "opus": "ogg", "wave": "wav", "vnd.wave": "wav"}
-
 // transcriptionForm cannot fail, since it writes to memory.
-func transcriptionForm(model string, audio journal.Attachment) (body []byte, contentType string) {
-	mediaType, _, _ := mime.ParseMediaType(audio.Type)
-	subtype := strings.TrimPrefix(strings.TrimPrefix(mediaType, "audio/"), "x-")
+func transcriptionForm(model string, format audioFormat, audio []byte) (body []byte, contentType string) {
 	var buffer bytes.Buffer
 	form := multipart.NewWriter(&buffer)
 	_ = form.WriteField("model", model)
 	file, _ := form.CreatePart(textproto.MIMEHeader{
-		"Content-Disposition": {multipart.FileContentDisposition("file", fmt.Sprint("audio.", cmp.Or(extensions[subtype], subtype)))},
-		"Content-Type":        {mediaType},
+		"Content-Disposition": {multipart.FileContentDisposition("file", "audio."+string(format))},
+		"Content-Type":        {format.mediaType()},
 	})
-	_, _ = file.Write(audio.Data)
+	_, _ = file.Write(audio)
 	_ = form.Close()
 	return buffer.Bytes(), form.FormDataContentType()
 }
