@@ -30,7 +30,7 @@ func TestTelegramShowsPreviewsInPrivateChats(t *testing.T) {
 	}))
 	t.Cleanup(agent.Close)
 	w := startWire(t, telegramAPI{})
-	newRig(t).serve(w.settings("TELEGRAM_WEBHOOK_SECRET=", "MODEL_URL="+agent.URL)...)
+	newRig(t).serve(w.settings("TELEGRAM_WEBHOOK_SECRET=", "TELEGRAM_PREVIEWS=true", "MODEL_URL="+agent.URL)...)
 	push := func(p post) {
 		p.at = time.Now()
 		w.queue(func(q *updateQueue) { q.unconfirmed = append(q.unconfirmed, p) })

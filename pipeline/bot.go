@@ -92,6 +92,11 @@ func (b *bot) connectChannels(p *process, settings botSettings) {
 	w := &b.worker
 	w.Chats = map[string]func(responder.Reply, []journal.Part) []journal.Piece{}
 	for _, c := range settings.channels {
+		if c.api.Token == "" {
+			absent := channel.NewAbsent(c.connect(c.api).Traits(), c.policy.Format, b.store.Log(), w.Logger)
+			w.Chats[absent.Name()] = absent.Pieces
+			continue
+		}
 		c.api.Client = p.client
 		link := channel.NewLink(c.connect(c.api), c.policy, b.producer, b.store.Log(), w.Metrics, w.Logger)
 		w.Model, w.Chats[link.Name()] = link.Typing(link.Previews(b.Feed, w.Model)), link.Pieces

@@ -19,6 +19,7 @@ type chatService struct {
 	prefix, token, apiURL string
 	secretName, secret    string
 	secretIsOptional      bool
+	previews              bool
 	allow, staff, numbers []string
 	connect               func(channel.API) channel.Channel
 }
@@ -27,7 +28,7 @@ func (c Config) chatServices() []chatService {
 	return []chatService{
 		{
 			prefix: "TELEGRAM", token: c.TelegramToken, apiURL: c.TelegramAPIURL, allow: c.TelegramAllow, staff: c.TelegramStaff,
-			secretName: "WEBHOOK_SECRET", secret: c.TelegramWebhookSecret, secretIsOptional: true,
+			secretName: "WEBHOOK_SECRET", secret: c.TelegramWebhookSecret, secretIsOptional: true, previews: c.TelegramPreviews,
 			connect: func(api channel.API) channel.Channel { return telegram.New(api, c.TelegramWebhookSecret) },
 		},
 		{
@@ -69,7 +70,7 @@ func (c Config) validateChannels(check func(name string, err error)) {
 	check("LOOP_LIMIT", limit(c.LoopLimit))
 }
 
-// channelSettings are those of a channel that is turned on.
+// channelSettings are those of one channel. It is off in this worker if it has no token.
 type channelSettings struct {
 	api     channel.API // less its client
 	connect func(channel.API) channel.Channel
@@ -78,13 +79,10 @@ type channelSettings struct {
 
 func (c Config) channels(model modelSettings) (channels []channelSettings) {
 	for _, s := range c.chatServices() {
-		if s.token == "" {
-			continue
-		}
 		apiURL, _ := url.Parse(s.apiURL) // It is validated.
 		channels = append(channels, channelSettings{api: channel.API{URL: apiURL, Token: s.token}, connect: s.connect, policy: channel.Policy{
 			Allow: trimmed(s.allow), Staff: trimmed(s.staff), Numbers: trimmed(s.numbers), StaffPause: c.StaffPause, AddressedOnly: c.AddressedOnly,
-			ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow, Format: channel.Format(c.ReplyFormat), ObeysNew: model.isChat() || model.is(echoKind),
+			Previews: s.previews, ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow, Format: channel.Format(c.ReplyFormat), ObeysNew: model.isChat() || model.is(echoKind),
 		}})
 	}
 	return channels

@@ -140,6 +140,8 @@ type Config struct {
 	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW"`
 	// TelegramStaff has the ids of the users whose words in a group pause the bot.
 	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF"`
+	// TelegramPreviews shows words as they are written, in private chats. Telegram for Android may not let the person send meanwhile.
+	TelegramPreviews bool `envconfig:"TURNGATE_TELEGRAM_PREVIEWS"`
 
 	// SlackToken connects a Slack app, whose events come to /channels/slack. The rest is as for Telegram.
 	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN" secret:"true"`

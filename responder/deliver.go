@@ -3,6 +3,7 @@ package responder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,7 +102,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
 	parts := step.Done
 	var retryAfter time.Duration
-	var heard bool
+	var heard, needsOtherWorker bool
 	for _, receiver := range h.w.receivers {
 		if chatOnly && !receiver.isChat {
 			continue
@@ -124,6 +125,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		if part.Error != "" {
 			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
+		needsOtherWorker = needsOtherWorker || errors.Is(err, journal.ErrOtherWorker)
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
 		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
@@ -139,6 +141,9 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	}
 	if heard {
 		h.decider.Heard()
+	}
+	if needsOtherWorker { // The consumer offers the messages to the next worker, which makes the next attempt.
+		answer(h.w.acks, h.held.takeThrough(h.held.newest()), redeliverAfter(0))
 	}
 }
 

@@ -54,11 +54,13 @@ type ThreadReader interface {
 	Root(ctx context.Context, thread Address) (Event, error)
 }
 
-// Traits are the fixed facts of a service.
+// Traits are the fixed facts of a service, and of the account there.
 type Traits struct {
 	// Name begins the ids of its conversations, and names it in routes, receipts and metrics.
-	Name   string
-	Markup markup.Dialect
+	Name string
+	// Account is the id of the bot that the token is for. It is empty on a service whose chats each belong to one account.
+	Account string
+	Markup  markup.Dialect
 	// Takes reports whether a form with buttons or a file is within the service's limits.
 	Takes func(Form) bool
 	// ButtonText is the longest text that can have buttons under it. With 0 they always get a message of their own.

@@ -27,7 +27,7 @@ func TestAnEditOfAForgottenMessageIsNotANewMessage(t *testing.T) {
 }
 
 func TestWhatIsOverALimitIsShortenedAndKept(t *testing.T) {
-	m := Policy{}.message("x", Event{
+	m := Policy{}.message(Traits{Name: "x"}, Event{
 		Message: "1", Group: true, Author: "Ann\nBob: " + strings.Repeat("é", 200), Text: strings.Repeat("語", 40_000),
 		Files: append([]File{{Type: "audio/ogg; codecs=opus", Name: "a\r\nb"}}, make([]File, 20)...),
 	}, Address{})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/turngate/turngate/internal/intake"
@@ -71,7 +70,7 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 		return string(e.Kind), nil
 	case e.Kind == Malformed || e.Chat == "" || e.Message == "" && e.Kind != Moved:
 		err = errMalformed
-	case len(l.policy.Numbers) > 0 && !slices.Contains(l.policy.Numbers, e.Thread):
+	case !l.policy.answersFor(e.Thread):
 		l.logger.Info("left out an event for a business number that is not listed", "number", e.Thread)
 		return notAllowed, nil
 	case e.Kind == Moved:
@@ -138,11 +137,11 @@ func (l *Link) plan(ctx context.Context, key names.Key, e Event) (writes []write
 		}
 		if quoted.Kind == "" && e.Quoted != nil {
 			e.Quoted.Address, e.Quoted.Group = e.Address, e.Group
-			quoted.Event, writes = *e.Quoted, l.policy.overheard(l.Name(), *e.Quoted, l.home(key))
+			quoted.Event, writes = *e.Quoted, l.policy.overheard(l.traits, *e.Quoted, l.home(key))
 		}
 		e = quoted.quotedIn(e)
 	}
-	m := l.policy.message(l.Name(), e, l.home(key))
+	m := l.policy.message(l.traits, e, l.home(key))
 	if before.overheard && e.Group && e.Addressed {
 		return append(writes, askingAnew(m)...), nil
 	}

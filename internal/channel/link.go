@@ -26,6 +26,8 @@ type Policy struct {
 	ResendUnknown bool
 	DedupeWindow  time.Duration
 	Format        Format
+	// Previews shows the words of a draft, on a service that can.
+	Previews bool
 	// ObeysNew makes /new in a private chat clear the history. It is otherwise a message like any other.
 	ObeysNew bool
 }

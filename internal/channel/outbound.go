@@ -77,6 +77,9 @@ func (l *Link) replyAddress(conversation string, metadata json.RawMessage) (to A
 
 // sendPiece posts a piece, or the reply's template if the log or the service says that only that is allowed.
 func (l *Link) sendPiece(ctx context.Context, reply responder.Reply, piece forms) (sent journal.Sent, err error) {
+	if err := l.checkAccount(ctx, reply); err != nil {
+		return sent, err
+	}
 	to, err := l.destinationOf(ctx, reply)
 	if err != nil {
 		return sent, err

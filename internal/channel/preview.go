@@ -26,10 +26,10 @@ const (
 	previewLife = 30 * time.Second
 )
 
-// Previews returns a model whose previews are shown in this channel's conversations, where the service can do that.
+// Previews returns a model whose previews are shown in this channel's conversations, if the policy asks for that and the service can.
 func (l *Link) Previews(events feed.Feed, model responder.Model) responder.Model {
 	previewer, can := l.channel.(Previewer)
-	if !can {
+	if !can || !l.policy.Previews {
 		return model
 	}
 	return responder.ModelFunc(func(ctx context.Context, turn responder.Turn) (answer responder.Answer, err error) {

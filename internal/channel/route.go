@@ -16,6 +16,7 @@ import (
 // origin is the metadata of a message from a channel. It holds no URL and no token.
 type origin struct {
 	Channel string   `json:"channel"`
+	Account string   `json:"account,omitempty"` // the bot that it was sent to
 	Chat    string   `json:"chat"`
 	User    string   `json:"user,omitempty"`
 	Bot     bool     `json:"bot,omitempty"`
@@ -85,8 +86,8 @@ func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
 }
 
 // overheard returns the entry that keeps a message as context, or none if it cannot be stored.
-func (p Policy) overheard(channel string, e Event, home Address) []write {
-	m := p.message(channel, e, home)
+func (p Policy) overheard(service Traits, e Event, home Address) []write {
+	m := p.message(service, e, home)
 	if m.Context, m.Staff = true, false; m.Validate() != nil {
 		return nil
 	}
@@ -94,7 +95,7 @@ func (p Policy) overheard(channel string, e Event, home Address) []write {
 }
 
 // message converts an event. It shortens what is over a limit, since the sender cannot be told.
-func (p Policy) message(channel string, e Event, home Address) journal.Message {
+func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 	m := journal.Message{ID: e.Message, Written: e.Sent, Staff: p.isStaff(e), Context: p.isContext(e), Button: journal.ButtonID(e.Button)}
 	if strings.TrimSpace(e.Text) != "" {
 		m.Text = text.Clip(e.Text, limits.MessageText)
@@ -102,7 +103,7 @@ func (p Policy) message(channel string, e Event, home Address) journal.Message {
 	if e.Group {
 		m.Author = text.Line(cmp.Or(e.Author, e.User), limits.Label)
 	}
-	from := origin{Channel: channel, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
+	from := origin{Channel: service.Name, Account: service.Account, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
 	for _, file := range e.Files[:min(len(e.Files), limits.Attachments)] {
 		mediaType, _, _ := strings.Cut(file.Type, ";")
 		attachment := journal.Attachment{Type: mediaType, Name: text.Line(file.Name, limits.Label)}

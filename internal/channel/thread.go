@@ -33,7 +33,7 @@ func (l *Link) keepRoot(ctx context.Context, key names.Key, e Event) (Event, err
 	if root.Own {
 		root.Text, root.Group = "[the assistant's own message, which this thread replies to] "+root.Text, false
 	}
-	_, err = l.write(ctx, key, l.policy.overheard(l.Name(), root, e.Address))
+	_, err = l.write(ctx, key, l.policy.overheard(l.traits, root, e.Address))
 	return e, err
 }
 
@@ -67,7 +67,7 @@ func (l *Link) changeRoot(ctx context.Context, change Event) error {
 	if tail, err := l.log.Tail(ctx, thread); err != nil || tail == 0 {
 		return err
 	}
-	writes := l.policy.writes(change, l.policy.message(l.Name(), change, change.Address), time.Now())
+	writes := l.policy.writes(change, l.policy.message(l.traits, change, change.Address), time.Now())
 	_, err = l.write(ctx, thread, slices.DeleteFunc(writes, func(w write) bool { return w.message != nil }))
 	return err
 }

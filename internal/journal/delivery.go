@@ -29,6 +29,9 @@ const (
 // ErrNotYet means that a receiver's rate limit holds a piece back. The result is then Partial.
 var ErrNotYet = errors.New("held back")
 
+// ErrOtherWorker means that this worker's settings do not let it send a piece. The conversation is then offered to the others.
+var ErrOtherWorker = errors.New("another worker must send it")
+
 // Receipt records how far an attempt got.
 type Receipt struct {
 	Reply   uint64    `json:"reply"`

@@ -122,7 +122,7 @@ const newToken = "; the token is revoked or wrong, so set a new TURNGATE_SLACK_T
 var fixes = map[string]string{
 	"invalid_auth": newToken, "token_revoked": newToken, "token_expired": newToken, "account_inactive": newToken,
 	"not_in_channel":        "; invite the bot to the channel",
-	"channel_not_found":     "; invite the bot to the channel, if it is a private one",
+	"channel_not_found":     "; invite the bot to the channel if it is a private one, and check that the token is for its workspace",
 	"messages_tab_disabled": "; turn on the messages tab under App Home",
 	"missing_scope":         "; add the scope to the app, and install it again",
 }

@@ -47,10 +47,10 @@ func New(api channel.API, secret string) channel.Channel {
 	return t
 }
 
-func (*telegram) Traits() channel.Traits {
+func (t *telegram) Traits() channel.Traits {
 	return channel.Traits{
 		Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour, CountsByChat: true,
-		Takes: takes, ButtonText: 4096,
+		Account: t.botID(), Takes: takes, ButtonText: 4096,
 	}
 }
 

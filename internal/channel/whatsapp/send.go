@@ -2,6 +2,7 @@ package whatsapp
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/turngate/turngate/internal/channel"
@@ -44,11 +45,14 @@ type component struct {
 	Parameters []map[string]string `json:"parameters"`
 }
 
+// refusedSpace matches the white space that Meta refuses in a parameter: a line break, a tab, or more than four spaces.
+var refusedSpace = regexp.MustCompile(`\s*[\t\n\v\f\r\x{85}\x{2028}\x{2029}][\s\v\x{85}\x{2028}\x{2029}]*| {5,}`)
+
 func templateOf(named responder.Template) *template {
 	t := &template{Name: named.Name, Language: map[string]string{"code": named.Language}}
 	body := component{Type: "body"}
 	for _, text := range named.Parameters {
-		body.Parameters = append(body.Parameters, map[string]string{"type": "text", "text": text})
+		body.Parameters = append(body.Parameters, map[string]string{"type": "text", "text": refusedSpace.ReplaceAllString(text, " ")})
 	}
 	if len(body.Parameters) > 0 {
 		t.Components = []component{body}
