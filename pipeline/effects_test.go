@@ -193,7 +193,7 @@ func TestAHandoverIsSentAndStaffGoOn(t *testing.T) {
 	}
 }
 
-func TestASayKeepsItsPlaceAmongTurns(t *testing.T) {
+func TestASayWaitsForItsTurnAndHidesNoMessageFromIt(t *testing.T) {
 	t.Parallel()
 	model := make(puppet)
 	bot := start(t, pipeline.Config{Model: model, Quiet: atOnce})
@@ -201,12 +201,14 @@ func TestASayKeepsItsPlaceAmongTurns(t *testing.T) {
 	first := model.next(t, "one")
 	must(bot.Producer().Say(t.Context(), "ann", ingest.Saying{Role: responder.Assistant, Text: "shipped"}))
 	bot.Say("ann", "two")
-	first.answer("1")
-	if reply := expectReply(t, bot, "ann", "1"); !reply.Overtaken {
+	testkit.Receive(t, first.cancelled)
+	model.next(t, "one\ntwo").answer("1 and 2")
+	if reply := expectReply(t, bot, "ann", "1 and 2"); reply.Overtaken {
 		t.Errorf("got %+v", reply)
 	}
 	expectReply(t, bot, "ann", "shipped")
-	expectPrompt(t, model.next(t, "two").Turn, "user: one", "assistant: 1\nshipped", "user: two")
+	bot.Say("ann", "three")
+	expectPrompt(t, model.next(t, "three").Turn, "user: one\ntwo", "assistant: 1 and 2\nshipped", "user: three")
 }
 
 func TestAWakeUpComesOnceUnlessItIsCalledOff(t *testing.T) {

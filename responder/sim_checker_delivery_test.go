@@ -99,6 +99,8 @@ func (k *checker) sent(s send) {
 	// A reply that was cancelled while its worker was frozen is that worker's late copy.
 	outrun := slices.ContainsFunc(k.replies, func(other *replyFacts) bool { return other.seq > r.seq && other.begun })
 	switch {
+	case k.erased(r.seq) && s.announced > k.lastErase:
+		k.fail(promiseForgotten, "#%d is sent after the erase at #%d", r.seq, k.lastErase)
 	case s.id != r.id || s.text != r.text:
 		k.fail(promiseDelivered, "#%d is not sent as it was committed", r.seq)
 	case outrun && !r.begun && r.ended != journal.Cancelled:
@@ -153,7 +155,7 @@ func (k *checker) receipt(r *replyFacts, receipt journal.Receipt) {
 
 func (k *checker) expectDelivered(r *replyFacts) {
 	switch {
-	case r.ended == journal.Cancelled && r.halted:
+	case r.ended == journal.Cancelled && (r.halted || k.erased(r.seq)):
 	case r.troubled && (r.ended == journal.Undelivered || r.ended == journal.Unknown):
 		k.expectListed(r.seq)
 	default:

@@ -9,6 +9,7 @@ import (
 // prepareFacts is a prepare that has neither its outcome nor its discard.
 type prepareFacts struct {
 	journal.Prepare
+	seq      uint64
 	call     *modelCall
 	draft    string // what its commit writes
 	followed bool   // by a control that would have discarded its draft
@@ -16,16 +17,16 @@ type prepareFacts struct {
 }
 
 // prepared takes a prepare, which is where its answer must be fresh.
-func (k *checker) prepared(p journal.Prepare) {
+func (k *checker) prepared(seq uint64, p journal.Prepare) {
 	if k.prepare != nil {
 		k.fail(promiseWhole, "%s is prepared while %s is open", p.ID, k.prepare.ID)
 	}
 	c := k.stands(p.Draft, p.Covers)
-	k.prepare = &prepareFacts{Prepare: p, call: c, draft: draftIn(c.answer.Effects.Commit)}
+	k.prepare = &prepareFacts{Prepare: p, seq: seq, call: c, draft: draftIn(c.answer.Effects.Commit)}
 }
 
 func (p *prepareFacts) meet(seq uint64, c journal.Control) {
-	halts := c.Kind == journal.Stop || c.Kind == journal.PauseControl
+	halts := c.Kind == journal.Stop || c.Kind == journal.PauseControl || c.Erases()
 	if halts && p.halt == 0 {
 		p.halt = seq
 	}

@@ -72,7 +72,7 @@ func (k *checker) stands(draft journal.Draft, covers []uint64) *modelCall {
 	}
 	k.expectFreshHistory(c)
 	for _, m := range k.lacking(covers) {
-		if k.policy.MaxDiscards < 0 && !k.followsSay(m) {
+		if k.policy.MaxDiscards < 0 {
 			k.fail(promiseFresh, "a draft that lacks #%d stands, though MAX_DISCARDS is -1", m.seq)
 		}
 	}
@@ -134,9 +134,7 @@ func (k *checker) claim(seq uint64, claim journal.Claim) {
 	c := k.call(claim.Worker, claim.Call)
 	k.expectFreshMessages(c, claim.Covers)
 	for _, m := range k.lacking(claim.Covers) {
-		if m.seq > c.read || !k.followsSay(m) { // Otherwise the call was told that more is pending.
-			k.fail(promiseFresh, "a draft that lacks #%d is claimed", m.seq)
-		}
+		k.fail(promiseFresh, "a claim passes over #%d", m.seq)
 	}
 	k.expectFreshHistory(c)
 	for _, m := range c.messages {

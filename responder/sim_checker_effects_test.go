@@ -14,6 +14,7 @@ import (
 type standing struct {
 	state       string
 	pausedUntil time.Time
+	handedOver  uint64 // where the last answer with a pause committed
 	wake        string // the note of the wake-up that is waiting
 	wakeDue     time.Time
 }
@@ -33,10 +34,10 @@ func (s *standing) take(input journal.Entry) {
 		case body.Kind == journal.PauseControl:
 			s.wake = ""
 			s.pause(input.At, body.Duration())
-		case body.Kind == journal.Resume:
+		case body.Kind == journal.Resume && input.Seq > s.handedOver:
 			s.pausedUntil = time.Time{}
-		case body.All:
-			s.state = ""
+		case body.Erases():
+			*s = standing{}
 		}
 	}
 }
@@ -66,7 +67,7 @@ func (k *checker) follow(input journal.Entry) {
 }
 
 // affected applies the effects that the model asked for. They count from the outcome's Through, so later input applies on top.
-func (k *checker) affected(o journal.Outcome, asked journal.Effects) {
+func (k *checker) affected(o journal.Outcome, asked journal.Effects, committed uint64) {
 	for len(k.open) > 0 && k.open[0].Seq <= o.Through {
 		k.past.take(k.open[0])
 		k.open = k.open[1:]
@@ -80,6 +81,7 @@ func (k *checker) affected(o journal.Outcome, asked journal.Effects) {
 	if asked.Pause != nil {
 		k.saw("effect", "pause")
 		k.past.pause(o.At, *asked.Pause)
+		k.past.handedOver = committed
 	}
 	if asked.Wake != nil {
 		k.saw("wake", "asked")
@@ -132,35 +134,27 @@ func (k *checker) callOffWake(seq uint64) {
 	}
 }
 
-// unsaid is the first say that has no outcome yet, if there is one.
-func (k *checker) unsaid() (entry journal.Entry, found bool) {
-	i := slices.IndexFunc(k.open, func(input journal.Entry) bool {
-		_, isSay := input.Body.(journal.Say)
-		return isSay
-	})
-	if i < 0 {
-		return entry, false
-	}
-	return k.open[i], true
-}
-
-// followsSay reports whether a message must wait for a say, and so cannot join an earlier turn.
-func (k *checker) followsSay(m *messageFacts) bool {
-	say, found := k.unsaid()
-	return found && say.Seq < m.seq
-}
-
-// expectSaysInOrder checks that an outcome either sends the first say that waits, or deals with nothing from there on.
+// expectSaysInOrder checks that says and turns go out in the order in which each began.
 func (k *checker) expectSaysInOrder(seq uint64, o journal.Outcome) {
-	next, found := k.unsaid()
-	say, _ := next.Body.(journal.Say)
-	switch sends := o.Speaker != "" && o.Resends == 0; {
-	case sends && (o.Text != say.Text || o.Speaker != say.Role || o.Through != next.Seq):
-		k.fail(promiseOnce, "outcome #%d sends %q twice, or out of order", seq, o.Text)
+	var next journal.Entry
+	if len(k.unsaid) > 0 {
+		next = k.unsaid[0]
+	}
+	say, waits := next.Body.(journal.Say)
+	sends := o.Speaker != "" && o.Resends == 0
+	switch {
+	case sends && (o.Text != say.Text || o.Speaker != say.Role):
+		k.fail(promiseOnce, "outcome #%d sends %q twice, out of order, or after an erase", seq, o.Text)
+	case sends && slices.ContainsFunc(k.messages, func(m *messageFacts) bool { return m.waiting() && m.seq < next.Seq }):
+		k.fail(promiseDelivered, "the say at #%d goes before the turn of an earlier message", next.Seq)
 	case sends:
 		k.saw("outcome", "said")
-	case found && (o.Through >= next.Seq || len(o.Covers) > 0 && slices.Max(o.Covers) > next.Seq):
-		k.fail(promiseKept, "outcome #%d passes over the say at #%d", seq, next.Seq)
+		k.unsaid = k.unsaid[1:]
+	case !waits || len(o.Covers) == 0:
+	case o.Covers[0] > next.Seq:
+		k.fail(promiseDelivered, "outcome #%d goes before the say at #%d", seq, next.Seq)
+	case slices.Max(o.Covers) > next.Seq:
+		k.saw("outcome", "across a say")
 	}
 }
 

@@ -23,6 +23,7 @@ const (
 	promiseDelivered promise = "Delivered"
 	promiseWhole     promise = "Whole"
 	promiseClaimed   promise = "Claimed"
+	promiseForgotten promise = "Forgotten"
 )
 
 // checker holds one conversation to the promises. It is told of log entries, model calls, sends, written
@@ -41,10 +42,13 @@ type checker struct {
 	failedTurns []uint64
 	listed      []uint64 // the failures that operators have been shown
 	lastReset   uint64
+	lastErase   uint64   // the control that began it
+	forgotten   []uint64 // the outcomes that deal with what came before an erase
 	lastOutcome uint64
 	through     uint64 // of that outcome
 	whole       *ledger.Ledger
 
+	unsaid        []journal.Entry // the says that are still to be sent
 	open          []journal.Entry // the inputs after through
 	past, present standing        // without those, and with them
 	prepare       *prepareFacts   // nil unless one is open
@@ -125,10 +129,12 @@ func (k *checker) stored(entry journal.Entry) {
 			k.saw("retry", "turn")
 		}
 		k.messages = append(k.messages, m)
+	case journal.Say:
+		k.unsaid = append(k.unsaid, entry)
 	case journal.Wake:
 		k.woke(entry, body)
 	case journal.Prepare:
-		k.prepared(body)
+		k.prepared(entry.Seq, body)
 	case journal.Control:
 		k.control(entry, body)
 	case journal.Resend:
@@ -169,6 +175,11 @@ func (k *checker) control(entry journal.Entry, c journal.Control) {
 	case journal.Reset:
 		k.lastReset = entry.Seq
 	}
+	if c.Erases() {
+		k.saw("control", "erase")
+		k.halt(journal.Stopped)
+		k.lastErase, k.unsaid = entry.Seq, nil
+	}
 }
 
 func (k *checker) halt(result journal.Result) {
@@ -188,7 +199,14 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 		k.saw("outcome", "growth")
 	}
 	k.expectSaysInOrder(entry.Seq, o)
+	if o.Through < k.lastErase {
+		k.forgotten = append(k.forgotten, entry.Seq)
+	}
 	var effects journal.Effects
+	committed := entry.Seq
+	if k.prepare != nil {
+		committed = k.prepare.seq
+	}
 	if o.Resends == 0 && o.Speaker == "" && (o.Result == journal.Replied || o.Result == journal.Silent) {
 		effects = k.committed(o, entry.At).answer.Effects
 	}
@@ -220,7 +238,7 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 	if o.Result == journal.Replied || o.Notice != nil {
 		k.replied(entry.Seq, o)
 	}
-	k.affected(o, effects)
+	k.affected(o, effects, committed)
 	k.lastOutcome, k.through, k.refusals = entry.Seq, o.Through, 0
 }
 
@@ -250,7 +268,7 @@ func (k *checker) acknowledged(seq uint64) {
 	if !slices.Contains(k.inputs, seq) {
 		return
 	}
-	if seq > k.through {
+	if seq > k.through || slices.ContainsFunc(k.unsaid, func(say journal.Entry) bool { return say.Seq == seq }) {
 		k.fail(promiseKept, "#%d is acknowledged, and has no outcome", seq)
 	}
 	for _, r := range k.replies {
@@ -264,6 +282,9 @@ func (k *checker) acknowledged(seq uint64) {
 func (k *checker) settled() {
 	if last := slices.Max(k.inputs); last > k.through {
 		k.fail(promiseKept, "#%d never got an outcome", last)
+	}
+	if len(k.unsaid) > 0 {
+		k.fail(promiseKept, "the say at #%d is never sent", k.unsaid[0].Seq)
 	}
 	if k.prepare != nil {
 		k.fail(promiseWhole, "the prepare %s never ends", k.prepare.ID)
@@ -280,7 +301,12 @@ func (k *checker) settled() {
 }
 
 func (k *checker) expectListed(failure uint64) {
-	if !slices.Contains(k.listed, failure) {
+	if !slices.Contains(k.listed, failure) && !k.erased(failure) {
 		k.fail(promiseKept, "the failure of #%d was never listed for operators", failure)
 	}
+}
+
+// erased reports whether an erase has begun that covers an outcome.
+func (k *checker) erased(outcome uint64) bool {
+	return outcome < k.lastErase || slices.Contains(k.forgotten, outcome)
 }

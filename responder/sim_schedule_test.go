@@ -253,8 +253,8 @@ type eventNames map[string][]string
 
 var (
 	commonEvents = eventNames{
-		"control": {"edit", "delete", "typing", "pause", "resume", "stop", "reset", "deliver"},
-		"outcome": {"replied", "overtaken", "silent", "failed", "notice", "withdrawn", "stopped", "taken_over", "noted", "growth", "said"},
+		"control": {"edit", "delete", "typing", "pause", "resume", "stop", "reset", "deliver", "erase"},
+		"outcome": {"replied", "overtaken", "silent", "failed", "notice", "withdrawn", "stopped", "taken_over", "noted", "growth", "said", "across a say"},
 		"discard": {"superseded", "early", "edited", "halted", "refused"},
 		"effect":  {"state", "pause"},
 		"prepare": {"written"},

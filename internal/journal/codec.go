@@ -161,6 +161,9 @@ func traceOf(body Body) tracing.Context {
 
 // formatOf returns the oldest format whose readers handle an entry correctly.
 func formatOf(body Body) int {
+	if needsFormat3(body) {
+		return 3
+	}
 	var needsFormat2 bool
 	switch body := body.(type) {
 	case Outcome:
@@ -190,4 +193,14 @@ func formatOf(body Body) int {
 func (o Outcome) hasMoreThanText() bool {
 	return !o.IsEmpty() || o.Speaker != "" || o.State != nil || o.Wake != nil ||
 		slices.ContainsFunc(o.History, func(line Line) bool { return line.Sent })
+}
+
+func needsFormat3(body Body) bool {
+	switch body := body.(type) {
+	case Outcome:
+		return body.Unsaid > 0 || body.Pause != nil && body.Pause.After > 0
+	case Control:
+		return body.Erases()
+	}
+	return false
 }

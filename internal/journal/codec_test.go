@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,7 @@ func TestDecodeJunkNamesTheCause(t *testing.T) {
 }
 
 func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
-	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, stream.FormatHeader: {"3"}}, []byte("{}")); !errors.Is(err, stream.ErrNewerFormat) {
+	if _, err := Decode("ann", 7, nats.Header{kindHeader: {"outcome"}, stream.FormatHeader: {strconv.Itoa(stream.Format + 1)}}, []byte("{}")); !errors.Is(err, stream.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 }

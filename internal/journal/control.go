@@ -29,9 +29,12 @@ type Control struct {
 	ID   string      `json:"id,omitempty"`   // of the message to edit or delete
 	Text string      `json:"text,omitempty"` // of an edit, or the reason for a pause
 	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
-	// All makes a reset remove the state too, as an erase needs.
+	// All makes a reset the one that begins an erase. It also ends all that is pending or unsent, and removes the state.
 	All bool `json:"all,omitempty"`
 }
+
+// Erases reports whether c begins an erase.
+func (c Control) Erases() bool { return c.Kind == Reset && c.All }
 
 // ParseControl reads a control's body, which may be empty if it needs no fields.
 func ParseControl(kind ControlKind, data []byte) (c Control, err error) {

@@ -57,7 +57,8 @@ type Outcome struct {
 	At        time.Time       `json:"at"`
 	Asked     time.Time       `json:"asked,omitzero"`     // when the last message that it replies to was stored
 	Previous  uint64          `json:"previous,omitempty"` // the outcome before this one
-	Through   uint64          `json:"through"`            // all input up to here is dealt with
+	Through   uint64          `json:"through"`            // all input up to here is dealt with, except for the says from Unsaid on
+	Unsaid    uint64          `json:"unsaid,omitempty"`   // the first say up to Through that is still to be sent
 	Covers    []uint64        `json:"covers"`
 	Answers   []string        `json:"answers"` // the ids of the messages in Covers
 	Text      string          `json:"text,omitempty"`
@@ -93,6 +94,22 @@ type Outcome struct {
 	Habit window.Habit `json:"habit,omitzero"`
 	// Trace is that of the newest message that has one. Whichever worker delivers the reply continues it.
 	Trace tracing.Context `json:"trace,omitzero"`
+}
+
+// Settled is the last entry up to which no input needs anything more, once the outcome is delivered.
+func (o Outcome) Settled() uint64 {
+	if o.Unsaid > 0 {
+		return o.Unsaid - 1
+	}
+	return o.Through
+}
+
+// Settles reports whether the outcome has dealt with an entry.
+func (o Outcome) Settles(entry Entry) bool {
+	if _, isSay := entry.Body.(Say); isSay {
+		return entry.Seq <= o.Settled()
+	}
+	return entry.Seq <= o.Through
 }
 
 // Sends returns the text that goes to every receiver, if any does: the reply, or the notice of a failure.
@@ -148,6 +165,8 @@ type Recap struct {
 type Pause struct {
 	Until time.Time `json:"until,omitzero"` // zero: until it is resumed
 	Why   string    `json:"why,omitempty"`
+	// After is the last entry before an agent's handover, if its outcome left some of those open. A resume among them does not end it.
+	After uint64 `json:"after,omitempty"`
 }
 
 // Holds reports whether p, which may be nil, is in force at a time.

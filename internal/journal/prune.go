@@ -101,7 +101,7 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress P
 	}
 	_, entry, err := l.Entry(ctx, base)
 	outcome, _ := entry.Body.(Outcome) // If it has been erased, nothing is spent.
-	last = min(outcome.Through, base-1)
+	last = min(outcome.Settled(), base-1)
 	if outcome.Growth != nil {
 		base = outcome.Growth.Base
 	}

@@ -86,7 +86,7 @@ func (r *Reader) lastOutcome(ctx context.Context, key names.Key, tail, before ui
 // turnStart is the first entry that the state after an outcome rests on. It is 0 for any other entry.
 func turnStart(entry Entry) uint64 {
 	if outcome, ends := entry.Body.(Outcome); ends {
-		return min(outcome.Through+1, entry.Seq)
+		return min(outcome.Settled()+1, entry.Seq)
 	}
 	return 0
 }

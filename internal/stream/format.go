@@ -8,7 +8,7 @@ import (
 )
 
 // Format is the newest version of the stored format that this release reads and writes.
-const Format = 2
+const Format = 3
 
 // BaseFormat is the version of streams and buckets, and of every entry that needs
 // no later one. Workers of an earlier release go on reading those during an upgrade.

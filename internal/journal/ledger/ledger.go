@@ -1,6 +1,6 @@
 // Package ledger computes a conversation's state from its entries. It is pure.
 //
-// The state is the last outcome's snapshot plus the input after its Through. So a
+// The state is the last outcome's snapshot plus the input that it has left open. So a
 // reader gets the same state whether it starts from an outcome or from the beginning.
 // A snapshot's history may be stored as its growth since the outcome before.
 package ledger
@@ -112,7 +112,7 @@ func (l *Ledger) Apply(entry journal.Entry) {
 func (l *Ledger) applyOutcome(seq uint64, o *journal.Outcome) {
 	l.Last.advance(seq, o)
 	l.Waste, l.Claim, l.Prepare, l.notes = Waste{}, nil, nil, nil
-	l.unsettled = slices.DeleteFunc(l.unsettled, func(e journal.Entry) bool { return e.Seq <= o.Through })
+	l.unsettled = slices.DeleteFunc(l.unsettled, o.Settles)
 	l.recompute()
 }
 
@@ -122,7 +122,7 @@ func (l *Ledger) applyInput(entry journal.Entry) {
 	if c, isControl := entry.Body.(journal.Control); isControl && l.Prepare != nil {
 		l.countermand(c)
 	}
-	if entry.Seq > l.Last.Outcome.Through {
+	if !l.Last.Outcome.Settles(entry) {
 		l.unsettled = append(l.unsettled, entry)
 		l.apply(entry)
 	}

@@ -18,10 +18,10 @@ type Prepared struct {
 func (l *Ledger) countermand(c journal.Control) {
 	p := *l.Prepare
 	covered := slices.ContainsFunc(l.Pending, func(in Input) bool { return in.ID == c.ID && slices.Contains(p.Covers, in.Seq) })
-	switch c.Kind {
-	case journal.Stop, journal.PauseControl:
+	switch {
+	case c.Kind == journal.Stop, c.Kind == journal.PauseControl, c.Erases():
 		p.Countermand = journal.Halted
-	case journal.Edit, journal.Delete, journal.Reset:
+	case c.Kind == journal.Edit, c.Kind == journal.Delete, c.Kind == journal.Reset:
 		if p.Countermand == "" && (covered || l.Claim == nil) {
 			p.Countermand = journal.Edited
 		}

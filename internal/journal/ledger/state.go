@@ -55,6 +55,8 @@ type State struct {
 	Newest, Halt uint64
 	// Stop is the last stop, or 0.
 	Stop uint64
+	// Erasing says that an erase has begun, so that nothing from before it may be sent.
+	Erasing bool
 	// Hurry is the last request to deliver now, or 0.
 	Hurry uint64
 
@@ -119,19 +121,29 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 		s.Pause = LongerPause(s.Pause, entry.At, c.Duration(), text.Line(c.Text, limits.ErrorText))
 		s.endPending(entry.Seq, journal.TakenOver)
 	case journal.Resume:
-		s.Pause = nil
+		if s.Pause != nil && entry.Seq > s.Pause.After {
+			s.Pause = nil
+		}
 	case journal.Stop:
 		s.Halt, s.Stop, s.Wake = entry.Seq, entry.Seq, nil
 		s.endPending(entry.Seq, journal.Stopped)
 	case journal.Reset:
 		s.History = nil
 		if c.All {
-			s.Own, s.Recap = nil, nil
+			s.erase(entry.Seq)
 		}
 		s.Recap = withMessages(s.Recap, func([]journal.Line) []journal.Line { return nil }) // A side effect has still happened.
 	case journal.Deliver:
 		s.Hurry = entry.Seq
 	}
+}
+
+// erase leaves nothing but the early end of what was pending. That comes just before
+// the erase, so that the erase also applies to the recap which its outcome will have.
+func (s *State) erase(seq uint64) {
+	s.endPending(seq-1, journal.Stopped)
+	s.Own, s.Recap, s.Pause, s.Wake, s.Says = nil, nil, nil, nil, nil
+	s.Erasing = true
 }
 
 // LongerPause adds a pause, which lasts until a resume if it has no length. It never shortens the current one.

@@ -41,7 +41,7 @@ func (t *Decider) habitToStore() window.Habit {
 
 // forgetHabit acts on the reset that begins an erase, so that no later outcome has the habit.
 func (t *Decider) forgetHabit(entry journal.Entry) {
-	if c, _ := entry.Body.(journal.Control); c.Kind == journal.Reset && c.All {
+	if c, _ := entry.Body.(journal.Control); c.Erases() {
 		t.chosen = window.Habit{Seq: entry.Seq}
 	}
 }

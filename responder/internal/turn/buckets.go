@@ -58,7 +58,7 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 	if counter.Outcome > last.Seq {
 		return counter
 	}
-	counter.Through, counter.Delivery = last.Outcome.Through, string(last.Receipt.ForPerson())
+	counter.Through, counter.Delivery = last.Outcome.Settled(), string(last.Receipt.ForPerson())
 	counter.Paused, counter.PausedUntil = false, time.Time{}
 	if pause := last.Outcome.Pause; pause != nil {
 		counter.Paused, counter.PausedUntil = true, pause.Until

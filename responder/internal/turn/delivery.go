@@ -45,7 +45,7 @@ func (t *Decider) nextForDelivery(now time.Time) Step {
 	switch {
 	case t.lease != holding:
 		return Yield{}
-	case t.halted() && !slices.ContainsFunc(last.Receipt.Parts, underWay):
+	case t.log.Erasing, t.halted() && !slices.ContainsFunc(last.Receipt.Parts, underWay):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts, Heard: last.Receipt.Heard})
 	case reported && now.Before(last.Receipt.RetryAt) && t.log.Hurry < last.Tried:
 		return Postpone{Until: last.Receipt.RetryAt, Receipt: last.Receipt}
@@ -107,7 +107,7 @@ func (t *Decider) failure() *journal.Failure {
 	last := &t.log.Last
 	f := &journal.Failure{ID: last.Outcome.ID, Seq: last.Seq, Answers: last.Outcome.Answers}
 	switch result := last.Receipt.Result; {
-	case t.log.Retried():
+	case t.log.Retried(), t.log.Erasing:
 		return nil
 	case last.Outcome.Result == journal.Failed:
 		f.Stage, f.Error = journal.TurnStage, last.Outcome.Error

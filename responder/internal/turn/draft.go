@@ -18,7 +18,6 @@ type draft struct {
 	view                  view
 	history               []journal.Line // in the prompt of its latest call
 	recalled              int            // how many images of that history the call showed
-	reminded              bool           // that call was shown a state or an earlier turn's recap
 	corrected             bool           // something that it was shown has been edited, deleted or reset
 	cancelled             journal.Reason // it stays discarded, even if an edit is undone
 	protected             bool           // it has followed too many discards
@@ -67,7 +66,6 @@ func (t *Decider) Began(step Generate, now time.Time) {
 	}
 	t.draft.running, t.draft.waiting, t.draft.history = true, false, step.History
 	t.draft.recalled = len(step.Recalled)
-	t.draft.reminded = len(step.State) > 0 || step.Recap != nil
 	t.draft.addCall(journal.Call{Started: now, LeftOut: step.LeftOut})
 }
 
@@ -89,7 +87,7 @@ func (d *draft) notice(policy Policy, entry journal.Entry) {
 	if c.Kind == journal.Typing && d.within(entry.At) {
 		d.record.Closed = Later(d.record.Closed, policy.due(d.record.Opened, entry.At))
 	}
-	forgotten := c.Kind == journal.Reset && (len(d.history) > 0 || c.All && d.reminded)
+	forgotten := c.Kind == journal.Reset && len(d.history) > 0
 	d.corrected = d.corrected || forgotten || ledger.Corrects(c, d.history)
 }
 
@@ -167,12 +165,10 @@ func (t *Decider) staleness() journal.Reason {
 	if newer < 0 || t.claimed() {
 		return ""
 	}
-	// A message that waits for a say cannot join this turn, but it still calls a wake-up off.
-	outdates := t.log.Pending[newer].Seq <= t.horizon() || d.inputs[0].Wake != nil
 	switch {
 	case d.within(t.log.Pending[newer].At):
 		return journal.Early
-	case d.asking != nil, !d.full && outdates && (!d.protected || d.waiting):
+	case d.asking != nil, !d.full && (!d.protected || d.waiting):
 		return journal.Superseded
 	}
 	return ""

@@ -30,7 +30,7 @@ func (t *Decider) nextForInput(now time.Time) Step {
 	if messages := t.unlearned(); len(messages) > 0 {
 		return Choose{Habit: t.habit(), Messages: messages}
 	}
-	inputs, window := t.policy.batch(t.beforeHorizon(t.log.Pending)), t.window()
+	inputs, window := t.policy.batch(t.log.Pending), t.window()
 	tooLarge := inputs[0].CheckSize()
 	if files := t.untranscribed(inputs); len(files) > 0 && tooLarge == nil {
 		return Transcribe{Files: files}

@@ -21,7 +21,7 @@ func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through 
 		then = t.log.At(through)
 	}
 	o := &journal.Outcome{
-		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through,
+		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through, Unsaid: firstSay(then.Says, through),
 		History: then.History, Pause: then.Pause, Recap: then.Recap, State: then.Own, Wake: then.Wake, Fit: t.rememberedView(now).fit, Claimed: t.log.Claim != nil,
 		Drafts: waste.Drafts, Discards: waste.Count, Usage: waste.Usage, Wasted: waste.Usage, Habit: t.habitToStore(),
 	}
@@ -109,9 +109,9 @@ func (t *Decider) answered(inputs []ledger.Input, answer Answer, now time.Time) 
 // through is the last entry that an outcome of the oldest pending messages deals with.
 func (t *Decider) through(inputs []ledger.Input) uint64 {
 	if len(t.log.Pending) > len(inputs) {
-		return min(t.log.Pending[len(inputs)].Seq-1, t.horizon())
+		return t.log.Pending[len(inputs)].Seq - 1
 	}
-	return t.horizon()
+	return t.log.Tail
 }
 
 func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, now time.Time) *journal.Outcome {
@@ -133,13 +133,21 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	o.Error = answer.Error
 	if o.Error == "" {
 		o.Dropped = answer.Dropped
-		applyEffects(o, answer.Effects, metadataOf(inputs))
+		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())
 	}
 	return o
 }
 
+// committedAfter is the last entry that comes before the commit of the current turn. A prepare has that place already.
+func (t *Decider) committedAfter() uint64 {
+	if t.log.Prepare != nil {
+		return t.log.Prepare.Seq
+	}
+	return t.log.Tail
+}
+
 // applyEffects changes an outcome's snapshot. Input after its Through then applies on top, and so may call the wake-up off.
-func applyEffects(o *journal.Outcome, e journal.Effects, metadata json.RawMessage) {
+func applyEffects(o *journal.Outcome, e journal.Effects, metadata json.RawMessage, committedAfter uint64) {
 	o.Effects = journal.Applied{State: e.State != nil, Pause: e.Pause != nil, Wake: e.Wake != nil}
 	if string(e.State) == "null" {
 		o.State = nil
@@ -147,7 +155,11 @@ func applyEffects(o *journal.Outcome, e journal.Effects, metadata json.RawMessag
 		o.State = e.State
 	}
 	if e.Pause != nil {
-		o.Pause = ledger.LongerPause(o.Pause, o.At, *e.Pause, "the agent has handed over")
+		pause := *ledger.LongerPause(o.Pause, o.At, *e.Pause, "the agent has handed over")
+		if committedAfter > o.Through {
+			pause.After = committedAfter
+		}
+		o.Pause = &pause
 	}
 	if e.Wake != nil {
 		o.Wake = &journal.Wake{At: o.At.Add(e.Wake.After), Note: e.Wake.Note, Metadata: metadata}
@@ -165,7 +177,6 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) *journal.Outcome {
 	if len(c.Inputs) > limits.PromptMessages {
 		c.Inputs, c.Seq = c.Inputs[:limits.PromptMessages], c.Inputs[limits.PromptMessages].Seq-1
 	}
-	c.Inputs, c.Seq = t.beforeHorizon(c.Inputs), min(c.Seq, t.horizon())
 	o := t.outcome(c.Result, c.Inputs, c.Seq, now)
 	if c.Resend != nil {
 		reply := c.Resend.Outcome

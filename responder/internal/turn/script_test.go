@@ -30,14 +30,14 @@ import (
 //	wake                  store a wake-up that has come
 //	staff TEXT            store what a colleague says
 //	edit ID TEXT          store a control: also delete ID, typing, pause [DURATION], resume, stop, reset
-//	forget                store a reset of the state too
+//	forget                store the control that begins an erase
 //	erase                 remove all entries so far
 //	wipe                  empty the counter
 //	A handed SEQ          the consumer gives A that input, with all before it acknowledged
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
 //	A answer TEXT         its model returns; also error, refuse and throttle DURATION
-//	A remember STATE      its model returns only a state
+//	A handover TEXT       its model returns, and asks for a pause
 //	A stumble             its model fails, though it has served others since its last error
 //	A unserved DURATION   its next call is granted, after the model has served nobody for so long
 //	A sent RESULT         its delivery ends; gone is a permanent failure, and piece has a second to follow
@@ -183,8 +183,8 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		a.Recheck()
 	case "answer":
 		a.Returned(Answer{Answer: journal.Answer{Text: arg}, Usage: usage}, w.now)
-	case "remember":
-		a.Returned(Answer{Answer: journal.Answer{Effects: journal.Effects{State: []byte(arg)}}, Usage: usage}, w.now)
+	case "handover":
+		a.Returned(Answer{Answer: journal.Answer{Text: arg, Effects: journal.Effects{Pause: new(time.Duration)}}, Usage: usage}, w.now)
 	case "error", "refuse", "throttle":
 		wait, _ := time.ParseDuration(arg)
 		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)

@@ -60,7 +60,7 @@ func New(policy Policy, key names.Key, worker string) *Decider {
 // log does not bear the counter out, Skip does nothing and returns false.
 func (t *Decider) Skip(floor uint64, counter kv.Counter, last ledger.Ending) bool {
 	last.Receipt = journal.Receipt{Result: journal.Delivery(counter.Delivery)}
-	if last.Seq == 0 || last.Outcome.Through != counter.Through || last.Owed() {
+	if last.Seq == 0 || last.Outcome.Settled() != counter.Through || last.Owed() {
 		return false
 	}
 	t.log.StartAfter(last)
@@ -151,7 +151,7 @@ func (t *Decider) Appended(step Append, seq uint64) {
 	t.provedToken = t.counter.Token
 	switch step.Record.(type) {
 	case journal.Outcome, journal.Attempt:
-		t.cleared = t.log.Last.Owed()
+		t.cleared = t.log.Last.Owed() && !t.log.Erasing
 	}
 }
 
@@ -192,7 +192,7 @@ func (t *Decider) Expect(seq uint64) {
 }
 
 // Acknowledged takes the result of an [Acknowledge].
-func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Through }
+func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Settled() }
 
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
