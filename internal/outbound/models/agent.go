@@ -107,6 +107,14 @@ func agentFault(data []byte, decoding error) string {
 	return `the agent's answer has no "text": it is ` + outline(data)
 }
 
+// streamError returns the error that ends a streamed answer, or nil. A stream has begun as a success before it fails, so this stands for a 500.
+func streamError(last []byte) error {
+	if complaint := embeddedError(last); complaint != nil && !hasField(last, "text") {
+		return fmt.Errorf("the agent's stream ended in an error: %s", complaintIn(complaint).message())
+	}
+	return nil
+}
+
 // deltaIn returns the words of a piece of a streamed answer, and false for anything else.
 func deltaIn(data []byte) (string, bool) {
 	var piece struct{ Delta, Text *string }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -28,6 +27,10 @@ func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 		}
 		return readWhole(header, body)
 	})
+	// A server may close a stream that way after a crash. If it does so again, the agent is written that way.
+	if errors.Is(err, errOnlyDeltas) && turn.Attempt > 1 {
+		err = responder.Permanent(err)
+	}
 	if err != nil {
 		return responder.Answer{}, err
 	}
@@ -40,8 +43,8 @@ func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	return answer, err
 }
 
-// errOnlyDeltas is for a stream that the agent has closed in good order. One that breaks off is a read error.
-var errOnlyDeltas = responder.Permanent(errors.New(`the agent's stream ended without the whole answer; end it with a line like {"text": "Hello"}`))
+// errOnlyDeltas is for a stream that the agent has closed in good order. One whose connection breaks is a read error.
+var errOnlyDeltas = errors.New(`the agent's stream ended without the whole answer; end it with a line like {"text": "Hello"}`)
 
 // readDeltas previews the lines that are deltas, and returns the last, which is the whole answer.
 func readDeltas(body io.Reader, preview *screen) (last []byte, _ error) {
@@ -63,9 +66,5 @@ func readDeltas(body io.Reader, preview *screen) (last []byte, _ error) {
 	if last == nil {
 		return nil, errOnlyDeltas
 	}
-	// A stream has sent its status before it fails, so its last line stands for a 500.
-	if complaint := embeddedError(last); complaint != nil && !hasField(last, "text") {
-		return nil, fmt.Errorf("the agent's stream ended in an error: %s", complaintIn(complaint).message())
-	}
-	return last, nil
+	return last, streamError(last)
 }

@@ -52,6 +52,9 @@ func (a NATSAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 		}
 		return responder.Answer{}, refused.asError(refused.ofAgent(), "")
 	}
+	if err := streamError(withoutBOM(msg.Data)); err != nil && preview.all.Len() > 0 {
+		return responder.Answer{}, err
+	}
 	answer, err := agentAnswer(withoutBOM(msg.Data), a.ParseCommit)
 	preview.finish(answer.Text)
 	return answer, err

@@ -45,6 +45,7 @@ func TestAnAgentsSuccessInAnotherShapeFailsAtOnce(t *testing.T) {
 
 func TestOnlyAnAgentsStreamThatFailsIsTriedAgain(t *testing.T) {
 	const delta = `{"delta":"a"}` + "\n"
+	secondCall := responder.Turn{Pending: hello.Pending, Attempt: 2}
 	for end, want := range map[string]class{
 		`{"text":"a"}`: whole, "": permanent, `{"output":"a"}`: permanent, "done": permanent, `{"error":"lost"}`: retried, "abort": retried,
 	} {
@@ -56,7 +57,7 @@ func TestOnlyAnAgentsStreamThatFailsIsTriedAgain(t *testing.T) {
 			}
 		}))
 		model := agent(models.Provider{Client: server.Client(), URL: &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}})
-		if got := classOf(model.Answer(t.Context(), hello)); got != want {
+		if got := classOf(model.Answer(t.Context(), secondCall)); got != want {
 			t.Errorf("after %q: got %s, want %s", end, got, want)
 		}
 		server.Close()
