@@ -2,16 +2,78 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 )
 
+// eventsOf describes a run of a conversation's entries as they now read, whichever page their edits and deletes are on.
+func (a *Admin) eventsOf(ctx context.Context, key names.Key, entries []journal.Entry) ([]Event, error) {
+	events := []Event{}
+	if len(entries) == 0 {
+		return events, nil
+	}
+	corrections, _, err := follow.Corrections(ctx, a.log, key, firstMessageOf(entries)-1)
+	for _, entry := range entries {
+		event, correction := eventOf(corrections.Correct(entry)), corrections.Of(entry.Seq)
+		if _, isMessage := entry.Body.(journal.Message); isMessage {
+			event.Deleted, event.Edited = correction.Deleted, correction.Edited
+			event.Summary = event.markedSummary()
+		}
+		events = append(events, event)
+	}
+	return events, err
+}
+
+func (e Event) markedSummary() string {
+	switch {
+	case e.Deleted:
+		return e.Summary + " (deleted)"
+	case e.Edited:
+		return e.Summary + " (edited)"
+	}
+	return e.Summary
+}
+
+// firstMessageOf returns where the entries begin, or the earliest message that one of them is the transcript of.
+func firstMessageOf(entries []journal.Entry) uint64 {
+	first := entries[0].Seq
+	for _, entry := range entries {
+		if t, isTranscript := entry.Body.(journal.Transcript); isTranscript && t.Message > 0 {
+			first = min(first, t.Message)
+		}
+	}
+	return first
+}
+
+// abridged leaves out the histories and files, which a timeline does not show and need not hold.
+func abridged(entry journal.Entry) journal.Entry {
+	switch b := entry.Body.(type) {
+	case journal.Outcome:
+		b.History, b.Recap, b.Attachments = nil, nil, namesOf(b.Attachments)
+		entry.Body = b
+	case journal.Message:
+		b.Attachments = namesOf(b.Attachments)
+		entry.Body = b
+	case journal.Say:
+		b.Attachments = namesOf(b.Attachments)
+		entry.Body = b
+	case journal.Resend:
+		b.Outcome.Attachments = namesOf(b.Outcome.Attachments)
+		entry.Body = b
+	}
+	return entry
+}
+
+// eventOf describes an entry that has been abridged.
 func eventOf(entry journal.Entry) Event {
 	event := Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(entry.Body), Summary: text.Line(summary(entry.Body), limits.ErrorText)}
 	body := entry.Body
@@ -20,18 +82,10 @@ func eventOf(entry journal.Entry) Event {
 		if !b.Effects.State || b.Growth != nil && b.Growth.SameState { // Only a change of the state is shown.
 			b.State, b.Effects.State = nil, false
 		}
-		b.History, b.Growth, b.Recap, b.Attachments = nil, nil, nil, namesOf(b.Attachments)
+		b.Growth = nil
 		body = b
 	case journal.Message:
 		event.RetryOf = b.Retry.Seq
-		b.Attachments = namesOf(b.Attachments)
-		body = b
-	case journal.Say:
-		b.Attachments = namesOf(b.Attachments)
-		body = b
-	case journal.Resend:
-		b.Outcome.Attachments = namesOf(b.Outcome.Attachments)
-		body = b
 	case journal.Prepare:
 		for _, w := range commitOf(b).Writes {
 			event.Documents = append(event.Documents, w.Path)
@@ -44,11 +98,11 @@ func eventOf(entry journal.Entry) Event {
 }
 
 // namesOf leaves out the files' content, and their URLs, which may be secret.
-func namesOf(files []journal.Attachment) (names []journal.Attachment) {
+func namesOf(files []journal.Attachment) (named []journal.Attachment) {
 	for _, a := range files {
-		names = append(names, journal.Attachment{Type: a.Type, Name: a.Name})
+		named = append(named, journal.Attachment{Type: a.Type, Name: a.Name})
 	}
-	return names
+	return named
 }
 
 func summary(body journal.Body) string {

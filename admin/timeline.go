@@ -60,7 +60,11 @@ type Event struct {
 	Kind    string `json:"kind"`
 	Summary string `json:"summary"`
 	// Entry is the stored JSON of docs/storage.md, without histories, attachments' data or a commit's writes.
+	// It has no text that has since been deleted, or replaced by an edit.
 	Entry json.RawMessage `json:"entry"`
+	// Deleted and Edited say what has become of a message since.
+	Deleted bool `json:"deleted,omitempty"`
+	Edited  bool `json:"edited,omitempty"`
 	// RetryOf is the original sequence of a message that a retry has stored again.
 	RetryOf uint64 `json:"retry_of,omitempty"`
 	// Documents is the paths that a prepare asks to write.
@@ -70,30 +74,31 @@ type Event struct {
 // Timeline returns a conversation's state, and a page of its log.
 func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (Timeline, error) {
 	key, keyErr := keyOf(conversation)
-	found, pageErr := pageOf[Event](page)
+	found, pageErr := pageOf[journal.Entry](page)
 	if err := cmp.Or(keyErr, pageErr); err != nil {
 		return Timeline{}, err
 	}
-	var events []Event
-	if err := a.log.WalkLast(ctx, key, page.Before, found.Limit+1, func(entry journal.Entry) { events = append(events, eventOf(entry)) }); err != nil {
+	var entries []journal.Entry
+	if err := a.log.WalkLast(ctx, key, page.Before, found.Limit+1, func(entry journal.Entry) { entries = append(entries, abridged(entry)) }); err != nil {
 		return Timeline{}, unavailable(err)
 	}
-	for _, event := range slices.Backward(events) {
-		_ = found.add(event.Seq, event) // A full page ignores further rows.
+	for _, entry := range slices.Backward(entries) {
+		_ = found.add(entry.Seq, entry) // A full page ignores further rows.
 	}
 	slices.Reverse(found.rows)
 	return a.timeline(ctx, key, found.rows, found.next)
 }
 
-// timeline puts a conversation's state beside a page of its events.
-func (a *Admin) timeline(ctx context.Context, key names.Key, events []Event, next uint64) (Timeline, error) {
+// timeline puts a conversation's state beside a page of its entries.
+func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.Entry, next uint64) (Timeline, error) {
 	conversation := key.Conversation()
+	events, eventsErr := a.eventsOf(ctx, key, entries)
 	var log ledger.Ledger
 	walkErr := a.log.WalkTurn(ctx, key, 0, log.Apply)
 	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
 	retryable, failuresErr := a.retryable(ctx, key)
-	if err := cmp.Or(walkErr, timerErr, leaseErr, failuresErr); err != nil {
+	if err := cmp.Or(eventsErr, walkErr, timerErr, leaseErr, failuresErr); err != nil {
 		return Timeline{}, unavailable(err)
 	}
 	if log.Tail == 0 {

@@ -20,14 +20,11 @@ func (a *Admin) Turns(ctx context.Context, conversation string, page Page) (Time
 		return Timeline{}, err
 	}
 	var entries []journal.Entry
-	if err := a.log.WalkTurns(ctx, key, page.Before, found.Limit, func(entry journal.Entry) { entries = append(entries, entry) }); err != nil {
+	if err := a.log.WalkTurns(ctx, key, page.Before, found.Limit, func(entry journal.Entry) { entries = append(entries, abridged(entry)) }); err != nil {
 		return Timeline{}, unavailable(err)
 	}
 	entries, next := lastTurns(entries, found.Limit, page.Before == 0)
-	for _, entry := range withAttemptsFolded(entries) {
-		found.rows = append(found.rows, eventOf(entry))
-	}
-	return a.timeline(ctx, key, found.rows, next)
+	return a.timeline(ctx, key, withAttemptsFolded(entries), next)
 }
 
 // lastTurns keeps the entries of the last n turns, and if withOpen those of the turn

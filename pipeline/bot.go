@@ -47,9 +47,9 @@ func openBot(ctx, stopping context.Context, p *process, settings botSettings, m 
 		return nil, err
 	}
 	b := &bot{store: s, producer: intake.New(s, m.Duplicates), worker: settings.worker, retention: settings.retention}
-	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
 	b.Log = s.Log()
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(settings.flood), Claim: b.claim, Stopping: stopping}
+	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
 	b.worker.Store, b.worker.Metrics = s, m
 	// The namespace is all that these two could find wrong, and it has been validated.
 	b.Admin, _ = admin.New(js, string(s.Namespace()))

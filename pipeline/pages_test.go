@@ -301,7 +301,7 @@ func TestUseChatReplacesADiscardedPreview(t *testing.T) {
 	bot := start(t, pipeline.Config{Model: model, Quiet: atOnce})
 	first := bot.openStream("POST", annChat, uiMessage("a", ""))
 	model.next(t, "a").Preview("For two")
-	first.await(`{"type":"data-preview","id":"preview","data":{"text":"For two"}}`)
+	first.await(`{"type":"data-preview","data":{"text":"For two"},"transient":true}`)
 	second := bot.openStream("POST", annChat, uiMessage("b", ""))
 	first.await(`"data":{"text":""}`)
 	c := model.next(t, "a\nb")

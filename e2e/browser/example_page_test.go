@@ -103,4 +103,18 @@ func TestTheExamplePage(t *testing.T) {
 	page.see(".reply", "Sam: with a new token")
 	page.until(`document.querySelectorAll(".message").length === 3 && document.querySelectorAll(".reply").length === 4 && !document.querySelector("b, i, u")`)
 	page.expectToFitAPhone()
+
+	_, err := bot.Send(t.Context(), conversation, ingest.Message{ID: "m1", Text: "at seven"})
+	testkit.OK(t, err)
+	page.see(".reply", "re: at seven")
+	_, err = bot.Producer().Edit(t.Context(), conversation, "m1", "at <b>eight")
+	testkit.OK(t, err)
+	say("edited") // This wakes the stream before its next check.
+	page.see(".message", "at <b>eight")
+	_, err = bot.Producer().Delete(t.Context(), conversation, "m1")
+	testkit.OK(t, err)
+	say("deleted")
+	page.until(`document.querySelectorAll(".message").length === 3`)
+	testkit.OK(t, bot.Admin().Erase(t.Context(), conversation))
+	page.until(`document.querySelector("#log").textContent === ""`)
 }

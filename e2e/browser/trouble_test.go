@@ -345,8 +345,9 @@ func staffAnswerDuringAPause(t *testing.T, s *site) {
 	testkit.OK(t, err)
 	s.awaitQuiet()
 	page := open(t, s.URL()+annsPage)
-	page.see(".person", "a table for fouredited; it read “a table for two”")
-	page.see(".deleted", "4111deleted")
+	page.see(".person", "a table for fouredited")
+	page.see(".deleted", "This message was deleted.")
+	page.until(`!/4111|for two/.test([...document.querySelectorAll(".person, .chart")].map(e => e.textContent))`)
 	const isCut = "(e => e.scrollHeight > e.clientHeight)(document.querySelector('.person .said:has(+ .more)'))"
 	page.until(isCut)
 	page.press(".person .more summary", "Show all")

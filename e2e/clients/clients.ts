@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Chat, useChat } from "@ai-sdk/react";
 import { DefaultChatTransport, type UIMessage } from "ai";
+import { Chat as OldChat } from "old-ai-sdk-react";
 import OpenAI from "openai";
 import { createElement } from "react";
 import { renderToStaticMarkup } from "react-dom/server";
@@ -72,27 +73,41 @@ function Transcript({ chat }: { chat: Chat<Message> }) {
 
 const screen = (chat: Chat<Message>) => renderToStaticMarkup(createElement(Transcript, { chat }));
 
-async function openChat(conversation: string): Promise<Chat<Message>> {
+type Page = { chat: Chat<Message>; previews: string[] };
+
+async function openChat(conversation: string, Version = Chat): Promise<Page> {
   const minted = await post<{ token: string }>(`${conversation}/tokens`, {});
   const api = `${url}/v1/conversations/${conversation}/chat`;
   const headers = { Authorization: `Bearer ${minted.token}` };
-  return new Chat<Message>({ transport: new DefaultChatTransport({ api, headers }) });
+  const previews: string[] = [];
+  const chat = new Version<Message>({
+    transport: new DefaultChatTransport({ api, headers }),
+    onData: (part) => part.type === "data-preview" && previews.push(part.data.text),
+  });
+  return { chat, previews };
 }
 
-test("useChat replaces the preview of a discarded draft", { timeout: 30_000 }, async (t) => {
-  const chat = await openChat("page");
-  const first = chat.sendMessage({ text: "slowly" });
-  while (screen(chat) !== "slowly / a guess" && !t.signal.aborted) await new Promise((go) => setTimeout(go, 10));
-  await Promise.all([first, chat.sendMessage({ text: "now" })]);
-  assert.equal(screen(chat), "slowly / now / ||slowly\nnow[Undo]");
-  assert.equal(chat.status, "ready");
+// The old version can change only a page's last message.
+for (const [name, Version] of Object.entries({ current: Chat, old: OldChat as unknown as typeof Chat })) {
+  test(`the ${name} useChat keeps nothing of a discarded draft`, { timeout: 30_000 }, async (t) => {
+    const { chat, previews } = await openChat(`page-${name}`, Version);
+    const first = chat.sendMessage({ text: "slowly" });
+    while (previews.at(-1) !== "a guess" && !t.signal.aborted) await new Promise((go) => setTimeout(go, 10));
+    await Promise.all([first, chat.sendMessage({ text: "now" })]);
+    assert.equal(screen(chat), "slowly / now / ||slowly\nnow[Undo]");
+    assert.equal(previews.at(-1), "");
+    assert.equal(chat.status, "ready");
 
-  await chat.sendMessage({ text: "Undo" }, { body: { button: "undo" } });
-  assert.match(screen(chat), /\|user,user,assistant\|Undo undo/);
-});
+    await chat.regenerate();
+    assert.equal(screen(chat), "slowly / now / ||slowly\nnow[Undo]");
+
+    await chat.sendMessage({ text: "Undo" }, { body: { button: "undo" } });
+    assert.match(screen(chat), /\|user,user,assistant\|Undo undo/);
+  });
+}
 
 test("useChat shows a failure without its cause", async () => {
-  const chat = await openChat("page-error");
+  const { chat } = await openChat("page-error");
   await chat.sendMessage({ text: "fail" });
   assert.equal(chat.error?.message, "The message could not be answered.");
 });

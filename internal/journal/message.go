@@ -48,6 +48,15 @@ type Retry struct {
 // NeedsAnswer reports whether m asks for a reply.
 func (m Message) NeedsAnswer() bool { return !m.Context && !m.Staff }
 
+// Size returns the bytes of m's text and files.
+func (m Message) Size() int {
+	size := len(m.Text)
+	for _, file := range m.Attachments {
+		size += len(file.Data)
+	}
+	return size
+}
+
 // DefaultID is the id of a message that was stored without one.
 func DefaultID(seq uint64) string { return "seq-" + strconv.FormatUint(seq, 10) }
 

@@ -34,6 +34,9 @@ const (
 	TakenOver       = Kind(journal.TakenOver)
 )
 
+// Changed is no step of a turn. It says that a message has been edited or deleted, or the conversation erased.
+const Changed Kind = "changed"
+
 // EndsTurn reports whether the event tells of an outcome.
 func (k Kind) EndsTurn() bool {
 	return slices.Contains([]Kind{Replied, Silent, Failed, Withdrawn, Stopped, TakenOver}, k)

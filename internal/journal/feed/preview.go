@@ -10,7 +10,7 @@ type Preview struct {
 // Apply takes the next event. A preview stops growing once a delta has been missed, since its words would have a hole.
 func (p *Preview) Apply(event Event) {
 	switch {
-	case event.Kind == Waiting:
+	case event.Kind == Waiting, event.Kind == Changed:
 	case event.Kind != Delta:
 		*p = Preview{}
 	case event.Index == 0:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -32,31 +33,114 @@ func Start(ctx context.Context, log journal.Log, live feed.Feed, key names.Key) 
 	return &Follower{log: log, key: key, events: events}, nil
 }
 
-// Step is an entry of the log, a live event, or a tick of the clock.
+// Step is an entry of the log, a live event, a tick of the clock, or a restart.
 type Step struct {
 	Entry journal.Entry
-	Event feed.Event
-	Tick  bool
+	// Correction is what had become of the entry's message when the entry was read.
+	Correction ledger.Correction
+	Event      feed.Event
+	Tick       bool
+	Restart    *Restart
 }
 
-// All yields the entries after a sequence, and the live events, until ctx ends. An event comes after the entries that it tells of.
+// Restart says that the log no longer has the place that the follower had reached, because of an erase,
+// a restore or retention. Nothing that came before can be relied on, and the latest entries follow.
+type Restart struct {
+	// After is the sequence that they follow.
+	After uint64
+}
+
+// Latest returns the entry that a conversation's latest entries follow, or 0 if it has no others.
+func (f *Follower) Latest(ctx context.Context) (after uint64, err error) {
+	latest, err := f.log.Since(ctx, f.key, limits.PageEntries+1, func(journal.Entry) bool { return false })
+	if len(latest) <= limits.PageEntries {
+		return 0, err
+	}
+	return latest[0].Seq, err
+}
+
+// All yields the entries that follow the one at after, each as it now reads, and the live events, until ctx ends.
+// An event comes after the entries that it tells of.
 func (f *Follower) All(ctx context.Context, after uint64) iter.Seq[Step] {
-	return f.steps(ctx, after, limits.StreamCheck, func(kind feed.Kind) bool { return kind != feed.Delta && kind != feed.Retracted })
+	wakes := func(kind feed.Kind) bool { return kind != feed.Delta && kind != feed.Retracted }
+	return f.steps(ctx, limits.StreamCheck, wakes, func(ctx context.Context, emit func(Step)) error {
+		return f.readCorrected(ctx, &after, emit)
+	})
 }
 
-// Await returns what became of the message at seq, or false if ctx ends first. Meanwhile it passes on each other step.
+// readCorrected emits what follows the cursor, and moves that along. It reads the entries once for their
+// corrections and once to emit them, so that it need not hold them all.
+func (f *Follower) readCorrected(ctx context.Context, cursor *uint64, emit func(Step)) error {
+	corrections, through, err := Corrections(ctx, f.log, f.key, *cursor)
+	if err == nil && corrections.Any() && *cursor > 0 { // They may be of earlier messages.
+		corrections, through, err = Corrections(ctx, f.log, f.key, 0)
+	}
+	if err != nil {
+		return err
+	}
+	switch gone, err := f.isGone(ctx, *cursor); {
+	case err != nil:
+		return err
+	case gone:
+		return f.restart(ctx, cursor, emit)
+	case through <= *cursor:
+		return nil
+	}
+	return f.log.WalkAfter(ctx, f.key, *cursor, func(entry journal.Entry) {
+		if entry.Seq <= through {
+			*cursor = entry.Seq
+			emit(Step{Entry: corrections.Correct(entry), Correction: corrections.Of(entry.Seq)})
+		}
+	})
+}
+
+func (f *Follower) restart(ctx context.Context, cursor *uint64, emit func(Step)) error {
+	after, err := f.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	*cursor = after
+	emit(Step{Restart: &Restart{After: after}})
+	return f.readCorrected(ctx, cursor, emit)
+}
+
+// isGone reports whether the conversation lacks the entry at seq. It never lacks its beginning, which is 0.
+func (f *Follower) isGone(ctx context.Context, seq uint64) (bool, error) {
+	if seq == 0 {
+		return false, nil
+	}
+	owner, _, err := f.log.Entry(ctx, seq)
+	return err == nil && owner != f.key, err
+}
+
+// Await returns what became of the message at seq, or false if ctx ends first. Meanwhile it passes on each event and tick.
+// A message that has been erased counts as stopped, which is how an erase begins.
 func (f *Follower) Await(ctx context.Context, seq uint64, meanwhile func(Step)) (Verdict, bool) {
-	for step := range f.steps(ctx, seq, limits.WaitCheck, feed.Kind.EndsTurn) {
-		if verdict, decided := Judge(seq, step.Entry); decided {
+	after, judge := seq, judge{message: seq}
+	read := func(ctx context.Context, emit func(Step)) error {
+		return f.log.WalkAfter(ctx, f.key, after, func(entry journal.Entry) {
+			after = entry.Seq
+			emit(Step{Entry: entry})
+		})
+	}
+	for step := range f.steps(ctx, limits.WaitCheck, feed.Kind.EndsTurn, read) {
+		if verdict, decided := judge.apply(step.Entry); decided {
 			return verdict, true
 		}
-		meanwhile(step)
+		if step.Tick {
+			if gone, _ := f.isGone(ctx, seq); gone { // After an error, the next tick asks again.
+				return Verdict{Result: journal.Stopped}, true
+			}
+		}
+		if step.Entry.Body == nil {
+			meanwhile(step)
+		}
 	}
 	return Verdict{}, false
 }
 
 // steps reads the log at once, on each tick, and on each event that wakes it.
-func (f *Follower) steps(ctx context.Context, after uint64, every time.Duration, wakes func(feed.Kind) bool) iter.Seq[Step] {
+func (f *Follower) steps(ctx context.Context, every time.Duration, wakes func(feed.Kind) bool, read func(context.Context, func(Step)) error) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
@@ -65,24 +149,18 @@ func (f *Follower) steps(ctx context.Context, after uint64, every time.Duration,
 				stop()
 			}
 		}
-		read := func() {
-			// After an error, the next read goes on from the same place.
-			_ = f.log.WalkAfter(ctx, f.key, after, func(entry journal.Entry) {
-				after = entry.Seq
-				emit(Step{Entry: entry})
-			})
-		}
+		look := func() { _ = read(ctx, emit) } // After an error, the next read goes on from the same place.
 		ticker := time.NewTicker(every)
 		defer ticker.Stop()
-		for read(); ctx.Err() == nil; {
+		for look(); ctx.Err() == nil; {
 			select {
 			case event := <-f.events:
 				if wakes(event.Kind) {
-					read()
+					look()
 				}
 				emit(Step{Event: event})
 			case <-ticker.C:
-				read()
+				look()
 				emit(Step{Tick: true})
 			case <-ctx.Done():
 			}

@@ -19,23 +19,36 @@ type Verdict struct {
 	Seq     uint64
 }
 
-// Judge reports whether an entry decides the message at seq, and how. Give it the entries after that message in order.
-func Judge(seq uint64, entry journal.Entry) (Verdict, bool) {
+// judge finds the verdict on one message.
+type judge struct {
+	message uint64
+	// retried is the later messages that a retry has stored again. Their first requests have had their
+	// results, so they do not take the turn's reply from one that is waiting.
+	retried []uint64
+}
+
+// apply reports whether an entry decides the message, and how. Give it the entries after that message in order.
+func (j *judge) apply(entry journal.Entry) (Verdict, bool) {
+	if m, isMessage := entry.Body.(journal.Message); isMessage && m.Retry.Seq > 0 {
+		j.retried = append(j.retried, entry.Seq)
+	}
 	o, isOutcome := entry.Body.(journal.Outcome)
-	covered := slices.Contains(o.Covers, seq)
+	covered := slices.Contains(o.Covers, j.message)
 	switch {
-	case !isOutcome || !covered && o.Through < seq:
+	case !isOutcome || !covered && o.Through < j.message:
 		return Verdict{}, false
-	case covered && seq == slices.Max(o.Covers):
-		return Verdict{Result: o.Result, Outcome: o, Seq: entry.Seq}, true
-	case covered:
+	case covered && slices.ContainsFunc(o.Covers, j.isNewer):
 		return Verdict{Result: Joined}, true
-	case slices.Contains(o.Deleted, seq):
+	case covered:
+		return Verdict{Result: o.Result, Outcome: o, Seq: entry.Seq}, true
+	case slices.Contains(o.Deleted, j.message):
 		return Verdict{Result: journal.Withdrawn}, true
 	default:
 		return Verdict{Result: journal.Noted}, true
 	}
 }
+
+func (j *judge) isNewer(seq uint64) bool { return seq > j.message && !slices.Contains(j.retried, seq) }
 
 // Reply has the JSON that a webhook gets.
 type Reply struct {

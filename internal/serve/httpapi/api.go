@@ -11,7 +11,6 @@ import (
 
 	"github.com/turngate/turngate/internal/channel"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/serve/browser"
 	"github.com/turngate/turngate/internal/serve/ops"
@@ -21,7 +20,6 @@ import (
 // Bot is what the routes call.
 type Bot struct {
 	*ops.Backend
-	Feed     feed.Feed
 	Log      journal.Log
 	Channels channel.Links
 	Files    *channel.Files

@@ -84,11 +84,7 @@ func (a api) store(bot *Bot, r *http.Request, m journal.Message) (intake.Ack, er
 	if err != nil {
 		return intake.Ack{}, err
 	}
-	size := len(m.Text)
-	for _, file := range m.Attachments {
-		size += len(file.Data)
-	}
-	a.pages.Charge(conversation, size, time.Now())
+	a.pages.Charge(conversation, m.Size(), time.Now())
 	return bot.Intake.MessageOnce(r.Context(), conversation, m, browser.Once(m.ID))
 }
 

@@ -1,14 +1,10 @@
 package httpapi
 
 import (
-	"fmt"
 	"net/http"
 
-	"github.com/turngate/turngate/internal/intake"
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/serve/problem"
 	"github.com/turngate/turngate/internal/serve/usechat"
 )
@@ -29,12 +25,11 @@ func (a api) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ack, err := a.store(bot, r, m)
-	// A page's retry button asks to regenerate. That runs a failed turn again, and repeats the answer of any other.
-	for id := m.ID; err == nil && ack.Duplicate && request.Regenerates() && hasFailed(bot, r, ack); {
-		m.ID = fmt.Sprintf("%s@%d", id, ack.Seq)
-		ack, err = a.store(bot, r, m)
+	submit := a.store
+	if request.Regenerates() {
+		submit = a.regenerate
 	}
+	ack, err := submit(bot, r, m)
 	if err != nil {
 		return err
 	}
@@ -55,17 +50,4 @@ func (a api) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 		out.write(dataOf(stream.Fail("The connection ended before the reply. Try again.")...) + streamDone)
 	}
 	return nil
-}
-
-// hasFailed reports whether a stored message is the newest of a turn that failed. If the log cannot be read, it has not.
-func hasFailed(bot *Bot, r *http.Request, ack intake.Ack) bool {
-	key, _ := names.KeyOf(r.PathValue("id")) // The message was stored under it.
-	var verdict follow.Verdict
-	var decided bool
-	_ = bot.Log.WalkAfter(r.Context(), key, ack.Seq, func(entry journal.Entry) {
-		if !decided {
-			verdict, decided = follow.Judge(ack.Seq, entry)
-		}
-	})
-	return verdict.Result == journal.Failed
 }

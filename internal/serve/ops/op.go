@@ -18,6 +18,7 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/serve/problem"
 	"github.com/turngate/turngate/internal/serve/shape"
@@ -69,6 +70,7 @@ var All = slices.Concat(Gate, Turns)
 
 // Backend is the bot that operations run on.
 type Backend struct {
+	Feed   feed.Feed
 	Gate   *gate.Gate
 	Admin  *admin.Admin
 	Intake *intake.Intake

@@ -8,6 +8,8 @@ import (
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/names"
 )
 
 // The requests and answers of operations on conversations.
@@ -134,11 +136,21 @@ func say(ctx context.Context, s Scope, r SayRequest) (ingest.Ack, error) {
 }
 
 func editMessage(ctx context.Context, s Scope, r EditMessageRequest) (ingest.Ack, error) {
+	defer s.announceChange(r.Name)
 	return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Edit, ID: string(r.ID), Text: r.Text}))
 }
 
 func deleteMessage(ctx context.Context, s Scope, r MessageRequest) (ingest.Ack, error) {
+	defer s.announceChange(r.Name)
 	return acked(s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Delete, ID: string(r.ID)}))
+}
+
+// announceChange has open pages look at the log now, and not only at their next check.
+// It follows an error too, since the change may have been stored.
+func (s Scope) announceChange(conversation string) {
+	if key, err := names.KeyOf(conversation); err == nil {
+		s.Feed.Publish(key, feed.Event{Kind: feed.Changed, At: time.Now().UTC()})
+	}
 }
 
 func pause(ctx context.Context, s Scope, r PauseRequest) (ingest.Ack, error) {
@@ -196,5 +208,6 @@ func status(ctx context.Context, s Scope, _ struct{}) (admin.Status, error) {
 }
 
 func erase(ctx context.Context, s Scope, r Conversation) (struct{}, error) {
+	defer s.announceChange(r.Name)
 	return struct{}{}, s.Admin.Erase(ctx, r.Name)
 }

@@ -1,6 +1,7 @@
 // Package usechat translates between the AI SDK's UI message stream, which its useChat speaks, and a conversation. It is pure.
 //
-// That protocol cannot take text back. So a preview is a data part, which a later one replaces, and only a committed reply is text.
+// That protocol cannot take text back. So only a committed reply is text, and a preview is transient data, which is no part of any message.
+// Some versions of the SDK can change only a page's last message, so a preview in a message would stay there once the person had written again.
 package usechat
 
 import (
@@ -45,6 +46,9 @@ func (r Request) Said() (journal.Message, error) {
 		return journal.Message{}, errors.New("this route cannot replace a message; send a new one")
 	}
 	last := r.Messages[len(r.Messages)-1]
+	if last.ID == "" && r.Regenerates() {
+		return journal.Message{}, errors.New(`the last message has no "id", so there is none to regenerate; send what useChat sends`)
+	}
 	m := journal.Message{ID: last.ID, Button: r.Button}
 	var texts []string
 	for _, p := range last.Parts {

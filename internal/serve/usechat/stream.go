@@ -18,6 +18,7 @@ type Chunk struct {
 	ID        string `json:"id,omitempty"`
 	Delta     string `json:"delta,omitempty"`
 	Data      *data  `json:"data,omitempty"`
+	Transient bool   `json:"transient,omitempty"`
 	URL       string `json:"url,omitempty"`
 	MediaType string `json:"mediaType,omitempty"`
 	Error     string `json:"errorText,omitempty"`
@@ -57,7 +58,7 @@ func (s *Stream) Apply(event feed.Event) []Chunk {
 }
 
 func previewOf(text string) Chunk {
-	return Chunk{Type: "data-preview", ID: "preview", Data: &data{Text: &text}}
+	return Chunk{Type: "data-preview", Data: &data{Text: &text}, Transient: true}
 }
 
 // End returns the last chunks, with the reply if this message gets one. It never says why a turn failed, since a person reads it.

@@ -78,7 +78,7 @@ function liveConversation(route, id, onTimeline, tools) {
 
 // A preview stops growing once a delta has been missed, since its words would have a hole.
 function previewAfter(preview, { event, draft, index = 0, text }) {
-  if (event !== 'delta') return event === 'waiting' ? preview : noPreview;
+  if (event !== 'delta') return ['waiting', 'changed'].includes(event) ? preview : noPreview;
   if (index === 0) return { draft, next: 1, text };
   return draft === preview.draft && index === preview.next ? { draft, next: index + 1, text: preview.text + text } : preview;
 }

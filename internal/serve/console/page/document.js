@@ -26,9 +26,11 @@ function documentView(route) {
     panel.refresh();
   }
 
-  // Rows cost the server a read of each version, so they are loaded again only after a write.
+  // Rows cost the server a read of each version, so they are loaded again only after a write or a purge.
   async function load() {
     const { entries: [newest], latest } = await callGate('history', { path, limit: 1 });
+    // A purge takes the oldest entries with it, also one of a path that the document was moved from.
+    if (!await areKept(path, [rows?.entries.at(-1)?.seq, inspected?.entry?.seq, inspected?.difference?.from])) rows = inspected = undefined;
     if (rows?.newest !== newest.seq) rows = await loadRevisions(route, path, search, newest.seq);
     if (!numberIn('entry')) remember({ entry: (rows.entries.find(entry => entry.version) ?? rows.entries[0] ?? newest).seq });
     const [seq, against] = [numberIn('entry'), numberIn('against')];
@@ -50,6 +52,12 @@ function documentView(route) {
         textField('search', 'Part of a line', { type: 'search', value: search }), html('button', {}, 'Search history'))),
     documentQueue(route, path), panel.element,
   ];
+}
+
+// areKept says whether a document's history still has the entries with those sequences.
+async function areKept(path, seqs) {
+  const entries = await Promise.all([...new Set(seqs)].filter(Boolean).map(seq => revisionAt(path, seq)));
+  return entries.every(Boolean);
 }
 
 // loadRevisions fills a page, since the server ends a long search early. The answer's newest is the last write that it knows of.

@@ -14,13 +14,23 @@ const refusalCauses = {
   oversized: 'The result would have been too large.',
 };
 
-// inspectRevision leaves out whatever is no longer kept.
-async function inspectRevision(path, seq, against) {
-  const read = (operation, body) => callGate(operation, { path, ...body }).catch(problem => {
+// readIfKept has no answer if what it asks for is no longer kept.
+function readIfKept(operation, body) {
+  return callGate(operation, body).catch(problem => {
     if (problem.status !== 400 && problem.status !== 404) throw problem;
   });
-  const entry = (await read('history', { before: seq + 1, limit: 1 }))?.entries[0];
-  if (entry?.seq !== seq) return {};
+}
+
+async function revisionAt(path, seq) {
+  const history = await readIfKept('history', { path, before: seq + 1, limit: 1 });
+  return history?.entries.find(entry => entry.seq === seq);
+}
+
+// inspectRevision leaves out whatever is no longer kept.
+async function inspectRevision(path, seq, against) {
+  const read = (operation, body) => readIfKept(operation, { path, ...body });
+  const entry = await revisionAt(path, seq);
+  if (!entry) return {};
   const { version, operation, commit } = entry;
   const [from, to] = versionsToCompare(entry, against);
   const [difference, stored, together] = await Promise.all([
@@ -63,7 +73,7 @@ function revisionInspector(view) {
     writes.length > 1 && commitTable(view),
     changesOf(view),
     stored && [
-      blockHeading('content', `Content, ${byteSize(entry.size)}`, 'Download', () => saveFile(path, bytesOf(stored))),
+      blockHeading('content', `Content, ${byteSize(entry.size)}`, 'Download', async () => saveFile(path, bytesOf(await callGate('get', { path, version: entry.version })))),
       contentBlock(stored),
     ]);
 }

@@ -8,7 +8,8 @@ const mendingRefusals = {
 
 function mendingButtons({ path, entry, latest, stored, writes, choose }) {
   // The key makes it safe to try again after a lost answer.
-  const button = (label, warning, changes) => mendingButton(label, warning, 'Done. The history has a new version.', async () => {
+  const button = (label, warning, plan) => mendingButton(label, warning, 'Done. The history has a new version.', async () => {
+    const changes = await plan();
     const request = { writes: changes, agent: consoleAgent, idempotency_key: `${label} ${entry.version} ${latest.version}` };
     const { results } = await callGate('commit', request).catch(problem => {
       throw new Error(mendingRefusals[problem.status] ?? problem.message);
@@ -22,12 +23,19 @@ function mendingButtons({ path, entry, latest, stored, writes, choose }) {
   const canUndo = entry.operation === 'delete' ? !exists && !entry.moved_to : exists && (!entry.moved_from || entry.path === path);
   const canRestore = exists && stored && entry.version < latest.version;
   return [
-    canUndo && button(label, warning, [undoingOf({ ...entry, path })]),
+    canUndo && button(label, warning, () => [undoingOf({ ...entry, path })]),
     writes.length > 1 && button('Revert the whole commit',
-      `This undoes its changes to all ${number(writes.length)} documents together, or to none if later changes are in the way.`, writes.map(undoingOf)),
+      `This undoes its changes to all ${number(writes.length)} documents together, or to none if later changes are in the way.`, () => writes.map(undoingOf)),
     canRestore && button('Restore this version', 'This replaces the current content with this version’s. Every later change is dropped, but stays in the history.',
-      [{ op: 'put', path, version: latest.version, content: stored.content, base64: stored.base64 }]),
+      async () => [await restoringOf(path, entry.version, latest.version)]),
   ];
+}
+
+// The content comes from the server and never from the tab, since it may have been purged since it was shown.
+async function restoringOf(path, version, current) {
+  const stored = await readIfKept('get', { path, version });
+  if (!stored) throw new Error('Nothing was changed, because that version is no longer kept.');
+  return { op: 'put', path, version: current, content: stored.content, base64: stored.base64 };
 }
 
 function undoingOf({ path, version, moved_from: movedFrom }) {

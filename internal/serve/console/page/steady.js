@@ -9,7 +9,8 @@ function steadyList(keyOf) {
     const isFresh = row => fresh.has(keyOf(row));
     // The rows after the page's last one have not left the list. Newer ones have pushed them to the next page.
     const last = hasNextPage ? shown.findIndex(row => fresh.get(keyOf(row)) === rows.at(-1)) : -1;
-    const held = (row, index) => last >= 0 && index > last ? row : fresh.get(keyOf(row)) ?? { ...row, gone: true };
+    // A row that the server no longer lists loses its text, which may have been erased.
+    const held = (row, index) => fresh.get(keyOf(row)) ?? { ...row, text: row.text && '…', gone: row.gone || last < 0 || index <= last };
     shown = isListInUse() && shown.some(isFresh) ? shown.map(held) : rows;
     return { rows: shown, waiting: rows.length - shown.filter(isFresh).length };
   };

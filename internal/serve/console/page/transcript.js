@@ -25,7 +25,7 @@ function transcriptLine(event, turn, later) {
   const line = (style, who, text) => spoken(style, who, text, seq);
   switch (kind) {
     case 'message':
-      return messageLine(event, later.changes.get(entry.id));
+      return messageLine(event);
     case 'say':
       return !turn.outcome && spoken('bot', entry.author || (entry.role === 'staff' ? 'Staff' : 'Bot'), withExtras(entry), seq, 'waiting to be sent');
     case 'outcome':
@@ -41,7 +41,7 @@ function transcriptLine(event, turn, later) {
     case 'bounce':
       return line('error', 'Delivery', entry.error);
     case 'transcript':
-      return entry.error ? line('error', 'Audio', `${entry.text} Not transcribed: ${entry.error}`.trim()) : line('person', 'Audio', entry.text);
+      return entry.error ? line('error', 'Audio', `${entry.text} Not transcribed: ${entry.error}`.trim()) : Boolean(entry.text) && line('person', 'Audio', entry.text);
     default:
       return isRemark(event, later) && line('muted', '', sentence(inWords(event)));
   }
@@ -49,16 +49,13 @@ function transcriptLine(event, turn, later) {
 
 // An edit or a delete is shown on its message, if that is on the page.
 function isRemark({ kind, entry }, later) {
-  if (kind === 'edit' || kind === 'delete') return !later.changes.has(entry.id);
+  if (kind === 'edit' || kind === 'delete') return !later.changed.has(entry.id);
   return ['pause', 'resume', 'stop', 'reset', 'deliver', 'junk'].includes(kind);
 }
 
-function messageLine({ seq, entry, retry_of: retryOf }, change) {
-  const isChanged = change?.seq > seq;
-  const isDeleted = isChanged && change.kind === 'delete';
-  const isEdited = isChanged && change.kind === 'edit';
-  return spoken(isDeleted ? 'person deleted' : 'person', speakerOf(entry), withExtras(isEdited ? { ...entry, text: change.entry.text } : entry), seq,
-    retryOf && 'retried', isDeleted && 'deleted', isEdited && `edited; it read “${shorten(entry.text, 200)}”`);
+function messageLine({ seq, entry, retry_of: retryOf, edited, deleted }) {
+  if (deleted) return spoken('person deleted', speakerOf(entry), 'This message was deleted.', seq);
+  return spoken('person', speakerOf(entry), withExtras(entry), seq, retryOf && 'retried', edited && 'edited');
 }
 
 function outcomeLines({ seq, entry }, later) {

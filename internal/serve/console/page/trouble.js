@@ -71,7 +71,7 @@ function retryAllButton({ failures, retrying }, refresh) {
 function failureColumns(refresh) {
   const about = row => [
     conversationLink(row.conversation), ' ', row.late && badge('warn', 'more was said since'),
-    row.text && html('p', { dir: 'auto' }, `“${shorten(row.text, 140)}”`), html('p', { class: 'muted' }, row.error),
+    row.text && html('p', { class: 'excerpt', dir: 'auto', title: row.text }, `“${shorten(row.text, 140)}”`), html('p', { class: 'muted' }, row.error),
   ];
   const stage = row => row.gone ? badge('good', 'retried') : badge('bad', row.stage === 'turn' ? 'no answer' : 'not sent');
   return [

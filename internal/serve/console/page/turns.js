@@ -26,18 +26,18 @@ function needsCard(turn) {
   return result !== 'noted' || eventsOf(turn, 'message', 'say', 'wake', 'resend', 'bounce').length > 0;
 }
 
-// laterChangesOf finds what later events did to earlier ones. changes has the last edit or delete of each message
-// by its id, retried the messages that were stored again, and resent the sequences of replies that were sent again.
+// laterChangesOf finds what later events did to earlier ones. changed has the ids of the messages that were edited or
+// deleted, retried the messages that were stored again, and resent the sequences of replies that were sent again.
 function laterChangesOf(events) {
-  const changes = new Map(), retried = new Set(), resent = new Set(), messages = new Map();
+  const changed = new Set(), retried = new Set(), resent = new Set(), messages = new Map();
   for (const event of events) {
     const { kind, entry } = event;
     if (kind === 'message' && event.retry_of && messages.has(entry.id)) retried.add(messages.get(entry.id));
     if (kind === 'message') messages.set(entry.id, event);
-    if ((kind === 'edit' || kind === 'delete') && messages.has(entry.id) && changes.get(entry.id)?.kind !== 'delete') changes.set(entry.id, event);
+    if (event.edited || event.deleted) changed.add(entry.id);
     if (kind === 'outcome' && entry.resends) resent.add(entry.resends);
   }
-  return { changes, retried, resent };
+  return { changed, retried, resent };
 }
 
 function wasRetried(turn, later) {
@@ -55,9 +55,8 @@ function failureOf(turn, events, hasNewerPage) {
   const since = firstThrough(turn, events);
   const late = hasNewerPage || events.some(event => event.seq > since && ['message', 'say'].includes(event.kind) && !event.retry_of);
   if (result === 'replied') return { seq, stage: 'delivery', text, late };
-  const { changes } = laterChangesOf(events);
-  const asTheyNowRead = eventsOf(turn, 'message').map(event => (changes.get(event.entry.id) ?? event).entry.text);
-  return { seq, stage: 'turn', text: asTheyNowRead.filter(Boolean).join('\n'), late, claimed };
+  const texts = eventsOf(turn, 'message').map(event => event.entry.text);
+  return { seq, stage: 'turn', text: texts.filter(Boolean).join('\n'), late, claimed };
 }
 
 // firstThrough is how far the conversation had got when a turn or a reply was first tried, before any retry.
@@ -106,10 +105,10 @@ function shapesOf(turn, present) {
 }
 
 function inputShapes(turn) {
-  return eventsOf(turn, 'message', 'edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'resend', 'wake', 'say').map(({ kind, at, entry, summary }) => ({
-    lane: 'input', from: instant(at), detail: inWords({ kind, entry, summary }),
+  return eventsOf(turn, 'message', 'edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'resend', 'wake', 'say').map(({ kind, at, entry, summary, deleted }) => ({
+    lane: 'input', from: instant(at), detail: inWords({ kind, entry, summary, deleted }),
     kind: kind === 'message' && !entry.context && !entry.staff ? 'message' : 'control',
-    label: ['message', 'say'].includes(kind) ? entry.text || 'attachment' : controlNames[kind] ?? kind,
+    label: ['message', 'say'].includes(kind) ? entry.text || (deleted ? 'deleted' : 'attachment') : controlNames[kind] ?? kind,
   }));
 }
 

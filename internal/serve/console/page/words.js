@@ -31,11 +31,11 @@ const deliveryNames = {
 };
 
 // The other kinds are told by their summaries.
-function inWords({ kind, entry, summary }) {
+function inWords({ kind, entry, summary, deleted }) {
   switch (kind) {
-    case 'message': return `${speakerOf(entry)} wrote: ${shorten(withExtras(entry), 300)}`;
+    case 'message': return deleted ? `${speakerOf(entry)} wrote a message that was deleted` : `${speakerOf(entry)} wrote: ${shorten(withExtras(entry), 300)}`;
     case 'say': return `${entry.author || (entry.role === 'staff' ? 'Staff' : 'The application')} said: ${shorten(withExtras(entry), 300)}`;
-    case 'edit': return `A message was edited to: ${entry.text}`;
+    case 'edit': return `A message was edited${entry.text ? ` to: ${entry.text}` : ''}`;
     case 'delete': return 'A message was deleted';
     case 'typing': return 'The person was typing';
     case 'pause': return `The bot was paused${entry.for ? ` for ${entry.for}` : ''}${entry.text ? `: ${entry.text}` : ''}`;
