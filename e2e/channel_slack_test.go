@@ -52,7 +52,7 @@ func (a slackAPI) encode(p post) string {
 	event := message(p.text)
 	switch p.kind {
 	case edited:
-		event = `"type":"message","subtype":"message_changed","ts":"1.1","message":{` + event + `},"previous_message":{` + message("earlier") + `}`
+		event = fmt.Sprintf(`"type":"message","subtype":"message_changed","ts":"%d.%06d","message":{`, p.at.Unix(), p.edit) + event + `},"previous_message":{` + message("earlier") + `}`
 	case deleted:
 		event = `"type":"message","subtype":"message_deleted","ts":"1.1","deleted_ts":"` + ts + `","previous_message":{` + event + `}`
 	case noise:
@@ -62,8 +62,8 @@ func (a slackAPI) encode(p post) string {
 	case garbled:
 		event = `"type":"message","text":7`
 	}
-	return fmt.Sprintf(`{"type":"event_callback","api_app_id":"ASELF","event_id":"Ev%d-%d","authorizations":[{"user_id":"UBOT","is_bot":true}],"event":{"channel":%q,%s}}`,
-		p.id, p.kind, a.chatID(p), event)
+	return fmt.Sprintf(`{"type":"event_callback","api_app_id":"ASELF","event_id":"Ev%d-%d-%d","authorizations":[{"user_id":"UBOT","is_bot":true}],"event":{"channel":%q,%s}}`,
+		p.id, p.kind, p.edit, a.chatID(p), event)
 }
 
 func (slackAPI) sign(header http.Header, body, secret string, at time.Time) {

@@ -44,6 +44,7 @@ var dialects = []dialect{telegramAPI{}, slackAPI{}, whatsAppAPI{}}
 type post struct {
 	kind                   postKind
 	chat, thread, id, user int
+	edit                   int    // counts the edits of a message
 	text, button           string // With a button it is a tap, and the text is the title.
 	image, group, mention  bool
 	bot                    bool

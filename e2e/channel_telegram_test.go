@@ -57,6 +57,7 @@ func (a telegramAPI) encode(p post) string {
 	switch p.kind {
 	case edited:
 		field = "edited_message"
+		content += fmt.Sprint(`,"edit_date":`, p.at.Unix())
 	case deleted, noise:
 		return ""
 	case novelty:
@@ -65,7 +66,7 @@ func (a telegramAPI) encode(p post) string {
 		content = `"text":7`
 	}
 	return fmt.Sprintf(`{"update_id":%d,%q:{"message_id":%d,"date":%d,"from":{"id":%d,"is_bot":%t,"first_name":"%[5]d"},"chat":{"id":%[7]s,"type":%q},%s}}`,
-		p.chat*1000+p.id*10+int(p.kind), field, p.id, p.at.Unix(), cmp.Or(p.user, p.chat), p.bot, a.chatID(p), chatType, content)
+		p.edit*1_000_000+p.chat*1000+p.id*10+int(p.kind), field, p.id, p.at.Unix(), cmp.Or(p.user, p.chat), p.bot, a.chatID(p), chatType, content)
 }
 
 func (telegramAPI) sign(header http.Header, _, secret string, _ time.Time) {

@@ -112,6 +112,10 @@ var channelCases = map[string]func(s scene){
 		s.post(table, edit)
 		expectTexts(s.T, s.rest(), "hi\na table for <4>")
 	},
+	"an edit that comes after a newer one is ignored": func(s scene) {
+		s.post(post{id: 1, text: "two"}, post{id: 1, kind: edited, edit: 2, text: "four"}, post{id: 1, kind: edited, edit: 1, text: "three"})
+		expectTexts(s.T, s.rest(), "four")
+	},
 	"a change may overtake its message": func(s scene) {
 		s.post(post{id: 1, kind: edited, text: "four"}, post{id: 1, text: "two"})
 		if oops := (post{id: 2, kind: deleted, text: "oops"}); s.reports(oops) {

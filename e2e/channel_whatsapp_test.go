@@ -35,7 +35,8 @@ func (a whatsAppAPI) encode(p post) string {
 	field, list, party := "messages", "messages", "from"
 	switch original := `{"original_message_id":"` + id + `"`; p.kind {
 	case edited:
-		id, content = id+"e", `"type":"edit","edit":`+original+`,"message":{`+content+`}}`
+		p.at = p.at.Add(time.Duration(p.edit) * time.Second)
+		id, content = fmt.Sprint(id, "e", p.edit), `"type":"edit","edit":`+original+`,"message":{`+content+`}}`
 	case deleted:
 		id, content = id+"d", `"type":"revoke","revoke":`+original+`}`
 	case staffReply:

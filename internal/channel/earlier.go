@@ -20,6 +20,11 @@ type earlier struct {
 	overheard bool
 }
 
+// outdates reports whether the message has a newer edit than one that the service has delivered late.
+func (q earlier) outdates(edit Event) bool {
+	return !edit.Changed.IsZero() && edit.Changed.Before(q.Changed)
+}
+
 // lookUp finds a person's message, or a part of the bot's reply, among a conversation's latest entries.
 func (l *Link) lookUp(ctx context.Context, key names.Key, id string) (earlier, error) {
 	entries, err := l.since(ctx, key, id)
@@ -102,7 +107,7 @@ func writtenAs(entries []journal.Entry, id string) (found earlier) {
 			switch {
 			case body.ID != id || seq == 0:
 			case body.Kind == journal.Edit:
-				found.Text = body.Text
+				found.Text, found.Changed = body.Text, body.Edited
 			case body.Text != addressedAnew:
 				found, seq = earlier{Event: Event{Kind: Deleted}}, 0
 			}

@@ -57,6 +57,8 @@ type Event struct {
 	Sent time.Time
 	// Change identifies an edit or a delete, and is the same in a retry.
 	Change string
+	// Changed is when an edit was made, or zero if that is unknown.
+	Changed time.Time
 
 	User, Author string
 	// Text is all that the person meant, with what is not plain text described in brackets.

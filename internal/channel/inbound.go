@@ -115,8 +115,8 @@ func (l *Link) takeInput(ctx context.Context, e Event) (result string, err error
 		return "", err
 	}
 	writes, err := l.plan(ctx, key, e)
-	if err != nil {
-		return "", err
+	if err != nil || len(writes) == 0 {
+		return string(Ignored), err
 	}
 	return l.write(ctx, key, writes)
 }
@@ -127,6 +127,9 @@ func (l *Link) plan(ctx context.Context, key names.Key, e Event) (writes []write
 	if e.Kind == Edited {
 		if before, err = l.lookUp(ctx, key, e.Message); err != nil {
 			return nil, err
+		}
+		if before.outdates(e) {
+			return nil, nil
 		}
 		e.Quotes = cmp.Or(e.Quotes, before.Quotes) // An edit may not say it again.
 	}

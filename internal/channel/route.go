@@ -73,7 +73,7 @@ func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
 		}
 		return []write{{message: &m, once: m.ID}}
 	}
-	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, "[no text]")}, once: m.ID + "." + e.Change}
+	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, "[no text]"), Edited: e.Changed}, once: m.ID + "." + e.Change}
 	if e.Kind == Deleted {
 		change.control, m = journal.Control{Kind: journal.Delete, ID: m.ID}, journal.Message{ID: m.ID, Text: "[deleted]", Context: true}
 	}

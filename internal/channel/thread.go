@@ -67,6 +67,11 @@ func (l *Link) changeRoot(ctx context.Context, change Event) error {
 	if tail, err := l.log.Tail(ctx, thread); err != nil || tail == 0 {
 		return err
 	}
+	if change.Kind == Edited {
+		if root, err := l.lookUp(ctx, thread, change.Message); err != nil || root.outdates(change) {
+			return err
+		}
+	}
 	writes := l.policy.writes(change, l.policy.message(l.traits, change, change.Address), time.Now())
 	_, err = l.write(ctx, thread, slices.DeleteFunc(writes, func(w write) bool { return w.message != nil }))
 	return err

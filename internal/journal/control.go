@@ -31,6 +31,8 @@ type Control struct {
 	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
 	// All makes a reset the one that begins an erase. It also ends all that is pending or unsent, and removes the state.
 	All bool `json:"all,omitempty"`
+	// Edited is when a chat service says that an edit was made, or zero.
+	Edited time.Time `json:"service_time,omitzero"`
 }
 
 // Erases reports whether c begins an erase.
@@ -45,7 +47,7 @@ func ParseControl(kind ControlKind, data []byte) (c Control, err error) {
 	if len(bytes.TrimSpace(data)) > 0 {
 		err = parseObject(data, &fields, `{"id": "m1", "text": "for four"}`)
 	}
-	c = Control{Kind: kind, ID: string(fields.ID), Text: fields.Text, For: fields.For, All: fields.All}
+	c = Control{Kind: kind, ID: string(fields.ID), Text: fields.Text, For: fields.For, All: fields.All, Edited: fields.Edited}
 	if err != nil {
 		return c, err
 	}

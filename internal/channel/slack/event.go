@@ -91,6 +91,9 @@ func (env envelope) event() channel.Event {
 	}
 	e := m.event(kind, env.Event.Channel, self)
 	e.Change = env.ID
+	if kind == channel.Edited {
+		e.Changed = timeOf(env.Event.TS)
+	}
 	e.Group = e.Group && env.Event.ChannelType != "im"
 	return e
 }

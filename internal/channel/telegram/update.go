@@ -21,15 +21,16 @@ type update struct {
 
 type message struct {
 	body
-	ID      int64 `json:"message_id"`
-	Date    int64
-	From    user
-	Chat    chat
-	As      *chat  `json:"sender_chat"`
-	Thread  int64  `json:"message_thread_id"`
-	Album   string `json:"media_group_id"`
-	InTopic bool   `json:"is_topic_message"`
-	Direct  struct {
+	ID       int64 `json:"message_id"`
+	Date     int64
+	EditDate int64 `json:"edit_date"`
+	From     user
+	Chat     chat
+	As       *chat  `json:"sender_chat"`
+	Thread   int64  `json:"message_thread_id"`
+	Album    string `json:"media_group_id"`
+	InTopic  bool   `json:"is_topic_message"`
+	Direct   struct {
 		ID   int64 `json:"topic_id"`
 		User user
 	} `json:"direct_messages_topic"`
@@ -109,6 +110,9 @@ func eventOf(raw []byte) (channel.Event, *message) {
 	}
 	e := m.event()
 	e.Kind, e.Change = channel.Edited, number(u.ID)
+	if m.EditDate != 0 { // Updates are numbered in order, which orders the edits of one second.
+		e.Changed = time.Unix(m.EditDate, u.ID%int64(time.Second))
+	}
 	return e, m
 }
 

@@ -187,6 +187,7 @@ func (m message) complete(e channel.Event) channel.Event {
 		e.Kind, e.Message, e.Change = channel.Deleted, m.Revoke.Original, m.ID
 	case m.Type == "edit":
 		e.Kind, e.Message, e.Change = channel.Edited, m.Edit.Original, m.ID
+		e.Changed = e.Sent
 		return m.Edit.Message.addTo(e)
 	default:
 		return m.addTo(e)
