@@ -52,8 +52,8 @@ func (f *telegramFleet) start(bot string, config pipeline.Config) *testBot {
 	return start(f.t, config)
 }
 
-func (f *telegramFleet) write(to *testBot, chat int, text string) {
-	update := fmt.Sprintf(`{"update_id":1,"message":{"message_id":1,"date":%d,"from":{"id":%d},"chat":{"id":%[2]d,"type":"private"},"text":%q}}`, time.Now().Unix(), chat, text)
+func (f *telegramFleet) write(to *testBot, text string) {
+	update := fmt.Sprintf(`{"update_id":1,"message":{"message_id":1,"date":%d,"from":{"id":7},"chat":{"id":7,"type":"private"},"text":%q}}`, time.Now().Unix(), text)
 	to.request("POST", "/channels/telegram", update, "X-Telegram-Bot-Api-Secret-Token", "secret").expect(f.t, http.StatusOK, "")
 }
 
@@ -68,7 +68,7 @@ func (f *telegramFleet) expect(want string) {
 func (f *telegramFleet) strand() {
 	model := make(puppet)
 	first := f.start("1", pipeline.Config{Model: model, DrainTimeout: time.Millisecond})
-	f.write(first, 7, "hi")
+	f.write(first, "hi")
 	model.next(f.t, "hi")
 	testkit.OK(f.t, first.Close())
 }
@@ -109,7 +109,7 @@ func TestASayThatNoWorkerCanSendIsAFailure(t *testing.T) {
 	for bot, cause := range map[string]string{"": "no TURNGATE_TELEGRAM_TOKEN", "2": "wrote to the bot 1"} {
 		f := newTelegramFleet(t)
 		first := f.start("1", pipeline.Config{})
-		f.write(first, 7, "hi")
+		f.write(first, "hi")
 		f.expect("1 sendMessage")
 		settled(t, first.js)
 		testkit.OK(t, first.Close())
@@ -125,7 +125,7 @@ func TestAConversationGoesOnWithABotThatReplacesTheOld(t *testing.T) {
 	f.strand()
 	successor := f.start("2", pipeline.Config{})
 	awaitInAnswer(t, successor, "/v1/conversations/telegram:7", "wrote to the bot 1")
-	f.write(successor, 7, "hello?")
+	f.write(successor, "hello?")
 	f.expect("2 sendMessage")
 }
 
@@ -158,6 +158,6 @@ func TestTelegramShowsNoPreviewsUnlessAsked(t *testing.T) {
 		time.Sleep(200 * time.Millisecond) // A draft would be sent meanwhile.
 		return responder.Answer{Text: "A table for two."}, nil
 	})})
-	f.write(bot, 7, "hi")
+	f.write(bot, "hi")
 	f.expect("1 sendMessage A table for two.")
 }

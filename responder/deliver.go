@@ -102,7 +102,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
 	parts := step.Done
 	var retryAfter time.Duration
-	var heard, needsOtherWorker bool
+	var heard bool
 	for _, receiver := range h.w.receivers {
 		if chatOnly && !receiver.isChat {
 			continue
@@ -115,6 +115,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		}
 		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
 		sent, err := h.send(traced, receiver, pieces[index])
+		h.offerToOthers(err)
 		part := partOf(receiver.name, index, err)
 		span.Sent(part)
 		span.End(h.w.Store.Now())
@@ -125,7 +126,6 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		if part.Error != "" {
 			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
-		needsOtherWorker = needsOtherWorker || errors.Is(err, journal.ErrOtherWorker)
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).wait)
 		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
@@ -142,7 +142,12 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	if heard {
 		h.decider.Heard()
 	}
-	if needsOtherWorker { // The consumer offers the messages to the next worker, which makes the next attempt.
+}
+
+// offerToOthers gives the messages back to the consumer after a send that only another
+// worker can make. Whichever worker gets them makes the next attempt.
+func (h *holder) offerToOthers(sendErr error) {
+	if errors.Is(sendErr, journal.ErrOtherWorker) {
 		answer(h.w.acks, h.held.takeThrough(h.held.newest()), redeliverAfter(0))
 	}
 }
