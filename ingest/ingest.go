@@ -25,6 +25,8 @@ var (
 	ErrTooLarge = intake.ErrTooLarge
 	// ErrNotFound means that there is no message to edit or delete.
 	ErrNotFound = intake.ErrNotFound
+	// ErrErased means that the id was that of a message or a say which has been erased, so nothing was stored. Something new needs a new id.
+	ErrErased = intake.ErrErased
 	// ErrTooMany means that a conversation is over a pipeline's limit of rate or of pending messages.
 	ErrTooMany = intake.ErrTooMany
 	// ErrUnavailable means that NATS is away or full. Send the input again.

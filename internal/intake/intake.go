@@ -27,6 +27,7 @@ var (
 	ErrInvalid     = errors.New("invalid input")
 	ErrTooLarge    = errors.New("message too large")
 	ErrNotFound    = errors.New("no such message")
+	ErrErased      = errors.New("id of an erased message")
 	ErrTooMany     = errors.New("too many messages")
 	ErrUnavailable = errors.New("storage unavailable")
 )
@@ -62,10 +63,20 @@ type Ack struct {
 
 // Message stores m, unless its id was stored before.
 func (in *Intake) Message(ctx context.Context, conversation string, m journal.Message) (Ack, error) {
-	return in.MessageOnce(ctx, conversation, m, m.ID)
+	return in.MessageUnder(ctx, conversation, m, m.ID)
 }
 
-// MessageOnce stores m, unless a message with the same once was stored before.
+// MessageUnder stores m, unless a message with the same once was stored before. If that has been erased, m is refused.
+func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journal.Message, once string) (Ack, error) {
+	ack, err := in.MessageOnce(ctx, conversation, m, once)
+	if err != nil {
+		return Ack{}, err
+	}
+	return in.unlessErased(ctx, ack)
+}
+
+// MessageOnce stores m, unless a message with the same once was stored before, even one that has been erased.
+// It is for a sender that never uses a once again, and would only retry after a refusal, as a chat service does.
 func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journal.Message, once string) (Ack, error) {
 	key, err := validate(conversation, m.Validate(), m.CheckSize())
 	if err != nil {
@@ -108,7 +119,7 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 	return ack, err
 }
 
-// Say stores s, unless its id was stored before.
+// Say stores s, unless its id was stored before. If that say has been erased, s is refused.
 func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (Ack, error) {
 	key, err := validate(conversation, s.Validate(), nil)
 	if err == nil {
@@ -123,10 +134,11 @@ func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (
 	}
 	s.Trace = tracing.Of(ctx)
 	ack, err := in.add(ctx, key, s, once)
-	if err == nil {
-		ack.ID = cmp.Or(s.ID, journal.DefaultID(ack.Seq))
+	if err != nil {
+		return Ack{}, err
 	}
-	return ack, err
+	ack.ID = cmp.Or(s.ID, journal.DefaultID(ack.Seq))
+	return in.unlessErased(ctx, ack)
 }
 
 // Bounce stores b, once for each message that it tells of.
@@ -199,6 +211,23 @@ func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error
 		}
 	}
 	return Ack{}, refusal
+}
+
+// unlessErased refuses a duplicate whose first copy is gone. NATS remembers an id for the dedupe window, whatever becomes
+// of its entry. Nothing is left to tell a retry, which must not be stored, from something new, which must not be lost.
+func (in *Intake) unlessErased(ctx context.Context, ack Ack) (Ack, error) {
+	if !ack.Duplicate {
+		return ack, nil
+	}
+	switch stored, err := in.log.Has(ctx, ack.Seq); {
+	case err != nil && errors.Is(in.log.JetStream.Conn().LastError(), nats.ErrPermissionViolation):
+		return ack, nil // A producer that may only publish learns what a plain publish would.
+	case err != nil:
+		return Ack{}, unconfirmed(err)
+	case !stored:
+		return Ack{}, fmt.Errorf("%w: nothing was stored, because %q was used within the dedupe window for one that has since been removed; if this is a new one, give it a new id", ErrErased, ack.ID)
+	}
+	return ack, nil
 }
 
 func unconfirmed(cause error) error {

@@ -39,6 +39,11 @@ func (l Log) Remembers(ctx context.Context, key names.Key, id string) (bool, err
 	if seq == 0 {
 		return false, err
 	}
+	return l.Has(ctx, seq)
+}
+
+// Has reports whether the entry at seq is still there.
+func (l Log) Has(ctx context.Context, seq uint64) (bool, error) {
 	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{Seq: seq})
 	return stored.Seq > 0, err
 }

@@ -65,6 +65,7 @@ func statusOf(err error, refusal *gate.Refusal) int {
 		ingest.ErrNotFound:   http.StatusNotFound,
 		admin.ErrNotFound:    http.StatusNotFound,
 		ingest.ErrTooMany:    http.StatusTooManyRequests,
+		ingest.ErrErased:     http.StatusConflict,
 		admin.ErrBusy:        http.StatusConflict,
 		responder.ErrStale:   http.StatusConflict,
 		gate.ErrTooLarge:     http.StatusRequestEntityTooLarge,
