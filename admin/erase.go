@@ -18,32 +18,34 @@ import (
 	"github.com/turngate/turngate/kv"
 )
 
+// frozenWorkerWait is above the default lease.
+const frozenWorkerWait = 15 * time.Second
+
 var settleBackoff = backoff.Curve{First: 10 * time.Millisecond, Longest: 200 * time.Millisecond}
 
-// Erase stops a conversation, overwrites its log, state, wake-up, aliases, replies and failures, and removes its bucket
-// keys. An observer is told. Erasing one that does not exist is no error.
+// Erase stops a conversation, and overwrites its log, state, wake-up, aliases, replies, failures and bucket keys.
+// On an embedded server, that includes what retention has removed. An observer is told.
+// Erasing one that does not exist is no error. After an error, call it again.
 func (a *Admin) Erase(ctx context.Context, conversation string) error {
 	key, err := keyOf(conversation)
 	if err != nil {
 		return err
 	}
-	// The erase goes on if the stop fails, since it may be needed to free a full store.
-	// The reset keeps a turn that starts during the erase from copying the history.
-	in := intake.Direct(a.log)
-	_, _ = in.Control(ctx, conversation, journal.Control{Kind: journal.Stop})
-	if reset, err := in.Control(ctx, conversation, journal.Control{Kind: journal.Reset, All: true}); err == nil {
+	// The reset ends all that is pending, sends nothing that waits, and keeps a turn that starts during the erase from
+	// copying the history. The erase goes on if it cannot be stored, since it may be needed to free a full store.
+	if reset, err := intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Reset, All: true}); err == nil {
 		a.awaitIdle(ctx, key, reset.Seq)
 	}
 	if err := a.callOffPrepare(ctx, key); err != nil {
 		return unavailable(err)
 	}
 	err = errors.Join(
-		stream.Erase(ctx, a.js, a.ns.ChatStream(), a.ns.Alarm(key)),
-		stream.Erase(ctx, a.js, a.ns.ChatStream(), a.ns.Chat(key)),
-		stream.Erase(ctx, a.js, a.ns.ChatStream(), a.ns.Alias(names.Any, key)),
-		stream.Erase(ctx, a.js, a.ns.ReplyStream(), a.ns.Reply(key)),
-		stream.Erase(ctx, a.js, a.ns.FailureStream(), a.ns.Failure(key, "*")),
-		a.log.RemoveRetrying(ctx, key),
+		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alarm(key))),
+		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Chat(key))),
+		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alias(names.Any, key))),
+		stream.Erase(ctx, a.js, stream.Matching(a.ns.ReplyStream(), a.ns.Reply(key))),
+		stream.Erase(ctx, a.js, stream.Matching(a.ns.FailureStream(), a.ns.Failure(key, "*"))),
+		a.purge(ctx, a.ns.BucketStream("counters"), a.ns.Retrying(key)),
 		a.log.AddErasure(ctx, key), // It comes last, so that no event of what was erased can follow it.
 	)
 	for _, bucket := range names.Buckets {
@@ -67,24 +69,36 @@ func (a *Admin) callOffPrepare(ctx context.Context, key names.Key) error {
 	return err
 }
 
-// awaitIdle waits briefly for a worker to act on the stop, so that it writes nothing after the purge.
-func (a *Admin) awaitIdle(ctx context.Context, key names.Key, stop uint64) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+// awaitIdle waits briefly for a worker to act on the reset, so that it writes nothing after the erase.
+//
+// One that does not act is fenced by the log: its next append is refused. That leaves a worker that has frozen just after
+// a commit, and would still send the reply. It gives up with its lease, so a lease that stands still is waited out.
+func (a *Admin) awaitIdle(ctx context.Context, key names.Key, reset uint64) {
+	ctx, cancel := context.WithTimeout(ctx, frozenWorkerWait)
 	defer cancel()
+	patience := time.Now().Add(limits.NATSTimeout)
+	first, _ := readBucket[kv.Lease](ctx, a, "leases", key)
 	for tries := 1; settleBackoff.Sleep(ctx, tries) == nil; tries++ {
 		counter, _ := readBucket[kv.Counter](ctx, a, "counters", key)
-		if lease, err := readBucket[kv.Lease](ctx, a, "leases", key); err == nil && lease.Holder == "" && counter.Through >= stop {
+		lease, err := readBucket[kv.Lease](ctx, a, "leases", key)
+		idle := err == nil && lease.Holder == "" && counter.Through >= reset
+		mayBeFrozen := lease.Holder != "" && lease.Expires.Equal(first.Expires) && time.Now().Before(lease.Expires)
+		if idle || time.Now().After(patience) && !mayBeFrozen {
 			return
 		}
 	}
 }
 
+// purge erases a key of a bucket. A bucket refuses to delete single entries.
 func (a *Admin) purge(ctx context.Context, name, subject string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
+	limited, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
 	defer cancel()
-	stream, err := a.js.Stream(ctx, name)
+	bucket, err := a.js.Stream(limited, name)
+	if err == nil {
+		err = bucket.Purge(limited, jetstream.WithPurgeSubject(subject))
+	}
 	if err != nil {
 		return err
 	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
+	return stream.Overwrite(ctx, a.js, stream.Matching(name, subject))
 }

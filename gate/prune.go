@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -16,6 +17,7 @@ import (
 func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	js, ns := g.archive.js, g.archive.namespace
 	var spent []uint64
+	var left []stream.Selection     // what documents had at the paths that they have been moved from
 	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
 	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
 		if strings.HasPrefix(msg.Subject(), ns.Refusals("")) {
@@ -26,10 +28,21 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 		earlier := needed[msg.Subject()]
 		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
 		spent = append(spent, earlier[kept:]...)
+		if r.isVersion() && r.Latest.MovedTo != "" && kept < len(earlier) {
+			for _, subject := range g.archive.trail(names.Path(strings.TrimPrefix(msg.Subject(), ns.Document("")))) {
+				left = append(left, g.archive.selection(subject, 1, seq))
+			}
+		}
 		needed[msg.Subject()] = append(earlier[:kept], seq)
 	})
 	if err == nil {
 		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)
+	}
+	// A purge finds former paths through later versions, which may be pruned in their turn. So these cannot wait for one.
+	for _, selection := range left {
+		if err == nil {
+			err = stream.Overwrite(ctx, js, selection)
+		}
 	}
 	return unavailable(err)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// Purge removes all of a path's versions, reservations and refusals, and has NATS overwrite them.
-// That includes what the document had at the paths that it was moved from.
+// Purge removes all of a path's versions, reservations and refusals, and overwrites them. That includes what the document
+// had at the paths that it was moved from and, on an embedded server, what [Gate.Prune] has removed.
 // It needs no base, and ignores a reservation. A path that has nothing stored is no error.
 //
 // The document ends at one moment, early in the call. A write that lands before it is purged. One
@@ -41,7 +41,7 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 	}
 	// The empty record goes after all that it hides, so no version is ever the last entry again.
 	for _, subject := range g.archive.trail(doc.at) {
-		if err := stream.EraseRange(ctx, g.archive.js, g.archive.namespace.DocumentStream(), subject, 1, c.stored.seq); err != nil {
+		if err := stream.Erase(ctx, g.archive.js, g.archive.selection(subject, 1, c.stored.seq)); err != nil {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
 	}
@@ -65,9 +65,13 @@ func (g *Gate) purgeFormer(ctx context.Context, at names.Path, known []formerPat
 		err = g.purgeFormer(ctx, former.tokens(), nil, former, seen)
 		for _, subject := range g.archive.trail(former.tokens()) {
 			if err == nil {
-				err = unavailable(stream.EraseRange(ctx, g.archive.js, g.archive.namespace.DocumentStream(), subject, former.Born, former.Through))
+				err = unavailable(stream.Erase(ctx, g.archive.js, g.archive.selection(subject, former.Born, former.Through)))
 			}
 		}
 	}
 	return err
+}
+
+func (a archive) selection(subject string, from, through uint64) stream.Selection {
+	return stream.Selection{Stream: a.namespace.DocumentStream(), Filter: subject, From: from, Through: through}
 }

@@ -109,7 +109,7 @@ func (l Log) AddErasure(ctx context.Context, key names.Key) error {
 
 // RemoveErasure overwrites the erasure at seq, so that the conversation's id is no longer stored.
 func (l Log) RemoveErasure(ctx context.Context, seq uint64) error {
-	return stream.EraseRange(ctx, l.JetStream, l.Namespace.ChatStream(), l.Namespace.Erasures(), seq, seq)
+	return stream.Erase(ctx, l.JetStream, l.erasures(seq, seq))
 }
 
 // removeOrphanedErasures overwrites the erasures if the consumer that they were waiting for has been deleted.
@@ -121,5 +121,9 @@ func (l Log) removeOrphanedErasures(ctx context.Context) error {
 	if consumer, err := l.Observer(ctx); err != nil || consumer != nil {
 		return err
 	}
-	return stream.EraseRange(ctx, l.JetStream, l.Namespace.ChatStream(), l.Namespace.Erasures(), 1, last.Seq)
+	return stream.Erase(ctx, l.JetStream, l.erasures(1, last.Seq))
+}
+
+func (l Log) erasures(from, through uint64) stream.Selection {
+	return stream.Selection{Stream: l.Namespace.ChatStream(), Filter: l.Namespace.Erasures(), From: from, Through: through}
 }

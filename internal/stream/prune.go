@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,24 +14,14 @@ import (
 // removers is few, so that pruning leaves NATS to the turns.
 const removers = 4
 
-// Truncate removes all before cutoff, from a stream whose entries nothing else depends on.
+// Truncate removes all before cutoff, from a stream whose entries nothing else depends on. It does not purge
+// up to a sequence: NATS would then rewrite a block from its cache, with entries that were overwritten on disk.
 func Truncate(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	stream, err := js.Stream(ctx, name)
-	if err != nil {
+	var old []uint64
+	if err := ScanBefore(ctx, js, name, cutoff, func(_ jetstream.Msg, seq uint64) { old = append(old, seq) }); err != nil {
 		return err
 	}
-	state := stream.CachedInfo().State
-	if state.Msgs == 0 || !state.FirstTime.Before(cutoff) {
-		return nil
-	}
-	// Without a filter, NATS finds nothing if the entry at the cutoff has been erased.
-	young, err := AskLeader(ctx, js, name, Query{Since: cutoff, NextFor: ">"})
-	if err != nil {
-		return err
-	}
-	return stream.Purge(ctx, jetstream.WithPurgeSequence(cmp.Or(young.Seq, state.LastSeq+1)))
+	return Remove(ctx, js, name, old)
 }
 
 var errYoung = errors.New("the old entries are over")

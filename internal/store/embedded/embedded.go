@@ -1,5 +1,6 @@
 // Package embedded runs a NATS server inside the process, and supplies what one lacks by
-// itself: a lock on its folder, errors that reach the caller, and a restart after a failed write.
+// itself: a lock on its folder, errors that reach the caller, a restart after a failed write,
+// and a way to overwrite entries that have been removed.
 package embedded
 
 import (
@@ -16,6 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // unsyncedFile is in the data folder while a server runs that does not sync every write.
@@ -36,6 +39,7 @@ type Server struct {
 	url      string
 	logger   *slog.Logger
 	lock     *flock.Flock
+	files    *overwriter
 	unsynced bool
 	current  atomic.Pointer[instance]
 }
@@ -49,12 +53,16 @@ func Start(config Config, logger *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, logger: logger, lock: lock}
+	dir, err := os.OpenRoot(config.Dir)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	s := &Server{config: config, logger: logger, lock: lock, files: &overwriter{dir: dir, summaries: map[string]map[block]summary{}}}
 	if s.unsynced, err = markUnsynced(config); err == nil {
 		err = s.launch()
 	}
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, errors.Join(err, dir.Close(), lock.Close())
 	}
 	first := s.current.Load().nats
 	s.config.MaxBytes = first.JetStreamConfig().MaxStore
@@ -75,7 +83,7 @@ func markUnsynced(config Config) (bool, error) {
 
 func (c Config) options() (*server.Options, error) {
 	options := &server.Options{
-		ServerName: "turngate", NoSigs: true, DontListen: c.Addr == "", Authorization: c.Token,
+		ServerName: stream.EmbeddedName, NoSigs: true, DontListen: c.Addr == "", Authorization: c.Token,
 		JetStream: true, StoreDir: c.Dir, JetStreamMaxStore: c.MaxBytes,
 		SyncAlways: c.Sync == 0, SyncInterval: c.Sync,
 	}
@@ -129,11 +137,11 @@ func (s *Server) SyncsAlways() bool { return s != nil && s.config.Sync == 0 }
 func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
 
 // TakeDamage returns what the server has found wrong with a stream since the last call. A nil server has found nothing.
-func (s *Server) TakeDamage(stream string) Damage {
+func (s *Server) TakeDamage(name string) Damage {
 	if s == nil {
 		return Damage{}
 	}
-	return s.current.Load().log.takeDamage(stream)
+	return s.current.Load().log.takeDamage(name)
 }
 
 // Trouble returns why the server cannot store anything until it has restarted, or nil. A nil server has none.
@@ -151,5 +159,5 @@ func (s *Server) Trouble() error {
 func (s *Server) Close() error {
 	s.current.Load().shutDown()
 	_ = os.Remove(filepath.Join(s.config.Dir, unsyncedFile)) // If it stays, the next start only skips some version numbers.
-	return s.lock.Close()
+	return errors.Join(s.files.close(), s.lock.Close())
 }

@@ -2,9 +2,11 @@ package embedded
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 )
 
 // startTimeout is for the listener only: Start has recovered the streams by then.
@@ -14,6 +16,7 @@ const startTimeout = 10 * time.Second
 type instance struct {
 	nats *server.Server
 	log  *serverLog
+	conn *nats.Conn // takes the requests to overwrite
 }
 
 // launch starts an instance, and makes it the current one.
@@ -21,6 +24,9 @@ func (s *Server) launch() error {
 	options, err := s.config.options()
 	if err != nil {
 		return err
+	}
+	if err := s.files.tidy(); err != nil {
+		return fmt.Errorf("prepare the data folder: %w", err)
 	}
 	in := &instance{log: &serverLog{logger: s.logger, damage: map[string]Damage{}}}
 	if in.nats, err = server.NewServer(options); err != nil {
@@ -32,11 +38,19 @@ func (s *Server) launch() error {
 		in.shutDown()
 		return errors.Join(errors.New("the embedded NATS server did not start"), err)
 	}
+	if in.conn, err = nats.Connect("", nats.InProcessServer(in.nats), nats.Token(s.config.Token), nats.NoReconnect()); err == nil {
+		err = s.files.serve(in.conn)
+	}
+	if err != nil {
+		in.shutDown()
+		return err
+	}
 	s.current.Store(in)
 	return nil
 }
 
 func (in *instance) shutDown() {
+	in.conn.Close()
 	in.nats.Shutdown()
 	in.nats.WaitForShutdown()
 }
