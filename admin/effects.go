@@ -1,12 +1,11 @@
 package admin
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
 )
 
@@ -36,17 +35,12 @@ func effectsOf(o journal.Outcome) (did []string) {
 	return did
 }
 
-func commitOf(p journal.Prepare) (commit gate.Commit) {
-	_ = json.Unmarshal(p.Effects.Commit, &commit) // One that is unreadable names no documents.
-	return commit
-}
-
 // summarizePrepare names the documents that a draft asks to write, and those that it depends on.
 func summarizePrepare(p journal.Prepare) string {
-	commit := commitOf(p)
+	commit := cmp.Or(p.Effects.Commit, &journal.Outline{})
 	var parts []string
 	for _, w := range commit.Writes {
-		parts = append(parts, string(w.Operation)+" "+w.Path)
+		parts = append(parts, w.Operation+" "+w.Path)
 	}
 	for _, d := range commit.DependsOn {
 		parts = append(parts, "depend on "+d.Path)
@@ -55,9 +49,9 @@ func summarizePrepare(p journal.Prepare) string {
 }
 
 func summarizeDiscard(d journal.Discard) string {
-	var refusals gate.Refusals
-	if json.Unmarshal(d.Refusal, &refusals) != nil || len(refusals) == 0 {
-		return string(d.Draft.Discarded)
+	var inTheWay []string
+	for _, r := range d.Refusal {
+		inTheWay = append(inTheWay, r.Path+" ("+r.Reason+")")
 	}
-	return string(d.Draft.Discarded) + ": " + refusals.Error()
+	return strings.TrimSuffix(string(d.Draft.Discarded)+": "+strings.Join(inTheWay, ", "), ": ")
 }

@@ -63,8 +63,7 @@ func (a *Admin) callOffPrepare(ctx context.Context, key names.Key) error {
 	}
 	documents, err := gate.New(a.js, gate.Config{Namespace: string(a.ns)})
 	if err == nil {
-		ballot := journal.Ballot{Conversation: string(key), ID: log.Prepare.ID, Decided: log.Prepare.Decided}
-		_, _, err = documents.Decide(ctx, ballot, nil) //nolint:staticcheck // It is deprecated for callers outside turngate.
+		_, err = documents.Decide(ctx, log.Ballot(key), nil)
 	}
 	return err
 }

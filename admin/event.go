@@ -87,7 +87,7 @@ func eventOf(entry journal.Entry) Event {
 	case journal.Message:
 		event.RetryOf = b.Retry.Seq
 	case journal.Prepare:
-		for _, w := range commitOf(b).Writes {
+		for _, w := range cmp.Or(b.Effects.Commit, &journal.Outline{}).Writes {
 			event.Documents = append(event.Documents, w.Path)
 		}
 		b.Attachments, b.Effects.Commit = namesOf(b.Attachments), nil

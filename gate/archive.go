@@ -148,7 +148,7 @@ func (a archive) appendAll(ctx context.Context, b batch, versions []verdict, hea
 		guards = append(guards, guard)
 	}
 	if f := b.fence; f != nil {
-		guard, _ := conditional(f.record(true), a.namespace.Document(f.at), f.after, "")
+		guard, _ := conditional(f.record(), a.namespace.Document(f.at), f.after, "")
 		guards = append(guards, guard)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)

@@ -129,7 +129,7 @@ func (b batch) stamp(versions []verdict, commit string) {
 		return
 	}
 	if b.fence != nil {
-		commit = b.fence.prepare
+		commit = b.fence.decision.Prepare
 	}
 	for i := range versions {
 		if len(b.writes) > 1 || b.fence != nil {

@@ -3,88 +3,139 @@ package gate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
 
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// decision is the entry that settles whether a turn's commit is written. It is a stored format, described in docs/storage.md.
-type decision struct {
+// decisionEntry settles whether a turn's commit is written. It is a stored format, described in docs/storage.md.
+type decisionEntry struct {
 	// Prepare is the id of the prepare in the conversation's log.
 	Prepare string `json:"prepare"`
 	Written bool   `json:"written,omitempty"`
+	// Latest is the conversation's latest commit that was written, which may be this one.
+	Latest turnCommit `json:"latest,omitzero"`
+}
+
+// turnCommit lets a turn that runs again after a restore find that its documents have been written.
+type turnCommit struct {
+	// Through is the newest message of its turn.
+	Through ballot.Mark `json:"through"`
+	Digest  string      `json:"digest"`
 }
 
 // fence is a decision that a batch carries, on condition of its conversation's last one.
 type fence struct {
-	at      names.Path
-	after   uint64
-	prepare string
+	at       names.Path
+	after    uint64
+	decision decisionEntry
 }
 
-func (f fence) record(written bool) record {
-	return record{state: state{Decision: &decision{Prepare: f.prepare, Written: written}}}
-}
+func (f fence) record() record { return record{state: state{Decision: &f.decision}} }
 
 var errDecided = errors.New("another worker has decided")
 
 // decisionsOf names a conversation's decisions by a digest, since they outlast its erasure. No document's path has these tokens.
 func decisionsOf(conversation string) names.Path { return names.Path("=turn." + digest(conversation)) }
 
-// LastDecision returns what the ballot of a conversation's next prepare must name.
-//
-// Deprecated: Only a turn has a use for it. Return the commit in responder.Effects instead.
+// Decision is what has become of a turn's commit. Only the caller whose commit was not written learns why.
+type Decision struct {
+	Written bool
+	// Refusals are the documents that were in the way. A new draft may get past them.
+	Refusals Refusals
+	// Fault is a cause that no new draft would mend.
+	Fault error
+	// Repeated says that an earlier run of the same messages has written other documents.
+	Repeated bool
+}
+
+var errRepeated = errors.New("documents have been written for these messages already, before the conversation was restored from a backup")
+
+// LastDecision returns what the ballot of a conversation's next prepare must name. It is for turngate's own workers.
 func (g *Gate) LastDecision(ctx context.Context, conversation string) (uint64, error) {
 	last, err := g.archive.head(ctx, decisionsOf(conversation))
 	return last.seq, err
 }
 
-// Decide writes a turn's commit or, if that is nil or refused, makes sure that it never is. Whoever asks
-// about the same ballot, and however often, gets the same answer. Only the caller that was refused learns why.
-//
-// Deprecated: Only a turn can make a ballot. Return the commit in responder.Effects instead.
-func (g *Gate) Decide(ctx context.Context, ballot journal.Ballot, c *Commit) (written bool, refusals Refusals, err error) {
+// Decide writes a turn's commit or, if that is nil or cannot be written, makes sure that it never is. Whoever asks
+// about the same ballot, and however often, hears the same. It is for turngate's own workers.
+func (g *Gate) Decide(ctx context.Context, b ballot.Ballot, c *Commit) (d Decision, _ error) {
 	for try := 1; ; try++ {
-		f := fence{at: decisionsOf(ballot.Conversation), prepare: ballot.ID}
-		last, err := g.archive.head(ctx, f.at)
-		if ours := last.Decision != nil && last.Decision.Prepare == ballot.ID; err != nil || ours || last.seq > ballot.Decided {
-			return ours && last.Decision.Written, refusals, err
+		head, err := g.archive.head(ctx, decisionsOf(b.Conversation))
+		if err != nil {
+			return Decision{}, err
+		}
+		var last decisionEntry
+		if head.Decision != nil {
+			last = *head.Decision
+		}
+		if last.Prepare == b.Prepare && last.Written {
+			return Decision{Written: true}, nil
+		}
+		if last.Prepare == b.Prepare || head.seq > b.Decided {
+			d.Written = false
+			return d, nil
 		}
 		// This is the ballot's own condition, unless the read is old, which the condition then shows, or the stream has lost entries.
-		f.after = last.seq
-		if c != nil {
-			if refusals, err = g.commitBehind(ctx, f, *c); refusals == nil && !errors.Is(err, errDecided) {
-				return err == nil, nil, err
+		f := fence{at: decisionsOf(b.Conversation), after: head.seq, decision: decisionEntry{Prepare: b.Prepare, Latest: last.Latest}}
+		switch {
+		case c == nil:
+		case !last.Latest.Through.Reaches(b.First):
+			d, err = g.commitBehind(ctx, f, b, *c)
+			if d.Written || err != nil {
+				return d, err
 			}
+		case last.Latest.Digest == c.digestFor(b):
+			d.Written = true
+		default:
+			d = Decision{Fault: errRepeated, Repeated: true}
 		}
-		if c == nil || refusals != nil {
-			if _, err := g.archive.append(ctx, f.at, f.record(false), f.after, ""); !errors.Is(err, stream.ErrRefused) {
-				return false, refusals, unavailable(err)
-			}
+		f.decision.Written = d.Written
+		if _, err := g.archive.append(ctx, f.at, f.record(), f.after, ""); !errors.Is(err, stream.ErrRefused) {
+			return d, unavailable(err)
+		}
+		if d.Refusals != nil || d.Fault != nil {
 			c = nil
 		}
 		if err := raceBackoff.Sleep(ctx, try); err != nil {
-			return false, nil, unavailable(err)
+			return Decision{}, unavailable(err)
 		}
 	}
 }
 
-// commitBehind returns as refusals whatever the commit's author could mend.
-func (g *Gate) commitBehind(ctx context.Context, f fence, c Commit) (Refusals, error) {
+// commitBehind writes a commit together with the decision for it, or says why not.
+func (g *Gate) commitBehind(ctx context.Context, f fence, b ballot.Ballot, c Commit) (Decision, error) {
 	c.IdempotencyKey = ""
-	b, err := g.batchOf(ctx, c)
+	f.decision.Written = true
+	f.decision.Latest = turnCommit{Through: b.Last, Digest: c.digestFor(b)}
+	writes, err := g.batchOf(ctx, c)
 	if err == nil {
-		b.fence = &f
-		_, err = g.together(ctx, b)
+		writes.fence = &f
+		_, err = g.together(ctx, writes)
 	}
-	if refusals, refused := errors.AsType[Refusals](err); refused {
-		return refusals, nil
+	refusals, refused := errors.AsType[Refusals](err)
+	switch {
+	case refused:
+		return Decision{Refusals: refusals}, nil
+	case errors.Is(err, errDecided):
+		return Decision{}, nil // The caller's append is refused as well, and it then reads the decision.
+	case errors.Is(err, ErrInvalid), errors.Is(err, ErrTooLarge), errors.Is(err, ErrNotFound):
+		return Decision{Fault: err}, nil
 	}
-	if errors.Is(err, ErrInvalid) || errors.Is(err, ErrTooLarge) || errors.Is(err, ErrNotFound) {
-		return Refusals{{Reason: Inapplicable, Cause: err.Error(), Next: "Mend the commit."}}, nil
+	return Decision{Written: err == nil}, err
+}
+
+// digestFor is the same for two commits if they make the same changes for the same messages.
+// It has the turn's id, so that nobody can test a guess at the content once the conversation is erased.
+func (c Commit) digestFor(b ballot.Ballot) string {
+	parts := []string{b.Turn, strconv.FormatInt(b.Last.At.UnixNano(), 10)}
+	for _, w := range c.Writes {
+		parts = append(parts, string(w.Operation), w.Path, w.To, string(w.Content), fmt.Sprintf("%q %d", w.Edits, w.Reverts))
 	}
-	return nil, err
+	return digest(parts...)
 }
 
 // checkFence returns errDecided if a batch's fence has been passed.

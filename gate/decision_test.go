@@ -12,27 +12,28 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"
 )
 
 // ballot stands for a conversation's next prepare.
-func (c check) ballot(g *gate.Gate, conversation, id string) journal.Ballot {
+func (c check) ballot(g *gate.Gate, conversation, id string) ballot.Ballot {
 	c.Helper()
 	last, err := g.LastDecision(c.Context(), conversation)
 	testkit.OK(c, err)
-	return journal.Ballot{Conversation: conversation, ID: id, Decided: last}
+	message := ballot.Mark{Seq: last + 1, At: time.Now()}
+	return ballot.Ballot{Conversation: conversation, Prepare: id, Decided: last, First: message, Last: message}
 }
 
-func (c check) decides(g *gate.Gate, ballot journal.Ballot, commit *gate.Commit, want bool) []*gate.Refusal {
+func (c check) decides(g *gate.Gate, ballot ballot.Ballot, commit *gate.Commit, want bool) []*gate.Refusal {
 	c.Helper()
-	written, refusals, err := g.Decide(c.Context(), ballot, commit)
-	if err != nil || written != want {
-		c.Fatalf("%s is decided as written=%t, with %v and %v; want %t", ballot.ID, written, refusals, err, want)
+	decision, err := g.Decide(c.Context(), ballot, commit)
+	if err != nil || decision.Written != want {
+		c.Fatalf("%s is decided as %+v, %v; want written=%t", ballot.Prepare, decision, err, want)
 	}
-	return refusals
+	return decision.Refusals
 }
 
 // addingLine is a commit that nothing but its decision keeps from being written twice.
@@ -56,21 +57,22 @@ func batchesRaceAborts(t *testing.T, gates []*gate.Gate) {
 			t.Fatalf("one side wins every race: %v", wins)
 		}
 		ballot, written := c.ballot(gates[0], "ann", fmt.Sprint("p", round)), make([]bool, len(gates))
-		testkit.OK(t, errors.Join(together(len(gates), func(i int) (err error) {
-			commit, wait := addingLine("contested", ballot.ID), -lead
+		testkit.OK(t, errors.Join(together(len(gates), func(i int) error {
+			commit, wait := addingLine("contested", ballot.Prepare), -lead
 			if i == round%len(gates) {
 				commit, wait = nil, lead
 			}
 			time.Sleep(wait)
-			written[i], _, err = gates[i].Decide(t.Context(), ballot, commit)
+			decision, err := gates[i].Decide(t.Context(), ballot, commit)
+			written[i] = decision.Written
 			return err
 		})...))
 		if written[0] != written[1] || written[0] != written[2] {
-			t.Fatalf("the gates disagree on whether %s is written: %v", ballot.ID, written)
+			t.Fatalf("the gates disagree on whether %s is written: %v", ballot.Prepare, written)
 		}
 		wins[written[0]]++
 		if step := rand.N(500 * time.Microsecond); written[0] {
-			want += ballot.ID + "\n"
+			want += ballot.Prepare + "\n"
 			lead -= step
 		} else {
 			lead += step

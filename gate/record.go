@@ -50,7 +50,7 @@ type state struct {
 	// Request is a digest of a write that had an idempotency key.
 	Request string `json:"request,omitempty"`
 	// Decision is all that an entry of a conversation's decisions has.
-	Decision *decision `json:"decision,omitempty"`
+	Decision *decisionEntry `json:"decision,omitempty"`
 }
 
 func (r record) exists() bool { return r.Latest.exists() }

@@ -2,15 +2,14 @@ package responder
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 
-	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
 
-// commitTries is how often a prepare's documents are tried while their storage is away or full. It is then called off.
-const commitTries = 10
+// roomTries is how often a prepare's documents are tried again while their storage is full. That takes about two seconds.
+const roomTries = 10
 
 // prepare stores an answer whose documents are still to be written. It reads the conversation's
 // last decision just before the append, whose condition proves that none is outstanding.
@@ -22,16 +21,17 @@ func (h *holder) prepare(ctx context.Context, step turn.Prepare) (err error) {
 }
 
 // decide asks the gate to write a prepare's documents, or to call it off. The gate says which has happened, whoever did it.
+// While NATS is away it is asked again and again, but documents that find no room fail their turn.
 func (h *holder) decide(ctx context.Context, step turn.Decide) error {
 	h.leaveQueue()
-	var commit *gate.Commit
-	if h.failures < commitTries {
-		_ = json.Unmarshal(step.Commit, &commit) // Without one, the prepare is called off.
+	defer h.decider.Recheck() // A control may have come meanwhile.
+	decision, err := h.w.documents.Decide(ctx, step.Ballot, step.Commit)
+	if noRoom := err; errors.Is(noRoom, stream.ErrNoRoom) && h.failures >= roomTries {
+		decision, err = h.w.documents.Decide(ctx, step.Ballot, nil)
+		decision.Fault = noRoom
 	}
-	written, refusals, err := h.w.documents.Decide(ctx, step.Ballot, commit)
 	if err == nil {
-		h.decider.Decided(journal.Decision{Written: written, Refusal: refusalsJSON(refusals)})
+		h.decider.Decided(decision)
 	}
-	h.decider.Recheck() // A control may have come meanwhile.
 	return err
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -37,7 +37,7 @@ type Wake struct {
 
 // stored checks the effects, which may be nil, and returns them in the log's form.
 // Its error fails the turn, since a reply must not go out without its effects.
-func (e *Effects) stored(usage *Usage) (stored journal.Effects, err error) {
+func (e *Effects) stored() (stored journal.Effects, err error) {
 	if e == nil {
 		return stored, nil
 	}
@@ -58,12 +58,20 @@ func (e *Effects) stored(usage *Usage) (stored journal.Effects, err error) {
 		stored.Wake = (*journal.WakeRequest)(w)
 	}
 	if e.Commit != nil && len(e.Commit.Writes)+len(e.Commit.DependsOn) > 0 {
-		stored.Commit, err = jsontext.Marshal(withCost(*e.Commit, usage))
-		if len(stored.Commit) > limits.TurnCommit {
-			err = fmt.Errorf("the commit has %d bytes as it is stored, and a turn's may have %d; write less", len(stored.Commit), limits.TurnCommit)
-		}
+		stored.Commit = outlineOf(*e.Commit)
 	}
-	return stored, err
+	return stored, nil
+}
+
+func outlineOf(c gate.Commit) *journal.Outline {
+	var outline journal.Outline
+	for _, w := range c.Writes[:min(len(c.Writes), limits.OutlinePaths)] {
+		outline.Writes = append(outline.Writes, journal.Document{Operation: text.Line(string(w.Operation), limits.Label), Path: text.Line(w.Path, limits.DocumentPath)})
+	}
+	for _, d := range c.DependsOn[:min(len(c.DependsOn), limits.OutlinePaths)] {
+		outline.DependsOn = append(outline.DependsOn, journal.Document{Path: text.Line(d.Path, limits.DocumentPath)})
+	}
+	return &outline
 }
 
 // withCost puts the draft's usage into the audit trail, unless the commit reports tokens of its own.
@@ -73,21 +81,4 @@ func withCost(c gate.Commit, usage *Usage) gate.Commit {
 		c.Tokens = new(min(max(usage.Input+usage.Output, 0), limits.Tokens))
 	}
 	return c
-}
-
-// refusalsIn reads what [refusalsJSON] has stored.
-func refusalsIn(stored json.RawMessage) (refusals gate.Refusals) {
-	if len(stored) > 0 {
-		_ = json.Unmarshal(stored, &refusals) // It was encoded from the same type.
-	}
-	return refusals
-}
-
-// refusalsJSON encodes refusals for the log. It keeps only the first few, which is enough to draft again.
-func refusalsJSON(refusals gate.Refusals) json.RawMessage {
-	if len(refusals) == 0 {
-		return nil
-	}
-	stored, _ := jsontext.Marshal(refusals[:min(len(refusals), limits.RecapItems)]) // No field can fail.
-	return stored
 }

@@ -153,8 +153,11 @@ func answerOf(res result[Answer], cancelled bool) turn.Answer {
 	answer := turn.Answer{Answer: journal.Answer{Text: res.value.Text, Truncated: res.value.Truncated}}
 	answer.Extras, answer.Dropped = res.value.Extras.stored().Usable(answer.Text)
 	var wrong error
-	if answer.Effects, wrong = res.value.Effects.stored(res.value.Usage); wrong != nil && res.err == nil {
+	if answer.Effects, wrong = res.value.Effects.stored(); wrong != nil && res.err == nil {
 		res.err = Permanent(fmt.Errorf("the answer's effects cannot be used, so nothing was sent: %w", wrong))
+	}
+	if answer.Effects.Commit != nil {
+		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
 	}
 	if usage := res.value.Usage; usage != nil {
 		answer.Usage = &journal.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}

@@ -27,7 +27,7 @@ type holder struct {
 	pulse *time.Ticker
 	call  *call // nil unless the model is running
 
-	failures int // of NATS, in a row
+	failures int // of NATS, since a step other than a read succeeded
 	stalls   int // reads that showed nothing new, and refused appends, since the log last grew
 
 	gaveUpListening time.Time // when a transcription last timed out
@@ -41,10 +41,13 @@ func (h *holder) run(ctx context.Context) error {
 	h.spareRead()
 	for {
 		h.observe()
-		over, err := h.do(ctx, h.decider.Next(h.w.Store.Now()))
+		step := h.decider.Next(h.w.Store.Now())
+		_, reads := step.(turn.Read)
+		over, err := h.do(ctx, step)
 		switch {
 		case over || errors.Is(err, errStuck) || errors.Is(err, stream.ErrNewerFormat):
 			return err
+		case err == nil && reads: // Each write that fails is followed by a read, which must not end its back-off.
 		case err == nil:
 			h.failures = 0
 		default:

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
@@ -40,7 +41,7 @@ type entryLog interface {
 // decisions is the documents that turns write. [gate.Gate] describes its methods.
 type decisions interface {
 	LastDecision(ctx context.Context, conversation string) (uint64, error)
-	Decide(ctx context.Context, ballot journal.Ballot, c *gate.Commit) (written bool, refusals gate.Refusals, err error)
+	Decide(ctx context.Context, b ballot.Ballot, c *gate.Commit) (gate.Decision, error)
 }
 
 // entryCensus is who the recent entries belong to. [census.Census] describes its methods.

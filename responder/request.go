@@ -15,7 +15,7 @@ func requestOf(step turn.Generate, now time.Time) Turn {
 	request := Turn{
 		ID: step.ID, Attempt: step.Attempt, History: messagesOf(step.History),
 		MorePending: step.Backlog, TextOnly: step.TextOnly,
-		State: slices.Clone(step.State), Refusal: refusalsIn(step.Refusal),
+		State: slices.Clone(step.State), Refusal: step.Refusal,
 	}
 	var inputs []ledger.Input
 	if wake := step.Messages[0].Wake; wake != nil { // A wake-up is alone in its turn.
@@ -39,7 +39,7 @@ func requestOf(step turn.Generate, now time.Time) Turn {
 	}
 	if recap := step.Recap; recap != nil {
 		request.Previous = &Previous{
-			Result: string(recap.Result), Claimed: recap.Claimed, Refusal: refusalsIn(recap.Refusal),
+			Result: string(recap.Result), Claimed: recap.Claimed, Refusal: turn.RefusalsOf(recap.Refusal),
 			Notes: append([]string{}, recap.Notes...), Messages: append([]Message{}, messagesOf(recap.Messages)...),
 		}
 	}

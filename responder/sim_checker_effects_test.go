@@ -2,9 +2,7 @@ package responder_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -159,4 +157,4 @@ func (k *checker) expectSaysInOrder(seq uint64, o journal.Outcome) {
 }
 
 // draftIn returns the name of the draft that a simulated commit writes into the documents.
-func draftIn(commit json.RawMessage) string { return strings.Trim(string(commit), `"`) }
+func draftIn(commit *journal.Outline) string { return commit.Writes[0].Path }

@@ -199,9 +199,7 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 		k.saw("outcome", "growth")
 	}
 	k.expectSaysInOrder(entry.Seq, o)
-	if o.Through < k.lastErase {
-		k.forgotten = append(k.forgotten, entry.Seq)
-	}
+	k.expectForgotten(entry.Seq, o)
 	var effects journal.Effects
 	committed := entry.Seq
 	if k.prepare != nil {
@@ -209,6 +207,10 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 	}
 	if o.Resends == 0 && o.Speaker == "" && (o.Result == journal.Replied || o.Result == journal.Silent) {
 		effects = k.committed(o, entry.At).answer.Effects
+	}
+	if k.prepare != nil && o.Result == journal.Failed {
+		k.saw("prepare", "unwritable")
+		k.closePrepare(k.prepare.ID, false).call.answer.Error = o.Error
 	}
 	if k.prepare != nil {
 		k.fail(promiseWhole, "outcome #%d leaves the prepare %s undecided", entry.Seq, k.prepare.ID)
@@ -280,8 +282,8 @@ func (k *checker) acknowledged(seq uint64) {
 
 // settled checks that nothing is left to do after the healthy phase.
 func (k *checker) settled() {
-	if last := slices.Max(k.inputs); last > k.through {
-		k.fail(promiseKept, "#%d never got an outcome", last)
+	if len(k.open) > 0 {
+		k.fail(promiseKept, "#%d never got an outcome", k.open[0].Seq)
 	}
 	if len(k.unsaid) > 0 {
 		k.fail(promiseKept, "the say at #%d is never sent", k.unsaid[0].Seq)

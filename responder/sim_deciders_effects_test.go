@@ -1,10 +1,9 @@
 package responder_test
 
 import (
-	"encoding/json"
 	"time"
 
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/responder/internal/turn"
 )
@@ -27,7 +26,7 @@ func (a *actor) prepare(step turn.Prepare) {
 func (a *actor) decide(step turn.Decide) {
 	defer a.decider.Recheck()
 	if step.Commit != nil {
-		a.triedToWrite(step.Ballot.ID, a.decider.Position()-1)
+		a.witness.triedToWrite(step.Ballot.Prepare, a.decider.Position()-1)
 	}
 	switch {
 	case a.suffers(failedDecision, a.name):
@@ -41,22 +40,24 @@ func (a *actor) decide(step turn.Decide) {
 }
 
 // decideOnce stands for the gate. It stores a decision, with the documents or without, on the ballot's condition.
-func (w *deciderWorld) decideOnce(step turn.Decide) (decision journal.Decision) {
+func (w *deciderWorld) decideOnce(step turn.Decide) (decision gate.Decision) {
 	if w.decision.seq > step.Ballot.Decided {
-		return journal.Decision{Written: w.decision.prepare == step.Ballot.ID && w.decision.written}
+		return gate.Decision{Written: w.decision.prepare == step.Ballot.Prepare && w.decision.written}
 	}
 	switch {
 	case step.Commit == nil:
 	case w.suffers(refusedCommit, "gate"):
-		decision.Refusal = json.RawMessage(`[{"path":"seats"}]`)
+		decision.Refusals = gate.Refusals{{Path: "seats"}}
+	case w.suffers(invalidCommit, "gate"):
+		decision.Fault = gate.ErrInvalid
 	case w.sabotage == documentsBeforePrepare:
 		decision.Written = true
 	default:
 		decision.Written = true
-		w.wrote(draftIn(step.Commit))
+		w.wrote(step.Commit.Agent)
 	}
 	if w.sabotage != noDecisionEntry {
-		w.decision = lastDecision{seq: w.decision.seq + 1, prepare: step.Ballot.ID, written: decision.Written}
+		w.decision = lastDecision{seq: w.decision.seq + 1, prepare: step.Ballot.Prepare, written: decision.Written}
 	}
 	return decision
 }
@@ -70,7 +71,7 @@ func (w *deciderWorld) setAlarm(due time.Time) {
 			return
 		}
 		var log ledger.Ledger
-		for _, entry := range w.log {
+		for _, entry := range w.entriesFrom(1) {
 			log.Apply(entry)
 		}
 		switch {

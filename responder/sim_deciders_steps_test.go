@@ -19,6 +19,7 @@ type actor struct {
 	name     string
 	skew     time.Duration // of its clock
 	decider  *turn.Decider // nil after a restart
+	witness  *checker      // of the time when that decider began, since it may outlast an erase
 	running  *modelCall
 	asking   bool   // that call waits for the answer to a claim
 	appended uint64 // the last entry that it knows it stored
@@ -49,7 +50,10 @@ func (a *actor) open() {
 	}
 	floor := pick(a.schedule, input-1, a.rng.Uint64N(input)) // A worker's floor may be an old one.
 	a.note(a.name, "starts from floor #%d and outcome #%d", floor, a.counter.Outcome)
-	a.decider = turn.New(a.policy, "ann", a.name)
+	a.decider, a.witness = turn.New(a.policy, "ann", a.name), a.checker
+	if a.counter.Outcome > 0 && a.counter.Outcome <= a.removed {
+		a.counter = kv.Counter{}
+	}
 	if a.counter.Outcome > 0 {
 		last, _ := ledger.Load(a.counter.Outcome, ledger.Ending{}, func(seq uint64) (journal.Entry, error) { return a.log[seq-1], nil })
 		if a.decider.Skip(floor, a.counter, last) {
@@ -100,7 +104,7 @@ func (a *actor) do(step turn.Step) {
 		a.decider.Cancelling()
 		a.returned(pick(a.schedule, turn.Answer{Cancelled: true}, a.running.answer)) // Some models answer all the same.
 	case turn.Verdict:
-		a.told(a.running, step.Fresh)
+		a.witness.told(a.running, step.Fresh)
 		a.decider.Told()
 		a.asking = false
 	case turn.Deliver:
@@ -112,8 +116,14 @@ func (a *actor) do(step turn.Step) {
 		a.comeBack()
 	case turn.Postpone, turn.Yield, turn.Idle:
 		a.comeBack()
+	case turn.Restart:
+		if a.witness == a.checker {
+			a.fail(promiseKept, "a decider starts again, though nothing is erased")
+		}
+		a.saw("erase", "noticed")
+		a.decider = nil
 	default:
-		a.fail(promiseKept, "a decider asks for %T, though nothing is erased", step)
+		a.fail(promiseKept, "a decider asks for %T", step)
 	}
 }
 
@@ -127,13 +137,13 @@ func (a *actor) comeBack() {
 }
 
 func (a *actor) read(step turn.Read) {
-	page := a.spoil(a.name, journal.Page{Entries: a.log[step.From-1:]})
-	if a.sabotage == ignoredReset {
-		page.Entries = slices.Clone(page.Entries)
-		for i, entry := range page.Entries {
-			if c, ok := entry.Body.(journal.Control); ok && c.Kind == journal.Reset {
-				page.Entries[i].Body = journal.Control{Kind: journal.Deliver}
-			}
+	page := a.spoil(a.name, journal.Page{Entries: slices.Clone(a.entriesFrom(step.From))})
+	for i, entry := range page.Entries {
+		switch c, _ := entry.Body.(journal.Control); {
+		case c.Kind == journal.Reset && a.sabotage == ignoredReset:
+			page.Entries[i].Body = journal.Control{Kind: journal.Deliver}
+		case c.Kind == journal.Reset && a.sabotage == eraseAsReset:
+			page.Entries[i].Body = journal.Control{Kind: journal.Reset}
 		}
 	}
 	a.decider.Saw(page)
@@ -151,6 +161,9 @@ func (a *actor) append(step turn.Append) {
 		a.delayed = append(a.delayed, func() { a.storeIfLast(step.Record, step.After) })
 	default:
 		seq = a.storeIfLast(step.Record, step.After)
+	}
+	if seq > 0 && a.witness != a.checker {
+		a.fail(promiseForgotten, "#%d is stored by a decider that began before the erase", seq)
 	}
 	if seq == 0 || a.suffers(unseenWrite, a.name) {
 		a.decider.Recheck()
@@ -176,7 +189,7 @@ func (a *actor) generate(step turn.Generate) {
 		c.history = append(c.history, responder.Message{ID: line.ID, Role: responder.Role(line.Role), Text: line.Text})
 	}
 	a.running = c
-	a.began(c)
+	a.witness.began(c)
 	a.decider.Began(step, c.started)
 }
 
@@ -216,7 +229,7 @@ func (a *actor) deliver(step turn.Deliver) {
 	}
 	part, wait := a.anyDelivery(a.name, s.piece)
 	s.result = part.Result
-	a.sent(s)
+	a.witness.sent(s)
 	parts = append(parts, part)
 	if next, more := turn.NextPiece(parts, receiver.name, receiver.pieces); more && part.Done() {
 		parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial})

@@ -36,6 +36,7 @@ const (
 	ackBeforeDelivery
 	constantToken
 	ignoredReset
+	eraseAsReset
 	documentsBeforePrepare
 	noDecisionEntry
 )
@@ -49,7 +50,7 @@ func TestSimulatedDeciders(t *testing.T) {
 	}
 	t.Logf("came across %v", seen)
 	if *seedCount == 0 || *seedCount >= usualDeciderSeeds {
-		seen.expect(t, 10, commonEvents, rareEvents, faultEvents(deciderFaults), eventNames{"counter": {"followed"}, "wake": {"needless alarm"}, "refused": {"wake"}})
+		seen.expect(t, 10, commonEvents, rareEvents, faultEvents(deciderFaults), eventNames{"counter": {"followed"}, "wake": {"needless alarm"}, "refused": {"wake"}, "erase": {"finished", "noticed"}})
 	}
 }
 
@@ -81,6 +82,7 @@ func TestSabotageIsCaught(t *testing.T) {
 		{"acknowledging before delivery loses a reply", ackBeforeDelivery, "never reached"},
 		{"a token that never changes hides an outcome", constantToken, "loses the history and the pause"},
 		{"ignoring a reset commits the old history", ignoredReset, "before the reset"},
+		{"taking an erase for a reset sends a say", eraseAsReset, "or after an erase"},
 		{"documents that are written before the prepare have none", documentsBeforePrepare, "written with no open prepare"},
 		{"documents that are written before the prepare outlive a discard", documentsBeforePrepare, "has left its documents"},
 		{"with no decision entry documents are written twice", noDecisionEntry, "written twice"},
@@ -107,6 +109,7 @@ type deciderWorld struct {
 	sabotage sabotage
 	clock    time.Time
 	log      []journal.Entry
+	removed  uint64 // an erase has removed the entries up to here
 	counter  kv.Counter
 	decision lastDecision
 	acked    uint64   // every input up to here is acknowledged
@@ -175,13 +178,16 @@ func (w *deciderWorld) store(body journal.Body) uint64 {
 	entry := journal.Entry{Seq: uint64(len(w.log)) + 1, At: w.clock, Body: body}
 	w.log = append(w.log, entry)
 	w.stored(entry)
+	if c, _ := body.(journal.Control); c.Erases() {
+		w.delayed = append(w.delayed, w.finishErase)
+	}
 	return entry.Seq
 }
 
 // storeIfLast is the conditional append. It returns 0 for a refusal.
 func (w *deciderWorld) storeIfLast(record journal.Record, after uint64) uint64 {
 	_, commit := record.(journal.Outcome)
-	if after == uint64(len(w.log)) || commit && w.sabotage == unconditionalCommit {
+	if after == w.tail() || commit && w.sabotage == unconditionalCommit {
 		return w.store(record)
 	}
 	w.saw("refused", journal.KindOf(record))
@@ -211,7 +217,7 @@ func (w *deciderWorld) list(failure uint64) {
 	}
 	w.delayed = append(w.delayed, func() {
 		planner := ledger.RetryPlanner{Seq: failure}
-		for _, entry := range w.log {
+		for _, entry := range w.entriesFrom(1) {
 			planner.Apply(entry)
 		}
 		plan, _ := planner.Plan(w.clock)

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/responder/internal/turn"
@@ -55,6 +56,7 @@ const (
 	modelError     fault = "model error"
 	receiverError  fault = "receiver error"
 	refusedCommit  fault = "refused commit"
+	invalidCommit  fault = "invalid commit"
 	failedDecision fault = "failed decision"
 	unseenDecision fault = "decision that seems to fail"
 	lateDecision   fault = "decision that lands late"
@@ -64,7 +66,7 @@ var longPadding = strings.Repeat(".", 3000)
 
 var operationFaults = []fault{
 	staleRead, shortRead, failedWrite, unseenWrite, lateWrite, lostAck, modelError, receiverError,
-	refusedCommit, failedDecision, unseenDecision, lateDecision,
+	refusedCommit, invalidCommit, failedDecision, unseenDecision, lateDecision,
 }
 
 // schedule is the run of one seed: its settings, its chance and what came of it. It is not safe for concurrent use.
@@ -177,7 +179,10 @@ func (s *schedule) anyAnswer(worker string) turn.Answer {
 	if !s.chance(0.07) {
 		answer.Text = draft + s.padding
 	}
-	return turn.Answer{Answer: answer}
+	if answer.Effects.Commit == nil {
+		return turn.Answer{Answer: answer}
+	}
+	return turn.Answer{Answer: answer, Commit: &gate.Commit{Agent: draft}}
 }
 
 // anyEffects makes up effects that each name their draft. The healthy phase has no pause or wake-up, so that it ends.
@@ -187,7 +192,7 @@ func (s *schedule) anyEffects(draft string) (effects journal.Effects) {
 		effects.State = pick(s, quoted, quoted, quoted, json.RawMessage("null"))
 	}
 	if s.chance(s.effectOdds) {
-		effects.Commit = quoted
+		effects.Commit = &journal.Outline{Writes: []journal.Document{{Path: draft}}}
 	}
 	if !s.healthy() && s.chance(s.effectOdds/4) {
 		effects.Pause = new(pick(s, 0, 2*time.Second, 2*time.Second))
@@ -269,7 +274,7 @@ var (
 	rareEvents = eventNames{
 		"discard": {"interrupted", "answered"},
 		"receipt": {"cancelled"},
-		"prepare": {"called off", "written before a control"},
+		"prepare": {"called off", "abandoned", "unwritable", "written before a control"},
 		"refused": {"discard", "claim", "prepare", "attempt", "receipt"},
 		"retry":   {"delivery"},
 		"send":    {"repeat"},

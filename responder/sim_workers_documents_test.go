@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -53,6 +54,8 @@ func (p *simWorker) effectsOf(c *simChat, asked journal.Effects) *responder.Effe
 		line := gate.Write{Operation: gate.OpAppend, Path: string(c.key), Content: []byte(draftIn(asked.Commit) + "\n")}
 		if effects.Commit = (&gate.Commit{Writes: []gate.Write{line}}); p.suffers(refusedCommit, p.name) {
 			effects.Commit.DependsOn = []gate.Dependency{{Path: takenPath}}
+		} else if p.suffers(invalidCommit, p.name) {
+			effects.Commit.DependsOn = []gate.Dependency{{Path: "no//path"}}
 		}
 	}
 	return effects
@@ -64,10 +67,10 @@ type faultyDecisions struct {
 	responder.Decisions
 }
 
-func (d faultyDecisions) Decide(ctx context.Context, ballot journal.Ballot, commit *gate.Commit) (bool, gate.Refusals, error) {
+func (d faultyDecisions) Decide(ctx context.Context, ballot ballot.Ballot, commit *gate.Commit) (gate.Decision, error) {
 	key := names.Key(ballot.Conversation)
 	err := d.operate(ctx, key, func(c *simChat) error {
-		d.note(d.name, "decides %s of %s, and wants it written: %t", ballot.ID, key, commit != nil)
+		d.note(d.name, "decides %s of %s, and wants it written: %t", ballot.Prepare, key, commit != nil)
 		if !d.healthy() && d.chance(0.3) { // This gap is the one that Whole is about.
 			d.strike(d.simWorker, c)
 		}
@@ -77,7 +80,7 @@ func (d faultyDecisions) Decide(ctx context.Context, ballot journal.Ballot, comm
 			wait := d.upTo(pick(d.schedule, 10*time.Millisecond, simLeaseTTL))
 			d.running.Go(func() {
 				time.Sleep(wait)
-				_, _, _ = d.documents.Decide(context.Background(), ballot, commit) //nolint:staticcheck // It is deprecated for callers outside turngate.
+				_, _ = d.documents.Decide(context.Background(), ballot, commit)
 			})
 		default:
 			return nil
@@ -85,17 +88,17 @@ func (d faultyDecisions) Decide(ctx context.Context, ballot journal.Ballot, comm
 		return errInjected
 	})
 	if err != nil {
-		return false, nil, err
+		return gate.Decision{}, err
 	}
-	written, refusals, err := d.Decisions.Decide(ctx, ballot, commit)
+	decision, err := d.Decisions.Decide(ctx, ballot, commit)
 	unseen := d.operate(ctx, key, func(*simChat) error {
-		if d.note(d.name, "hears of %s: written=%t %v", ballot.ID, written, err); d.suffers(unseenDecision, d.name) {
+		if d.note(d.name, "hears of %s: written=%t %v", ballot.Prepare, decision.Written, err); d.suffers(unseenDecision, d.name) {
 			return errInjected
 		}
 		return nil
 	})
 	if unseen != nil {
-		return false, nil, unseen
+		return gate.Decision{}, unseen
 	}
-	return written, refusals, err
+	return decision, err
 }

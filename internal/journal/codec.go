@@ -173,7 +173,7 @@ func formatOf(body Body) int {
 		needsFormat2 = body.Prepare != ""
 	case Receipt:
 		needsFormat2 = slices.ContainsFunc(body.Parts, Part.cutAfterRendering)
-	case Transcript, Bounce, Prepare, Wake, Say:
+	case Transcript, Bounce, Wake, Say:
 		needsFormat2 = true
 	case Resend:
 		return formatOf(body.Outcome)
@@ -201,6 +201,8 @@ func needsFormat3(body Body) bool {
 		return body.Unsaid > 0 || body.Pause != nil && body.Pause.After > 0
 	case Control:
 		return body.Erases()
+	case Prepare:
+		return true
 	}
 	return false
 }

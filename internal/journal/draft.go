@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Draft is one try at answering: a window, then one or more model calls.
 type Draft struct {
@@ -84,8 +81,8 @@ type Discard struct {
 	At    time.Time `json:"at"`
 	Draft Draft     `json:"draft"`
 	// Prepare is the id of the prepare that it ends, and Refusal why the gate refused that.
-	Prepare string          `json:"prepare,omitempty"`
-	Refusal json.RawMessage `json:"refusal,omitempty"`
+	Prepare string    `json:"prepare,omitempty"`
+	Refusal []Refusal `json:"refusal,omitempty"`
 }
 
 // Cause classifies a model's error, and decides how the turn is retried. Some errors have none.

@@ -12,11 +12,32 @@ import (
 
 // Effects is what an answer asks for beside its reply.
 type Effects struct {
-	State json.RawMessage `json:"state,omitempty"` // null removes it
-	Pause *time.Duration  `json:"pause,omitempty"` // 0 is until a resume
-	Wake  *WakeRequest    `json:"wake,omitempty"`
-	// Commit is a commit of the gate, under the names of its Go fields.
-	Commit json.RawMessage `json:"commit,omitempty"`
+	State  json.RawMessage `json:"state,omitempty"` // null removes it
+	Pause  *time.Duration  `json:"pause,omitempty"` // 0 is until a resume
+	Wake   *WakeRequest    `json:"wake,omitempty"`
+	Commit *Outline        `json:"commit,omitempty"`
+}
+
+// Outline names the first documents of a turn's commit. The log holds none of their content, since a purge could not reach it there.
+type Outline struct {
+	Writes, DependsOn []Document `json:",omitempty"`
+}
+
+// Document is one that a commit writes or depends on.
+type Document struct {
+	Operation string `json:",omitempty"`
+	Path      string
+}
+
+// Refusal is the gate's refusal without its cause and its diff, which may quote the document.
+type Refusal struct {
+	Path      string    `json:"path"`
+	Reason    string    `json:"reason"`
+	Next      string    `json:"next"`
+	Version   uint64    `json:"version,omitempty"`
+	ChangedBy []string  `json:"changed_by,omitempty"`
+	Holder    string    `json:"holder,omitempty"`
+	Until     time.Time `json:"until,omitzero"`
 }
 
 // WakeRequest asks for a [Wake].
@@ -43,7 +64,7 @@ type Wake struct {
 }
 
 // Prepare is a fresh answer whose documents are still to be written. It is decided once, on the document
-// stream. It then ends in an outcome if they were written, and otherwise in a discard that names it.
+// stream. It then ends in an outcome, or in a discard that names it. Only its worker has the content, so any other calls it off.
 type Prepare struct {
 	ID string `json:"id"`
 	// Decided is the sequence of the conversation's last decision. This one is conditional on that.
@@ -63,21 +84,6 @@ type Answer struct {
 	// Dropped says what was wrong with the extras that are left out.
 	Dropped []string `json:"dropped,omitempty"`
 	Effects Effects  `json:"effects,omitzero"`
-}
-
-// Ballot asks for the decision on a [Prepare].
-type Ballot struct {
-	// Conversation is its key.
-	Conversation string
-	ID           string
-	Decided      uint64
-}
-
-// Decision is what became of a [Prepare].
-type Decision struct {
-	Written bool
-	// Refusal is the gate's, as JSON. Only the worker that was refused has it.
-	Refusal json.RawMessage
 }
 
 // Say is something that staff or the application says, to be sent like a reply.

@@ -154,11 +154,11 @@ type Fit struct {
 
 // Recap tells the next turn about one that ended without a reply, so that an agent does not repeat its side effects.
 type Recap struct {
-	Result   Result          `json:"result"`
-	Claimed  bool            `json:"claimed,omitempty"`
-	Notes    []string        `json:"notes,omitempty"`
-	Messages []Line          `json:"messages,omitempty"`
-	Refusal  json.RawMessage `json:"refusal,omitempty"` // of its last commit
+	Result   Result    `json:"result"`
+	Claimed  bool      `json:"claimed,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Messages []Line    `json:"messages,omitempty"`
+	Refusal  []Refusal `json:"refusal,omitempty"` // of its last commit
 }
 
 // Pause is a person's hold on a conversation.

@@ -46,8 +46,8 @@ const (
 	// ReplyData is the largest JSON that a reply has for the user's own receiver, and State the largest that a conversation keeps.
 	ReplyData = 16 << 10
 	State     = 16 << 10
-	// TurnCommit is the largest commit among a turn's effects, as it is stored. With the reply it fits NATSPayload.
-	TurnCommit = 512 << 10
+	// OutlinePaths is how many of a turn's written documents, and of those that it depends on, its log names.
+	OutlinePaths = 50
 	// Tokens is the most that a write may report, which keeps sums from overflowing.
 	Tokens = 1_000_000_000
 	// Refusals is how many drafts of one turn may have their commit refused before it fails.

@@ -36,7 +36,7 @@ var (
 
 	errAway      = errors.New("NATS is not connected")
 	errUnchecked = errors.New("NATS has reconnected or lost entries, and its streams are being checked; try again")
-	errFull      = fmt.Errorf("storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", limits.StoragePercent)
+	errFull      = fmt.Errorf("%w: storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", stream.ErrNoRoom, limits.StoragePercent)
 )
 
 // Config says what to create.
@@ -232,7 +232,7 @@ func (s *Store) Fits(ctx context.Context, bytes int) error {
 	}
 	room, err := s.config.free(account, slices.Repeat([]*jetstream.StreamInfo{&documents}, streamCount)) // Only that stream's own limit matters here.
 	if err == nil && room < int64(bytes) {
-		err = fmt.Errorf("the storage has room for %d more bytes, and this needs %d; write less at once, or make room", max(room, 0), bytes)
+		err = fmt.Errorf("%w: the storage can take %d more bytes, and this needs %d; write less at once, or make room", stream.ErrNoRoom, max(room, 0), bytes)
 	}
 	return err
 }

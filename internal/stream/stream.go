@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,6 +24,12 @@ import (
 // ErrRefused means that the entry named as the last one is not, or that
 // another write was in flight.
 var ErrRefused = errors.New("the log has moved on")
+
+// ErrNoRoom means that a limit on storage, or a full disk, keeps a write out.
+var ErrNoRoom = errors.New("no room")
+
+// These are NATS's codes for that: the account's limit, the server's, a stream's on one entry, and a write that its store refuses.
+var codesOfNoRoom = []jetstream.ErrorCode{10002, 10023, 10054, 10077}
 
 // codeDuplicateInFlight means that a cluster is still storing a message with the same id.
 const codeDuplicateInFlight jetstream.ErrorCode = 10158
@@ -52,6 +59,8 @@ func Translate(err error) error {
 	switch code := ErrorCode(err); {
 	case code == jetstream.JSErrCodeStreamWrongLastSequence, code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
 		return fmt.Errorf("%w: %w", ErrRefused, err)
+	case slices.Contains(codesOfNoRoom, code):
+		return fmt.Errorf("%w: %w", ErrNoRoom, err)
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		// With no buffer for reconnects, this is how the client says that it is offline.
 		return nats.ErrDisconnected

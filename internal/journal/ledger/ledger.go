@@ -6,7 +6,6 @@
 package ledger
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -57,7 +56,7 @@ type Waste struct {
 	Early    int
 	// Refused counts the drafts whose commit was refused, and Refusal is the latest of those.
 	Refused int
-	Refusal json.RawMessage
+	Refusal []journal.Refusal
 }
 
 // New returns the ledger of an empty conversation, which keeps a history within a budget.

@@ -3,7 +3,9 @@ package ledger
 import (
 	"slices"
 
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
 )
 
 // Prepared is a prepare that has neither its outcome nor its discard.
@@ -27,4 +29,15 @@ func (l *Ledger) countermand(c journal.Control) {
 		}
 	}
 	l.Prepare = &p
+}
+
+// Ballot asks for the decision on the open prepare. The turn's id is left to the caller.
+func (l *Ledger) Ballot(key names.Key) ballot.Ballot {
+	b := ballot.Ballot{Conversation: string(key), Prepare: l.Prepare.ID, Decided: l.Prepare.Decided}
+	if inputs := l.Unsettled(l.Prepare.Covers); len(inputs) > 0 {
+		first, last := inputs[0], inputs[len(inputs)-1]
+		b.First = ballot.Mark{Seq: first.Seq, At: first.At}
+		b.Last = ballot.Mark{Seq: last.Seq, At: last.At}
+	}
+	return b
 }

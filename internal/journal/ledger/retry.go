@@ -28,8 +28,9 @@ type RetryPlanner struct {
 	parts    []journal.Part
 	bounced  []string // the service's ids of the parts that did not arrive after all
 	resent   bool
-	halted   bool // a pause ended the delivery
-	said     bool // staff or the application has said something since
+	halted   bool   // a pause ended the delivery
+	erased   uint64 // the last control that began an erase
+	said     bool   // staff or the application has said something since
 }
 
 // RetryPlan is what a retry appends: the messages of a failed turn, or a request to
@@ -58,6 +59,9 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 		p.messages = slices.DeleteFunc(p.messages, func(in Input) bool { return in.Wake != nil })
 	case journal.Control:
 		p.correct(body)
+		if body.Erases() {
+			p.erased = entry.Seq
+		}
 	case journal.Receipt:
 		if body.Reply == p.Seq {
 			p.halted = body.Result == journal.Cancelled
@@ -128,6 +132,8 @@ func (p *RetryPlanner) Preview() RetryPreview {
 // Plan decides, after the last entry, how to retry.
 func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	switch {
+	case p.erased > p.outcome.Through:
+		return RetryPlan{}, nil
 	case p.log.Pause.Holds(now) && p.outcome.Speaker == "": // A say may be sent during a pause.
 		return RetryPlan{}, ErrPaused
 	case p.outcome.Result != journal.Replied:

@@ -35,7 +35,7 @@ func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 	heard := t.log.Heard()
 	step := Generate{
 		ID: t.idOf(inputs), Attempt: 1, History: v.history(heard, inputs), Messages: inputs,
-		Recap: t.log.Recap, State: t.log.Own, Refusal: t.log.Waste.Refusal, Backlog: len(inputs) < len(t.log.Pending),
+		Recap: t.log.Recap, State: t.log.Own, Refusal: t.lastRefusals(), Backlog: len(inputs) < len(t.log.Pending),
 	}
 	step.LeftOut = journal.LeftOut{Lines: len(heard) - len(step.History), Messages: v.deferred}
 	if t.policy.RecallImages {
@@ -115,7 +115,7 @@ func (t *Decider) nextForDraft(now time.Time) Step {
 		return t.nextForClaim()
 	case d.running:
 		return Await{}
-	case d.answer != nil && d.answer.Error == "" && d.answer.Effects.Commit != nil:
+	case d.answer != nil && d.answer.Error == "" && d.answer.Commit != nil:
 		return t.prepare(d, now)
 	case d.answer != nil:
 		return t.end(t.answered(d.inputs, *d.answer, now))

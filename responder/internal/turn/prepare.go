@@ -5,8 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // prepare stores an answer whose documents are still to be written. Its condition proves it fresh, as an outcome's would.
@@ -23,27 +26,49 @@ func (t *Decider) nextForPrepare(now time.Time) Step {
 	case t.decision == nil && t.lease == abandoned:
 		return Yield{}
 	case t.decision == nil:
-		step := Decide{Ballot: journal.Ballot{Conversation: string(t.key), ID: p.ID, Decided: p.Decided}}
+		step := Decide{Ballot: t.log.Ballot(t.key)}
+		step.Ballot.Turn = t.id(step.Ballot.First.Seq, step.Ballot.First.At)
 		if p.Countermand == "" {
-			step.Commit = p.Effects.Commit
+			step.Commit = t.commit
 		}
 		return step
 	case t.decision.Written:
-		return t.end(t.finished(*p, now))
+		o := t.finished(*p, Answer{Answer: p.Answer}, now)
+		o.Effects.Commit = p.ID
+		return t.end(o)
+	case t.decision.Fault != nil && p.Countermand == "":
+		return t.end(t.unwritable(*p, now))
 	}
-	discard := journal.Discard{After: t.log.Last.Seq, At: now, Draft: p.Draft, Prepare: p.ID, Refusal: t.decision.Refusal}
-	discard.Draft.Discarded = cmp.Or(p.Countermand, journal.Refused)
+	discard := journal.Discard{After: t.log.Last.Seq, At: now, Draft: p.Draft, Prepare: p.ID, Refusal: outlineOf(t.decision.Refusals)}
+	discard.Draft.Discarded = cmp.Or(p.Countermand, journal.Interrupted)
+	if p.Countermand == "" && len(discard.Refusal) > 0 {
+		discard.Draft.Discarded = journal.Refused
+	}
 	return t.append(discard)
 }
 
 // Decided takes the result of a [Decide].
-func (t *Decider) Decided(decision journal.Decision) { t.decision = &decision }
+func (t *Decider) Decided(decision gate.Decision) {
+	t.decision, t.refusals = &decision, decision.Refusals
+}
 
-// finished is the outcome of a prepare whose documents are written. All that has come since counts as coming after it.
-func (t *Decider) finished(p ledger.Prepared, now time.Time) *journal.Outcome {
+// unwritable fails the turn of a prepare whose documents no other draft could write either. If an
+// earlier run has written some, the turn counts as claimed, so that only an operator runs it again.
+func (t *Decider) unwritable(p ledger.Prepared, now time.Time) *journal.Outcome {
+	cause := "the answer's commit was not written, so nothing was sent: " + t.decision.Fault.Error()
+	o := t.finished(p, Answer{Error: text.Line(cause, limits.ErrorText)}, now)
+	if t.decision.Repeated {
+		recap := *o.Recap
+		recap.Claimed = true
+		o.Claimed, o.Recap = true, &recap
+	}
+	return o
+}
+
+// finished is the outcome of a prepare. All that has come since counts as coming after it.
+func (t *Decider) finished(p ledger.Prepared, answer Answer, now time.Time) *journal.Outcome {
 	inputs := slices.DeleteFunc(t.log.At(p.Seq).Pending, func(in ledger.Input) bool { return !slices.Contains(p.Covers, in.Seq) })
-	o := t.ended(inputs, p.Through, Answer{Answer: p.Answer}, now)
-	o.Effects.Commit = p.ID
+	o := t.ended(inputs, p.Through, answer, now)
 	o.Deleted = slices.DeleteFunc(o.Deleted, func(seq uint64) bool { return slices.Contains(p.Covers, seq) })
 	return withDraft(o, p.Draft)
 }

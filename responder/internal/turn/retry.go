@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
@@ -13,6 +14,8 @@ import (
 // Answer is what came of a model call.
 type Answer struct {
 	journal.Answer
+	// Commit is the whole of what its effects only outline.
+	Commit    *gate.Commit
 	Usage     *journal.Usage
 	Cancelled bool // by this worker
 

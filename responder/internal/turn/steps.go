@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/kv"
@@ -30,8 +32,10 @@ type Generate struct {
 	History  []journal.Line
 	Messages []ledger.Input
 	Recap    *journal.Recap
-	// State is the agent's own JSON, and Refusal why the gate refused the turn's last commit.
-	State, Refusal json.RawMessage
+	// State is the agent's own JSON.
+	State json.RawMessage
+	// Refusal is why the gate refused the turn's last commit.
+	Refusal gate.Refusals
 	// Recalled is the images of History that the prompt shows again.
 	Recalled []journal.FileID
 	// LeftOut is what the prompt lacks because the model has refused more. With TextOnly, the caller leaves the pending images out.
@@ -53,8 +57,8 @@ type Prepare struct {
 
 // Decide asks for a prepare's documents to be written or, with no Commit, called off. Report with [Decider.Decided].
 type Decide struct {
-	Ballot journal.Ballot
-	Commit json.RawMessage
+	Ballot ballot.Ballot
+	Commit *gate.Commit
 }
 
 // Transcribe asks what is said in the audio of one message. Report with [Decider.Transcribed].

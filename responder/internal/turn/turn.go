@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
@@ -37,7 +38,9 @@ type Decider struct {
 	cleared    bool                // this worker's own append has announced a send
 	receipt    *journal.Receipt    // of a send, until the log has it
 	transcript *journal.Transcript // likewise
-	decision   *journal.Decision   // on the open prepare
+	commit     *gate.Commit        // of the open prepare, if that is this worker's
+	decision   *gate.Decision      // on the open prepare
+	refusals   gate.Refusals       // of the turn's last prepare, if this worker was refused
 	chosen     window.Habit        // after the last message that this decider had a window chosen for
 }
 
@@ -161,11 +164,17 @@ func (t *Decider) apply(entry journal.Entry) {
 	t.log.Apply(entry)
 	t.forgetHabit(entry)
 	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
-	if _, ended := entry.Body.(journal.Outcome); ended {
-		t.gaveUp = ""
+	switch entry.Body.(type) {
+	case journal.Outcome:
+		t.gaveUp, t.refusals = "", nil
+	case journal.Prepare:
+		t.refusals = nil
+		if t.draft != nil && t.draft.recordedIn(entry.Body) {
+			t.commit = t.draft.answer.Commit
+		}
 	}
 	if t.log.Prepare == nil {
-		t.decision = nil
+		t.commit, t.decision = nil, nil
 	}
 	if t.draft != nil && t.draft.recordedIn(entry.Body) {
 		t.draft = nil
@@ -184,10 +193,16 @@ func (t *Decider) apply(entry journal.Entry) {
 // Recheck says that the log may have grown.
 func (t *Decider) Recheck() { t.current = false }
 
-// Expect says that the log has an input at seq, so a read without it is old.
+// Expect says that the log has an input at seq, so a read without it is old. The first such input is the anchor.
+// If that is finished already, the last outcome is, or nothing would show that this has been erased since.
 func (t *Decider) Expect(seq uint64) {
-	if t.expected = max(t.expected, seq); t.anchor == 0 && seq >= t.next {
+	t.expected = max(t.expected, seq)
+	switch {
+	case t.anchor > 0:
+	case seq >= t.next:
 		t.anchor = seq
+	default:
+		t.anchor = t.log.Last.Seq
 	}
 }
 
