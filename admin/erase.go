@@ -40,6 +40,7 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		return unavailable(err)
 	}
 	err = errors.Join(
+		a.log.KeepRelayedIDs(ctx, key),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alarm(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Chat(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alias(names.Any, key))),

@@ -98,7 +98,7 @@ func (b *bot) connectChannels(p *process, settings botSettings) {
 			continue
 		}
 		c.api.Client = p.client
-		link := channel.NewLink(c.connect(c.api), c.policy, b.producer, b.store.Log(), w.Metrics, w.Logger)
+		link := channel.NewLink(c.connect(c.api), c.policy, b.producer.Relaying(), b.store.Log(), w.Metrics, w.Logger)
 		w.Model, w.Chats[link.Name()] = link.Typing(link.Previews(b.Feed, w.Model)), link.Pieces
 		b.Channels = append(b.Channels, link)
 	}

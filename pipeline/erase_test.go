@@ -4,6 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +15,7 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/pipeline"
@@ -128,4 +133,36 @@ func TestAnEraseWaitsOutTheLeaseOfAFrozenWorker(t *testing.T) {
 			t.Errorf("the erase ended %v before the lease", early)
 		}
 	})
+}
+
+func TestARetriedWebhookDoesNotBringAnErasedMessageBack(t *testing.T) {
+	t.Parallel()
+	telegram := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"ok":true,"result":{}}`) }))
+	t.Cleanup(telegram.Close)
+	config := pipeline.Config{DataDir: t.TempDir(), Quiet: slowWindow, TelegramToken: "1:token", TelegramWebhookSecret: "secret", TelegramAPIURL: telegram.URL}
+	bot, ctx := start(t, config), t.Context()
+	post := func(kind string, id int, text string) {
+		update := fmt.Sprintf(`{"update_id":%d,%q:{"message_id":%[1]d,"date":%[3]d,"from":{"id":7},"chat":{"id":7,"type":"private"},"text":%[4]q}}`, id, kind, time.Now().Unix(), text)
+		bot.request("POST", "/channels/telegram", update, "X-Telegram-Bot-Api-Secret-Token", "secret").expect(t, http.StatusOK, "")
+	}
+	postSecrets := func() {
+		post("message", 1, "SECRET")
+		post("edited_message", 1, "SECRET, edited")
+	}
+	postSecrets()
+	testkit.OK(t, bot.Admin().Erase(ctx, must(bot.Admin().Conversations(ctx, admin.Page{})).Conversations[0].ID))
+	postSecrets()
+	testkit.OK(t, bot.Close())
+
+	bot = start(t, config)
+	sweep(t, bot.js, time.Now().Add(-time.Hour))
+	postSecrets()
+	post("message", 2, "a new one")
+	if old, fresh := testkit.CopiesIn(t, config.DataDir, "SECRET"), testkit.CopiesIn(t, config.DataDir, "a new one"); old > 0 || fresh == 0 {
+		t.Errorf("there are %d copies of the erased message, and %d of the new one", old, fresh)
+	}
+	sweep(t, bot.js, time.Now())
+	if kept := must(stream.CountSubjects(ctx, bot.js, "KV_turngate_counters", "$KV.turngate_counters.erased.*")); kept > 0 {
+		t.Errorf("%d ids have outlasted retention", kept)
+	}
 }

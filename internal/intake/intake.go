@@ -38,6 +38,7 @@ type Intake struct {
 	store      *store.Store // nil in a program that runs no pipeline, and so cannot tell how full the storage is
 	duplicates prometheus.Counter
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
+	relays     bool
 }
 
 // Direct returns an intake that leaves it to NATS to refuse input.
@@ -51,6 +52,12 @@ func New(s *store.Store, duplicates prometheus.Counter) *Intake {
 // Limited returns a copy that also refuses a conversation's flood.
 func (in Intake) Limited(limits Limits) *Intake {
 	in.flood = &floodGuard{Limits: limits, store: in.store, senders: map[names.Key]sender{}}
+	return &in
+}
+
+// Relaying returns a copy for a chat service. Its repeat of what has been erased is a duplicate, even after a restart.
+func (in Intake) Relaying() *Intake {
+	in.relays = true
 	return &in
 }
 
@@ -161,6 +168,16 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 	msg, err := in.log.Encode(key, body, once)
 	if err != nil {
 		return Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if in.relays && once != "" {
+		msg.Header.Set(journal.RelayedHeader, "true")
+		switch erased, err := in.log.WasErased(ctx, msg); {
+		case err != nil:
+			return Ack{}, unconfirmed(err)
+		case erased:
+			in.duplicates.Inc()
+			return Ack{Duplicate: true}, nil
+		}
 	}
 	charged, refusal := in.admit(ctx, key, body, msg.Size())
 	if refusal != nil {

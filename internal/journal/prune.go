@@ -34,6 +34,7 @@ func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) err
 		stream.Truncate(ctx, l.JetStream, l.Namespace.FailureStream(), cutoff),
 		l.pruneTurns(ctx, cutoff, progress),
 		l.removeOrphanedErasures(ctx),
+		l.pruneErasedIDs(ctx, cutoff),
 	)
 }
 

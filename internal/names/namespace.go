@@ -119,6 +119,11 @@ func (n Namespace) BucketKey(name string, k Key) string {
 // Retrying is the subject, among the counters, that says that a conversation's reply waits for another attempt.
 func (n Namespace) Retrying(k Key) string { return n.BucketKey("counters", "retrying."+k) }
 
+// ErasedID is the subject, among the counters, that says that a chat service's event was erased. The digest may be "*".
+func (n Namespace) ErasedID(digest string) string {
+	return n.BucketKey("counters", Key("erased."+digest))
+}
+
 func (n Namespace) stream(name string) string { return strings.ToUpper(string(n)) + "_" + name }
 
 func (n Namespace) subject(kind, rest string) string { return string(n) + "." + kind + "." + rest }
