@@ -22,7 +22,7 @@ func (k *checker) prepared(seq uint64, p journal.Prepare) {
 		k.fail(promiseWhole, "%s is prepared while %s is open", p.ID, k.prepare.ID)
 	}
 	c := k.stands(p.Draft, p.Covers)
-	k.prepare = &prepareFacts{Prepare: p, seq: seq, call: c, draft: draftIn(p.Effects.Commit)}
+	k.prepare = &prepareFacts{Prepare: p, seq: seq, call: c, draft: draftIn(c.answer.Effects.Commit)}
 }
 
 func (p *prepareFacts) meet(seq uint64, c journal.Control) {

@@ -157,4 +157,9 @@ func (k *checker) expectSaysInOrder(seq uint64, o journal.Outcome) {
 }
 
 // draftIn returns the name of the draft that a simulated commit writes into the documents.
-func draftIn(commit *journal.Outline) string { return commit.Writes[0].Path }
+func draftIn(commit *journal.Outline) string {
+	if commit == nil {
+		return "no draft"
+	}
+	return commit.Writes[0].Path
+}
