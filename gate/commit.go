@@ -31,7 +31,11 @@ type Dependency struct {
 // Refusals is the error of a commit that was refused. It has one for each path that is in the way: those of its writes, and then the others.
 type Refusals []*Refusal
 
+// Error names the paths, and explains the first refusal. It is empty if there is none, as for a turn's first draft.
 func (rs Refusals) Error() string {
+	if len(rs) == 0 {
+		return ""
+	}
 	const named = 20
 	var paths []string
 	for _, r := range rs[:min(len(rs), named)] {
@@ -46,8 +50,13 @@ func (rs Refusals) Error() string {
 	return fmt.Sprintf("nothing of the commit was written, because of %s; %v", strings.Join(paths, ", "), rs[0])
 }
 
-// Unwrap returns the first refusal, which stands for the whole.
-func (rs Refusals) Unwrap() error { return rs[0] }
+// Unwrap returns the first refusal, which stands for the whole, or nil if there is none.
+func (rs Refusals) Unwrap() error {
+	if len(rs) == 0 {
+		return nil
+	}
+	return rs[0]
+}
 
 // Commit makes all of its writes, and returns their results in order, or makes none. Each write follows
 // the same rules as it does alone. If any is refused, or a dependency is no longer current, the error is [Refusals].

@@ -78,10 +78,21 @@ type Refusal struct {
 	Until  time.Time `json:"until,omitzero"`
 }
 
-func (r *Refusal) Error() string { return fmt.Sprintf("refused %s: %s. %s", r.Path, r.Cause, r.Next) }
+// Error gives the path, the cause and the next step. It is empty for a nil refusal.
+func (r *Refusal) Error() string {
+	if r == nil {
+		return ""
+	}
+	return fmt.Sprintf("refused %s: %s. %s", r.Path, r.Cause, r.Next)
+}
 
-// Unwrap returns the kind of the refusal, such as [ErrConflict].
-func (r *Refusal) Unwrap() error { return r.Reason.kind() }
+// Unwrap returns the kind of the refusal, such as [ErrConflict]. A nil refusal has none.
+func (r *Refusal) Unwrap() error {
+	if r == nil {
+		return nil
+	}
+	return r.Reason.kind()
+}
 
 func invalid(cause error) error {
 	if cause == nil {
