@@ -100,6 +100,7 @@ func (b *bot) connectChannels(p *process, settings botSettings) {
 		c.api.Client = p.client
 		link := channel.NewLink(c.connect(c.api), c.policy, b.producer.Relaying(), b.store.Log(), w.Metrics, w.Logger)
 		w.Model, w.Chats[link.Name()] = link.Typing(link.Previews(b.Feed, w.Model)), link.Pieces
+		w.ChatTokens = append(w.ChatTokens, link.Name())
 		b.Channels = append(b.Channels, link)
 	}
 	b.Files = channel.NewFiles(b.store.Log(), b.Channels)

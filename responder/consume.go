@@ -183,8 +183,7 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		if ok && message.Retry.Seq == 0 && message.Written.IsZero() && message.System == "" && len(msg.Data()) <= heldBytes {
 			in.message = &message
 		}
-		// A redelivery means that some worker failed, so it stays with one that is known to work.
-		if in.redelivered || !w.peers.forward(in) {
+		if !w.peers.forward(in) {
 			accept(in)
 		}
 		return

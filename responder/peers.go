@@ -32,19 +32,29 @@ const (
 // for its counter, timer and lease. So each forwards a message to the one that
 // the conversation hashes to. That is only a saving: a forwarded message is
 // still unacknowledged, and two workers that disagree meet at the lease.
+//
+// A conversation hashes only to the workers that reach the most of its receivers,
+// so one that lacks a token or the webhook leaves it to those that have them.
 type peers struct {
 	conn      *nats.Conn
 	namespace names.Namespace
 	self      string
+	reach     reach
 	patience  time.Duration
 
 	mu      sync.Mutex
-	heard   map[string]time.Time
+	heard   map[string]hello
 	retired bool
 }
 
-func newPeers(conn *nats.Conn, namespace names.Namespace, self string, patience time.Duration) *peers {
-	return &peers{conn: conn, namespace: namespace, self: self, patience: patience, heard: map[string]time.Time{}}
+// hello is when a worker was last heard from, and what it could reach.
+type hello struct {
+	at    time.Time
+	reach reach
+}
+
+func newPeers(conn *nats.Conn, namespace names.Namespace, self string, own reach, patience time.Duration) *peers {
+	return &peers{conn: conn, namespace: namespace, self: self, reach: own, patience: patience, heard: map[string]hello{}}
 }
 
 // listener takes what other workers send.
@@ -73,7 +83,7 @@ func (p *peers) hear(subject string, msg *nats.Msg, on listener) {
 	body := msg.Data
 	switch verb, rest, _ := strings.Cut(subject, "."); verb {
 	case verbHello:
-		if p.meet(string(body)) {
+		if p.meet(string(body), msg.Header.Values(reachHeader)) {
 			p.greet()
 		}
 	case verbBye:
@@ -95,15 +105,18 @@ func (p *peers) hear(subject string, msg *nats.Msg, on listener) {
 	}
 }
 
-// meet reports whether peer is new.
-func (p *peers) meet(peer string) bool {
+// meet reports whether peer is new. One that does not say what it reaches is taken to be like this worker.
+func (p *peers) meet(peer string, its reach) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if peer == p.self {
 		return false
 	}
 	_, known := p.heard[peer]
-	p.heard[peer] = time.Now()
+	if its == nil {
+		its = p.reach
+	}
+	p.heard[peer] = hello{at: time.Now(), reach: its}
 	return !known
 }
 
@@ -117,7 +130,8 @@ func (p *peers) greet() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.retired {
-		p.broadcast(verbHello, p.self)
+		greeting := &nats.Msg{Subject: p.namespace.Worker(toAll, verbHello), Header: p.reach.header(), Data: []byte(p.self)}
+		_ = p.conn.PublishMsg(greeting) // Another follows soon.
 	}
 }
 
@@ -146,27 +160,31 @@ func (p *peers) broadcast(verb, body string) {
 
 // forward sends a message to its conversation's worker, and returns false if that is this one.
 func (p *peers) forward(in input) bool {
-	owner := p.owner(in.Key)
-	if owner == p.self {
+	owner, receivers := p.owner(in.Key)
+	// A redelivery means that some worker failed, so it stays with one that is known to work, if that reaches as many.
+	if owner == p.self || in.redelivered && receivers == p.reach.count(in.Key) {
 		return false
 	}
 	bounce := p.namespace.Worker(p.self, verbBounce, owner, in.Ack)
 	return p.conn.PublishRequest(p.namespace.Worker(owner, verbInput), bounce, in.encode()) == nil
 }
 
-// owner uses rendezvous hashing, so a worker that comes or goes moves only its own share.
-func (p *peers) owner(key names.Key) string {
+// owner returns a conversation's worker, and how many of its receivers that reaches.
+// It uses rendezvous hashing, so a worker that comes or goes moves only its own share.
+func (p *peers) owner(key names.Key) (owner string, receivers int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	owner := p.self
-	for peer, heard := range p.heard {
-		if time.Since(heard) > p.patience {
+	owner, receivers = p.self, p.reach.count(key)
+	for peer, last := range p.heard {
+		if time.Since(last.at) > p.patience {
 			delete(p.heard, peer)
-		} else if weight(peer, key) > weight(owner, key) {
-			owner = peer
+			continue
+		}
+		if its := last.reach.count(key); its > receivers || its == receivers && weight(peer, key) > weight(owner, key) {
+			owner, receivers = peer, its
 		}
 	}
-	return owner
+	return owner, receivers
 }
 
 func weight(worker string, key names.Key) uint64 {

@@ -54,6 +54,8 @@ type Options struct {
 	Gate *gate.Gate
 	// Chats are the receivers that take a reply in pieces, or in none if it is not for them.
 	Chats map[string]func(reply Reply, done []journal.Part) []journal.Piece
+	// ChatTokens names those of them whose token this worker has.
+	ChatTokens []string
 	// ReadFile returns an attachment with its data. A model call gets ImageBytes of images that way.
 	ReadFile     func(ctx context.Context, conversation string, id journal.FileID, limit int) (journal.Attachment, error)
 	ImageBytes   int
@@ -158,7 +160,7 @@ func newWorker(o Options, p ports) *worker {
 		complaint:    rate.Sometimes{Interval: 5 * time.Second},
 	}
 	w.receivers = w.orderReceivers()
-	w.peers = newPeers(conn, namespace, w.id, 2*w.pulse())
+	w.peers = newPeers(conn, namespace, w.id, reachOf(o), 2*w.pulse())
 	return w
 }
 
