@@ -276,6 +276,7 @@ func TestAnAgentsEffectsAndExtras(t *testing.T) {
 			{booking, `{"n":4}true {}`},
 			{`{"text": "ok", "buttons": [{"id": "a", "title": "A"}], "data": {"n": 1}}`, `ok {"buttons":[{"id":"a","title":"A"}],"data":{"n":1}}`},
 			{`{"text": "ok", "buttons": "mine", "attachments": [7], "template": 1}`, `ok {}`},
+			{`{"text": "", "attachments": [{"type": "application/pdf"}]}`, `failed {}`},
 			{`{"text": "ok", "effects": ["confetti"]}`, `failed {}`},
 			{`{"text": "ok", "effects": {"state": 1, "wake": {"after": "soon"}}}`, `failed {}`},
 			{`{"text": "ok", "effects": {"commit": {"dependsOn": []}}}`, `failed {}`},

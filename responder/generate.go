@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -151,7 +152,11 @@ func (h *holder) returned(res result[Answer], cancelled bool) {
 
 func answerOf(res result[Answer], cancelled bool) turn.Answer {
 	answer := turn.Answer{Answer: journal.Answer{Text: res.value.Text, Truncated: res.value.Truncated}}
-	answer.Extras, answer.Dropped = res.value.Extras.stored().Usable(answer.Text)
+	extras := res.value.Extras.stored()
+	answer.Extras, answer.Dropped = extras.Usable(answer.Text)
+	if nothingLeft := strings.TrimSpace(answer.Text) == "" && extras.NeedsNoText() && !answer.NeedsNoText(); nothingLeft && res.err == nil {
+		res.err = Permanent(fmt.Errorf("the answer has no text, and the rest cannot be sent: %s", strings.Join(answer.Dropped, "; ")))
+	}
 	var wrong error
 	if answer.Effects, wrong = res.value.Effects.stored(); wrong != nil && res.err == nil {
 		res.err = Permanent(fmt.Errorf("the answer's effects cannot be used, so nothing was sent: %w", wrong))
