@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/internal/pace"
 )
@@ -25,6 +27,7 @@ import (
 //	policy transcribe     set TRANSCRIBE_URL
 //	at DURATION           set the clock
 //	say ID...             store messages; junk stores something else
+//	long ID               store a message with as many attachments as one may have
 //	voice ID              store a message that has only audio
 //	context ID            store a message that needs no answer
 //	wake                  store a wake-up that has come
@@ -118,6 +121,8 @@ func (w *world) play(words []string) {
 		w.store(journal.Wake{At: w.now})
 	case "staff":
 		w.store(journal.Say{ID: words[1], Role: journal.Staff, Text: words[1]})
+	case "long":
+		w.store(journal.Message{ID: words[1], Text: words[1], Attachments: slices.Repeat(journal.Attachments{{Type: "text/plain"}}, limits.Attachments)})
 	case "voice":
 		w.store(journal.Message{ID: words[1], Attachments: journal.Attachments{{Type: "audio/ogg"}}})
 	case "edit", "delete":
