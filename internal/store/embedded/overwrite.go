@@ -49,7 +49,9 @@ func (o *overwriter) serve(conn *nats.Conn) error {
 		}
 		_ = msg.Respond(answer) // A caller that hears nothing asks again.
 	})
-	return errors.Join(err, conn.Flush())
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	defer cancel()
+	return errors.Join(err, conn.FlushWithContext(ctx))
 }
 
 // overwrite goes on after a block that fails, so that damage to one keeps no text in the others.
