@@ -3,8 +3,8 @@
 // each value changes only by compare-and-swap on its revision.
 //
 // The buckets save time and model calls. They may be read stale, wiped or be
-// unavailable, and the conversation log rebuilds them. The counters must not be
-// put back to an earlier state, since a worker trusts the outcome that one names to be the last.
+// unavailable, and the conversation log rebuilds them. Workers wipe
+// counters that have been put back to an earlier state.
 //
 // A bot does not need this package; package pipeline wires it up.
 package kv

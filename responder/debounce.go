@@ -61,14 +61,14 @@ func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time 
 // announce advances the counter and resets the timer.
 func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) error {
 	// The floor comes first, so that whatever it has passed is in the counter.
-	floor := min(c.w.Store.AckFloor(), arrivals[0].Seq-1)
+	floor := c.w.Store.Floor()
 	var busy bool
 	err := c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
 		busy = counter.Pending > 0
 		return c.advance(counter, arrivals)
 	})
 	if err == nil && c.decider == nil {
-		err = c.open(ctx, floor, arrivals)
+		err = c.open(ctx, min(c.w.Store.Confirm(floor), arrivals[0].Seq-1), arrivals)
 	}
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ func portsOf(s *store.Store, reader *journal.Reader, documents decisions) ports 
 		}{reader, s.Log()},
 		census:  new(census.Census),
 		acks:    s.JetStream().Conn(),
-		counter: func(key names.Key) cell[kv.Counter] { return s.Buckets().Counter(string(key)) },
+		counter: func(key names.Key) cell[kv.Counter] { return s.Counter(key) },
 		putTimer: func(key names.Key, timer kv.Timer) {
 			data, _ := json.Marshal(timer) // No field can fail.
 			subject := stream.BucketSubject(s.JetStream(), s.Namespace().BucketKey("timers", key))

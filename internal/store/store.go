@@ -70,6 +70,7 @@ type Store struct {
 
 	mu      sync.RWMutex
 	latest  findings
+	floor   Floor
 	charged int64 // since the latest survey began
 	trouble error // why the last survey failed
 }
@@ -77,7 +78,7 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger}
-	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Embedded: config.Embedded}
+	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Embedded: config.Embedded, Fence: loss.NewFence()}
 	patience := time.Now().Add(surveyEvery)
 	for failures := 1; ; failures++ {
 		err := s.refresh(ctx, true)
@@ -108,6 +109,7 @@ func (s *Store) Run(ctx context.Context) error {
 		select {
 		case <-time.After(wait):
 		case <-changes:
+		case <-s.losses.Fence.Breached():
 		case <-ctx.Done():
 			return nil
 		}
@@ -137,6 +139,7 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	defer s.mu.Unlock()
 	if s.trouble = err; err == nil {
 		s.latest, s.charged = found, max(s.charged-measured, 0)
+		s.floor = Floor{counted: s.losses.Floor(), connection: connection}
 		s.checked.Store(connection)
 		s.shift.resume()
 	}

@@ -23,8 +23,19 @@ type mark struct {
 	At time.Time `json:"at,omitzero"`
 }
 
-// marks has the last entry that was seen of each stream, by the stream's name.
+// marks has the last entry that was seen of each stream, by the stream's name, and the counters' [Floor] under floorMark.
 type marks map[string]mark
+
+// floorMark is no stream's name, since those have no dot.
+const floorMark = "counters.floor"
+
+// floor returns how far the counters cover the chat stream. Earlier releases noted only where that ended.
+func (m marks) floor(ns names.Namespace) uint64 {
+	if floor, ok := m[floorMark]; ok {
+		return floor.Seq
+	}
+	return m[ns.ChatStream()].Seq
+}
 
 // sighting is what NATS says of one stream now.
 type sighting struct {
@@ -36,8 +47,16 @@ type sighting struct {
 	// expected is the furthest that the stream is known to have reached, and found is when the entry there now was stored.
 	expected mark
 	found    time.Time
-	disagreement
-	unreadable bool
+	// outcomesGone is how many turns that had ended have no outcome.
+	outcomesGone uint64
+	unreadable   bool
+}
+
+// sightings has one for each stream.
+type sightings []sighting
+
+func (found sightings) of(stream string) *sighting {
+	return &found[slices.IndexFunc(found, func(s sighting) bool { return s.stream == stream })]
 }
 
 // judge returns the loss that a sighting shows. It has no entries if there is none.
@@ -63,26 +82,10 @@ func (s sighting) judge() Loss {
 	return l
 }
 
-// disagreement is how the chat stream, the counters and the consumer contradict each other.
-type disagreement struct {
-	outcomesGone   uint64
-	countersBehind bool
-}
-
-// compare relies on the order of a turn's end: its outcome is stored, then counted, and then its input is acknowledged.
-func compare(entry journal.Entry, isLast bool, counter kv.Counter, ackFloor uint64) (d disagreement) {
-	var finished uint64
-	switch body := entry.Body.(type) {
-	case journal.Outcome:
-		finished = entry.Seq
-	case journal.Receipt:
-		finished = body.Reply
-	}
-	if isLast && (counter.Outcome > entry.Seq || journal.IsInput(entry.Body) && entry.Seq <= ackFloor) {
-		d.outcomesGone = 1
-	}
-	d.countersBehind = entry.Seq <= ackFloor && 0 < counter.Outcome && counter.Outcome < finished
-	return d
+// lacksOutcome reports whether a turn has ended after the last entry of its conversation. It relies
+// on the order of a turn's end: its outcome is stored, then counted, and then its input is acknowledged.
+func lacksOutcome(last journal.Entry, counter kv.Counter, ackFloor uint64) bool {
+	return counter.Outcome > last.Seq || journal.IsInput(last.Body) && last.Seq <= ackFloor
 }
 
 // repairs says which state may have outlived the entries that it rests on. Each repair is safe at any time.
@@ -98,7 +101,6 @@ func decide(ns names.Namespace, r report, repaired time.Time, sightings []sighti
 	var owed repairs
 	for _, s := range sightings {
 		l := s.judge()
-		owed.counters = owed.counters || s.countersBehind
 		isKnown := slices.ContainsFunc(r.Losses, func(known Loss) bool {
 			// NATS goes on reporting a cut until it restarts, and an unreadable entry for as long as it has it.
 			isRepeat := l.First == 0 && l.Bytes > 0 && known.Bytes == l.Bytes || l.Cause == causeUnreadable && known.Cause == l.Cause

@@ -2,13 +2,15 @@ package loss
 
 import (
 	"context"
-	"sync"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
@@ -18,8 +20,10 @@ const (
 	secondLook = time.Second
 	// mostDeleted bounds the answer that tells of a cut, since it also lists each deleted sequence.
 	mostDeleted = 2_000_000
-	// A crash takes the newest writes, so the newest turns show whether the counters and the log still agree.
-	sampleSize, samplers = 128, 16
+	// newestEntries is how far back a turn is looked for whose outcome a crash has taken.
+	newestEntries = 128
+	// readers is how many requests are under way at once.
+	readers = 16
 )
 
 // look asks NATS about one stream. If thorough, it also asks what NATS has cut from its files.
@@ -48,34 +52,66 @@ func (m *Monitor) look(ctx context.Context, name string, expected mark, thorough
 	}
 }
 
-// sampleTurns holds the newest entries of the chat stream against the counters and the ack floor.
-func (m *Monitor) sampleTurns(ctx context.Context, last, ackFloor uint64) (found disagreement, err error) {
-	var mu sync.Mutex
+// countLostOutcomes finds conversations among the newest entries whose log ends before a turn that is known to have ended.
+func (m *Monitor) countLostOutcomes(ctx context.Context, last, ackFloor uint64) (lost uint64, err error) {
+	js, ns := m.JetStream, m.Namespace
+	logs, err := m.readRange(ctx, stream.Range{First: last - min(last, newestEntries) + 1, Last: last})
+	if err != nil {
+		return 0, err
+	}
+	cutOff, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
+		counter, _, err := load[kv.Counter](ctx, js, ns, key)
+		if err != nil {
+			return false, err
+		}
+		entry := logs[key][len(logs[key])-1]
+		tail, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{LastFor: ns.Chat(key)})
+		return tail.Seq == entry.Seq && lacksOutcome(entry, counter, ackFloor), err
+	})
+	for _, isCutOff := range cutOff {
+		if isCutOff {
+			lost++
+		}
+	}
+	return lost, err
+}
+
+// readRange returns the entries of a range of the chat stream, by conversation and in order.
+// It asks the leader for each, since a scan may go to a replica that is behind, and needs a consumer to spare.
+func (m *Monitor) readRange(ctx context.Context, r stream.Range) (map[names.Key][]journal.Entry, error) {
+	type keyed struct {
+		key   names.Key
+		entry journal.Entry
+	}
+	var seqs []uint64
+	for seq := r.First; seq <= r.Last; seq++ {
+		seqs = append(seqs, seq)
+	}
+	log := journal.Log{JetStream: m.JetStream, Namespace: m.Namespace}
+	found, err := inParallel(ctx, seqs, func(ctx context.Context, seq uint64) (keyed, error) {
+		key, entry, err := log.Entry(ctx, seq)
+		return keyed{key, entry}, err
+	})
+	logs := map[names.Key][]journal.Entry{}
+	for _, f := range found {
+		if f.entry.Body != nil {
+			logs[f.key] = append(logs[f.key], f.entry)
+		}
+	}
+	return logs, err
+}
+
+// inParallel returns the answers to some questions, in their order.
+func inParallel[Q, A any](ctx context.Context, questions []Q, ask func(context.Context, Q) (A, error)) ([]A, error) {
+	answers := make([]A, len(questions))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(samplers)
-	for back := range min(last, sampleSize) {
-		group.Go(func() error {
-			d, err := m.sampleTurn(ctx, last-back, ackFloor)
-			mu.Lock()
-			defer mu.Unlock()
-			found = disagreement{found.outcomesGone + d.outcomesGone, found.countersBehind || d.countersBehind}
+	group.SetLimit(readers)
+	for i, question := range questions {
+		group.Go(func() (err error) {
+			answers[i], err = ask(ctx, question)
 			return err
 		})
 	}
-	err = group.Wait()
-	return found, err
-}
-
-func (m *Monitor) sampleTurn(ctx context.Context, seq, ackFloor uint64) (disagreement, error) {
-	js, ns := m.JetStream, m.Namespace
-	key, entry, err := journal.Log{JetStream: js, Namespace: ns}.Entry(ctx, seq)
-	if entry.Body == nil {
-		return disagreement{}, err
-	}
-	counter, _, err := load[kv.Counter](ctx, js, ns, key)
-	if err != nil {
-		return disagreement{}, err
-	}
-	last, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{LastFor: ns.Chat(key)})
-	return compare(entry, last.Seq == seq, counter, ackFloor), err
+	err := group.Wait()
+	return answers, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,10 +30,13 @@ type Monitor struct {
 	Halt func()
 	// Embedded is the server, or nil for an outside one.
 	Embedded *embedded.Server
+	// Fence has seen every write of this worker's turns to the counters.
+	Fence *Fence
 
 	started  bool
 	skipped  bool // past the versions that an unsynced server may have lost without a trace
 	seen     marks
+	audit    audit
 	repaired time.Time // the last loss after which this worker has repaired, or has no need to
 	reminded time.Time
 }
@@ -55,6 +59,9 @@ func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	return replaced, err
 }
 
+// Floor returns how far the counters covered the log at the last check.
+func (m *Monitor) Floor() Floor { return m.audit.floor }
+
 func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, thorough bool) (replaced bool, err error) {
 	checking, cancel := context.WithTimeout(ctx, 5*limits.NATSTimeout)
 	defer cancel()
@@ -69,6 +76,11 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	}
 	next, owed := decide(m.Namespace, known.report, m.repaired, sightings, time.Now().UTC())
 	seen := marksOf(sightings)
+	if !owed.counters {
+		if owed.counters, err = m.checkCounters(checking, known, sightings, consumer.AckFloor.Stream, thorough); err != nil {
+			return false, fmt.Errorf("check the counters: %w", err)
+		}
+	}
 	versions := seen[m.Namespace.DocumentStream()].Seq
 	if m.Embedded.Unsynced() && !m.skipped {
 		next.Versions = max(next.Versions, versions+unseenVersions)
@@ -78,12 +90,12 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	}
 	m.skipped = true
 	if owed != (repairs{}) || versions < next.Versions {
-		m.Halt()
-		if err := m.repair(ctx, owed, next.Versions); err != nil {
+		if err := m.repair(ctx, owed, next.Versions, consumer.AckFloor.Stream); err != nil {
 			return false, fmt.Errorf("repair after a loss: %w", err)
 		}
 	}
 	m.seen = seen
+	m.Fence.raise(seen[m.Namespace.BucketStream("counters")].Seq)
 	return owed != repairs{}, m.conclude(ctx, known)
 }
 
@@ -93,6 +105,7 @@ func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
 	}
 	if !m.started {
 		m.started, m.repaired, m.seen = true, known.report.Repaired, marks{}
+		m.audit.floor.Seq = math.MaxUint64 // It has none of its own yet.
 	}
 	known.marks, known.marksRevision, err = load[marks](ctx, m.JetStream, m.Namespace, marksKey)
 	return known, err
@@ -107,7 +120,7 @@ func (m *Monitor) lookAtAll(ctx context.Context, stored marks, consumer *jetstre
 		s, err := m.look(ctx, name, furthest(m.seen[name], stored[name], taken[name]), thorough)
 		s.unreadable = damage.Unreadable
 		if err == nil && thorough && name == ns.ChatStream() {
-			s.disagreement, err = m.sampleTurns(ctx, s.last.Seq, consumer.AckFloor.Stream)
+			s.outcomesGone, err = m.countLostOutcomes(ctx, s.last.Seq, consumer.AckFloor.Stream)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("stream %s: %w", name, err)
@@ -149,9 +162,14 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	maps.DeleteFunc(seen, func(name string, last mark) bool {
 		return last.Seq == 0 || name == m.Namespace.BucketStream("counters")
 	})
-	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
-		_, err = save(ctx, m.JetStream, m.Namespace, marksKey, seen, known.marksRevision)
+	if len(seen) > 0 {
+		seen[floorMark] = mark{Seq: m.audit.floor.Seq}
 	}
+	var revision uint64
+	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
+		revision, err = save(ctx, m.JetStream, m.Namespace, marksKey, seen, known.marksRevision)
+	}
+	m.audit.marksRevision = max(known.marksRevision, revision)
 	latest := known.report.latest()
 	if !latest.After(m.repaired) {
 		return nil // If the marks were refused, another worker was first, or the next check tries again.

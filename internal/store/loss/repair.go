@@ -24,15 +24,28 @@ const (
 	fillerBatch = 500
 )
 
-func (m *Monitor) repair(ctx context.Context, owed repairs, versions uint64) error {
+func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor uint64) error {
+	m.Logger.Info("repairing what may have outlived its entries", "counters", owed.counters, "consumer", owed.consumer, "versions_above", versions)
+	// Turns take a while to stop, and other workers go on meanwhile.
+	if owed.counters {
+		if err := m.wipeCounters(ctx); err != nil {
+			return err
+		}
+	}
+	m.Halt()
 	ctx, cancel := context.WithTimeout(ctx, repairTime)
 	defer cancel()
-	m.Logger.Info("repairing what may have outlived its entries", "counters", owed.counters, "consumer", owed.consumer, "versions_above", versions)
 	if err := m.skipVersions(ctx, versions); err != nil || !owed.counters {
 		return err
 	}
-	if err := m.purge(ctx, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", "*")); err != nil || !owed.consumer {
+	// The turns may have written what they remembered.
+	if err := m.wipeCounters(ctx); err != nil {
 		return err
+	}
+	m.audit = audit{floor: m.Fence.reset()}
+	if !owed.consumer {
+		m.audit.floor.Seq = ackFloor
+		return nil
 	}
 	if err := m.dropLostFailures(ctx); err != nil {
 		return err
@@ -47,12 +60,15 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions uint64) err
 	return nil
 }
 
-func (m *Monitor) purge(ctx context.Context, name, subject string) error {
-	handle, err := m.JetStream.Stream(ctx, name)
+// wipeCounters removes every conversation's counter, and leaves the bucket's other keys.
+func (m *Monitor) wipeCounters(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, repairTime)
+	defer cancel()
+	counters, err := m.JetStream.Stream(ctx, m.Namespace.BucketStream("counters"))
 	if err != nil {
 		return err
 	}
-	return handle.Purge(ctx, jetstream.WithPurgeSubject(subject))
+	return counters.Purge(ctx, jetstream.WithPurgeSubject(m.Namespace.BucketKey("counters", "*")))
 }
 
 // dropLostFailures unlists the failures whose outcomes are gone, since nobody could retry them.

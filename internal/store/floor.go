@@ -1,0 +1,31 @@
+package store
+
+import (
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store/loss"
+)
+
+// Floor is a recent position in the chat stream up to which the counters had every turn.
+// A turn takes it, writes its [Store.Counter], and then asks [Store.Confirm] how much of the log it may skip.
+type Floor struct {
+	counted    loss.Floor
+	connection uint64 // on which it was found
+}
+
+// Floor returns the latest floor.
+func (s *Store) Floor() Floor {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.floor
+}
+
+// Confirm returns the sequence of a floor, or 0 if the counters may have been put back since it was found.
+func (s *Store) Confirm(floor Floor) uint64 {
+	if floor.connection != s.connections() || !s.losses.Fence.Holds(floor.counted) {
+		return 0
+	}
+	return floor.counted.Seq
+}
+
+// Counter returns a conversation's counter, for its turns to write.
+func (s *Store) Counter(key names.Key) *loss.Counter { return s.losses.Fence.Counter(s.Buckets(), key) }
