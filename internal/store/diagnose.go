@@ -11,8 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/turngate/turngate/internal/limits"
 )
 
 // Errors from the server that the jetstream package has no name for.
@@ -116,23 +114,4 @@ func limitIn(err error, about string) string {
 	}
 	_, limit, _ := strings.Cut(refusal.Description, " limit of ")
 	return limit
-}
-
-// checkServer refuses a server on which turns would fail later, and less clearly.
-func checkServer(conn *nats.Conn) error {
-	var major, minor int
-	version := conn.ConnectedServerVersion()
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
-		if cause := conn.LastError(); cause != nil {
-			return fmt.Errorf("%w (%w)", errAway, cause)
-		}
-		return errAway
-	}
-	if major == 2 && minor < 12 {
-		return mistake("the NATS server is version " + version + "; upgrade it to 2.12 or later")
-	}
-	if conn.MaxPayload() < limits.NATSPayload {
-		return mistake(fmt.Sprintf("the NATS server's max_payload is %d; raise it to %d", conn.MaxPayload(), limits.NATSPayload))
-	}
-	return nil
 }

@@ -71,6 +71,9 @@ func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream
 	if info.Cluster != nil && info.Cluster.Leader == "" {
 		return nil, errNoLeader
 	}
+	if err := checkJetStream(info.Config.Metadata[versionKey]); err != nil {
+		return nil, err
+	}
 	if !want.bucket {
 		err = compatible(info.Config, want.StreamConfig)
 	}

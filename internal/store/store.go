@@ -173,7 +173,7 @@ func (s *Store) halt() {
 	s.shift.suspend()
 }
 
-// unsound returns why nothing new may be stored until the server has restarted, or its streams are checked.
+// unsound returns why nothing new may be stored until the server has restarted, or its streams are checked. It needs the lock.
 func (s *Store) unsound() error {
 	switch trouble := s.config.Embedded.Trouble(); {
 	case trouble != nil:
@@ -181,10 +181,13 @@ func (s *Store) unsound() error {
 	case !s.js.Conn().IsConnected():
 		// What is let in now could be sent just after the reconnect, before the streams are checked.
 		return errAway
-	case s.checked.Load() != s.connections():
-		return errUnchecked
+	case s.checked.Load() == s.connections():
+		return nil
 	}
-	return nil
+	if hopeless, ok := errors.AsType[mistake](s.trouble); ok {
+		return hopeless
+	}
+	return errUnchecked
 }
 
 func (s *Store) findings() findings {
@@ -209,11 +212,11 @@ func (s *Store) Ready() error {
 // Charge counts bytes that are about to be stored against what is free, or says why it cannot.
 // The next survey measures them.
 func (s *Store) Charge(bytes int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err := s.unsound(); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.latest.free <= s.charged {
 		return errFull
 	}

@@ -27,7 +27,7 @@ type findings struct {
 // what exists, so that two with different settings do not take turns at it.
 func (s *Store) survey(ctx context.Context, previous findings, starting bool) (findings, error) {
 	conn := s.js.Conn()
-	if err := checkServer(conn); err != nil {
+	if err := checkServer(s.js); err != nil {
 		return findings{}, err
 	}
 	earlier := conn.LastError()
