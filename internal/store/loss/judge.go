@@ -49,7 +49,9 @@ type sighting struct {
 	found    time.Time
 	// outcomesGone is how many turns that had ended have no outcome.
 	outcomesGone uint64
-	unreadable   bool
+	// torn is how many entries it lacks that the chat stream tells of.
+	torn       uint64
+	unreadable bool
 }
 
 // sightings has one for each stream.
@@ -69,6 +71,8 @@ func (s sighting) judge() Loss {
 		l.Entries, l.Cause = 1, "newer entries have taken the place of earlier ones"
 	case s.outcomesGone > 0:
 		l.Entries, l.Cause = s.outcomesGone, "turns that had ended have no outcome"
+	case s.torn > 0:
+		l.Entries, l.Cause = s.torn, "it is older than the chat stream, whose turns had stored them"
 	case s.unreadable:
 		l.Entries, l.Cause = 1, causeUnreadable
 	}

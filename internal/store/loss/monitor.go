@@ -74,6 +74,14 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	if err != nil {
 		return false, err
 	}
+	if thorough {
+		if err := m.compareStreams(ctx, sightings, known.marks, consumer.AckFloor.Stream); err != nil {
+			return false, fmt.Errorf("compare the streams: %w", err)
+		}
+	}
+	// The comparison has time of its own.
+	checking, cancel = context.WithTimeout(ctx, 5*limits.NATSTimeout)
+	defer cancel()
 	next, owed := decide(m.Namespace, known.report, m.repaired, sightings, time.Now().UTC())
 	seen := marksOf(sightings)
 	if !owed.counters {
