@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/pipeline"
@@ -206,6 +207,37 @@ func TestARestartKeepsCountersThatAreRight(t *testing.T) {
 			t.Errorf("the counter is %+v", counter)
 		}
 	})
+}
+
+func TestPausesAreListedAgainAfterTheCountersAreGone(t *testing.T) {
+	for _, how := range []string{"put back", "deleted"} {
+		testkit.Bubble(t, func(t *testing.T) {
+			bot := start(t, pipeline.Config{Model: recalling, Quiet: atOnce})
+			control := func(path string) {
+				bot.request("POST", "/v1/conversations/"+path, "{}").expect(t, 202, "")
+				settled(t, bot.js)
+			}
+			control("ann/pause")
+			control("bob/pause")
+			counters := backUp(t, bot.js, counterStream)
+			control("bob/resume")
+			control("cy/pause")
+			time.Sleep(surveys)
+			if how == "put back" {
+				counters.restore(t, bot.js, counterStream)
+			} else {
+				testkit.OK(t, bot.js.DeleteStream(t.Context(), counterStream))
+			}
+			time.Sleep(surveys)
+			var paused []string
+			for _, c := range must(bot.Admin().Search(t.Context(), admin.Filter{State: "paused"}, admin.Page{})).Conversations {
+				paused = append(paused, c.ID)
+			}
+			if got := fmt.Sprint(paused); got != "[cy ann]" {
+				t.Errorf("with the counters %s, %s are listed as paused", how, got)
+			}
+		})
+	}
 }
 
 func streamFolder(dataDir, stream string) string {

@@ -63,6 +63,7 @@ type Store struct {
 	pulls  pulls
 	losses loss.Monitor
 	shift  shift
+	wiped  chan struct{} // has a signal while the pauses are still to be listed
 	// checked is one more than the reconnects that the streams have been checked after, or 0 during a repair.
 	checked atomic.Uint64
 
@@ -77,8 +78,8 @@ type Store struct {
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger}
-	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Embedded: config.Embedded, Fence: loss.NewFence()}
+	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger, wiped: make(chan struct{}, 1)}
+	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Wiped: s.noteWipe, Embedded: config.Embedded, Fence: loss.NewFence()}
 	patience := time.Now().Add(surveyEvery)
 	for failures := 1; ; failures++ {
 		err := s.refresh(ctx, true)
@@ -101,6 +102,12 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *sl
 // Run repeats the survey until ctx ends, which also puts back what has been
 // deleted, or lost in a server's restart. It fails if the connection closes for good.
 func (s *Store) Run(ctx context.Context) error {
+	var listing sync.WaitGroup
+	defer listing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	listing.Go(func() { s.keepPausesListed(ctx) })
+
 	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer s.js.Conn().RemoveStatusListener(changes)
 	readiness := readinessLog{logger: s.logger}

@@ -17,8 +17,8 @@ const versionKey = "_nats.ver"
 type version [3]int
 
 var (
-	// firstTracing is the first version that can trace a message, as the probes need of a leaf node.
-	firstTracing = version{2, 11, 0}
+	// oldestLeaf is for a server that only passes requests on. One of 2.11 leaves the probes' traces unanswered.
+	oldestLeaf = version{2, 12, 0}
 	// Commits need atomic batches, which came in 2.12.0. Until these two fixes, NATS refused sound ones. There was no 2.13.
 	fixedIn212, fixedIn214 = version{2, 12, 14}, version{2, 14, 4}
 )
@@ -64,7 +64,7 @@ func checkServer(js jetstream.JetStream) error {
 		return mistake(fmt.Sprintf("the NATS server's max_payload is %d; raise it to %d", payload, limits.NATSPayload))
 	case holdsStreams:
 		return checkJetStream(text)
-	case parseVersion(text).before(firstTracing):
+	case parseVersion(text).before(oldestLeaf):
 		return mistake(fmt.Sprintf("the NATS server is version %s; upgrade it to %s or to the latest release", text, fixedIn212))
 	}
 	return nil

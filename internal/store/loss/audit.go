@@ -17,6 +17,8 @@ const (
 	auditStep = 256
 	// auditTime is how long one check goes on with an audit. The next takes it up from there.
 	auditTime = 500 * time.Millisecond
+	// mostUnmarked is the longest log that is audited from its start.
+	mostUnmarked = 10_000
 )
 
 // audit is how far a worker trusts the counters.
@@ -42,12 +44,16 @@ func (m *Monitor) checkCounters(ctx context.Context, known shared, found sightin
 	if err != nil {
 		return false, err
 	}
-	switch {
-	case found.of(m.Namespace.BucketStream("counters")).entries == 0:
-		m.audit.doubted = 0
-	case thorough || isMissing || known.marksRevision < m.audit.marksRevision:
+	if thorough || isMissing || known.marksRevision < m.audit.marksRevision {
 		m.audit.floor.Seq = min(m.audit.floor.Seq, known.marks.floor(m.Namespace))
 		m.audit.doubted = found.of(m.Namespace.ChatStream()).last.Seq
+		// A bucket with no marks is new, or from the namespace's first seconds. Either way it has little to keep.
+		if len(known.marks) == 0 && ackFloor > mostUnmarked {
+			return true, nil
+		}
+		if len(known.marks) == 0 && ackFloor > 0 {
+			m.Wiped()
+		}
 	}
 	return m.advance(ctx, ackFloor)
 }

@@ -1,6 +1,7 @@
 // Package loss notices entries that storage acknowledged and then lost. It keeps a
 // report of them, which workers share and operators see, and it repairs the state
-// that rested on them, so that all that survived is answered.
+// that rested on them, so that all that survived is answered. It also finds how far turns
+// may trust the counters, and wipes counters that have been put back to an earlier state.
 //
 // It asks NATS, and reads none of its files. docs/disks.md says which losses that finds.
 package loss
@@ -18,6 +19,7 @@ import (
 
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/kv"
 )
 
 const (
@@ -103,7 +105,7 @@ func load[T any](ctx context.Context, js jetstream.JetStream, ns names.Namespace
 }
 
 // save stores a value in the counters bucket, on condition of the key's revision, and returns the new one.
-func save[T report | marks](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key, value T, revision uint64) (uint64, error) {
+func save[T report | marks | kv.Counter](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key, value T, revision uint64) (uint64, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return 0, err

@@ -28,6 +28,8 @@ type Monitor struct {
 	// Halt stops the worker's input and turns before a repair. They remember
 	// sequences, and would acknowledge messages that were never answered.
 	Halt func()
+	// Wiped says that the counters have been wiped, so that [ListPauses] is due.
+	Wiped func()
 	// Embedded is the server, or nil for an outside one.
 	Embedded *embedded.Server
 	// Fence has seen every write of this worker's turns to the counters.

@@ -28,7 +28,7 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	m.Logger.Info("repairing what may have outlived its entries", "counters", owed.counters, "consumer", owed.consumer, "versions_above", versions)
 	// Turns take a while to stop, and other workers go on meanwhile.
 	if owed.counters {
-		if err := m.wipeCounters(ctx); err != nil {
+		if err := wipe(ctx, m.JetStream, m.Namespace, names.Any); err != nil {
 			return err
 		}
 	}
@@ -39,10 +39,11 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 		return err
 	}
 	// The turns may have written what they remembered.
-	if err := m.wipeCounters(ctx); err != nil {
+	if err := wipe(ctx, m.JetStream, m.Namespace, names.Any); err != nil {
 		return err
 	}
 	m.audit = audit{floor: m.Fence.reset()}
+	m.Wiped()
 	if !owed.consumer {
 		m.audit.floor.Seq = ackFloor
 		return nil
@@ -60,15 +61,15 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	return nil
 }
 
-// wipeCounters removes every conversation's counter, and leaves the bucket's other keys.
-func (m *Monitor) wipeCounters(ctx context.Context) error {
+// wipe removes a conversation's counter, or with [names.Any] every conversation's. That leaves the bucket's other keys.
+func wipe(ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key) error {
 	ctx, cancel := context.WithTimeout(ctx, repairTime)
 	defer cancel()
-	counters, err := m.JetStream.Stream(ctx, m.Namespace.BucketStream("counters"))
+	counters, err := js.Stream(ctx, ns.BucketStream("counters"))
 	if err != nil {
 		return err
 	}
-	return counters.Purge(ctx, jetstream.WithPurgeSubject(m.Namespace.BucketKey("counters", "*")))
+	return counters.Purge(ctx, jetstream.WithPurgeSubject(ns.BucketKey("counters", key)))
 }
 
 // dropLostFailures unlists the failures whose outcomes are gone, since nobody could retry them.
