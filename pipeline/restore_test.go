@@ -110,8 +110,12 @@ func TestCountersRestoredUnderARunningWorkerLoseNoTurn(t *testing.T) {
 		reused int
 		// isQuiet leaves it to a check, and not to the next turn, to notice.
 		isQuiet bool
+		// isNew restores under a worker that remembers nothing of the conversation.
+		isNew bool
 	}{
 		"a message at once":                   {beforeRestore: surveys},
+		"a new worker, and a message at once": {beforeRestore: surveys, isNew: true},
+		"a new worker, and others write":      {beforeRestore: surveys, isNew: true, reused: 20, isQuiet: true},
 		"no message":                          {beforeRestore: surveys, isQuiet: true},
 		"no message, between two checks":      {isQuiet: true},
 		"others write, and a message at once": {beforeRestore: surveys, reused: 20},
@@ -120,11 +124,16 @@ func TestCountersRestoredUnderARunningWorkerLoseNoTurn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testkit.Bubble(t, func(t *testing.T) {
-				bot := start(t, pipeline.Config{Model: recalling, Quiet: atOnce})
+				config := pipeline.Config{Model: recalling, Quiet: atOnce, DataDir: t.TempDir()}
+				bot := start(t, config)
 				bot.turn("ann", "one")
 				time.Sleep(surveys)
 				counters := backUp(t, bot.js, counterStream)
 				bot.turn("ann", "two")
+				if c.isNew {
+					testkit.OK(t, bot.Close())
+					bot = start(t, config)
+				}
 				time.Sleep(c.beforeRestore)
 				counters.restore(t, bot.js, counterStream)
 				for range c.reused {
