@@ -95,11 +95,11 @@ func (c *conversation) advance(counter kv.Counter, arrivals []turn.Arrival) kv.C
 // writeCounter is the counter's only writer, and runs only on the conversation's own
 // goroutine. It writes even what has not changed, because only a write proves a read current.
 func (c *conversation) writeCounter(ctx context.Context, change func(kv.Counter) kv.Counter) error {
-	counter, err := c.counter.Change(ctx, func(counter kv.Counter) (kv.Counter, bool) {
+	counter, err := c.w.Store.WriteCounter(ctx, c.key, c.counter, func(counter kv.Counter) kv.Counter {
 		if counter = change(counter); counter.Outcome == 0 && counter.Token == "" {
 			counter.Token = strconv.FormatUint(rand.Uint64(), 36)
 		}
-		return counter, true
+		return counter
 	})
 	if err == nil && c.decider != nil {
 		c.decider.Counted(counter)

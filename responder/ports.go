@@ -61,6 +61,7 @@ type acknowledger interface {
 // cell is one key of a bucket. [kv.Cell] describes its methods.
 type cell[T kv.Counter | kv.Lease] interface {
 	Value() T
+	Revision() uint64
 	Change(ctx context.Context, change func(T) (T, bool)) (T, error)
 }
 
@@ -73,7 +74,7 @@ func portsOf(s *store.Store, reader *journal.Reader, documents decisions) ports 
 		}{reader, s.Log()},
 		census:  new(census.Census),
 		acks:    s.JetStream().Conn(),
-		counter: func(key names.Key) cell[kv.Counter] { return s.Counter(key) },
+		counter: func(key names.Key) cell[kv.Counter] { return s.Buckets().Counter(string(key)) },
 		putTimer: func(key names.Key, timer kv.Timer) {
 			data, _ := json.Marshal(timer) // No field can fail.
 			subject := stream.BucketSubject(s.JetStream(), s.Namespace().BucketKey("timers", key))

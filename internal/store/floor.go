@@ -1,12 +1,15 @@
 package store
 
 import (
+	"context"
+
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store/loss"
+	"github.com/turngate/turngate/kv"
 )
 
 // Floor is a recent position in the chat stream up to which the counters had every turn.
-// A turn takes it, writes its [Store.Counter], and then asks [Store.Confirm] how much of the log it may skip.
+// A turn takes it, calls [Store.WriteCounter], and then asks [Store.Confirm] how much of the log it may skip.
 type Floor struct {
 	counted    loss.Floor
 	connection uint64 // on which it was found
@@ -27,5 +30,7 @@ func (s *Store) Confirm(floor Floor) uint64 {
 	return floor.counted.Seq
 }
 
-// Counter returns a conversation's counter, for its turns to write.
-func (s *Store) Counter(key names.Key) *loss.Counter { return s.losses.Fence.Counter(s.Buckets(), key) }
+// WriteCounter replaces a conversation's counter with what change makes of it, and notices a bucket that has been put back.
+func (s *Store) WriteCounter(ctx context.Context, key names.Key, cell loss.Cell, change func(kv.Counter) kv.Counter) (kv.Counter, error) {
+	return s.losses.Fence.Write(ctx, key, cell, change)
+}

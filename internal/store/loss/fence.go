@@ -91,34 +91,24 @@ func (f *Fence) reset() Floor {
 	return Floor{breaches: f.breaches}
 }
 
-// Counter is a conversation's counter whose writes pass a [Fence]. It is not safe for concurrent use.
-type Counter struct {
-	cell  *kv.Cell[kv.Counter]
-	key   names.Key
-	fence *Fence
+// Cell is a conversation's counter. [kv.Cell] describes its methods.
+type Cell interface {
+	Value() kv.Counter
+	Revision() uint64
+	Change(ctx context.Context, change func(kv.Counter) (kv.Counter, bool)) (kv.Counter, error)
 }
 
-// Counter returns a conversation's counter.
-func (f *Fence) Counter(buckets *kv.Buckets, key names.Key) *Counter {
-	return &Counter{cell: buckets.Counter(string(key)), key: key, fence: f}
-}
-
-// Value is [kv.Cell.Value].
-func (c *Counter) Value() kv.Counter { return c.cell.Value() }
-
-// Change is [kv.Cell.Change]. It is also a breach if the counter that it replaces names an earlier outcome than it once did.
-func (c *Counter) Change(ctx context.Context, change func(kv.Counter) (kv.Counter, bool)) (kv.Counter, error) {
-	remembered, highest := c.cell.Value(), c.fence.highest()
-	var replaced kv.Counter
-	var wrote bool
-	counter, err := c.cell.Change(ctx, func(current kv.Counter) (next kv.Counter, _ bool) {
-		replaced = current
-		next, wrote = change(current)
-		return next, wrote
+// Write replaces a counter with what change makes of it.
+// It is also a breach if the counter that it replaces names an earlier outcome than the cell remembers.
+func (f *Fence) Write(ctx context.Context, key names.Key, cell Cell, change func(kv.Counter) kv.Counter) (kv.Counter, error) {
+	remembered, highest := cell.Value().Outcome, f.highest()
+	var wentBack bool
+	counter, err := cell.Change(ctx, func(current kv.Counter) (kv.Counter, bool) {
+		wentBack = namesEarlier(current, remembered) // An old read leads to another call, so only the last one counts.
+		return change(current), true
 	})
-	if err == nil && wrote {
-		revision := c.cell.Revision()
-		c.fence.record(written{c.key, revision}, revision <= highest || namesEarlier(replaced, remembered.Outcome))
+	if err == nil {
+		f.record(written{key, cell.Revision()}, wentBack || cell.Revision() <= highest)
 	}
 	return counter, err
 }
