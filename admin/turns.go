@@ -58,7 +58,7 @@ func isEndedBy(outcome, entry journal.Entry) bool {
 	case journal.Outcome, journal.Discard, journal.Claim, journal.Prepare:
 		return entry.Seq <= outcome.Seq
 	default:
-		return entry.Seq <= o.Through
+		return o.Settles(entry)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -91,6 +92,18 @@ func TestAnEraseClearsPages(t *testing.T) {
 	resumed.await(`"event":"clear"`)
 	resumed.await("afterwards")
 	resumed.expectNone("before")
+}
+
+func TestAPageGetsNothingFromBeforeAnUnfinishedErase(t *testing.T) {
+	t.Parallel()
+	bot := start(t, pipeline.Config{Quiet: atOnce, Model: agreeing})
+	bot.converse(ingest.Message{Text: "before"})
+	log := journal.Log{JetStream: bot.js, Namespace: names.Default}
+	must(intake.Direct(log).Control(t.Context(), "ann", journal.Control{Kind: journal.Reset, All: true}))
+	must(bot.Send(t.Context(), "ann", ingest.Message{Text: "afterwards"}))
+	page := bot.openStream("GET", annMessages, "")
+	page.await("afterwards")
+	page.expectNone("before", "Noted.")
 }
 
 func TestAWaitEndsOnceItsMessageIsGone(t *testing.T) { //nolint:paralleltest // It runs in a bubble.

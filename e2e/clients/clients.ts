@@ -1,8 +1,8 @@
 // Real clients against a running turngate. e2e/examples_clients_test.go starts it, and describes its agent.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Chat, useChat } from "@ai-sdk/react";
-import { DefaultChatTransport, type UIMessage } from "ai";
+import { Chat, type UIMessage, useChat } from "@ai-sdk/react";
+import { DefaultChatTransport } from "ai";
 import { Chat as OldChat } from "old-ai-sdk-react";
 import OpenAI from "openai";
 import { createElement } from "react";
@@ -55,7 +55,8 @@ test("openai shows errors", async () => {
   await assert.rejects(openai.chat.completions.create({ ...request, stream: true }), /424 the turn failed/);
 });
 
-type Message = UIMessage<never, { preview: { text: string }; buttons: { buttons: { id: string; title: string }[] } }>;
+type Data = { preview: { text: string }; buttons: { buttons: { id: string; title: string }[] } };
+type Message = UIMessage<unknown, Data>;
 
 function show(part: Message["parts"][number]): string {
   if (part.type === "text") return part.text;

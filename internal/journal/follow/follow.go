@@ -43,8 +43,8 @@ type Step struct {
 	Restart    *Restart
 }
 
-// Restart says that the log no longer has the place that the follower had reached, because of an erase,
-// a restore or retention. Nothing that came before can be relied on, and the latest entries follow.
+// Restart says that an erase has begun, or that the log no longer has the place that the follower had
+// reached. Nothing that came before can be relied on, and the latest entries follow.
 type Restart struct {
 	// After is the sequence that they follow.
 	After uint64
@@ -85,6 +85,9 @@ func (f *Follower) readCorrected(ctx context.Context, cursor *uint64, emit func(
 		return f.restart(ctx, cursor, emit)
 	case through <= *cursor:
 		return nil
+	case corrections.Erased() > *cursor:
+		*cursor = corrections.Erased()
+		emit(Step{Restart: &Restart{After: *cursor}})
 	}
 	return f.log.WalkAfter(ctx, f.key, *cursor, func(entry journal.Entry) {
 		if entry.Seq <= through {

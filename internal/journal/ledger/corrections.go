@@ -10,6 +10,7 @@ type Corrections struct {
 	// bySeq has the messages, their transcripts, and their edits and deletes.
 	bySeq   map[uint64]*wording
 	changed bool
+	erased  uint64
 }
 
 // wording is what has become of the messages with one id. A retry stores a message a second time, and a control changes both.
@@ -56,6 +57,9 @@ func (c *Corrections) noteMessage(seq uint64, m journal.Message) {
 }
 
 func (c *Corrections) noteControl(seq uint64, control journal.Control) {
+	if control.Erases() {
+		c.erased = seq
+	}
 	if control.Kind != journal.Edit && control.Kind != journal.Delete {
 		return
 	}
@@ -76,6 +80,9 @@ func (c *Corrections) link(seq uint64, id string) *wording {
 
 // Any reports whether an edit or a delete has been noted.
 func (c *Corrections) Any() bool { return c.changed }
+
+// Erased returns the entry with which the latest erase began, or 0. The log has that only until the erase has finished.
+func (c *Corrections) Erased() uint64 { return c.erased }
 
 // Of returns the correction of the entry at seq.
 func (c *Corrections) Of(seq uint64) Correction {

@@ -10,7 +10,8 @@ function turnsOf(events) {
     if (replied) {
       replied.events.push(event);
     } else if (event.kind === 'outcome') {
-      const isLater = other => other.seq > event.entry.through && !['discard', 'claim', 'prepare', 'attempt', 'receipt'].includes(other.kind);
+      const { through, unsaid } = event.entry;
+      const isLater = other => (other.seq > through || other.kind === 'say' && other.seq >= unsaid) && !['discard', 'claim', 'prepare', 'attempt', 'receipt'].includes(other.kind);
       turns.push({ outcome: event, events: [...open.filter(other => !isLater(other)), event] });
       open = open.filter(isLater);
     } else {
