@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/responder"
@@ -67,7 +68,7 @@ func losingFirstTries(target string) http.Handler {
 }
 
 // mirrorAgent previews "a guess", and answers with "system|roles of the history|text". For the
-// text "slowly" it waits until its draft is discarded, and for "fail" it fails.
+// text "slowly" it previews more and waits until its draft is discarded, and for "fail" it fails.
 type mirrorAgent struct {
 	t     *testing.T
 	mu    sync.Mutex
@@ -95,6 +96,9 @@ func (a *mirrorAgent) answer(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, `{"delta": "a guess"}`+"\n")
 	_ = http.NewResponseController(w).Flush()
 	if turn.Text == "slowly" {
+		time.Sleep(200 * time.Millisecond) // Deltas that come closer together are sent as one.
+		_, _ = io.WriteString(w, `{"delta": " or two"}`+"\n")
+		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 		return
 	}

@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -137,6 +138,8 @@ func TestOperatorsSeeNothingThatWasDeletedOrReplaced(t *testing.T) {
 	must(bot.Producer().Edit(t.Context(), "ann", "m2", "final"))
 
 	bot.request("GET", file, "").expect(t, 404, "deleted")
+	_, err := bot.File(t.Context(), "ann", path.Base(file))
+	expectError(t, err, "deleted")
 	for _, read := range []func(context.Context, string, admin.Page) (admin.Timeline, error){bot.Admin().Timeline, bot.Admin().Turns} {
 		var shown string
 		for page, more := (admin.Page{Limit: 1}), true; more; more = page.Before > 0 {

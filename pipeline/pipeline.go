@@ -14,6 +14,7 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/outbound"
@@ -153,7 +154,11 @@ func (p *Pipeline) Send(ctx context.Context, conversation string, m ingest.Messa
 // File returns the attachment of a conversation that has an id from a turn. It has its
 // data, of up to 100 MiB, or else the URL that it was sent with.
 func (p *Pipeline) File(ctx context.Context, conversation, id string) (ingest.Attachment, error) {
-	file, err := p.bot.Files.Read(ctx, conversation, journal.ParseFileID(id), limits.File)
+	fileID := journal.ParseFileID(id)
+	if err := follow.CheckFile(ctx, p.bot.Log, conversation, fileID); err != nil {
+		return ingest.Attachment{}, err
+	}
+	file, err := p.bot.Files.Read(ctx, conversation, fileID, limits.File)
 	return ingest.Attachment(file), err
 }
 

@@ -124,3 +124,12 @@ func TestAWaitGetsTheReplyOfATurnThatARetryHasJoined(t *testing.T) { //nolint:pa
 		testkit.Receive(t, waiting).expect(t, 200, "[a=a][b=b]")
 	})
 }
+
+func TestRegenerateDoesNotBringAnErasedMessageBack(t *testing.T) {
+	t.Parallel()
+	bot := start(t, pipeline.Config{Token: signingToken, Quiet: atOnce})
+	ann := bearer(bot.mint("ann", "1h"))
+	bot.request("POST", annChat, uiMessage("a", ""), ann...).expect(t, 200, "text-delta")
+	testkit.OK(t, bot.Admin().Erase(t.Context(), "ann"))
+	bot.request("POST", annChat, uiMessage("a", regenerating), ann...).expect(t, 409, "erased")
+}

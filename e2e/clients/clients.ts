@@ -93,7 +93,7 @@ for (const [name, Version] of Object.entries({ current: Chat, old: OldChat as un
   test(`the ${name} useChat keeps nothing of a discarded draft`, { timeout: 30_000 }, async (t) => {
     const { chat, previews } = await openChat(`page-${name}`, Version);
     const first = chat.sendMessage({ text: "slowly" });
-    while (previews.at(-1) !== "a guess" && !t.signal.aborted) await new Promise((go) => setTimeout(go, 10));
+    while (previews.at(-1) !== "a guess or two" && !t.signal.aborted) await new Promise((go) => setTimeout(go, 10));
     await Promise.all([first, chat.sendMessage({ text: "now" })]);
     assert.equal(screen(chat), "slowly / now / ||slowly\nnow[Undo]");
     assert.equal(previews.at(-1), "");
