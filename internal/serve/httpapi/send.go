@@ -85,7 +85,7 @@ func (a api) store(bot *Bot, r *http.Request, m journal.Message) (intake.Ack, er
 		return intake.Ack{}, err
 	}
 	a.pages.Charge(conversation, m.Size(), time.Now())
-	return bot.Intake.MessageOnce(r.Context(), conversation, m, browser.Once(m.ID))
+	return bot.Intake.MessageUnder(r.Context(), conversation, m, browser.Once(m.ID))
 }
 
 // waiting returns a context that ends after a time, with the request, or when the bot begins to stop.
