@@ -166,3 +166,13 @@ func TestARetriedWebhookDoesNotBringAnErasedMessageBack(t *testing.T) {
 		t.Errorf("%d ids have outlasted retention", kept)
 	}
 }
+
+func TestAPageIsRefusedTheIDOfAnErasedMessage(t *testing.T) {
+	t.Parallel()
+	bot := start(t, pipeline.Config{Token: signingToken, Quiet: atOnce})
+	page := bearer(bot.mint("ann", "1h"))
+	const message = `{"id": "m1", "text": "hi"}`
+	bot.request("POST", "/v1/conversations/ann/messages", message, page...).expect(t, 202, "m1")
+	testkit.OK(t, bot.Admin().Erase(t.Context(), "ann"))
+	bot.request("POST", "/v1/conversations/ann/messages", message, page...).expect(t, 409, "new id")
+}
