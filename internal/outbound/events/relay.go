@@ -112,17 +112,27 @@ func (r Relay) inherit(ctx context.Context, consumer jetstream.Consumer) ([]pend
 // forgetRemoved drops the entries that have left the stream. The consumer
 // no longer counts those, so they could make up for others that are still missing.
 func (r Relay) forgetRemoved(ctx context.Context, found map[uint64]pending) error {
+	last, err := r.lastStored(ctx)
+	if err != nil {
+		return err
+	}
 	for seq := range found {
 		stored, err := stream.AskLeader(ctx, r.Log.JetStream, r.Log.Namespace.ChatStream(), stream.Query{Seq: seq})
 		if err != nil {
 			return err
 		}
-		if stored.Seq == 0 {
+		if stored.Seq == 0 && seq <= last {
 			_ = found[seq].msg.Ack() // A consumer that still counts it would never deliver it again.
 			delete(found, seq)
 		}
 	}
 	return nil
+}
+
+// lastStored is how far the stream's leader has got. A later entry that it does not have is still on its way.
+func (r Relay) lastStored(ctx context.Context) (uint64, error) {
+	state, err := stream.State(ctx, r.Log.JetStream, r.Log.Namespace.ChatStream())
+	return state.LastSeq, err
 }
 
 func infoOf(ctx context.Context, consumer jetstream.Consumer) (*jetstream.ConsumerInfo, error) {

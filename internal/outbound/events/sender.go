@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -11,10 +12,13 @@ import (
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
 var retryBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: time.Minute}
+
+var errLeaderBehind = errors.New("the stream's leader has not stored the entry yet")
 
 // sender posts the events of pending entries.
 type sender struct {
@@ -97,7 +101,7 @@ func (s *sender) read(ctx context.Context, p pending) ([]event, error) {
 	if s.isErasure(p) {
 		return stamped([]event{{Type: erasureType}}, p.key, p.seq, p.at), nil
 	}
-	key, entry, err := s.Log.Entry(ctx, p.seq)
+	key, entry, err := s.deliveredEntry(ctx, p.seq)
 	if err != nil || key != p.key {
 		return nil, err
 	}
@@ -115,6 +119,22 @@ func (s *sender) read(ctx context.Context, p pending) ([]event, error) {
 		}
 	}
 	return eventsOf(key, entry, referenced), nil
+}
+
+// deliveredEntry reads an entry that the consumer has delivered. The consumer may be on a replica that has stored the
+// entry before the stream's leader has. So the leader's "none" means removed only if it had got that far before it was asked.
+func (s *sender) deliveredEntry(ctx context.Context, seq uint64) (names.Key, journal.Entry, error) {
+	if key, entry, err := s.Log.Entry(ctx, seq); err != nil || key != "" {
+		return key, entry, err
+	}
+	stored, err := s.lastStored(ctx)
+	if err != nil {
+		return "", journal.Entry{}, err
+	}
+	if stored < seq {
+		return "", journal.Entry{}, errLeaderBehind
+	}
+	return s.Log.Entry(ctx, seq)
 }
 
 // post returns nil if the observer has taken the event, or has declined it with a 410.
