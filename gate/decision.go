@@ -38,8 +38,6 @@ func (f fence) record() record { return record{state: state{Decision: &f.decisio
 
 var errDecided = errors.New("another worker has decided")
 
-// decisionsOf names a conversation's decisions by a digest, since they outlast its erasure. No document's path has these tokens.
-func decisionsOf(conversation string) names.Path { return names.Path("=turn." + digest(conversation)) }
 
 // Decision is what has become of a turn's commit. Only the caller whose commit was not written learns why.
 type Decision struct {
@@ -56,7 +54,7 @@ var errRepeated = errors.New("documents have been written for these messages alr
 
 // LastDecision returns what the ballot of a conversation's next prepare must name. It is for turngate's own workers.
 func (g *Gate) LastDecision(ctx context.Context, conversation string) (uint64, error) {
-	last, err := g.archive.head(ctx, decisionsOf(conversation))
+	last, err := g.archive.head(ctx, names.Decisions(names.Key(conversation)))
 	return last.seq, err
 }
 
@@ -64,7 +62,7 @@ func (g *Gate) LastDecision(ctx context.Context, conversation string) (uint64, e
 // about the same ballot, and however often, hears the same. It is for turngate's own workers.
 func (g *Gate) Decide(ctx context.Context, b ballot.Ballot, c *Commit) (d Decision, _ error) {
 	for try := 1; ; try++ {
-		head, err := g.archive.head(ctx, decisionsOf(b.Conversation))
+		head, err := g.archive.head(ctx, names.Decisions(names.Key(b.Conversation)))
 		if err != nil {
 			return Decision{}, err
 		}
@@ -80,7 +78,7 @@ func (g *Gate) Decide(ctx context.Context, b ballot.Ballot, c *Commit) (d Decisi
 			return d, nil
 		}
 		// This is the ballot's own condition, unless the read is old, which the condition then shows, or the stream has lost entries.
-		f := fence{at: decisionsOf(b.Conversation), after: head.seq, decision: decisionEntry{Prepare: b.Prepare, Latest: last.Latest}}
+		f := fence{at: names.Decisions(names.Key(b.Conversation)), after: head.seq, decision: decisionEntry{Prepare: b.Prepare, Latest: last.Latest}}
 		switch {
 		case c == nil:
 		case !last.Latest.Through.Reaches(b.First):

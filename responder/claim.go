@@ -136,9 +136,7 @@ func ClaimWithNote(ctx context.Context, conn *nats.Conn, namespace, draft, note 
 	header := nats.Header{noteHeader: {url.QueryEscape(note)}}
 	answer, err := conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: ns.Worker(worker, verbClaim), Header: header, Data: []byte(draft)})
 	switch {
-	case errors.Is(err, nats.ErrNoResponders):
-		return ErrStale
-	case err != nil:
+	case err != nil: // A worker that does not answer may only be reconnecting, so its draft is not known to be stale.
 		return fmt.Errorf("the draft's worker did not answer (%w); cause no side effect unless a claim succeeds", stream.Translate(err))
 	case string(answer.Data) != claimFresh:
 		return ErrStale
