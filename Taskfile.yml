@@ -31,8 +31,8 @@ tasks:
   simulate:
     desc: Check the promises in long runs of both simulations
     cmds:
-      - go test ./responder -run SimulatedWorkers -seeds 1000 -timeout 0
-      - go test ./responder -run SimulatedDeciders -seeds 1000000 -timeout 0
+      - go test ./responder/worker -run SimulatedWorkers -seeds 1000 -timeout 0
+      - go test ./responder/worker -run SimulatedDeciders -seeds 1000000 -timeout 0
 
   faults:
     desc: Run real faults on three nodes for ten minutes, and then on planted flaws

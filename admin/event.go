@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/kit/jsontext"
@@ -98,9 +99,9 @@ func eventOf(entry journal.Entry) Event {
 }
 
 // namesOf leaves out the files' content, and their URLs, which may be secret.
-func namesOf(files []journal.Attachment) (named []journal.Attachment) {
+func namesOf(files []chat.Attachment) (named []chat.Attachment) {
 	for _, a := range files {
-		named = append(named, journal.Attachment{Type: a.Type, Name: a.Name})
+		named = append(named, chat.Attachment{Type: a.Type, Name: a.Name})
 	}
 	return named
 }

@@ -107,7 +107,7 @@ func TestStatusAndVersion(t *testing.T) {
 	operator := w.shell("")
 	operator.run(0, "ago, in ann\nFailures        0", "", "status")
 	operator.run(0, `"backlog":1`, "", "status", "--json")
-	operator.run(0, "stores format 2", "", "version")
+	operator.run(0, "stores format 3", "", "version")
 	operator.run(0, "conversation", "", "__complete", "conv")
 	if !strings.Contains(w.output(), "did you mean TURNGATE_QUIET?") {
 		t.Error("serve did not point out the typo")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -104,14 +103,13 @@ func (r record) storedSize() int {
 
 func (r record) encode(subject string) (*nats.Msg, error) {
 	state, err := jsontext.Marshal(r.state)
-	msg := &nats.Msg{Subject: subject, Header: nats.Header{stream.FormatHeader: {strconv.Itoa(stream.BaseFormat)}, stateHeader: {string(state)}}}
+	msg := &nats.Msg{Subject: subject, Header: stream.Stamp(nats.Header{stateHeader: {string(state)}})}
 	if !r.makesVersion() {
 		return msg, err
 	}
 	if msg.Data = []byte(r.body); r.delta != nil {
 		delta, _ := json.Marshal(r.delta) // It has only numbers.
 		msg.Header.Set(deltaHeader, string(delta))
-		msg.Header.Set(stream.FormatHeader, "2")
 	}
 	return msg, err
 }

@@ -51,6 +51,5 @@ func (p *Producer) Reset(ctx context.Context, conversation string) (Ack, error) 
 }
 
 func (p *Producer) control(ctx context.Context, conversation string, c journal.Control) (Ack, error) {
-	ack, err := (*intake.Intake)(p).Control(ctx, conversation, c)
-	return Ack(ack), err
+	return (*intake.Intake)(p).Control(ctx, conversation, c)
 }

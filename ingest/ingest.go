@@ -8,10 +8,10 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
@@ -33,42 +33,17 @@ var (
 	ErrUnavailable = intake.ErrUnavailable
 )
 
-// Message is something that a person said. It needs text or an attachment.
-type Message struct {
-	// ID is optional, and unique within the conversation. A repeated one is stored once.
-	ID   string
-	Text string
-	// Author is put before each of the message's lines in the prompt. Set it in a group.
-	Author      string
-	Attachments []Attachment
-	// Metadata is any JSON. It reaches the model, and comes back with the reply.
-	Metadata json.RawMessage
-	// Context keeps the message for later prompts, without asking for a reply.
-	Context bool
-	// Staff marks context that was written by your own staff.
-	Staff bool
-	// Button is the id of a reply's button, if the message is a tap on that.
-	Button string
-}
-
-// Attachment is a file, at URL or as Data. With neither, the model is only told of it.
-type Attachment struct {
-	// Type is its media type, such as image/jpeg.
-	Type string
-	Name string
-	URL  string
-	Data []byte
-}
-
-// Ack says that input is stored.
-type Ack struct {
-	// ID is the message's own id, or the one that it was given.
-	ID string `json:"id,omitempty"`
-	// Seq is the place in the log.
-	Seq uint64 `json:"seq"`
-	// Duplicate is true for a message that was stored before. Seq is then that of the first copy.
-	Duplicate bool `json:"duplicate"`
-}
+// The words that a producer uses. Package chat describes their fields.
+type (
+	// Message is something that a person said.
+	Message = chat.Message
+	// Saying is something that staff or your application says to a person.
+	Saying = chat.Say
+	// Attachment is a file.
+	Attachment = chat.Attachment
+	// Ack says that input is stored.
+	Ack = chat.Ack
+)
 
 // Producer sends input to a namespace's workers, wherever they run. It is safe for concurrent use.
 type Producer intake.Intake
@@ -85,10 +60,10 @@ func NewProducer(js jetstream.JetStream, namespace string) (*Producer, error) {
 // Send stores m in a conversation, whose id is any UTF-8 text of up to 256 bytes.
 // If ctx has an OpenTelemetry span, the turn continues its trace.
 func (p *Producer) Send(ctx context.Context, conversation string, m Message) (Ack, error) {
-	message := journal.Message{ID: m.ID, Text: m.Text, Author: m.Author, Metadata: m.Metadata, Context: m.Context, Staff: m.Staff, Button: journal.ButtonID(m.Button)}
-	for _, a := range m.Attachments {
-		message.Attachments = append(message.Attachments, journal.Attachment(a))
-	}
-	ack, err := (*intake.Intake)(p).Message(ctx, conversation, message)
-	return Ack(ack), err
+	return (*intake.Intake)(p).Message(ctx, conversation, journal.Message{Message: m})
+}
+
+// Say sends something as a reply is sent: in order, with receipts and retries, and also during a pause. It then becomes history.
+func (p *Producer) Say(ctx context.Context, conversation string, s Saying) (Ack, error) {
+	return (*intake.Intake)(p).Say(ctx, conversation, journal.Say{Say: s})
 }

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/channel/slack"
-	"github.com/turngate/turngate/internal/channel/telegram"
-	"github.com/turngate/turngate/internal/channel/whatsapp"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/pipeline/internal/channel"
+	"github.com/turngate/turngate/pipeline/internal/channel/slack"
+	"github.com/turngate/turngate/pipeline/internal/channel/telegram"
+	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
+	"github.com/turngate/turngate/responder"
 )
 
 // chatService is the settings of one channel, in the form that all three share.
@@ -70,22 +72,38 @@ func (c Config) validateChannels(check func(name string, err error)) {
 	check("LOOP_LIMIT", limit(c.LoopLimit))
 }
 
-// channelSettings are those of one channel. It is off in this worker if it has no token.
-type channelSettings struct {
-	api     channel.API // less its client
-	connect func(channel.API) channel.Channel
-	policy  channel.Policy
-}
-
-func (c Config) channels(model modelSettings) (channels []channelSettings) {
+// connectChannels gives the worker each chat service as a receiver. One that it has no token for is left to other workers.
+func (b *bot) connectChannels(p *process) {
+	c, w := b.config, &b.worker
+	w.Chats = map[string]func(responder.Reply, []journal.Part) []journal.Piece{}
 	for _, s := range c.chatServices() {
 		apiURL, _ := url.Parse(s.apiURL) // It is validated.
-		channels = append(channels, channelSettings{api: channel.API{URL: apiURL, Token: s.token}, connect: s.connect, policy: channel.Policy{
-			Allow: trimmed(s.allow), Staff: trimmed(s.staff), Numbers: trimmed(s.numbers), StaffPause: c.StaffPause, AddressedOnly: c.AddressedOnly,
-			Previews: s.previews, ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow, Format: channel.Format(c.ReplyFormat), ObeysNew: model.isChat() || model.is(echoKind),
-		}})
+		service := s.connect(channel.API{URL: apiURL, Token: s.token, Client: p.client})
+		if s.token == "" {
+			absent := channel.NewAbsent(service.Traits(), channel.Format(c.ReplyFormat), b.Log, c.Logger)
+			w.Chats[absent.Name()] = absent.Pieces
+			continue
+		}
+		link := channel.NewLink(service, c.channelPolicy(s), b.producer.Relaying(), b.Log, w.Metrics, c.Logger)
+		w.Model = link.Typing(link.Previews(b.Feed, w.Model))
+		w.Chats[link.Name()] = link.Pieces
+		w.ChatTokens = append(w.ChatTokens, link.Name())
+		b.Channels = append(b.Channels, link)
 	}
-	return channels
+	b.Files = channel.NewFiles(b.Log, b.Channels)
+	w.ReadFile = b.Files.Read
+	if c.LoopLimit > 0 {
+		breaker := &channel.Breaker{Limit: c.LoopLimit, All: c.LoopLimitAll, Links: b.Channels, Intake: b.producer, Metrics: w.Metrics, Logger: c.Logger}
+		w.Model = breaker.Around(w.Model)
+	}
+}
+
+func (c Config) channelPolicy(s chatService) channel.Policy {
+	return channel.Policy{
+		Allow: trimmed(s.allow), Staff: trimmed(s.staff), Numbers: trimmed(s.numbers), Previews: s.previews,
+		StaffPause: c.StaffPause, AddressedOnly: c.AddressedOnly, ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow,
+		Format: channel.Format(c.ReplyFormat), ObeysNew: c.hasChatModel() || c.modelIs(echoKind),
+	}
 }
 
 // phoneNumbers takes them as people write them: +1 555 010-0123.

@@ -61,7 +61,7 @@ func TestACompletionStoresOnlyWhatIsNew(t *testing.T) {
 	bot.expectStored("a", "b", "b", "c")
 
 	stream := must(bot.js.Stream(t.Context(), "TURNGATE_CHAT"))
-	if format := must(stream.GetMsg(t.Context(), 1)).Header.Get("Turngate-Format"); format != "2" {
+	if format := must(stream.GetMsg(t.Context(), 1)).Header.Get("Turngate-Format"); format != "3" {
 		t.Errorf("a message with a system text has the format %q", format)
 	}
 }

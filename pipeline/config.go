@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/turngate/turngate/internal/channel"
-	"github.com/turngate/turngate/internal/channel/slack"
-	"github.com/turngate/turngate/internal/channel/telegram"
-	"github.com/turngate/turngate/internal/channel/whatsapp"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/pipeline/internal/channel"
+	"github.com/turngate/turngate/pipeline/internal/channel/slack"
+	"github.com/turngate/turngate/pipeline/internal/channel/telegram"
+	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
 	"github.com/turngate/turngate/responder"
 )
 

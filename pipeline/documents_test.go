@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"

@@ -32,7 +32,7 @@ func (b *bot) doDuties(ctx context.Context) {
 			keep(names.Poller(link.Name()), link.Poll)
 		}
 	}
-	if b.retention > 0 {
+	if *b.config.Retention > 0 {
 		duties.Go(func() { b.keepPruning(ctx) })
 	}
 }
@@ -53,13 +53,14 @@ func (b *bot) wakeUp(ctx context.Context) {
 
 // keepPruning applies the retention period now and then. A lease that lasts a round spares the other workers.
 func (b *bot) keepPruning(ctx context.Context) {
-	every := min(max(b.retention/10, time.Second), limits.LeaseTTL)
+	retention := *b.config.Retention
+	every := min(max(retention/10, time.Second), limits.LeaseTTL)
 	duty := b.store.Duty(names.Sweeper, every)
 	for wait := min(every, time.Minute); backoff.Wait(ctx, wait); wait = every {
 		if !duty.Take(ctx) {
 			continue
 		}
-		cutoff := b.store.Now().Add(-b.retention)
+		cutoff := b.store.Now().Add(-retention)
 		if err := errors.Join(b.store.Log().Prune(ctx, cutoff, b.store), b.Gate.Prune(ctx, cutoff)); err != nil && ctx.Err() == nil {
 			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
 		}

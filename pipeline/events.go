@@ -8,9 +8,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
-	"github.com/turngate/turngate/internal/outbound/events"
-	"github.com/turngate/turngate/internal/outbound/webhook"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/pipeline/internal/outbound/events"
+	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 )
 
 // consumerTries lets start-up outlast an election, or another worker that creates the same consumer.
@@ -19,11 +19,11 @@ const consumerTries = 6
 var relayBackoff = backoff.Curve{First: 100 * time.Millisecond, Longest: 5 * time.Second}
 
 // connectObserver creates the observer's consumer before the bot takes input, so that the first message has its event.
-func (b *bot) connectObserver(ctx context.Context, p *process, settings botSettings) error {
-	if settings.eventsURL == "" {
+func (b *bot) connectObserver(ctx context.Context, p *process) error {
+	if b.config.EventsURL == "" {
 		return nil
 	}
-	observer, err := webhook.New(p.client, settings.eventsURL, settings.webhookSecret)
+	observer, err := webhook.New(p.client, b.config.EventsURL, b.config.WebhookSecret)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/httpapi"
+	"github.com/turngate/turngate/pipeline/internal/serve/httpapi"
 )
 
 // httpServer serves the API on a listener of its own.
@@ -17,13 +17,13 @@ type httpServer struct {
 	ended  chan error
 }
 
-func startHTTP(ctx context.Context, s processSettings, handler http.Handler) (*httpServer, error) {
-	listener, err := listen(ctx, s.httpAddr, "set TURNGATE_HTTP_ADDR to a free port")
+func startHTTP(ctx context.Context, c Config, handler http.Handler) (*httpServer, error) {
+	listener, err := listen(ctx, c.HTTPAddr, "set TURNGATE_HTTP_ADDR to a free port")
 	if err != nil {
 		return nil, err
 	}
-	h := &httpServer{url: "http://" + listener.Addr().String(), ended: make(chan error, 1), server: httpapi.NewServer(handler, s.maxConnections)}
-	h.server.ErrorLog = slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn)
+	h := &httpServer{url: "http://" + listener.Addr().String(), ended: make(chan error, 1), server: httpapi.NewServer(handler, c.MaxConnections)}
+	h.server.ErrorLog = slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn)
 	go func() { h.ended <- h.server.Serve(listener) }()
 	return h, nil
 }

@@ -1,12 +1,12 @@
 package pipeline
 
 import (
-	"time"
+	"net/url"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/outbound/models"
-	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/pipeline/internal/outbound/models"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -18,50 +18,55 @@ const (
 	natsKind      = "nats"
 )
 
-type modelSettings struct {
-	own       responder.Model // if set, the rest is not used
-	kind      string
-	provider  models.Provider
-	echoDelay time.Duration
-}
+// modelIs reports whether the model is of a kind. A program's own is of none.
+func (c Config) modelIs(kind string) bool { return c.Model == nil && c.ModelKind == kind }
 
-func (m modelSettings) is(kind string) bool { return m.own == nil && m.kind == kind }
+// hasChatModel reports whether the model is a provider's, and neither an agent nor the echo.
+func (c Config) hasChatModel() bool { return c.modelIs(openAIKind) || c.modelIs(anthropicKind) }
 
-// isChat reports whether the model is a provider's, and neither an agent nor the echo.
-func (m modelSettings) isChat() bool { return m.is(openAIKind) || m.is(anthropicKind) }
-
-func (m modelSettings) promptBytes() int {
-	if m.is(natsKind) {
+func (c Config) promptBytes() int {
+	if c.modelIs(natsKind) {
 		return limits.AgentRequest
 	}
 	return 0
 }
 
-func (m modelSettings) imageBytes() int {
+func (c Config) imageBytes() int {
 	switch {
-	case m.provider.TextOnly:
+	case c.ModelTextOnly:
 		return 0
-	case m.is(natsKind):
+	case c.modelIs(natsKind):
 		return limits.AttachmentData
 	default:
 		return limits.PromptImages
 	}
 }
 
-func (m modelSettings) connect(p *process, namespace names.Namespace) responder.Model {
-	m.provider.Client = p.client
+func (c Config) model(p *process) responder.Model {
+	provider := models.Provider{Client: p.client, Name: c.ModelName, Key: c.ModelAPIKey, MaxTokens: c.ModelMaxTokens, TextOnly: c.ModelTextOnly}
+	provider.URL, _ = url.Parse(c.ModelURL) // It is validated if it is used.
 	switch {
-	case m.is(openAIKind):
-		return &models.OpenAI{Provider: m.provider}
-	case m.is(anthropicKind):
-		return &models.Anthropic{Provider: m.provider}
-	case m.is(httpKind):
-		return models.HTTPAgent{Provider: m.provider, ParseCommit: ops.ParseCommit}
-	case m.is(natsKind):
-		return models.NATSAgent{Conn: p.conn, Namespace: namespace, ParseCommit: ops.ParseCommit}
-	case m.is(echoKind):
-		return models.Echo{Delay: m.echoDelay}
+	case c.modelIs(openAIKind):
+		return &models.OpenAI{Provider: provider}
+	case c.modelIs(anthropicKind):
+		return &models.Anthropic{Provider: provider}
+	case c.modelIs(httpKind):
+		return models.HTTPAgent{Provider: provider, ParseCommit: ops.ParseCommit}
+	case c.modelIs(natsKind):
+		return models.NATSAgent{Conn: p.conn, Namespace: names.Namespace(c.Namespace), ParseCommit: ops.ParseCommit}
+	case c.modelIs(echoKind):
+		return models.Echo{Delay: c.EchoDelay}
 	default:
-		return m.own
+		return c.Model
 	}
+}
+
+// transcriber borrows the model's key only for the model's own server.
+func (c Config) transcriber(p *process) *models.Transcriber {
+	provider := models.Provider{Client: p.client, Name: c.TranscribeModel, Key: c.TranscribeAPIKey}
+	provider.URL, _ = url.Parse(c.TranscribeURL) // It is validated if it is used.
+	if other, err := url.Parse(c.ModelURL); provider.Key == "" && err == nil && other.Scheme == provider.URL.Scheme && other.Host == provider.URL.Host {
+		provider.Key = c.ModelAPIKey
+	}
+	return &models.Transcriber{Provider: provider}
 }

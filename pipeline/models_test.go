@@ -20,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
@@ -207,7 +208,7 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			if o.Result != want.result || len(calls) != want.calls || !strings.Contains(o.Text+o.Error, want.says) {
 				t.Errorf("%s: the outcome is %+v", name, o)
 			}
-			if reported != (o.Usage != nil) || reported && *o.Usage != (journal.Usage{Input: 7, Output: 3}) {
+			if reported != (o.Usage != nil) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3}) {
 				t.Errorf("%s: the usage is %+v", name, o.Usage)
 			}
 			if name == "throttled" && calls[1].Started.Sub(calls[0].Ended) < time.Second {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/lean"
-	"github.com/turngate/turngate/internal/serve/problem"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"

@@ -11,17 +11,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
-	"github.com/turngate/turngate/internal/outbound"
-	"github.com/turngate/turngate/internal/serve/httpapi"
-	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
-	"github.com/turngate/turngate/internal/tracing/otlp"
+	"github.com/turngate/turngate/pipeline/internal/otlp"
+	"github.com/turngate/turngate/pipeline/internal/outbound"
+	"github.com/turngate/turngate/pipeline/internal/serve/httpapi"
 )
 
 // Pipeline is a running worker, with its storage and its API. It is safe for concurrent use.
@@ -63,12 +64,12 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	p := &Pipeline{process: &process{processSettings: config.process(), client: outbound.NewClient()}, started: make(chan struct{}), ended: make(chan struct{})}
+	p := &Pipeline{process: &process{client: outbound.NewClient()}, started: make(chan struct{}), ended: make(chan struct{})}
 	p.process.spans = otlp.Start(config.Logger)
 	ctx = tracing.Detach(ctx) // Otherwise every turn would join the trace of the program's start-up.
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p.stop = stop
-	if err := p.open(ctx, running, config.bot()); err != nil {
+	if err := p.open(ctx, running, config); err != nil {
 		stop()
 		if p.http != nil {
 			err = errors.Join(err, p.http.stop(ctx))
@@ -81,21 +82,21 @@ func Start(ctx context.Context, config Config) (*Pipeline, error) {
 }
 
 // open listens first, so that the API can say what start-up is waiting for.
-func (p *Pipeline) open(ctx, running context.Context, settings botSettings) (err error) {
+func (p *Pipeline) open(ctx, running context.Context, c Config) (err error) {
 	m := metrics.New()
 	p.handler = httpapi.New(httpapi.Config{
 		Bot: p.awaitBot, Ready: p.ready, Metrics: m.Handler(),
-		Token: p.process.token, Namespace: settings.store.Namespace, Origins: p.process.origins,
+		Token: c.Token, Namespace: names.Namespace(c.Namespace), Origins: trimmed(c.AllowedOrigins),
 	})
-	if p.process.httpAddr != "" {
-		if p.http, err = startHTTP(ctx, p.process.processSettings, p.handler); err != nil {
+	if c.HTTPAddr != "" {
+		if p.http, err = startHTTP(ctx, c, p.handler); err != nil {
 			return err
 		}
 	}
-	if err := p.process.connect(ctx); err != nil {
+	if err := p.process.connect(ctx, c); err != nil {
 		return err
 	}
-	if p.bot, err = openBot(ctx, running, p.process, settings, m); err != nil {
+	if p.bot, err = openBot(ctx, running, p.process, c, m); err != nil {
 		return err
 	}
 	close(p.started)
@@ -158,8 +159,7 @@ func (p *Pipeline) File(ctx context.Context, conversation, id string) (ingest.At
 	if err := follow.CheckFile(ctx, p.bot.Log, conversation, fileID); err != nil {
 		return ingest.Attachment{}, err
 	}
-	file, err := p.bot.Files.Read(ctx, conversation, fileID, limits.File)
-	return ingest.Attachment(file), err
+	return p.bot.Files.Read(ctx, conversation, fileID, limits.File)
 }
 
 // Gate is the documents that agents share.

@@ -15,12 +15,11 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store/embedded"
-	"github.com/turngate/turngate/internal/tracing/otlp"
+	"github.com/turngate/turngate/pipeline/internal/otlp"
 )
 
 // process is what bots share: the connection to NATS, the server too if it is embedded, and the client for calls out.
 type process struct {
-	processSettings
 	client   *http.Client
 	conn     *nats.Conn
 	embedded *embedded.Server // nil for an outside one
@@ -28,26 +27,18 @@ type process struct {
 }
 
 // connect returns before an outside server answers.
-func (p *process) connect(ctx context.Context) (err error) {
-	options := append(connectOptions(p.logger), p.credentials.Options()...)
-	if p.natsURL == "" {
-		if p.embedded, err = startServer(ctx, p.server, p.logger); err != nil {
+func (p *process) connect(ctx context.Context, c Config) (err error) {
+	options := append(connectOptions(c.Logger), c.credentials().Options()...)
+	if c.NATSURL == "" {
+		if p.embedded, err = startServer(ctx, c.server(), c.Logger); err != nil {
 			return err
 		}
 		options = append(options, p.embedded.ClientOptions()...)
 	}
-	if p.conn, err = nats.Connect(p.natsURL, options...); err != nil {
+	if p.conn, err = nats.Connect(c.NATSURL, options...); err != nil {
 		return fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL and its credentials", err)
 	}
 	return nil
-}
-
-// maxBytes is the limit on storage that NATS does not tell its clients, or 0.
-func (p *process) maxBytes() int64 {
-	if p.embedded != nil {
-		return p.embedded.MaxBytes()
-	}
-	return p.server.MaxBytes
 }
 
 func startServer(ctx context.Context, config embedded.Config, logger *slog.Logger) (*embedded.Server, error) {

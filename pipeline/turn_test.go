@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/kv"
@@ -30,7 +31,7 @@ func TestACorrectionDiscardsTheDraft(t *testing.T) {
 		}
 
 		outcome := recorded[journal.Outcome](t, bot.js, "ann")[0]
-		if len(outcome.Drafts) != 2 || *outcome.Usage != (journal.Usage{Input: 14, Output: 6}) || *outcome.Wasted != (journal.Usage{Input: 7, Output: 3}) {
+		if len(outcome.Drafts) != 2 || *outcome.Usage != (chat.Usage{Input: 14, Output: 6}) || *outcome.Wasted != (chat.Usage{Input: 7, Output: 3}) {
 			t.Fatalf("the outcome is %+v", outcome)
 		}
 		for _, d := range outcome.Drafts {

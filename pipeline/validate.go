@@ -17,8 +17,8 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/outbound/webhook"
-	"github.com/turngate/turngate/internal/serve/browser"
+	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
+	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 )
 
 const (

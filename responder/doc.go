@@ -1,9 +1,7 @@
-// Package responder runs turns: it waits for a pause in a conversation, calls
-// a [Model] once, commits the draft if it is still fresh, and hands the
-// [Reply] to each [Receiver]. A bot implements those two interfaces, and
-// package pipeline does the rest.
+// Package responder is what a bot is written against. A [Model] answers a [Turn], and each
+// [Receiver] gets the [Reply]. Package pipeline runs them, and nothing here runs by itself.
 //
-// It promises, whatever crashes or freezes:
+// Whatever crashes or freezes, turngate promises:
 //
 //   - Every stored message ends in one outcome: replied, silent, failed,
 //     withdrawn, stopped or taken over.

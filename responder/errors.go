@@ -3,10 +3,6 @@ package responder
 import (
 	"errors"
 	"time"
-
-	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/kit/text"
-	"github.com/turngate/turngate/internal/limits"
 )
 
 // ErrUnconfirmed is for a [Receiver] to wrap when the reply may have arrived
@@ -23,7 +19,7 @@ func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &retryHint{cause: err, never: true}
+	return &RetryHint{Err: err, Never: true}
 }
 
 // RetryAfter marks an error from a [Model] or a [Receiver] with the least time
@@ -33,42 +29,16 @@ func RetryAfter(err error, wait time.Duration) error {
 	if err == nil {
 		return nil
 	}
-	return &retryHint{cause: err, wait: wait}
+	return &RetryHint{Err: err, Wait: wait}
 }
 
-type retryHint struct {
-	cause error
-	never bool
-	wait  time.Duration
+// RetryHint is the error that [Permanent] and [RetryAfter] return.
+type RetryHint struct {
+	Err error
+	// Never says that trying again cannot help. Otherwise Wait is the least time before the next try.
+	Never bool
+	Wait  time.Duration
 }
 
-func (h *retryHint) Error() string { return h.cause.Error() }
-func (h *retryHint) Unwrap() error { return h.cause }
-
-func hintOf(err error) retryHint {
-	if hint, ok := errors.AsType[*retryHint](err); ok {
-		return *hint
-	}
-	return retryHint{}
-}
-
-func causeOf(err error) (cause journal.Cause, mayPass bool) {
-	if known, ok := errors.AsType[*journal.CallError](err); ok {
-		return known.Cause, known.MayPass
-	}
-	switch {
-	case errors.Is(err, ErrTooLong):
-		return journal.TooLong, false
-	case hintOf(err).wait > 0:
-		return journal.Limited, true
-	}
-	return "", true
-}
-
-// describe fits an error from outside into a record. It is never empty, since that means success.
-func describe(err error) string {
-	if line := text.Line(err.Error(), limits.ErrorText); line != "" {
-		return line
-	}
-	return "an error without a message"
-}
+func (h *RetryHint) Error() string { return h.Err.Error() }
+func (h *RetryHint) Unwrap() error { return h.Err }

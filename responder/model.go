@@ -34,9 +34,6 @@ type Answer struct {
 	Effects *Effects
 }
 
-// Usage counts the tokens of one model call.
-type Usage struct{ Input, Output int }
-
 // Turn is what a model is asked to answer.
 type Turn struct {
 	// ID is the same for every draft of the turn, and is the Turn of its [Reply].
@@ -44,7 +41,7 @@ type Turn struct {
 	Conversation string
 	// Attempt counts the calls for this draft, from 1.
 	Attempt int
-	// Draft names this one call, for [Claim].
+	// Draft names this one call, for a claim from another process.
 	Draft string
 	// System is the system text, which may be empty.
 	System string
@@ -64,9 +61,8 @@ type Turn struct {
 	Wake *Wake
 	// Refusal is why the commit of this turn's last draft was refused, or nil.
 	Refusal gate.Refusals
-
-	claims  *claims
-	preview *preview
+	// Call carries claims and previews to the worker. It is nil in a turn that a test has built.
+	Call Call `json:"-"`
 }
 
 // Previous is a turn that ended without a reply. Its JSON is what an agent gets.
@@ -82,18 +78,6 @@ type Previous struct {
 	// Refusal is why its last commit was refused, if it was.
 	Refusal gate.Refusals `json:"-"`
 }
-
-// Role is who said a message, in the words of chat model APIs.
-type Role string
-
-// The roles of a prompt.
-const (
-	System    Role = "system"
-	User      Role = "user"
-	Assistant Role = "assistant"
-	// Staff is a person on the bot's side. It occurs only in a history.
-	Staff Role = "staff"
-)
 
 // Message is one thing said. Its JSON is what an agent gets.
 type Message struct {
@@ -112,18 +96,8 @@ type Message struct {
 	// Late marks a pending message that is older than the last reply, because an operator has
 	// retried it or a chat service has delivered it out of order. It is not the newest.
 	Late bool `json:"late,omitempty"`
-
-	later int           // how many lines of the history were said after a pending message
-	age   time.Duration // of a pending message, if its Written is known
-}
-
-// Attachment is a file that came with a message, at URL or as Data.
-type Attachment struct {
-	// Type is its media type, such as image/jpeg.
-	Type string `json:"type"`
-	Name string `json:"name,omitempty"`
-	URL  string `json:"url,omitempty"`
-	Data []byte `json:"data,omitempty"`
-	// ID names it within its conversation, for fetching it from turngate.
-	ID string `json:"id,omitempty"`
+	// Later is how many lines of the history were said after a pending message.
+	Later int `json:"-"`
+	// Age is that of a pending message, if its Written is known.
+	Age time.Duration `json:"-"`
 }

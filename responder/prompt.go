@@ -95,7 +95,7 @@ func (t Turn) chronology() []Message {
 	}
 	taken, late := 0, false
 	for _, m := range t.Pending {
-		place := len(t.History) - m.later
+		place := len(t.History) - m.Later
 		if !m.Late {
 			place = max(place, lastRun)
 		}
@@ -143,7 +143,7 @@ func (m Message) images() (parts []Part) {
 		if len(a.Data) > 0 {
 			a.Type = http.DetectContentType(a.Data) // A model refuses bytes that are not what their type says.
 		}
-		if a.viewable() {
+		if viewable(a) {
 			parts = append(parts, Part{Image: &a})
 		}
 	}
@@ -151,7 +151,7 @@ func (m Message) images() (parts []Part) {
 }
 
 // viewable allows the formats that model APIs have in common.
-func (a Attachment) viewable() bool {
+func viewable(a Attachment) bool {
 	return slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, a.Type) && (a.URL != "" || len(a.Data) > 0)
 }
 
@@ -161,8 +161,8 @@ func (m Message) rendered() string {
 	for _, a := range slices.Backward(m.Attachments) {
 		text = strings.TrimSuffix("[attached: "+cmp.Or(a.Name, a.Type)+"] "+text, " ")
 	}
-	if m.age >= limits.NotableAge {
-		text = "[written " + inWords(m.age) + " ago] " + text
+	if m.Age >= limits.NotableAge {
+		text = "[written " + inWords(m.Age) + " ago] " + text
 	}
 	if m.Late {
 		text = lateMark + text

@@ -17,8 +17,9 @@ func TestAnyPromptAlternatesAndLosesNothing(t *testing.T) {
 		for i := range random.IntN(6) {
 			turn.History = append(turn.History, responder.Message{Role: roles[random.IntN(3)], Text: "<" + strconv.Itoa(i) + ">"})
 		}
-		prompt := turn.Prompt()
+		prompt, lines := turn.Prompt(), 0
 		for i, m := range prompt {
+			lines += strings.Count(m.Text, "<")
 			if m.Role != roles[i%2] || len(prompt)%2 == 0 {
 				t.Fatalf("%+v makes %+v", turn, prompt)
 			}
@@ -27,13 +28,14 @@ func TestAnyPromptAlternatesAndLosesNothing(t *testing.T) {
 		for _, part := range turn.Parts() {
 			parts = append(parts, part.Text)
 		}
-		if strings.Count(promptText(turn), "<") != len(turn.History)+2 || strings.Join(parts, "\n") != prompt[len(prompt)-1].Text {
+		if lines != len(turn.History)+2 || strings.Join(parts, "\n") != prompt[len(prompt)-1].Text {
 			t.Fatalf("%+v makes %+v, and the parts %q", turn, prompt, parts)
 		}
 	}
 }
 
 func TestAnImageHasTheTypeOfItsBytes(t *testing.T) {
+	const gif = "GIF89a"
 	for _, c := range []struct{ declared, data, want string }{
 		{"image/png", gif, "image/gif"},
 		{"application/octet-stream", gif, "image/gif"},

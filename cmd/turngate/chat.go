@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/cmd/turngate/internal/chat"
 	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/cmd/turngate/internal/terminal"
 )
 
 func chatCommand() *cobra.Command {
@@ -29,11 +29,11 @@ server is at TURNGATE_URL, by default http://127.0.0.1:8080.`,
 			if err != nil {
 				return err
 			}
-			screen, err := chat.Open(cmd.InOrStdin(), cmd.OutOrStdout())
+			screen, err := terminal.Open(cmd.InOrStdin(), cmd.OutOrStdout())
 			if err != nil {
 				return err
 			}
-			return errors.Join(chat.Run(cmd.Context(), server, conversation, screen), screen.Close())
+			return errors.Join(terminal.Run(cmd.Context(), server, conversation, screen), screen.Close())
 		},
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/text"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 const cellWidth = 100

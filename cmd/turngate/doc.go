@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 func docCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 func docReserve() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/cmd/turngate/internal/workfile"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 // writerFlags adds the flags that every write has, and returns how to read them.

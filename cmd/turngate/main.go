@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/text"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 func main() {

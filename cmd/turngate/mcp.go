@@ -7,8 +7,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api/mcpapi"
 	"github.com/turngate/turngate/cmd/turngate/internal/client"
-	"github.com/turngate/turngate/internal/serve/mcpapi"
 )
 
 func mcpCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/cmd/turngate/internal/client"
 	"github.com/turngate/turngate/internal/kit/text"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 // remote is one run of a command, with a client of the server if it needs one.

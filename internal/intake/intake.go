@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
@@ -61,36 +62,29 @@ func (in Intake) Relaying() *Intake {
 	return &in
 }
 
-// Ack says that input is stored.
-type Ack struct {
-	ID        string
-	Seq       uint64
-	Duplicate bool
-}
-
 // Message stores m, unless its id was stored before.
-func (in *Intake) Message(ctx context.Context, conversation string, m journal.Message) (Ack, error) {
+func (in *Intake) Message(ctx context.Context, conversation string, m journal.Message) (chat.Ack, error) {
 	return in.MessageUnder(ctx, conversation, m, m.ID)
 }
 
 // MessageUnder stores m, unless a message with the same once was stored before. If that has been erased, m is refused.
-func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journal.Message, once string) (Ack, error) {
+func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journal.Message, once string) (chat.Ack, error) {
 	ack, err := in.MessageOnce(ctx, conversation, m, once)
 	if err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	return in.unlessErased(ctx, ack)
 }
 
 // MessageOnce stores m, unless a message with the same once was stored before, even one that has been erased.
 // It is for a sender that never uses a once again, and would only retry after a refusal, as a chat service does.
-func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journal.Message, once string) (Ack, error) {
+func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journal.Message, once string) (chat.Ack, error) {
 	key, err := validate(conversation, m.Validate(), m.CheckSize())
 	if err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	if err := in.flood.checkRate(key); err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	m.Trace = tracing.Of(ctx)
 	ack, err := in.add(ctx, key, m, once)
@@ -101,14 +95,14 @@ func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journa
 }
 
 // Control stores c. If it names a message, the conversation must have that.
-func (in *Intake) Control(ctx context.Context, conversation string, c journal.Control) (Ack, error) {
+func (in *Intake) Control(ctx context.Context, conversation string, c journal.Control) (chat.Ack, error) {
 	return in.ControlOnce(ctx, conversation, c, "")
 }
 
 // ControlOnce stores c, unless a control with the same once was stored before. A chat service
 // may report a change before the message itself, so with a once that message is not looked for.
-func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journal.Control, once string) (Ack, error) {
-	key, err := validate(conversation, c.Validate(), journal.Message{Text: c.Text}.CheckSize())
+func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journal.Control, once string) (chat.Ack, error) {
+	key, err := validate(conversation, c.Validate(), journal.Message{Message: chat.Message{Text: c.Text}}.CheckSize())
 	// A pause, a stop and their like must get through a flood.
 	if err == nil && (c.Kind == journal.Edit || c.Kind == journal.Delete || c.Kind == journal.Typing) {
 		err = in.flood.checkRate(key)
@@ -117,7 +111,7 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 		err = in.find(ctx, key, c.ID)
 	}
 	if err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	ack, err := in.add(ctx, key, c, once)
 	if err == nil {
@@ -127,13 +121,13 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 }
 
 // Say stores s, unless its id was stored before. If that say has been erased, s is refused.
-func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (Ack, error) {
+func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (chat.Ack, error) {
 	key, err := validate(conversation, s.Validate(), nil)
 	if err == nil {
 		err = in.flood.checkRate(key)
 	}
 	if err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	var once string
 	if s.ID != "" {
@@ -142,14 +136,14 @@ func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (
 	s.Trace = tracing.Of(ctx)
 	ack, err := in.add(ctx, key, s, once)
 	if err != nil {
-		return Ack{}, err
+		return chat.Ack{}, err
 	}
 	ack.ID = cmp.Or(s.ID, journal.DefaultID(ack.Seq))
 	return in.unlessErased(ctx, ack)
 }
 
 // Bounce stores b, once for each message that it tells of.
-func (in *Intake) Bounce(ctx context.Context, key names.Key, b journal.Bounce) (Ack, error) {
+func (in *Intake) Bounce(ctx context.Context, key names.Key, b journal.Bounce) (chat.Ack, error) {
 	return in.add(ctx, key, b, b.Message+".bounce")
 }
 
@@ -164,19 +158,19 @@ func validate(conversation string, invalid, tooLarge error) (names.Key, error) {
 	return key, nil
 }
 
-func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, once string) (Ack, error) {
+func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, once string) (chat.Ack, error) {
 	msg, err := in.log.Encode(key, body, once)
 	if err != nil {
-		return Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return chat.Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if in.relays && once != "" {
 		msg.Header.Set(journal.RelayedHeader, "true")
 		switch erased, err := in.log.WasErased(ctx, msg); {
 		case err != nil:
-			return Ack{}, unconfirmed(err)
+			return chat.Ack{}, unconfirmed(err)
 		case erased:
 			in.duplicates.Inc()
-			return Ack{Duplicate: true}, nil
+			return chat.Ack{Duplicate: true}, nil
 		}
 	}
 	charged, refusal := in.admit(ctx, key, body, msg.Size())
@@ -189,13 +183,13 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 	}
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):
-		return Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
+		return chat.Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
 	case err != nil:
-		return Ack{}, unconfirmed(err)
+		return chat.Ack{}, unconfirmed(err)
 	case stored.Duplicate && in.duplicates != nil:
 		in.duplicates.Inc()
 	}
-	return Ack{Seq: stored.Sequence, Duplicate: stored.Duplicate}, nil
+	return chat.Ack{Seq: stored.Sequence, Duplicate: stored.Duplicate}, nil
 }
 
 // admit charges an entry of that size to the storage, with the outcome that it will need.
@@ -220,19 +214,19 @@ func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, s
 }
 
 // unlessStored lets the repeat of a stored entry through, since a refusal would tell its producer that it will not be answered.
-func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error) (Ack, error) {
+func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error) (chat.Ack, error) {
 	if id := msg.Header.Get(jetstream.MsgIDHeader); id != "" {
 		if seq, _ := stream.LookUp(ctx, in.log.JetStream, msg.Subject, id); seq > 0 {
 			in.duplicates.Inc()
-			return Ack{Seq: seq, Duplicate: true}, nil
+			return chat.Ack{Seq: seq, Duplicate: true}, nil
 		}
 	}
-	return Ack{}, refusal
+	return chat.Ack{}, refusal
 }
 
 // unlessErased refuses a duplicate whose first copy is gone. NATS remembers an id for the dedupe window, whatever becomes
 // of its entry. Nothing is left to tell a retry, which must not be stored, from something new, which must not be lost.
-func (in *Intake) unlessErased(ctx context.Context, ack Ack) (Ack, error) {
+func (in *Intake) unlessErased(ctx context.Context, ack chat.Ack) (chat.Ack, error) {
 	if !ack.Duplicate {
 		return ack, nil
 	}
@@ -240,9 +234,9 @@ func (in *Intake) unlessErased(ctx context.Context, ack Ack) (Ack, error) {
 	case err != nil && errors.Is(in.log.JetStream.Conn().LastError(), nats.ErrPermissionViolation):
 		return ack, nil // A producer that may only publish learns what a plain publish would.
 	case err != nil:
-		return Ack{}, unconfirmed(err)
+		return chat.Ack{}, unconfirmed(err)
 	case !stored:
-		return Ack{}, fmt.Errorf("%w: nothing was stored, because %q was used within the dedupe window for one that has since been removed; if this is a new one, give it a new id", ErrErased, ack.ID)
+		return chat.Ack{}, fmt.Errorf("%w: nothing was stored, because %q was used within the dedupe window for one that has since been removed; if this is a new one, give it a new id", ErrErased, ack.ID)
 	}
 	return ack, nil
 }

@@ -28,7 +28,7 @@ type Alarm struct {
 
 // AddAlarm stores an alarm.
 func (l Log) AddAlarm(ctx context.Context, key names.Key, due time.Time) error {
-	header := nats.Header{kindHeader: {alarmKind}, stream.FormatHeader: {"2"}, dueHeader: {due.UTC().Format(time.RFC3339Nano)}}
+	header := stream.Stamp(nats.Header{kindHeader: {alarmKind}, dueHeader: {due.UTC().Format(time.RFC3339Nano)}})
 	_, err := stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.Alarm(key), Header: header})
 	return err
 }

@@ -38,7 +38,7 @@ func (l Log) SetAlias(ctx context.Context, from, to names.Key) error {
 }
 
 func (l Log) alias(from, to names.Key) *nats.Msg {
-	return &nats.Msg{Subject: l.Namespace.Alias(from, to), Header: nats.Header{kindHeader: {aliasKind}, stream.FormatHeader: {"2"}}}
+	return &nats.Msg{Subject: l.Namespace.Alias(from, to), Header: stream.Stamp(nats.Header{kindHeader: {aliasKind}})}
 }
 
 // Alias returns the conversation that an id stands for, or "".

@@ -88,7 +88,7 @@ type Failure struct {
 
 // AddFailure stores f, once for each outcome.
 func (l Log) AddFailure(ctx context.Context, key names.Key, f Failure) error {
-	f.Format, f.Conversation = stream.BaseFormat, key.Conversation()
+	f.Format, f.Conversation = stream.Format, key.Conversation()
 	f.Answers = append([]string{}, f.Answers...) // A wake-up has none, and readers expect a list.
 	data, err := jsontext.Marshal(f)
 	if err != nil {

@@ -2,50 +2,19 @@ package journal
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"mime"
-	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Attachment is a file that came with a message. With neither URL nor Data, a model is only told of it.
-type Attachment struct {
-	Type string `json:"type"`
-	Name string `json:"name,omitempty"`
-	URL  string `json:"url,omitempty"`
-	Data []byte `json:"data,omitempty"`
-}
-
-// AttachmentAt returns the file at a URL. A base64 data URL gives its own type and bytes.
-func AttachmentAt(link, mediaType, name string) (Attachment, error) {
-	rest, inline := strings.CutPrefix(link, "data:")
-	if !inline {
-		return Attachment{Type: mediaType, Name: name, URL: link}, nil
-	}
-	declared, encoded, isBase64 := strings.Cut(rest, ";base64,")
-	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || !isBase64 {
-		return Attachment{}, errors.New("a data URL is not base64; write it like data:image/png;base64,iVBORw0K")
-	}
-	return Attachment{Type: cmp.Or(declared, mediaType), Name: name, Data: data}, nil
-}
-
-// Link is the inverse of [AttachmentAt].
-func (a Attachment) Link() string {
-	if a.URL != "" {
-		return a.URL
-	}
-	return "data:" + a.Type + ";base64," + base64.StdEncoding.EncodeToString(a.Data)
-}
-
-// Validate checks everything but the size.
-func (a Attachment) Validate() error {
+// ValidateAttachment checks everything but the size.
+func ValidateAttachment(a chat.Attachment) error {
 	if mediaType, _, err := mime.ParseMediaType(a.Type); err != nil || !strings.Contains(mediaType, "/") {
 		return errors.New(`its "type" is not a media type; give one such as image/jpeg`)
 	}
@@ -57,20 +26,6 @@ func (a Attachment) Validate() error {
 	}
 	return cmp.Or(validateLabel("its type", a.Type), validateLabel("its name", a.Name))
 }
-
-// Sniffed gives an image the type that its bytes show, since senders often declare another.
-func (a Attachment) Sniffed() Attachment {
-	if detected := http.DetectContentType(a.Data); strings.HasPrefix(detected, "image/") {
-		a.Type = detected
-	}
-	return a
-}
-
-// IsImage reports whether its type is an image's.
-func (a Attachment) IsImage() bool { return strings.HasPrefix(a.Type, "image/") }
-
-// IsAudio reports whether its type is one that may hold speech.
-func (a Attachment) IsAudio() bool { return strings.HasPrefix(a.Type, "audio/") }
 
 // ErrNoFile means that an attachment's content cannot be had. With ErrNotKept, that is because the log has no way to it.
 var (
@@ -95,11 +50,11 @@ func ParseFileID(s string) (id FileID) {
 }
 
 // Attachments are those of one message.
-type Attachments []Attachment
+type Attachments []chat.Attachment
 
 // UnmarshalJSON stops at the first one past the limit, which is enough for [Message.CheckSize] to refuse the message.
 func (a *Attachments) UnmarshalJSON(data []byte) (err error) {
-	if *a, err = jsontext.List[Attachment](data, limits.Attachments); errors.Is(err, jsontext.ErrTooMany) {
+	if *a, err = jsontext.List[chat.Attachment](data, limits.Attachments); errors.Is(err, jsontext.ErrTooMany) {
 		return nil
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -100,7 +99,7 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 		m.Written, err = time.Parse(time.RFC3339Nano, written)
 	}
 	if header.Get(stream.FormatHeader) != "" && err == nil {
-		var stored withSystem
+		var stored struct{ System string }
 		_ = json.Unmarshal(data, &stored) // A producer may have set the header on any text.
 		m.System = stored.System
 	}
@@ -125,7 +124,7 @@ func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
 // encode returns an entry's header and body. A producer's message gets none of turngate's own headers.
 func encode(body Body) (nats.Header, []byte, error) {
-	header := nats.Header{stream.FormatHeader: {strconv.Itoa(formatOf(body))}}
+	header := nats.Header{}
 	m, isMessage := body.(Message)
 	if !isMessage {
 		header.Set(kindHeader, KindOf(body))
@@ -137,8 +136,8 @@ func encode(body Body) (nats.Header, []byte, error) {
 	if !m.Written.IsZero() {
 		header.Set(writtenHeader, m.Written.UTC().Format(time.RFC3339Nano))
 	}
-	if len(header) == 1 && formatOf(body) == stream.BaseFormat {
-		clear(header)
+	if len(header) > 0 || m.System != "" {
+		stream.Stamp(header)
 	}
 	header = traceOf(body).AddTo(header)
 	if m.System != "" {
@@ -157,52 +156,4 @@ func traceOf(body Body) tracing.Context {
 	default:
 		return tracing.Context{}
 	}
-}
-
-// formatOf returns the oldest format whose readers handle an entry correctly.
-func formatOf(body Body) int {
-	if needsFormat3(body) {
-		return 3
-	}
-	var needsFormat2 bool
-	switch body := body.(type) {
-	case Outcome:
-		needsFormat2 = body.Growth != nil || body.Notice != nil || body.ReplyID != "" || body.Truncated || body.Result != Replied && body.Recap != nil && body.Recap.Claimed ||
-			slices.ContainsFunc(body.Sent, Part.cutAfterRendering) || body.hasMoreThanText()
-	case Discard:
-		needsFormat2 = body.Prepare != ""
-	case Receipt:
-		needsFormat2 = slices.ContainsFunc(body.Parts, Part.cutAfterRendering)
-	case Transcript, Bounce, Wake, Say:
-		needsFormat2 = true
-	case Resend:
-		return formatOf(body.Outcome)
-	case Claim:
-		needsFormat2 = body.Note != ""
-	case Control:
-		needsFormat2 = body.Kind == Deliver
-	case Message:
-		needsFormat2 = body.Retry.Late || body.Button != "" || body.System != ""
-	}
-	if needsFormat2 {
-		return 2
-	}
-	return stream.BaseFormat
-}
-
-func (o Outcome) hasMoreThanText() bool {
-	return !o.IsEmpty() || o.Speaker != "" || o.State != nil || o.Wake != nil ||
-		slices.ContainsFunc(o.History, func(line Line) bool { return line.Sent })
-}
-
-func needsFormat3(body Body) bool {
-	switch body := body.(type) {
-	case Outcome:
-		return body.Unsaid > 0 || body.Pause != nil && body.Pause.After > 0
-	case Control:
-		return body.Erases()
-	case Prepare:
-		return true
-	}
-	return false
 }

@@ -10,11 +10,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/stream"
 )
 
 func TestDecodeMessages(t *testing.T) {
-	for data, want := range map[string]Message{
+	for data, want := range map[string]chat.Message{
 		"hi":                                  {ID: "seq-7", Text: "hi"},
 		"\uFEFFhi\r\n":                        {ID: "seq-7", Text: "hi"},
 		"42":                                  {ID: "seq-7", Text: "42"},
@@ -26,11 +27,11 @@ func TestDecodeMessages(t *testing.T) {
 		`{"id":12345678901234567890123,"text":"hi"}`:   {ID: "12345678901234567890123", Text: "hi"},
 		`{"text":"hi","result":"replied","through":9}`: {ID: "seq-7", Text: "hi"},
 	} {
-		if got, err := Decode("ann", 7, nil, []byte(data)); !reflect.DeepEqual(got, want) || err != nil {
+		if got, err := Decode("ann", 7, nil, []byte(data)); !reflect.DeepEqual(got, Message{Message: want}) || err != nil {
 			t.Errorf("%q: got %+v, %v; want %+v", data, got, err, want)
 		}
 	}
-	if got, _ := Decode("ann", 7, nats.Header{"Nats-Msg-Id": {"ann:m9"}}, []byte("hi")); !reflect.DeepEqual(got, Message{ID: "m9", Text: "hi"}) {
+	if got, _ := Decode("ann", 7, nats.Header{"Nats-Msg-Id": {"ann:m9"}}, []byte("hi")); !reflect.DeepEqual(got, Message{Message: chat.Message{ID: "m9", Text: "hi"}}) {
 		t.Errorf("a plain message did not take its id from the header: %+v", got)
 	}
 }
@@ -62,7 +63,7 @@ func TestDecodeLeavesANewerFormatAlone(t *testing.T) {
 // These bytes are in users' streams. A change to them needs a new Format.
 func TestStoredFormat(t *testing.T) {
 	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	draft := Draft{Worker: "w", Opened: at, Closed: at, Calls: []Call{{Started: at, Ended: at, Usage: &Usage{7, 3}, Error: "e"}}, Discarded: Superseded}
+	draft := Draft{Worker: "w", Opened: at, Closed: at, Calls: []Call{{Started: at, Ended: at, Usage: &chat.Usage{Input: 7, Output: 3}, Error: "e"}}, Discarded: Superseded}
 	const draftJSON = `{"worker":"w","opened":"T","closed":"T","calls":[{"started":"T","ended":"T","usage":{"input":7,"output":3},"error":"e"}],"discarded":"superseded"}`
 	for _, c := range []struct {
 		record     Body
@@ -71,8 +72,8 @@ func TestStoredFormat(t *testing.T) {
 		{
 			Outcome{
 				ID: "t", Result: Replied, At: at, Previous: 1, Through: 4, Covers: []uint64{4}, Answers: []string{"m"}, Text: "<hi>",
-				Overtaken: true, Error: "e", Drafts: []Draft{draft}, Discards: 1, Usage: &Usage{7, 3}, Wasted: &Usage{7, 3},
-				History: []Line{{Role: Assistant, ID: "s", Text: "a", Delivery: Unknown}},
+				Overtaken: true, Error: "e", Drafts: []Draft{draft}, Discards: 1, Usage: &chat.Usage{Input: 7, Output: 3}, Wasted: &chat.Usage{Input: 7, Output: 3},
+				History: []Line{{Role: chat.Assistant, ID: "s", Text: "a", Delivery: Unknown}},
 			},
 			"outcome", `{"id":"t","result":"replied","at":"T","previous":1,"through":4,"covers":[4],"answers":["m"],"text":"<hi>",` +
 				`"overtaken":true,"error":"e","drafts":[` + draftJSON + `],"discards":1,"usage":{"input":7,"output":3},"wasted":{"input":7,"output":3},` +
@@ -81,7 +82,7 @@ func TestStoredFormat(t *testing.T) {
 		{
 			Outcome{
 				Pause: &Pause{Until: at}, Deleted: []uint64{2}, Metadata: []byte(`{"a":1}`), Claimed: true, Resends: 3, Sent: []Part{{Receiver: "stream"}}, At: at,
-				History: []Line{{Role: Staff, Author: "Bo", Attachments: []Attachment{{Type: "image/png", Name: "n"}}}},
+				History: []Line{{Role: chat.Staff, Author: "Bo", Attachments: []chat.Attachment{{Type: "image/png", Name: "n"}}}},
 			},
 			"outcome", `{"id":"","result":"","at":"T","through":0,"covers":null,"answers":null,` +
 				`"history":[{"role":"staff","id":"","text":"","author":"Bo","attachments":[{"type":"image/png","name":"n"}]}],` +
@@ -99,7 +100,7 @@ func TestStoredFormat(t *testing.T) {
 		},
 	} {
 		stored, header := strings.ReplaceAll(c.json, `"T"`, `"2026-01-02T03:04:05Z"`), nats.Header{"Turngate-Kind": {c.kind}, "Turngate-Format": {"1"}}
-		if gotHeader, got, err := encode(c.record); string(got) != stored || !reflect.DeepEqual(gotHeader, header) || err != nil {
+		if gotHeader, got, err := encode(c.record); string(got) != stored || !reflect.DeepEqual(gotHeader, stream.Stamp(nats.Header{"Turngate-Kind": {c.kind}})) || err != nil {
 			t.Errorf("stored %v %s (%v)\nwant %s", gotHeader, got, err, stored)
 		}
 		if got, err := Decode("ann", 9, header, []byte(stored)); !reflect.DeepEqual(got, c.record) || err != nil {
@@ -108,23 +109,13 @@ func TestStoredFormat(t *testing.T) {
 	}
 }
 
-func TestAnEntryHasTheOldestFormatThatReadsItRightly(t *testing.T) {
-	claimed := &Recap{Claimed: true}
-	for format, bodies := range map[string][]Body{
-		"1": {
-			Outcome{Result: Failed, Recap: &Recap{}, Fit: Fit{Bytes: 9}}, Outcome{Result: Replied, Recap: claimed},
-			Claim{Number: 2}, Control{Kind: Stop}, Message{ID: "a", Text: "a", Retry: Retry{Seq: 3}},
-		},
-		"2": {
-			Outcome{Notice: &Notice{}}, Outcome{Truncated: true}, Outcome{Result: Noted, Recap: claimed},
-			Claim{Note: "refund"}, Control{Kind: Deliver}, Message{ID: "a", Text: "a", Retry: Retry{Seq: 3, Late: true}},
-		},
-	} {
-		for _, body := range bodies {
-			header, data, _ := encode(body)
-			if got, err := Decode("ann", 7, header, data); header.Get(stream.FormatHeader) != format || !reflect.DeepEqual(got, body) || err != nil {
-				t.Errorf("%+v has format %s, and reads as %+v, %v", body, header.Get(stream.FormatHeader), got, err)
-			}
+func TestOnlyAMessageWithMoreThanAProducersHasAFormat(t *testing.T) {
+	plain := chat.Message{ID: "a", Text: "a"}
+	for _, m := range []Message{{Message: plain}, {Message: plain, System: "s"}, {Message: plain, Retry: Retry{Seq: 3, Late: true}}} {
+		header, data, _ := encode(m)
+		stamped := header.Get(stream.FormatHeader) != ""
+		if got, err := Decode("ann", 7, header, data); stamped != (m.System != "" || m.Retry.Seq > 0) || !reflect.DeepEqual(got, m) || err != nil {
+			t.Errorf("%+v has the header %v, and reads as %+v, %v", m, header, got, err)
 		}
 	}
 }

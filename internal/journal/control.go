@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/turngate/turngate/chat"
 )
 
 // ControlKind is what a [Control] does.
@@ -64,7 +66,7 @@ func (c Control) Validate() error {
 		if c.Kind == Delete {
 			return validateID(c.ID)
 		}
-		return Message{ID: c.ID, Text: c.Text}.Validate()
+		return Message{Message: chat.Message{ID: c.ID, Text: c.Text}}.Validate()
 	case PauseControl:
 		if c.For != "" && c.Duration() <= 0 {
 			return fmt.Errorf(`"for" is %.40q; give a duration with its unit, such as 30m, or leave it out`, c.For)

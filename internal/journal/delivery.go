@@ -91,8 +91,6 @@ type Part struct {
 	Template bool `json:"template,omitempty"`
 }
 
-func (p Part) cutAfterRendering() bool { return p.Rendered && p.Index > 0 }
-
 // Done reports whether the part needs no further attempt.
 func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
 

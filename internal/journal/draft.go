@@ -1,6 +1,10 @@
 package journal
 
-import "time"
+import (
+	"time"
+
+	"github.com/turngate/turngate/chat"
+)
 
 // Draft is one try at answering: a window, then one or more model calls.
 type Draft struct {
@@ -20,7 +24,7 @@ func (d Draft) Is(other Draft) bool {
 }
 
 // Usage sums what the draft's calls reported.
-func (d Draft) Usage() (sum *Usage) {
+func (d Draft) Usage() (sum *chat.Usage) {
 	for _, call := range d.Calls {
 		sum = sum.Plus(call.Usage)
 	}
@@ -43,12 +47,12 @@ const (
 
 // Call is one request to the model.
 type Call struct {
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended"`
-	Usage   *Usage    `json:"usage,omitempty"`
-	Error   string    `json:"error,omitempty"`
-	Cause   Cause     `json:"cause,omitempty"`
-	LeftOut LeftOut   `json:"left_out,omitzero"`
+	Started time.Time   `json:"started"`
+	Ended   time.Time   `json:"ended"`
+	Usage   *chat.Usage `json:"usage,omitempty"`
+	Error   string      `json:"error,omitempty"`
+	Cause   Cause       `json:"cause,omitempty"`
+	LeftOut LeftOut     `json:"left_out,omitzero"`
 }
 
 // LeftOut counts what was cut from a prompt after the model refused it.
@@ -56,23 +60,6 @@ type LeftOut struct {
 	Lines    int `json:"lines,omitempty"` // of the history
 	Images   int `json:"images,omitempty"`
 	Messages int `json:"messages,omitempty"` // which get the next turn
-}
-
-// Usage counts tokens. A nil *Usage is unknown, which is not zero.
-type Usage struct {
-	Input  int `json:"input"`
-	Output int `json:"output"`
-}
-
-// Plus adds two counts, either of which may be nil.
-func (u *Usage) Plus(other *Usage) *Usage {
-	switch {
-	case u == nil:
-		return other
-	case other == nil:
-		return u
-	}
-	return &Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
 }
 
 // Discard records a draft that was thrown away, and opens a new window.

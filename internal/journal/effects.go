@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/tracing"
 )
 
@@ -80,34 +81,29 @@ type Prepare struct {
 type Answer struct {
 	Text      string `json:"text,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
-	Extras
+	chat.Extras
 	// Dropped says what was wrong with the extras that are left out.
 	Dropped []string `json:"dropped,omitempty"`
 	Effects Effects  `json:"effects,omitzero"`
 }
 
-// Say is something that staff or the application says, to be sent like a reply.
+// Say is a say as the log has it.
 type Say struct {
-	ID       string          `json:"id,omitempty"`
-	Role     Role            `json:"role"`
-	Text     string          `json:"text"`
-	Author   string          `json:"author,omitempty"`
-	Metadata json.RawMessage `json:"metadata,omitempty"`
-	Extras
+	chat.Say
 	// Trace is kept in headers, as a message's is.
 	Trace tracing.Context `json:"-"`
 }
 
 // Validate checks all of it, sizes too.
 func (s Say) Validate() error {
-	m := Message{ID: s.ID, Text: s.Text, Author: s.Author, Metadata: s.Metadata}
+	m := Message{Message: chat.Message{ID: s.ID, Text: s.Text, Author: s.Author, Metadata: s.Metadata}}
 	if s.NeedsNoText() {
-		m.Attachments = Attachments{{Type: "text/plain"}} // This stand-in lets the message pass without a text too.
+		m.Attachments = []chat.Attachment{{Type: "text/plain"}} // This stand-in lets the message pass without a text too.
 	}
-	if s.Role != Staff && s.Role != Assistant {
+	if s.Role != chat.Staff && s.Role != chat.Assistant {
 		return fmt.Errorf(`its "role" is %.40q; use staff or assistant`, s.Role)
 	}
-	if _, faults := s.Usable(s.Text); len(faults) > 0 {
+	if _, faults := UsableExtras(s.Extras, s.Text); len(faults) > 0 {
 		return errors.New(faults[0])
 	}
 	return cmp.Or(m.Validate(), m.CheckSize())

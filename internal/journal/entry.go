@@ -1,11 +1,14 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
 	"github.com/turngate/turngate/internal/window"
 )
@@ -68,8 +71,8 @@ type Outcome struct {
 	Notice    *Notice         `json:"notice,omitempty"`
 	Drafts    []Draft         `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
 	Discards  int             `json:"discards,omitempty"` // all of them, described or not
-	Usage     *Usage          `json:"usage,omitempty"`    // of all drafts; nil if none was reported
-	Wasted    *Usage          `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
+	Usage     *chat.Usage     `json:"usage,omitempty"`    // of all drafts; nil if none was reported
+	Wasted    *chat.Usage     `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
 	Growth    *Growth         `json:"growth,omitempty"`   // stands in for History
 	Pause     *Pause          `json:"pause,omitempty"`
@@ -81,11 +84,11 @@ type Outcome struct {
 	Resends   uint64          `json:"resends,omitempty"` // the outcome whose reply this one sends again
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
 
-	Extras
+	chat.Extras
 	Dropped []string `json:"dropped,omitempty"` // what was wrong with the extras that are left out
 	// Speaker is the role of a [Say] that it sends, and Author who said that. A turn's reply has neither.
-	Speaker Role   `json:"speaker,omitempty"`
-	Author  string `json:"author,omitempty"`
+	Speaker chat.Role `json:"speaker,omitempty"`
+	Author  string    `json:"author,omitempty"`
 	// State and Wake belong to the snapshot.
 	State   json.RawMessage `json:"state,omitempty"`
 	Wake    *Wake           `json:"wake,omitempty"`
@@ -110,6 +113,20 @@ func (o Outcome) Settles(entry Entry) bool {
 		return entry.Seq <= o.Settled()
 	}
 	return entry.Seq <= o.Through
+}
+
+// Reply returns the reply of the outcome at seq, or the notice of its failure.
+func (o Outcome) Reply(key names.Key, seq uint64) chat.Reply {
+	reply := chat.Reply{
+		ID: cmp.Or(o.ReplyID, o.ID), Turn: o.ID, Conversation: key.Conversation(), Seq: seq, Text: o.Text,
+		Answers: append([]string{}, o.Answers...), Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata,
+		Role: o.Speaker, Author: o.Author, Extras: o.Extras,
+	}
+	if o.Notice != nil {
+		reply.Text = o.Notice.Text
+		reply.Failed = true
+	}
+	return reply
 }
 
 // Sends returns the text that goes to every receiver, if any does: the reply, or the notice of a failure.
@@ -204,32 +221,22 @@ type Resend struct {
 	Outcome Outcome `json:"outcome"` // only what a delivery needs
 }
 
-// Role is who said a line.
-type Role string
-
-// The roles.
-const (
-	User      Role = "user"
-	Assistant Role = "assistant"
-	Staff     Role = "staff"
-)
-
 // Line is one message or reply of a conversation's history.
 type Line struct {
-	Role        Role         `json:"role"`
-	ID          string       `json:"id"`
-	Seq         uint64       `json:"seq,omitempty"` // of a message
-	Text        string       `json:"text"`
-	Delivery    Delivery     `json:"delivery,omitempty"` // of a reply
-	Author      string       `json:"author,omitempty"`
-	Attachments []Attachment `json:"attachments,omitempty"` // their names and types only
-	Written     time.Time    `json:"written,omitzero"`
-	Transcribed bool         `json:"transcribed,omitempty"` // Text has the [Transcript] of its audio
-	Sent        bool         `json:"sent,omitempty"`        // it went out unasked, as a say or a wake-up's reply
+	Role        chat.Role         `json:"role"`
+	ID          string            `json:"id"`
+	Seq         uint64            `json:"seq,omitempty"` // of a message
+	Text        string            `json:"text"`
+	Delivery    Delivery          `json:"delivery,omitempty"` // of a reply
+	Author      string            `json:"author,omitempty"`
+	Attachments []chat.Attachment `json:"attachments,omitempty"` // their names and types only
+	Written     time.Time         `json:"written,omitzero"`
+	Transcribed bool              `json:"transcribed,omitempty"` // Text has the [Transcript] of its audio
+	Sent        bool              `json:"sent,omitempty"`        // it went out unasked, as a say or a wake-up's reply
 }
 
 // IsReply reports whether turngate has sent the line, or tried to.
-func (l Line) IsReply() bool { return l.Role == Assistant || l.Sent }
+func (l Line) IsReply() bool { return l.Role == chat.Assistant || l.Sent }
 
 func (Message) isBody()    {}
 func (Junk) isBody()       {}

@@ -9,41 +9,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Extras is what a reply has beside its text.
-type Extras struct {
-	Buttons     []Button        `json:"buttons,omitempty"`
-	Attachments []Attachment    `json:"attachments,omitempty"`
-	Data        json.RawMessage `json:"data,omitempty"`
-	Template    *Template       `json:"template,omitempty"`
-}
-
-// Button is a choice that a person can tap.
-type Button struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-}
-
-// Template is a message that Meta has approved, for when WhatsApp allows no free text.
-type Template struct {
-	Name       string   `json:"name"`
-	Language   string   `json:"language"`
-	Parameters []string `json:"parameters,omitempty"`
-}
-
-// IsEmpty reports whether there is nothing beside the text.
-func (x Extras) IsEmpty() bool {
-	return len(x.Buttons)+len(x.Attachments)+len(x.Data) == 0 && x.Template == nil
-}
-
-// NeedsNoText reports whether the extras make a reply by themselves.
-func (x Extras) NeedsNoText() bool { return len(x.Attachments) > 0 || x.Template != nil }
-
-// Usable returns the extras without each kind that cannot be sent beside a text, and says what is wrong with those.
-func (x Extras) Usable(text string) (_ Extras, faults []string) {
+// UsableExtras returns the extras without each kind that cannot be sent beside a text, and says what is wrong with those.
+func UsableExtras(x chat.Extras, text string) (_ chat.Extras, faults []string) {
 	wrong := func(kind string, err error) bool {
 		if err != nil {
 			faults = append(faults, kind+": "+err.Error())
@@ -56,7 +28,7 @@ func (x Extras) Usable(text string) (_ Extras, faults []string) {
 	if string(x.Data) == "null" || wrong("data", CheckJSON(x.Data, limits.ReplyData)) {
 		x.Data = nil
 	}
-	if wrong("template", x.Template.check()) {
+	if wrong("template", checkTemplate(x.Template)) {
 		x.Template = nil
 	}
 	if wrong("attachments", checkFiles(x.Attachments, text)) {
@@ -76,7 +48,7 @@ func CheckJSON(value json.RawMessage, limit int) error {
 	return nil
 }
 
-func checkButtons(buttons []Button) error {
+func checkButtons(buttons []chat.Button) error {
 	if len(buttons) > limits.Buttons {
 		return fmt.Errorf("there are %d; send at most %d", len(buttons), limits.Buttons)
 	}
@@ -84,7 +56,7 @@ func checkButtons(buttons []Button) error {
 		if strings.TrimSpace(b.ID) == "" || strings.TrimSpace(b.Title) == "" || len(b.ID) > limits.ButtonID {
 			return fmt.Errorf(`send a list like [{"id": "cancel:77", "title": "Cancel"}], with ids of up to %d bytes`, limits.ButtonID)
 		}
-		if slices.ContainsFunc(buttons[:i], func(other Button) bool { return other.ID == b.ID }) {
+		if slices.ContainsFunc(buttons[:i], func(other chat.Button) bool { return other.ID == b.ID }) {
 			return fmt.Errorf("two have the id %q; give each its own", b.ID)
 		}
 		if err := cmp.Or(validateLabel("an id", b.ID), validateLabel("a title", b.Title)); err != nil {
@@ -94,7 +66,7 @@ func checkButtons(buttons []Button) error {
 	return nil
 }
 
-func (t *Template) check() error {
+func checkTemplate(t *chat.Template) error {
 	if t == nil {
 		return nil
 	}
@@ -104,7 +76,7 @@ func (t *Template) check() error {
 	return nil
 }
 
-func checkFiles(files []Attachment, text string) error {
+func checkFiles(files []chat.Attachment, text string) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -112,7 +84,7 @@ func checkFiles(files []Attachment, text string) error {
 		return fmt.Errorf("there are %d; send at most %d", len(files), limits.Attachments)
 	}
 	for _, a := range files {
-		if err := a.Validate(); err != nil {
+		if err := ValidateAttachment(a); err != nil {
 			return err
 		}
 		if a.URL == "" && len(a.Data) == 0 {

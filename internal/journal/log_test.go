@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
@@ -25,7 +26,7 @@ func openLog(t *testing.T) (Log, *Reader) {
 }
 
 func add(t *testing.T, w Log, key names.Key, id string) uint64 {
-	msg, err := w.Encode(key, Message{ID: id, Text: "hi"}, id)
+	msg, err := w.Encode(key, Message{Message: chat.Message{ID: id, Text: "hi"}}, id)
 	testkit.OK(t, err)
 	ack, err := stream.Publish(t.Context(), w.JetStream, msg)
 	testkit.OK(t, err)

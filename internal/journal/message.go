@@ -9,29 +9,20 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/tracing"
 )
 
-// Message is what a producer said.
+// Message is a message as the log has it.
 type Message struct {
-	ID          string          `json:"id,omitempty"`
-	Text        string          `json:"text"`
-	Author      string          `json:"author,omitempty"`
-	Attachments Attachments     `json:"attachments,omitempty"`
-	Metadata    json.RawMessage `json:"metadata,omitempty"`
-	Context     bool            `json:"context,omitempty"`
-	Staff       bool            `json:"staff,omitempty"`
-	Button      ButtonID        `json:"button,omitempty"`
+	chat.Message
 	// Retry is set if an operator stored the message again. It is kept in a header, so no producer's JSON can set it.
 	Retry Retry `json:"-"`
-	// Written is when a chat service says that it was sent, or zero. It is kept in a header too.
-	Written time.Time `json:"-"`
 	// System is the caller's own system text for the turn. Only turngate stores it, so no producer's JSON can set it either.
 	System string `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
@@ -44,9 +35,6 @@ type Retry struct {
 	// Late says that the conversation had moved on by the time of the retry.
 	Late bool `json:"late,omitempty"`
 }
-
-// NeedsAnswer reports whether m asks for a reply.
-func (m Message) NeedsAnswer() bool { return !m.Context && !m.Staff }
 
 // Size returns the bytes of m's text and files.
 func (m Message) Size() int {
@@ -70,18 +58,29 @@ var (
 	errNotJSON = errors.New("the body is not a JSON object")
 )
 
+// MessageJSON is a message as a producer writes it. The fields that it repeats are read more leniently than Go's types are.
+type MessageJSON struct {
+	chat.Message
+	ID          ID          `json:"id,omitempty"`
+	Attachments Attachments `json:"attachments,omitempty"`
+	Button      ButtonID    `json:"button,omitempty"`
+}
+
+// Plain returns the message that has been read.
+func (j MessageJSON) Plain() chat.Message {
+	m := j.Message
+	m.ID, m.Attachments, m.Button = string(j.ID), j.Attachments, string(j.Button)
+	if string(m.Metadata) == "null" {
+		m.Metadata = nil
+	}
+	return m
+}
+
 // ParseMessage reads a message given as JSON, and ignores fields that it does not know.
 func ParseMessage(data []byte) (Message, error) {
-	var fields struct {
-		Message
-		ID ID `json:"id"`
-	}
+	var fields MessageJSON
 	err := parseObject(data, &fields, example)
-	fields.Message.ID = string(fields.ID)
-	if string(fields.Metadata) == "null" {
-		fields.Metadata = nil
-	}
-	return fields.Message, err
+	return Message{Message: fields.Plain()}, err
 }
 
 func parseObject[T any](data []byte, into *T, example string) error {
@@ -117,7 +116,7 @@ func parsePublished(data []byte) (Message, error) {
 	m, err := ParseMessage(data)
 	if errors.Is(err, errNotJSON) {
 		// A shell pipe adds a final newline.
-		m, err = Message{Text: string(bytes.TrimRight(bytes.TrimPrefix(data, byteOrderMark), "\r\n"))}, nil
+		m, err = Message{Message: chat.Message{Text: string(bytes.TrimRight(bytes.TrimPrefix(data, byteOrderMark), "\r\n"))}}, nil
 	}
 	if err != nil {
 		return Message{}, err
@@ -136,7 +135,7 @@ func (m Message) Validate() error {
 		return errors.New("the metadata is not JSON; encode it so")
 	}
 	for i, attachment := range m.Attachments {
-		if err := attachment.Validate(); err != nil {
+		if err := ValidateAttachment(attachment); err != nil {
 			return fmt.Errorf("attachment %d: %w", i+1, err)
 		}
 	}

@@ -102,7 +102,7 @@ func (l Log) AddErasure(ctx context.Context, key names.Key) error {
 	if err != nil || consumer == nil {
 		return err
 	}
-	header := nats.Header{kindHeader: {erasureKind}, stream.FormatHeader: {"2"}, erasedHeader: {string(key)}}
+	header := stream.Stamp(nats.Header{kindHeader: {erasureKind}, erasedHeader: {string(key)}})
 	_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.Erasures(), Header: header})
 	return err
 }

@@ -31,7 +31,7 @@ func (c Config) streams() []plan {
 		return jetstream.StreamConfig{
 			Name: name, Description: description, Subjects: subjects,
 			Replicas: c.Replicas, Duplicates: c.DedupeWindow, Discard: jetstream.DiscardNew, AllowDirect: true,
-			Metadata: map[string]string{stream.FormatKey: strconv.Itoa(stream.BaseFormat)},
+			Metadata: map[string]string{stream.LayoutKey: strconv.Itoa(stream.Layout)},
 		}
 	}
 	chat := log(ns.ChatStream(), "Messages, outcomes and receipts, a subject for each conversation", ns.Chat(names.All))
@@ -123,7 +123,7 @@ func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.
 }
 
 func compatible(have, want jetstream.StreamConfig) error {
-	switch format, _ := strconv.Atoi(have.Metadata[stream.FormatKey]); {
+	switch format, _ := strconv.Atoi(have.Metadata[stream.LayoutKey]); {
 	case format == 0 || !slices.Equal(have.Subjects, want.Subjects):
 		return mistake("it exists, but was not made for this namespace; choose another TURNGATE_NAMESPACE")
 	case format > stream.Format:

@@ -16,7 +16,7 @@ func Bucket(ns names.Namespace, name string, replicas int) jetstream.StreamConfi
 	config := jetstream.StreamConfig{
 		Name: ns.BucketStream(name), Subjects: []string{ns.BucketKey(name, names.All)}, Replicas: replicas,
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, AllowDirect: true, DenyDelete: true,
-		Metadata: map[string]string{FormatKey: strconv.Itoa(BaseFormat)},
+		Metadata: map[string]string{LayoutKey: strconv.Itoa(Layout)},
 		FirstSeq: uint64(time.Now().UnixMicro()),
 	}
 	// Timers and leases matter for seconds, so they stay off the disk. A lost

@@ -7,22 +7,27 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Format is the newest version of the stored format that this release reads and writes.
+// Format is the version of the records that this release writes. It reads every earlier one too.
 const Format = 3
-
-// BaseFormat is the version of streams and buckets, and of every entry that needs
-// no later one. Workers of an earlier release go on reading those during an upgrade.
-const BaseFormat = 1
-
-// FormatKey is where the metadata of a stream or bucket holds its Format.
-const FormatKey = "turngate.format"
 
 // FormatHeader is where a record holds its Format.
 const FormatHeader = "Turngate-Format"
 
+// Layout is the version of the streams and buckets themselves, and LayoutKey is where their metadata holds it.
+const (
+	Layout    = 1
+	LayoutKey = "turngate.format"
+)
+
 // ErrNewerFormat means that a later release wrote an entry. Skipping it could
 // break a promise, so the conversation is left to that release's workers.
 var ErrNewerFormat = errors.New("the entry was written by a newer turngate; upgrade this worker")
+
+// Stamp adds this release's format to the header of a record, and returns that header.
+func Stamp(header nats.Header) nats.Header {
+	header.Set(FormatHeader, strconv.Itoa(Format))
+	return header
+}
 
 // IsNewer reports whether a later release wrote an entry.
 func IsNewer(header nats.Header) bool {

@@ -1,11 +1,11 @@
 package follow
 
 import (
-	"cmp"
-	"encoding/json"
 	"slices"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
 )
 
 // Joined is the result of a message whose turn has a newer one.
@@ -50,30 +50,11 @@ func (j *judge) apply(entry journal.Entry) (Verdict, bool) {
 
 func (j *judge) isNewer(seq uint64) bool { return seq > j.message && !slices.Contains(j.retried, seq) }
 
-// Reply has the JSON that a webhook gets.
-type Reply struct {
-	ID           string          `json:"id"`
-	Turn         string          `json:"turn"`
-	Conversation string          `json:"conversation"`
-	Seq          uint64          `json:"seq"`
-	Text         string          `json:"text"`
-	Answers      []string        `json:"answers"`
-	Overtaken    bool            `json:"overtaken"`
-	Truncated    bool            `json:"truncated,omitempty"`
-	Failed       bool            `json:"failed,omitempty"`
-	Metadata     json.RawMessage `json:"metadata,omitempty"`
-	journal.Extras
-}
-
 // Reply returns what the turn sends to every receiver, or nil.
-func (v Verdict) Reply(conversation string) *Reply {
-	o := v.Outcome
-	text, sent := o.Sends()
-	if !sent {
+func (v Verdict) Reply(conversation string) *chat.Reply {
+	if _, sent := v.Outcome.Sends(); !sent {
 		return nil
 	}
-	return &Reply{
-		ID: cmp.Or(o.ReplyID, o.ID), Turn: o.ID, Conversation: conversation, Seq: v.Seq, Text: text, Answers: o.Answers,
-		Overtaken: o.Overtaken, Truncated: o.Truncated, Failed: o.Result == journal.Failed, Metadata: o.Metadata, Extras: o.Extras,
-	}
+	key, _ := names.KeyOf(conversation) // It has been followed, so it is valid.
+	return new(v.Outcome.Reply(key, v.Seq))
 }

@@ -1,6 +1,9 @@
 package ledger
 
-import "github.com/turngate/turngate/internal/journal"
+import (
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+)
 
 // Corrections applies edits and deletes to the entries before them, for whoever shows a log. The log itself
 // keeps what was first written. Note the entries up to the log's end, and then Correct those that are to be shown.
@@ -100,7 +103,7 @@ func (c *Corrections) Correct(entry journal.Entry) journal.Entry {
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		if correction.Deleted {
-			body = journal.Message{ID: body.ID, Author: body.Author, Context: body.Context, Staff: body.Staff, Retry: body.Retry}
+			body = journal.Message{Message: chat.Message{ID: body.ID, Author: body.Author, Context: body.Context, Staff: body.Staff}, Retry: body.Retry}
 		}
 		if correction.Edited {
 			body.Text = c.bySeq[entry.Seq].text

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 )
 
@@ -82,7 +83,7 @@ func sizeOf(lines []journal.Line) (size int) {
 }
 
 func sameLine(a, b journal.Line) bool {
-	sameAttachment := func(a, b journal.Attachment) bool { return a.Type == b.Type && a.Name == b.Name }
+	sameAttachment := func(a, b chat.Attachment) bool { return a.Type == b.Type && a.Name == b.Name }
 	return a.Role == b.Role && a.ID == b.ID && a.Seq == b.Seq && a.Text == b.Text && a.Delivery == b.Delivery && a.Author == b.Author &&
 		a.Transcribed == b.Transcribed && slices.EqualFunc(a.Attachments, b.Attachments, sameAttachment)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 )
 
@@ -38,7 +39,7 @@ func (k *talk) add(body journal.Body) uint64 {
 }
 
 func (k *talk) turn(n int, reply string, delivery journal.Delivery) uint64 {
-	through := k.add(journal.Message{ID: fmt.Sprint("m", n), Text: fmt.Sprint("message ", n)})
+	through := k.add(journal.Message{Message: chat.Message{ID: fmt.Sprint("m", n), Text: fmt.Sprint("message ", n)}})
 	history := k.whole.budget.Extend(k.whole.History, k.whole.Pending...)
 	seq := k.add(journal.Outcome{ID: fmt.Sprint("t", n), Result: journal.Replied, Previous: k.whole.Last.Seq, Through: through, Text: reply, History: history})
 	k.add(journal.Receipt{Reply: seq, Result: delivery})
@@ -71,7 +72,7 @@ func TestAStoredHistoryReadsAsTheWholeOne(t *testing.T) {
 			case 2:
 				k.add(journal.Control{Kind: journal.Reset})
 			case 3, 4:
-				k.add(journal.Message{ID: id + "s", Text: "hello", Staff: true, Attachments: journal.Attachments{{Type: "image/png", Name: "a"}}})
+				k.add(journal.Message{Message: chat.Message{ID: id + "s", Text: "hello", Staff: true, Attachments: []chat.Attachment{{Type: "image/png", Name: "a"}}}})
 			}
 			reply := strings.Repeat("é", []int{5, 500, 500, 10_000}[rng.IntN(4)])
 			seq := k.turn(n, reply, []journal.Delivery{journal.Delivered, journal.Undelivered}[rng.IntN(2)])
@@ -107,7 +108,7 @@ func TestAHistoryWhoseStartIsLostGoesOnWithWhatIsLeft(t *testing.T) {
 	}
 	damaged := New(k.stored.budget)
 	damaged.Apply(k.entries[k.stored.Last.Seq-1])
-	next := journal.Outcome{History: append(damaged.History, journal.Line{Role: journal.User, Text: strings.Repeat("y", 5000)})}
+	next := journal.Outcome{History: append(damaged.History, journal.Line{Role: chat.User, Text: strings.Repeat("y", 5000)})}
 	if damaged.Shrink(&next); len(damaged.History) != 2 || next.Growth != nil {
 		t.Errorf("%d lines are left, and the next outcome rests on them", len(damaged.History))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
@@ -29,14 +30,14 @@ func (e *Ending) lines(room int) []journal.Line {
 	// A reply that is sent again moves to the end.
 	lines = slices.DeleteFunc(lines, func(line journal.Line) bool { return line.IsReply() && line.ID == o.ID })
 	reply := journal.Line{
-		Role: cmp.Or(o.Speaker, journal.Assistant), Sent: o.Speaker != "" || len(o.Answers) == 0, ID: o.ID, Author: o.Author,
+		Role: cmp.Or(o.Speaker, chat.Assistant), Sent: o.Speaker != "" || len(o.Answers) == 0, ID: o.ID, Author: o.Author,
 		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(),
 	}
 	if t := o.Template; t != nil && reply.Text == "" && len(o.Attachments) == 0 { // Models refuse an empty line.
 		reply.Text = text.Clip("[template "+strings.TrimSuffix(t.Name+": "+strings.Join(t.Parameters, ", "), ": ")+"]", limits.HistoryLineText)
 	}
 	for _, a := range o.Attachments {
-		reply.Attachments = append(reply.Attachments, journal.Attachment{Type: a.Type, Name: a.Name})
+		reply.Attachments = append(reply.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
 	}
 	return append(lines, reply)
 }
@@ -96,14 +97,14 @@ func SortAsWritten(inputs []Input) {
 
 func (in Input) line() journal.Line {
 	line := journal.Line{
-		Role: journal.User, ID: in.ID, Seq: in.FirstSeq(), Text: in.Said(), Author: in.Author,
+		Role: chat.User, ID: in.ID, Seq: in.FirstSeq(), Text: in.Said(), Author: in.Author,
 		Written: in.Written, Transcribed: in.Transcript != "",
 	}
 	if in.Staff {
-		line.Role = journal.Staff
+		line.Role = chat.Staff
 	}
 	for _, a := range in.Attachments { // A URL may expire, and would then fail every later turn.
-		line.Attachments = append(line.Attachments, journal.Attachment{Type: a.Type, Name: a.Name})
+		line.Attachments = append(line.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
 	}
 	return line
 }
@@ -156,7 +157,7 @@ func (b Budget) trim(lines []journal.Line) []journal.Line {
 		if size += len(lines[i].Text) + len(lines[i].Author) + 2*limits.Label*len(lines[i].Attachments); size > b.Bytes {
 			break
 		}
-		if lines[i].Role != journal.Assistant || lines[i].Sent {
+		if lines[i].Role != chat.Assistant || lines[i].Sent {
 			start = i
 		}
 	}

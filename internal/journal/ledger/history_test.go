@@ -3,6 +3,7 @@ package ledger
 import (
 	"testing"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 )
 
@@ -11,7 +12,7 @@ func TestAHistoryMayBeginWithWhatNobodyAskedFor(t *testing.T) {
 		outcome journal.Outcome
 		want    int
 	}{
-		"a say":             {journal.Outcome{Speaker: journal.Assistant, Answers: []string{"s1"}}, 1},
+		"a say":             {journal.Outcome{Speaker: chat.Assistant, Answers: []string{"s1"}}, 1},
 		"a wake-up's reply": {journal.Outcome{}, 1},
 		"an answer":         {journal.Outcome{Answers: []string{"m1"}}, 0},
 	} {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -50,7 +51,7 @@ type Waste struct {
 	Drafts     []journal.Draft // the latest of them
 	Count      int
 	Superseded int
-	Usage      *journal.Usage
+	Usage      *chat.Usage
 	// Reopened is when a discard last reopened the window. Early counts speculative discards since.
 	Reopened time.Time
 	Early    int

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 )
 
@@ -17,7 +18,7 @@ func TestAFailedWakeUpIsRetriedOnce(t *testing.T) {
 	}{
 		"at first":        {want: 1},
 		"after a retry":   {since: []journal.Body{wake}},
-		"after a message": {since: []journal.Body{journal.Message{ID: "m", Text: "fine"}}},
+		"after a message": {since: []journal.Body{journal.Message{Message: chat.Message{ID: "m", Text: "fine"}}}},
 	} {
 		planner := RetryPlanner{Seq: 2}
 		for i, body := range append([]journal.Body{wake, failure}, c.since...) {
@@ -30,7 +31,7 @@ func TestAFailedWakeUpIsRetriedOnce(t *testing.T) {
 }
 
 func TestOnlyASayIsSentAgainDuringAPause(t *testing.T) {
-	for speaker, want := range map[journal.Role]error{journal.Staff: nil, "": ErrPaused} {
+	for speaker, want := range map[chat.Role]error{chat.Staff: nil, "": ErrPaused} {
 		planner := RetryPlanner{Seq: 2}
 		planner.Apply(journal.Entry{Seq: 2, Body: journal.Outcome{Result: journal.Replied, Through: 1, Speaker: speaker, Pause: &journal.Pause{}}})
 		planner.Apply(journal.Entry{Seq: 3, Body: journal.Receipt{Reply: 2, Attempt: 1, Result: journal.Undelivered}})
@@ -42,8 +43,8 @@ func TestOnlyASayIsSentAgainDuringAPause(t *testing.T) {
 
 func TestAMessageWithASaysIDIsNotItsRetry(t *testing.T) {
 	var log Ledger
-	log.Apply(journal.Entry{Seq: 2, Body: journal.Outcome{Result: journal.Replied, Through: 1, Speaker: journal.Staff, Answers: []string{"1"}}})
-	log.Apply(journal.Entry{Seq: 3, Body: journal.Message{ID: "1", Text: "hello?"}})
+	log.Apply(journal.Entry{Seq: 2, Body: journal.Outcome{Result: journal.Replied, Through: 1, Speaker: chat.Staff, Answers: []string{"1"}}})
+	log.Apply(journal.Entry{Seq: 3, Body: journal.Message{Message: chat.Message{ID: "1", Text: "hello?"}}})
 	if log.Retried() {
 		t.Error("the say counts as retried, so its failure would not be listed")
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -23,7 +24,7 @@ func Untranscribed(history []journal.Line, inputs []Input) []journal.FileID {
 	return nil
 }
 
-func audioOf(message uint64, attachments []journal.Attachment) (files []journal.FileID) {
+func audioOf(message uint64, attachments []chat.Attachment) (files []journal.FileID) {
 	for i, a := range attachments {
 		if a.IsAudio() {
 			files = append(files, journal.FileID{Message: message, Index: i})

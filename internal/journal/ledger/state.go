@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
@@ -87,7 +88,7 @@ func (s *State) apply(entry journal.Entry) {
 	case journal.Say:
 		s.Says = append(s.Says, Saying{Seq: entry.Seq, At: entry.At, Say: body})
 	case journal.Wake:
-		s.applyMessage(Input{Seq: entry.Seq, At: entry.At, Message: journal.Message{Metadata: body.Metadata}, Wake: &body})
+		s.applyMessage(Input{Seq: entry.Seq, At: entry.At, Message: journal.Message{Message: chat.Message{Metadata: body.Metadata}}, Wake: &body})
 	case journal.Transcript:
 		s.applyTranscript(body)
 	case journal.Bounce:

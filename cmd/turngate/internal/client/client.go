@@ -16,12 +16,12 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 // Client holds the server's address and credentials.

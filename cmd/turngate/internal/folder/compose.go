@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/internal/kit/jsontext"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 // errUnmergeable means that a file's change cannot be sent without dropping another's.

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/cmd/turngate/internal/client"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/ops"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"

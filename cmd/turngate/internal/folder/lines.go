@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 func isText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }

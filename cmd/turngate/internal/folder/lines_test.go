@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/api/ops"
 )
 
 func TestAChangeAsAWriteGivesTheChangedText(t *testing.T) {

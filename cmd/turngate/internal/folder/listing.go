@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 // listing is all pages of a list, by key.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 // keyTrusted is how long the server is taken to remember an idempotency key. Its DEDUPE_WINDOW is a day by default.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 // Kind is what has happened to a path, or is about to.

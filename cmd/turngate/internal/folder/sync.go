@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/serve/ops"
 )
 
 // mostRounds is how often one sync plans, if files or documents keep changing under it.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/turngate/turngate/internal/serve/ops"
+	"github.com/turngate/turngate/api/ops"
 )
 
 const (

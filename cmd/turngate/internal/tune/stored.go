@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/serve/ops"
-	"github.com/turngate/turngate/internal/serve/problem"
 	"github.com/turngate/turngate/internal/window"
 )
 

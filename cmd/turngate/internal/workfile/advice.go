@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 // Each error here names one command, which either works or leads to `pull --force`. That always works, so the advice has an end.

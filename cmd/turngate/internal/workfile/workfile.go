@@ -16,9 +16,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/serve/ops"
-	"github.com/turngate/turngate/internal/serve/problem"
 )
 
 const noteFormat = 1

@@ -1,0 +1,103 @@
+// Package mcpapi offers the gate's operations as MCP tools. A call with an
+// argument that its tool does not have is refused, and does nothing.
+package mcpapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+)
+
+const toolPrefix = "doc_"
+
+const instructions = `These documents are shared with other agents, who may write at any time. A path is like notes/plan.md.
+Prefer doc_append, doc_edit and doc_patch to doc_put: they keep others' changes.
+If a write is refused, do what the refusal says. Never send the same write again.
+A partial_version means that you have not seen all of it. It will do for doc_patch, doc_delete and doc_revert, but never for doc_put.
+If a write gets no answer, it is safe to repeat only with the same idempotency_key, which must be unique to it.`
+
+// Answers is how much a server's tools say.
+type Answers int
+
+const (
+	// Whole answers have all of a document's content.
+	Whole Answers = iota
+	// Lean answers fit a model's context.
+	Lean
+)
+
+// NewServer returns a server whose tools go to caller.
+func NewServer(caller ops.Caller, answers Answers) (*mcp.Server, error) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "turngate", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})
+	for _, spec := range ops.Tools {
+		schema, err := inputSchema(spec.Request, answers)
+		if err != nil {
+			return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
+		}
+		t := tool{caller: caller, operation: spec.Name, arguments: shapeOf(schema), answers: answers}
+		server.AddTool(&mcp.Tool{
+			Name: toolPrefix + spec.Name, Description: spec.Description, InputSchema: schema,
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, OpenWorldHint: new(false)},
+		}, t.handle)
+	}
+	return server, nil
+}
+
+type tool struct {
+	caller    ops.Caller
+	operation string
+	arguments shape.Shape
+	answers   Answers
+}
+
+func (t tool) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	content, err := t.call(ctx, request)
+	if err != nil {
+		content = []mcp.Content{&mcp.TextContent{Text: problem.From(err).Text()}}
+	}
+	return &mcp.CallToolResult{IsError: err != nil, Content: content}, nil
+}
+
+// call passes the arguments on as they came, so that large numbers keep their digits.
+func (t tool) call(ctx context.Context, request *mcp.CallToolRequest) ([]mcp.Content, error) {
+	body := []byte(request.Params.Arguments)
+	if len(body) == 0 || bytes.Equal(body, []byte("null")) {
+		body = []byte("{}")
+	}
+	if strays := t.arguments.Strays(body); len(strays) > 0 {
+		return nil, errors.New(explain(toolPrefix+t.operation, strays))
+	}
+	if t.answers == Lean {
+		body = jsontext.WithMember(body, ops.LeanField, true)
+	}
+	answer, err := t.caller(ctx, ops.Call{Group: ops.GateGroup, Operation: t.operation, Body: body, Agent: agentOf(request)})
+	content := []mcp.Content{&mcp.TextContent{Text: string(answer)}}
+	if err != nil || t.answers != Lean || t.operation != ops.Get.Name {
+		return content, err
+	}
+	images, err := t.imageOf(ctx, answer)
+	return append(content, images...), err
+}
+
+// imageOf fetches the image that a lean read has described, if it was one.
+func (t tool) imageOf(ctx context.Context, answer []byte) ([]mcp.Content, error) {
+	doc, err := ops.Decode[lean.Document](answer)
+	if err != nil || !doc.IsImage {
+		return nil, err
+	}
+	whole, err := ops.Get.Do(ctx, t.caller, ops.GetRequest{Target: ops.Target{Path: doc.Path}, Version: doc.Version})
+	if err != nil {
+		return nil, err
+	}
+	data, err := whole.Bytes()
+	return []mcp.Content{&mcp.ImageContent{MIMEType: doc.Type, Data: data}}, err
+}

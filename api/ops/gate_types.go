@@ -1,0 +1,252 @@
+package ops
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/fold"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// A field without omitempty is required, and its jsonschema tag is what a model reads about it.
+// A model pays for each tag in each tool that has the field, so a name that explains itself has none.
+
+// Target names a document.
+type Target struct {
+	Path string `json:"path"`
+}
+
+// Writer is what any write may say of itself.
+type Writer struct {
+	Agent          string `json:"agent,omitempty" jsonschema:"your name"`
+	Tokens         *int   `json:"tokens,omitempty" jsonschema:"spent on this, if you know"`
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Reservation    string `json:"reservation,omitempty" jsonschema:"its token"`
+}
+
+func (w Writer) options(s Scope, base uint64, merge bool) gate.Options {
+	return gate.Options{Base: base, Merge: merge, Agent: cmp.Or(w.Agent, s.Agent), Tokens: w.Tokens, IdempotencyKey: w.IdempotencyKey, Reservation: w.Reservation}
+}
+
+// Body is bytes inside JSON.
+type Body struct {
+	Content *string `json:"content" jsonschema:"stored exactly as given"`
+	Base64  bool    `json:"base64,omitempty" jsonschema:"content is base64"`
+}
+
+// BodyOf keeps text readable, and turns to base64 for whatever JSON would spoil or swell.
+func BodyOf(content []byte) Body {
+	text := string(content)
+	unprintable := func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) }
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
+		return Body{Content: &text}
+	}
+	return Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
+}
+
+// Bytes is the inverse of BodyOf.
+func (b Body) Bytes() ([]byte, error) {
+	switch {
+	case b.Content == nil:
+		return nil, badRequest(`the field "content" is missing; send the text, or "" for none`)
+	case !b.Base64:
+		return []byte(*b.Content), nil
+	}
+	content, err := base64.StdEncoding.DecodeString(*b.Content)
+	if err != nil {
+		return nil, badRequest(`the content is not base64 (%v); mend it, or leave "base64" out`, err)
+	}
+	return content, nil
+}
+
+// Seen is the base of a write that must have one.
+type Seen struct {
+	Version uint64 `json:"version" jsonschema:"the one that you read"`
+}
+
+// MaybeSeen is the base of a write that applies to the newest version anyway.
+type MaybeSeen struct {
+	Version uint64 `json:"version,omitempty"`
+}
+
+// The requests.
+type (
+	// GetRequest reads a version.
+	GetRequest struct {
+		Target
+		Version uint64 `json:"version,omitempty" jsonschema:"an earlier one"`
+		lean.Range
+	}
+	// CreateRequest writes a new document.
+	CreateRequest struct {
+		Target
+		Body
+		Writer
+	}
+	// PutRequest replaces a version.
+	PutRequest struct {
+		Target
+		Seen
+		Body
+		Merge bool `json:"merge,omitempty" jsonschema:"merge with others' changes to other lines"`
+		Whole bool `json:"whole,omitempty" jsonschema:"you have read every part of a long document"`
+		Writer
+	}
+	// AppendRequest adds to the end.
+	AppendRequest struct {
+		Target
+		Body
+		Lines bool `json:"lines,omitempty" jsonschema:"add the newlines that whole lines need"`
+		MaybeSeen
+		Writer
+	}
+	// EditRequest replaces passages.
+	EditRequest struct {
+		Target
+		Edits Replacements `json:"edits"`
+		MaybeSeen
+		Writer
+	}
+	// PatchRequest changes JSON.
+	PatchRequest struct {
+		Target
+		Seen
+		Patch json.RawMessage `json:"patch" jsonschema:"a JSON Merge Patch, or a JSON Patch"`
+		Writer
+	}
+	// DeleteRequest removes a version.
+	DeleteRequest struct {
+		Target
+		Seen
+		Writer
+	}
+	// ListRequest lists documents.
+	ListRequest struct {
+		Prefix   string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
+		After    string `json:"after,omitempty"`
+		Limit    int    `json:"limit,omitempty"`
+		Since    uint64 `json:"since,omitempty" jsonschema:"a version, or an earlier through"`
+		Deleted  bool   `json:"deleted,omitempty" jsonschema:"also list deleted ones"`
+		Glob     string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
+		Contains string `json:"contains,omitempty" jsonschema:"in the path, in any case"`
+		Shallow  bool   `json:"shallow,omitempty" jsonschema:"one level under prefix, with folders"`
+	}
+	// WaitRequest lists documents once one has changed.
+	WaitRequest struct {
+		ListRequest
+		Wait string `json:"wait,omitempty" jsonschema:"such as 45s"`
+	}
+	// LogRequest reads an audit trail.
+	LogRequest struct {
+		Target
+		Before uint64 `json:"before,omitempty"`
+		Limit  int    `json:"limit,omitempty"`
+	}
+	// DiffRequest compares versions.
+	DiffRequest struct {
+		Target
+		From  uint64 `json:"from,omitempty"`
+		To    uint64 `json:"to,omitempty"`
+		Uncut bool   `json:"uncut,omitempty"`
+		lean.Position
+	}
+	// StatsRequest sums conflicts.
+	StatsRequest struct {
+		Prefix string `json:"prefix,omitempty"`
+		Since  string `json:"since,omitempty" jsonschema:"such as 24h"`
+	}
+	// ReserveRequest queues for a document.
+	ReserveRequest struct {
+		Target
+		TTL   string `json:"ttl,omitempty" jsonschema:"by default 5m"`
+		Wait  string `json:"wait,omitempty" jsonschema:"such as 45s"`
+		Agent string `json:"agent,omitempty"`
+	}
+	// ReleaseRequest names a reservation.
+	ReleaseRequest struct {
+		Target
+		Reservation string `json:"reservation" jsonschema:"its token"`
+	}
+	// BreakRequest ends someone else's reservation.
+	BreakRequest struct {
+		Target
+		Holder string `json:"holder,omitempty" jsonschema:"the id of the reservation, from its queue; by default whichever holds the document"`
+	}
+	// RenewRequest extends one.
+	RenewRequest struct {
+		ReleaseRequest
+		TTL string `json:"ttl,omitempty" jsonschema:"by default 5m"`
+	}
+)
+
+func (r ListRequest) query() (gate.Query, error) {
+	match, err := lean.Glob(r.Prefix, r.Glob)
+	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted, Match: match}
+	if r.Contains != "" {
+		contains := fold.Finder(r.Contains)
+		q.Match = func(path string) bool { return contains(path) && (match == nil || match(path)) }
+	}
+	if r.Shallow {
+		q = r.level().Narrow(q)
+	}
+	return q, err
+}
+
+func (r ListRequest) level() *lean.Level {
+	if !r.Shallow {
+		return nil
+	}
+	return &lean.Level{Prefix: r.Prefix}
+}
+
+// Replacement is a [gate.Edit] in which a forgotten "new" does not pass for a deletion.
+type Replacement struct {
+	Old string  `json:"old" jsonschema:"must occur exactly once"`
+	New *string `json:"new"`
+}
+
+// Replacements is the edits of one write.
+type Replacements []Replacement
+
+// UnmarshalJSON also takes the list inside a string.
+func (r *Replacements) UnmarshalJSON(data []byte) (err error) {
+	*r, err = decodeList[Replacement](data, limits.Edits)
+	return err
+}
+
+// Edits checks that the replacements are few enough, and that each is whole.
+func Edits(replacements Replacements) ([]gate.Edit, error) {
+	if len(replacements) > limits.Edits {
+		return nil, badRequest("the write has more than %d edits; send from 1 to %[1]d", limits.Edits)
+	}
+	edits := make([]gate.Edit, len(replacements))
+	for i, r := range replacements {
+		if r.New == nil {
+			return nil, badRequest(`edit %d has no "new"; send the replacement, or "" to remove the text`, i+1)
+		}
+		edits[i] = gate.Edit{Old: r.Old, New: *r.New}
+	}
+	return edits, nil
+}
+
+// Version is the answer to a read or a write.
+type Version struct {
+	gate.Result
+	*Body // absent after a write that left exactly what its author sent
+}
+
+// written hands out a version on top of unseen changes only together with its content.
+func written(result gate.Result, err error) (Version, error) {
+	v := Version{Result: result}
+	if whole := slices.Contains([]gate.Operation{gate.OpPut, gate.OpCreate, gate.OpDelete, gate.OpMove}, result.Operation); !whole || result.Merged {
+		v.Body = new(BodyOf(result.Content))
+	}
+	return v, err
+}

@@ -1,0 +1,70 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Grep searches the current versions. Its answer is always lean.
+var Grep = define(Spec{Name: "grep", ReadOnly: true, Description: "Find the lines that have a pattern, in all documents or some."}, grep)
+
+// GrepRequest searches documents.
+type GrepRequest struct {
+	lean.Pattern
+	Prefix string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
+	Glob   string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
+	After  string `json:"after,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+}
+
+func grep(ctx context.Context, s Scope, r GrepRequest) (lean.Found, error) {
+	deadline := time.Now().Add(limits.SearchTime)
+	search, patternErr := lean.NewSearch(r.Pattern, r.Limit, func() bool { return time.Until(deadline) < 0 })
+	after, afterErr := lean.ParseCursor(r.After)
+	match, globErr := lean.Glob(r.Prefix, r.Glob)
+	if err := cmp.Or(patternErr, afterErr, globErr); err != nil {
+		return lean.Found{}, err
+	}
+	goesOn, err := true, error(nil)
+	if after.Path != "" {
+		goesOn, err = scan(ctx, s.Gate, search, after)
+	}
+	if goesOn {
+		err = scanAll(ctx, s.Gate, search, gate.Query{Prefix: r.Prefix, After: after.Path, Match: match, Limit: limits.Page})
+	}
+	return search.Found(), err
+}
+
+// scanAll searches the documents that a query finds, page by page, until the search stops.
+func scanAll(ctx context.Context, g *gate.Gate, search *lean.Search, q gate.Query) error {
+	for {
+		listing, err := g.Find(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, entry := range listing.Documents {
+			if goesOn, err := scan(ctx, g, search, lean.Cursor{Path: entry.Path}); !goesOn {
+				return err
+			}
+		}
+		if listing.Next == "" {
+			return nil
+		}
+		q.After = listing.Next
+	}
+}
+
+// scan searches one document, unless it has been deleted since it was listed.
+func scan(ctx context.Context, g *gate.Gate, search *lean.Search, after lean.Cursor) (goesOn bool, _ error) {
+	doc, err := g.Get(ctx, after.Path)
+	if errors.Is(err, gate.ErrNotFound) {
+		return true, nil
+	}
+	return err == nil && search.Scan(doc, after.Line), err
+}

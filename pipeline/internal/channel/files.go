@@ -1,0 +1,115 @@
+package channel
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/kit/recent"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Files gives the content of any message's attachments, from the log or from the service that keeps them. It is safe for concurrent use.
+type Files struct {
+	log    journal.Log
+	links  Links
+	images recent.Map[[]byte] // so that each draft and each later turn need not download them again
+}
+
+// NewFiles returns the files of a bot.
+func NewFiles(log journal.Log, links Links) *Files {
+	size := func(image []byte) int { return len(image) }
+	return &Files{log: log, links: links, images: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size}}
+}
+
+// located is an attachment, and for one that a service keeps, the service and its id there.
+type located struct {
+	chat.Attachment
+	link *Link
+	id   string
+}
+
+// Open returns an attachment and its content, which the caller must close. One that has a URL has no content:
+// turngate fetches no address that a producer chose.
+func (f *Files) Open(ctx context.Context, conversation string, id journal.FileID) (chat.Attachment, io.ReadCloser, error) {
+	file, err := f.locate(ctx, conversation, id)
+	if err != nil || file.link == nil {
+		return file.Attachment, io.NopCloser(bytes.NewReader(file.Data)), err
+	}
+	content, err := file.download(ctx)
+	return file.Attachment, content, err
+}
+
+// Read returns an attachment with its URL, or else with its data if that has at most limit bytes.
+func (f *Files) Read(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error) {
+	file, err := f.locate(ctx, conversation, id)
+	if err == nil && file.link != nil {
+		file.Data, err = f.fetch(ctx, file, limit)
+	}
+	if len(file.Data) > limit {
+		return chat.Attachment{}, fmt.Errorf("the file is over %d bytes", limit)
+	}
+	return file.Attachment, err
+}
+
+func (f *Files) locate(ctx context.Context, conversation string, id journal.FileID) (located, error) {
+	if id.Message == 0 {
+		return located{}, journal.ErrNotKept
+	}
+	key, entry, err := f.log.Entry(ctx, id.Message)
+	if err != nil {
+		return located{}, err
+	}
+	m, _ := entry.Body.(journal.Message)
+	if key.Conversation() != conversation || id.Index >= len(m.Attachments) {
+		return located{}, journal.ErrNotKept
+	}
+	file := located{Attachment: m.Attachments[id.Index]}
+	if file.URL != "" || len(file.Data) > 0 {
+		return file, nil
+	}
+	ids := originOf(m.Metadata).Files
+	if file.link = f.links.Of(conversation); file.link == nil || id.Index >= len(ids) {
+		return located{}, journal.ErrNotKept
+	}
+	file.id = ids[id.Index]
+	return file, nil
+}
+
+// fetch reads at most one byte past the limit.
+func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte, _ error) {
+	key := file.link.Name() + ":" + file.id
+	if f.images.Change(key, time.Now(), func(known *[]byte) { data = *known }); data != nil {
+		return data, nil
+	}
+	content, err := file.download(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	if data, err = io.ReadAll(io.LimitReader(content, int64(limit)+1)); err != nil {
+		return nil, fmt.Errorf("the download broke off: %w", err)
+	}
+	if file.IsImage() && len(data) <= min(limit, limits.Image) {
+		f.images.Change(key, time.Now(), func(known *[]byte) { *known = data })
+	}
+	return data, nil
+}
+
+// download tries once more after a refusal that may pass. After a permanent one, the file counts as gone.
+func (file located) download(ctx context.Context) (io.ReadCloser, error) {
+	content, err := file.link.channel.Download(ctx, file.id)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && !refusal.Permanent && refusal.Wait <= limits.PaceWait && backoff.Wait(ctx, refusal.Wait) {
+		content, err = file.link.channel.Download(ctx, file.id)
+	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Permanent {
+		return nil, fmt.Errorf("%w: %s does not give it: %w", journal.ErrNoFile, file.link.Name(), err)
+	}
+	return content, err
+}

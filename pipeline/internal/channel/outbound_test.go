@@ -1,0 +1,46 @@
+package channel
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
+	"github.com/turngate/turngate/responder"
+)
+
+// mirror is a service that answers a send with its chat and its text.
+type mirror struct{ Channel }
+
+func (mirror) Traits() Traits {
+	return Traits{Name: "x", Markup: markup.Telegram, Rate: 1000, Pace: func(string) time.Duration { return 0 }}
+}
+
+func (mirror) Send(_ context.Context, to Address, form Form) (string, error) {
+	return to.Chat + " " + form.Text, nil
+}
+
+func TestHowAndWhereAReplyIsSent(t *testing.T) {
+	for _, c := range []struct {
+		format         Format
+		done           []journal.Part
+		metadata, want string
+	}{
+		{format: Rich, want: "1 <b>a</b>"},
+		{format: Plain, want: "1 a"},
+		{format: Verbatim, want: "1 **a**"},
+		{format: Rich, done: []journal.Part{{Receiver: "stream"}}, want: "1 <b>a</b>"},
+		{format: Rich, done: []journal.Part{{Receiver: "x"}}, want: "1 **a**"}, // The first release began it.
+		{format: Verbatim, done: []journal.Part{{Receiver: "x", Rendered: true}}, want: "1 a"},
+		{format: Plain, metadata: `{"channel":"x","chat":"2","renamed":true}`, want: "2 a"},
+		{format: Plain, metadata: `{"channel":"x","chat":"2"}`, want: "1 a"}, // A producer's own fields redirect nothing.
+	} {
+		link := NewLink(mirror{}, Policy{Format: c.format}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
+		got, err := link.Pieces(responder.Reply{Conversation: "x:1", Text: "**a**", Metadata: []byte(c.metadata)}, c.done)[0].Send(t.Context())
+		if got.Message != c.want || err != nil {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
+		}
+	}
+}

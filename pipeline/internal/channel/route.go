@@ -1,0 +1,118 @@
+package channel
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// origin is the metadata of a message from a channel. It holds no URL and no token.
+type origin struct {
+	Channel string   `json:"channel"`
+	Account string   `json:"account,omitempty"` // the bot that it was sent to
+	Chat    string   `json:"chat"`
+	User    string   `json:"user,omitempty"`
+	Bot     bool     `json:"bot,omitempty"`
+	Files   []string `json:"files,omitempty"`  // the service's id of each attachment
+	Quotes  string   `json:"quotes,omitempty"` // the id of the message that it replies to, if that was looked up
+	// Renamed says that Chat is not the one in the conversation's id.
+	Renamed bool `json:"renamed,omitempty"`
+}
+
+func originOf(metadata json.RawMessage) (from origin) {
+	_ = json.Unmarshal(metadata, &from) // Another producer's metadata may not parse.
+	return from
+}
+
+// write is an entry to store, which is a message or else a control, and its deduplication key.
+type write struct {
+	message *journal.Message
+	control journal.Control
+	once    string
+}
+
+// allows reports whether any of an event's ids is listed. The chat in its conversation's id, home, is one of them.
+func (p Policy) allows(e Event, home Address) bool {
+	listed := func(id string) bool { return id != "" && slices.Contains(p.Allow, id) }
+	return len(p.Allow) == 0 || listed(e.Chat) || listed(e.Lasting) || listed(e.User) || listed(home.Chat) || p.isStaff(e) && e.Group
+}
+
+// isStaff reports whether an event is a staff reply. Staff who address the bot count as users.
+func (p Policy) isStaff(e Event) bool {
+	return e.Staff || e.Group && !e.Addressed && slices.Contains(p.Staff, e.User)
+}
+
+// isContext reports whether an event is only overheard.
+func (p Policy) isContext(e Event) bool {
+	return !p.isStaff(e) && e.Group && !e.Addressed && (p.AddressedOnly || e.Bot)
+}
+
+// addressedAnew is the reason in the delete that [askingAnew] writes.
+const addressedAnew = "an edit addressed it to the bot, so it is stored again"
+
+// askingAnew returns the entries that replace an overheard message with one that needs an answer.
+func askingAnew(m journal.Message) []write {
+	m.Written = time.Time{} // It is asked now, however long ago it was first written.
+	once := m.ID + ".addressed"
+	return []write{{control: journal.Control{Kind: journal.Delete, ID: m.ID, Text: addressedAnew}, once: once}, {message: &m, once: once}}
+}
+
+// writes returns the entries to store for an event and its message, in order.
+func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
+	if e.Kind == Said {
+		if m.Staff { // The pause comes first, so that no commit gets in between.
+			pause := journal.Control{Kind: journal.PauseControl, For: p.StaffPause.String(), Text: "a member of staff replied"}
+			return []write{{control: pause, once: m.ID}, {message: &m, once: m.ID}}
+		}
+		return []write{{message: &m, once: m.ID}}
+	}
+	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, "[no text]"), Edited: e.Changed}, once: m.ID + "." + e.Change}
+	if e.Kind == Deleted {
+		change.control, m = journal.Control{Kind: journal.Delete, ID: m.ID}, journal.Message{Message: chat.Message{ID: m.ID, Text: "[deleted]", Context: true}}
+	}
+	// A change may arrive before its message, so store one under that id, and the original
+	// becomes a duplicate. Skip this for an old id, which NATS may have forgotten.
+	if now.Sub(e.Sent) < p.DedupeWindow/2 && m.Validate() == nil {
+		return []write{{message: &m, once: m.ID}, change}
+	}
+	return []write{change}
+}
+
+// overheard returns the entry that keeps a message as context, or none if it cannot be stored.
+func (p Policy) overheard(service Traits, e Event, home Address) []write {
+	m := p.message(service, e, home)
+	if m.Context, m.Staff = true, false; m.Validate() != nil {
+		return nil
+	}
+	return []write{{message: &m, once: m.ID}}
+}
+
+// message converts an event. It shortens what is over a limit, since the sender cannot be told.
+func (p Policy) message(service Traits, e Event, home Address) journal.Message {
+	m := journal.Message{Message: chat.Message{ID: e.Message, Written: e.Sent, Staff: p.isStaff(e), Context: p.isContext(e), Button: e.Button}}
+	if strings.TrimSpace(e.Text) != "" {
+		m.Text = text.Clip(e.Text, limits.MessageText)
+	}
+	if e.Group {
+		m.Author = text.Line(cmp.Or(e.Author, e.User), limits.Label)
+	}
+	from := origin{Channel: service.Name, Account: service.Account, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
+	for _, file := range e.Files[:min(len(e.Files), limits.Attachments)] {
+		mediaType, _, _ := strings.Cut(file.Type, ";")
+		attachment := chat.Attachment{Type: mediaType, Name: text.Line(file.Name, limits.Label)}
+		if journal.ValidateAttachment(attachment) != nil {
+			attachment.Type = "application/octet-stream"
+		}
+		m.Attachments, from.Files = append(m.Attachments, attachment), append(from.Files, file.ID)
+	}
+	m.Metadata, _ = jsontext.Marshal(from) // No field can fail.
+	return m
+}

@@ -1,0 +1,99 @@
+// Package webhook posts replies and events as Standard Webhooks.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/pipeline/internal/outbound"
+	"github.com/turngate/turngate/responder"
+)
+
+// drainBytes is how much of a response is read, so that its connection can be reused.
+const drainBytes = 64 << 10
+
+// Webhook is a [responder.Receiver].
+type Webhook struct {
+	client *http.Client
+	url    string
+	signer *standardwebhooks.Webhook // nil without a secret
+}
+
+// New returns a webhook that signs its posts if secret is not empty.
+func New(client *http.Client, url, secret string) (*Webhook, error) {
+	w := &Webhook{client: client, url: url}
+	if secret == "" {
+		return w, nil
+	}
+	var err error
+	if w.signer, err = standardwebhooks.NewWebhook(secret); err != nil {
+		return nil, errors.New("it is not base64; make one with: echo whsec_$(openssl rand -base64 32)")
+	}
+	return w, nil
+}
+
+// Receive posts a reply. Only a 2xx is success, and only a 410 ends the retries.
+func (w *Webhook) Receive(ctx context.Context, reply responder.Reply) error {
+	body, err := jsontext.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	answer, err := w.Post(ctx, reply.ID, body)
+	switch {
+	case err == nil || answer.Status == 0:
+		return err
+	case answer.Status == http.StatusGone:
+		return responder.Permanent(err)
+	default:
+		return responder.RetryAfter(err, answer.RetryAfter)
+	}
+}
+
+// Answer is what a receiver said to a post. It is zero if there was no answer.
+type Answer struct {
+	Status     int
+	RetryAfter time.Duration
+}
+
+// Post signs JSON and sends it once. Anything but a 2xx is an error.
+func (w *Webhook) Post(ctx context.Context, id string, body []byte) (Answer, error) {
+	header, err := w.header(id, body, time.Now())
+	if err != nil {
+		return Answer{}, err
+	}
+	res, err := outbound.Post(ctx, w.client, w.url, header, body)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return Answer{}, fmt.Errorf("reach the webhook: %w", err)
+	}
+	if err != nil {
+		return Answer{}, fmt.Errorf("%w from the webhook: %w", responder.ErrUnconfirmed, err)
+	}
+	defer res.Body.Close()
+	_, _ = io.CopyN(io.Discard, res.Body, drainBytes)
+	if res.StatusCode/100 == 2 {
+		return Answer{Status: res.StatusCode}, nil
+	}
+	answer := Answer{Status: res.StatusCode, RetryAfter: outbound.RetryAfter(res.Header, time.Now())}
+	return answer, fmt.Errorf("the webhook answered %d", res.StatusCode)
+}
+
+func (w *Webhook) header(id string, body []byte, now time.Time) (http.Header, error) {
+	header := http.Header{}
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	if w.signer == nil {
+		return header, nil
+	}
+	signature, err := w.signer.Sign(id, now, body)
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return header, err
+}

@@ -1,0 +1,34 @@
+package browser
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/pipeline/internal/channel"
+)
+
+// Admit returns a page's message as it is stored, or refuses one that claims more than a person can say.
+// Its metadata tells the agent and the loop breaker where it came from.
+func Admit(m journal.Message) (journal.Message, error) {
+	switch {
+	case m.Staff || m.Context || m.Author != "" || m.Metadata != nil:
+		return m, problem.New(http.StatusForbidden, "a conversation's token cannot set staff, context, author or metadata; leave them out")
+	case slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.URL != "" }):
+		return m, problem.New(http.StatusForbidden, "a conversation's token cannot attach a file by URL; send its data")
+	}
+	metadata := json.RawMessage(`{"channel":"` + channel.Browser + `"}`)
+	return journal.Message{Message: chat.Message{ID: m.ID, Text: m.Text, Button: m.Button, Attachments: m.Attachments, Metadata: metadata}}, nil
+}
+
+// Once is what a page's message is deduplicated by. No id has a tab, so a page cannot
+// use up an id of the application's, and have that message dropped as a repeat.
+func Once(id string) string {
+	if id == "" {
+		return ""
+	}
+	return channel.Browser + "\t" + id
+}

@@ -1,0 +1,119 @@
+package browser
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/ledger"
+)
+
+// The kinds of [Event], beside the live events waiting and generating.
+const (
+	messageEvent    = "message"
+	replyEvent      = "reply"
+	unansweredEvent = "unanswered"
+	editEvent       = "edit"
+	deleteEvent     = "delete"
+	clearEvent      = "clear"
+	previewEvent    = "preview"
+)
+
+// Event is something that the person may see.
+type Event struct {
+	Kind        string            `json:"event"`
+	At          time.Time         `json:"at,omitzero"`
+	ID          string            `json:"id,omitempty"`
+	Text        string            `json:"text"`
+	Role        chat.Role         `json:"role,omitempty"`
+	Author      string            `json:"author,omitempty"`
+	Answers     []string          `json:"answers,omitempty"`
+	Buttons     []chat.Button     `json:"buttons,omitempty"`
+	Attachments []chat.Attachment `json:"attachments,omitempty"`
+	Truncated   bool              `json:"truncated,omitempty"`
+	Failed      bool              `json:"failed,omitempty"`
+	// Cursor is the place in the log that a page has reached with it. It is nil for a live event.
+	Cursor *uint64 `json:"-"`
+}
+
+// View turns a conversation's steps into a page's events. The zero value shows no preview.
+type View struct{ preview feed.Preview }
+
+// Apply takes the next step.
+func (v *View) Apply(step follow.Step) (events []Event) {
+	if event, visible := eventOf(step.Entry.Body, step.Correction); visible {
+		event.Cursor, event.At = &step.Entry.Seq, step.Entry.At
+		events = append(events, event)
+	}
+	if step.Restart != nil {
+		events = append(events, Event{Kind: clearEvent, Cursor: &step.Restart.After})
+	}
+	shown := v.preview.Text
+	if step.Event.Kind != "" {
+		v.preview.Apply(step.Event)
+	}
+	if endsDraft(step.Entry.Body) || step.Restart != nil { // The live event that says so may have been lost.
+		v.preview = feed.Preview{}
+	}
+	if v.preview.Text != shown {
+		events = append(events, Event{Kind: previewEvent, Text: v.preview.Text})
+	}
+	if kind := step.Event.Kind; kind == feed.Waiting || kind == feed.Generating {
+		events = append(events, Event{Kind: string(kind), At: step.Event.At})
+	}
+	return events
+}
+
+func endsDraft(body journal.Body) bool {
+	switch body := body.(type) {
+	case journal.Outcome:
+		return len(body.Covers) > 0
+	case journal.Discard:
+		return true
+	}
+	return false
+}
+
+// eventOf returns what a page may see of an entry. It leaves out what an operator's retry has stored for a second time.
+func eventOf(body journal.Body, c ledger.Correction) (event Event, visible bool) {
+	switch body := body.(type) {
+	case journal.Message:
+		event = Event{Kind: messageEvent, ID: body.ID, Text: body.Text, Author: body.Author}
+		for _, a := range body.Attachments {
+			event.Attachments = append(event.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
+		}
+		return event, body.NeedsAnswer() && body.Retry.Seq == 0 && !c.Deleted && (!c.Edited || !c.Context)
+	case journal.Control:
+		return changeOf(body, c)
+	case journal.Outcome:
+		event = endingOf(body)
+		return event, body.Resends == 0 && (event.Kind == replyEvent || len(event.Answers) > 0)
+	}
+	return Event{}, false
+}
+
+// changeOf returns the event for an edit or a delete of something that the person wrote.
+// If a hidden message has the same id, an edit may be meant for that one. The page then loses its own message, and gets no text.
+func changeOf(control journal.Control, c ledger.Correction) (event Event, visible bool) {
+	if control.Kind == journal.Delete || c.Context {
+		return Event{Kind: deleteEvent, ID: control.ID}, c.Asks
+	}
+	return Event{Kind: editEvent, ID: control.ID, Text: control.Text}, c.Asks && !c.Deleted && !c.Edited
+}
+
+// endingOf returns the event for an outcome. It does not tell a pause from a stop or from silence, and never says why a turn failed.
+func endingOf(o journal.Outcome) Event {
+	event := Event{Kind: unansweredEvent, Failed: o.Result == journal.Failed}
+	if o.Speaker == "" { // A say answers an id of the application's own, which a page must not see.
+		event.Answers = o.Answers
+	}
+	if text, sent := o.Sends(); sent {
+		event.Kind, event.ID, event.Text = replyEvent, cmp.Or(o.ReplyID, o.ID), text
+		event.Role, event.Author = o.Speaker, o.Author
+		event.Buttons, event.Attachments, event.Truncated = o.Buttons, o.Attachments, o.Truncated
+	}
+	return event
+}

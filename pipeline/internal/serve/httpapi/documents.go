@@ -1,0 +1,237 @@
+package httpapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"path"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+const (
+	agentHeader       = "Turngate-Agent"
+	reservationHeader = "Turngate-Reservation"
+
+	mergePatchType = "application/merge-patch+json"
+	jsonPatchType  = "application/json-patch+json"
+)
+
+func getDocument(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+	q := query{Values: r.URL.Query()}
+	version := q.number("version")
+	if q.err != nil {
+		return q.err
+	}
+	doc, err := ops.Read(r.Context(), bot.Gate, r.PathValue("path"), version)
+	if err != nil {
+		return err
+	}
+	if known := r.Header.Get("If-None-Match"); known == "*" || strings.Contains(known, etag(doc.Version)) {
+		w.Header().Set("ETag", etag(doc.Version))
+		w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	writeDocument(w, http.StatusOK, doc)
+	return nil
+}
+
+// writeFunc carries out a write whose headers and body have been read.
+type writeFunc func(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error)
+
+func (a api) writing(limit int64, write writeFunc) handler {
+	return a.withBot(func(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+		options, err := optionsOf(r)
+		var body []byte
+		if err == nil {
+			body, err = readBody(w, r, limit)
+		}
+		if err != nil {
+			audit(bot.Gate, r, options, err)
+			return err
+		}
+		noteIgnored(w, fieldsOf(r).Ignored(body))
+		result, err := write(bot.Gate, r, body, options)
+		if err == nil {
+			writeResult(w, result)
+		}
+		return err
+	})
+}
+
+// audit records a write that was too large, or named no version in If-Match, so that statistics count it.
+func audit(g *gate.Gate, r *http.Request, options gate.Options, err error) {
+	reasons := map[int]gate.Reason{http.StatusRequestEntityTooLarge: gate.Oversized, http.StatusPreconditionFailed: gate.NoBase}
+	operations := map[string]gate.Operation{http.MethodPut: gate.OpPut, http.MethodPatch: gate.OpEdit, http.MethodDelete: gate.OpDelete}
+	if reason := reasons[problem.From(err).Status]; reason != "" {
+		// The client is told of the refusal, whether or not it could be recorded.
+		_ = g.RecordRefusal(r.Context(), gate.Write{Operation: operations[r.Method], Path: r.PathValue("path"), Options: options}, reason)
+	}
+}
+
+func putDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error) {
+	if r.Header.Get("If-None-Match") == "*" {
+		return g.Create(r.Context(), r.PathValue("path"), body, options)
+	}
+	return g.Put(r.Context(), r.PathValue("path"), body, options)
+}
+
+func deleteDocument(g *gate.Gate, r *http.Request, _ []byte, options gate.Options) (gate.Result, error) {
+	return g.Delete(r.Context(), r.PathValue("path"), options)
+}
+
+type patchBody struct {
+	Append *string          `json:"append,omitempty"`
+	Edits  ops.Replacements `json:"edits,omitempty"`
+}
+
+var patchFields = shape.Of(reflect.TypeFor[patchBody]())
+
+// fieldsOf returns the fields that a write's body may have. Content and JSON patches may have any.
+func fieldsOf(r *http.Request) shape.Shape {
+	switch {
+	case r.Method == http.MethodDelete:
+		return noFields
+	case r.Method == http.MethodPut || mediaTypeOf(r) == mergePatchType || mediaTypeOf(r) == jsonPatchType:
+		return shape.Shape{}
+	}
+	return patchFields
+}
+
+func mediaTypeOf(r *http.Request) string {
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	return mediaType
+}
+
+func patchDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error) {
+	ctx, path := r.Context(), r.PathValue("path")
+	switch mediaTypeOf(r) {
+	case mergePatchType:
+		return g.MergePatch(ctx, path, body, options)
+	case jsonPatchType:
+		return g.JSONPatch(ctx, path, body, options)
+	}
+	request, err := ops.Decode[patchBody](body)
+	if err != nil || (request.Append == nil) == (request.Edits == nil) {
+		return gate.Result{}, problem.New(http.StatusBadRequest, errors.Join(err, errPatchShape).Error())
+	}
+	if request.Append != nil {
+		return g.Append(ctx, path, []byte(*request.Append), options)
+	}
+	edits, err := ops.Edits(request.Edits)
+	if err != nil {
+		return gate.Result{}, err
+	}
+	return g.Edit(ctx, path, edits, options)
+}
+
+var errPatchShape = errors.New(`send either {"append": "…"} or {"edits": [{"old": "…", "new": "…"}]}, ` +
+	"or a JSON patch as application/merge-patch+json or application/json-patch+json")
+
+func optionsOf(r *http.Request) (gate.Options, error) {
+	q := query{Values: r.URL.Query()}
+	options := gate.Options{
+		Merge: q.flag("merge"), Agent: r.Header.Get(agentHeader),
+		IdempotencyKey: r.Header.Get("Idempotency-Key"), Reservation: r.Header.Get(reservationHeader),
+	}
+	if value := r.Header.Get("Turngate-Tokens"); value != "" {
+		tokens, err := strconv.Atoi(value)
+		if err != nil {
+			return options, problem.New(http.StatusBadRequest, "Turngate-Tokens is not a whole number; send one, or leave it out")
+		}
+		options.Tokens = &tokens
+	}
+	var err error
+	options.Base, err = baseOf(strings.Join(r.Header.Values("If-Match"), ","))
+	return options, cmp.Or(q.err, err)
+}
+
+// baseOf reads If-Match. Of several tags only the newest can be current, and * names none.
+func baseOf(ifMatch string) (base uint64, err error) {
+	if ifMatch == "" || ifMatch == "*" {
+		return 0, nil
+	}
+	for tag := range strings.SplitSeq(ifMatch, ",") {
+		if version, err := strconv.ParseUint(strings.Trim(tag, "\" \t"), 10, 64); err == nil {
+			base = max(base, version)
+		}
+	}
+	if base == 0 {
+		return 0, problem.New(http.StatusPreconditionFailed, `If-Match names no version; read the document, and send its ETag, which is like "7" and never weak`)
+	}
+	return base, nil
+}
+
+func etag(version uint64) string { return fmt.Sprintf(`"%d"`, version) }
+
+// writeResult always sends the content, so that no new ETag comes without what it stands for.
+func writeResult(w http.ResponseWriter, result gate.Result) {
+	if result.Merged {
+		w.Header().Set("Turngate-Merged", "true")
+	}
+	if result.Replayed {
+		w.Header().Set("Turngate-Replayed", "true")
+	}
+	switch {
+	case result.Operation == gate.OpDelete:
+		w.WriteHeader(http.StatusNoContent)
+	case result.Previous == 0:
+		writeDocument(w, http.StatusCreated, result.Document)
+	default:
+		writeDocument(w, http.StatusOK, result.Document)
+	}
+}
+
+// writeDocument never lets a browser take what an agent wrote for a page.
+func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
+	contentType := "text/plain; charset=utf-8"
+	if !utf8.Valid(doc.Content) {
+		contentType = "application/octet-stream"
+	} else if path.Ext(doc.Path) == ".json" {
+		contentType = "application/json"
+	}
+	header := w.Header()
+	header.Set("ETag", etag(doc.Version))
+	header.Set("Content-Type", contentType)
+	header.Set("Content-Length", strconv.Itoa(len(doc.Content)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-cache, no-transform")
+	if doc.Agent != "" {
+		header.Set(agentHeader, doc.Agent)
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(doc.Content)
+}
+
+func (a api) documentRoutes() []endpoint {
+	bytes := content{"*/*": nil}
+	writer := []string{"If-Match", "Idempotency-Key", agentHeader, "Turngate-Tokens", reservationHeader}
+	return []endpoint{
+		{
+			pattern: "GET /v1/docs/{path...}", id: "read_document", summary: "Read a document. Its version is the ETag.", answers: bytes,
+			parameters: []string{"version", "If-None-Match"}, statuses: []int{http.StatusOK, http.StatusNotModified}, serve: a.withBot(getDocument),
+		},
+		{
+			pattern: "PUT /v1/docs/{path...}", id: "write_document", summary: "Create a document, or replace the version that If-Match names.", bodies: bytes, answers: bytes,
+			parameters: append([]string{"merge", "If-None-Match"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.Document, putDocument),
+		},
+		endpoint{
+			pattern: "PATCH /v1/docs/{path...}", id: "change_document", summary: "Append to a document, edit passages, or patch JSON.", answers: bytes,
+			parameters: append([]string{"merge"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.DocumentRequest, patchDocument),
+		}.reading(jsonOf[patchBody](), content{mergePatchType: nil, jsonPatchType: nil}),
+		{
+			pattern: "DELETE /v1/docs/{path...}", id: "delete_document", summary: "Delete the version that If-Match names.",
+			parameters: writer, statuses: []int{http.StatusNoContent}, serve: a.writing(limits.Document, deleteDocument),
+		},
+	}
+}

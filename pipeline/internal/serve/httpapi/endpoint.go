@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/turngate/turngate/api/mcpapi"
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/pipeline/internal/serve/completions"
+	"github.com/turngate/turngate/pipeline/internal/serve/usechat"
+)
+
+// endpoint is a route and its description, so that the OpenAPI document cannot leave one out.
+type endpoint struct {
+	pattern, id, summary string
+	// parameters are those of the query and, capitalised, the headers.
+	parameters []string
+	// bodies and answers are by media type. A nil type is bytes of any shape.
+	bodies, answers content
+	statuses        []int // of success; 200 if there are none
+	open            bool  // it needs no token
+	forPages        bool  // it also takes the conversation's own token
+	asOpenAI        bool  // its problems have OpenAI's error too
+	serve           handler
+	// spec is set if the body is an operation's request.
+	spec ops.Spec
+}
+
+type content map[string]reflect.Type
+
+const (
+	jsonType    = "application/json"
+	problemType = "application/problem+json"
+	textType    = "text/plain"
+	eventsType  = "text/event-stream"
+)
+
+func jsonOf[T any]() content { return content{jsonType: reflect.TypeFor[T]()} }
+
+func (e endpoint) taking(parameters ...string) endpoint {
+	e.parameters = parameters
+	return e
+}
+
+func (e endpoint) reading(bodies ...content) endpoint {
+	e.bodies = content{}
+	for _, more := range bodies {
+		maps.Copy(e.bodies, more)
+	}
+	return e
+}
+
+// replyRoutes are for callers that take the reply from the response, and for browsers.
+func (a api) replyRoutes() []endpoint {
+	return []endpoint{
+		{
+			pattern: "POST " + oneConversation + "/messages", id: "send_message", summary: "Store a message, and with wait answer with what became of it.",
+			parameters: []string{"wait"}, bodies: jsonOf[journal.MessageJSON](), answers: jsonOf[sendAnswer](),
+			statuses: []int{http.StatusOK, http.StatusAccepted}, forPages: true, serve: a.withBot(a.sendMessage),
+		},
+		{
+			pattern: "GET " + oneConversation + "/messages", id: "follow_messages", summary: "Follow what the person may see: messages, replies and previews.",
+			parameters: []string{tokenParameter, cursorParameter, cursorHeader}, answers: content{eventsType: nil}, forPages: true, serve: a.withBot(streamMessages),
+		},
+		{
+			pattern: "POST " + oneConversation + "/chat", id: "use_chat", summary: "Answer the AI SDK's useChat.",
+			bodies: jsonOf[usechat.Request](), answers: content{eventsType: nil}, forPages: true, serve: a.withBot(a.useChat),
+		},
+		{
+			pattern: "POST " + oneConversation + "/tokens", id: "mint_token", summary: "Make an expiring token for this conversation alone.",
+			bodies: jsonOf[tokenBody](), answers: jsonOf[tokenAnswer](), serve: a.mintToken,
+		},
+		{
+			pattern: "POST /v1/chat/completions", id: "chat_completion", summary: "Answer an OpenAI client. Its user names the conversation.",
+			parameters: []string{"Idempotency-Key"}, bodies: jsonOf[completions.Request](), asOpenAI: true, serve: a.withBot(complete),
+			answers: content{jsonType: reflect.TypeFor[completions.Completion](), eventsType: nil},
+		},
+	}
+}
+
+func (a api) endpoints() []endpoint {
+	plain := content{textType: nil}
+	return slices.Concat(a.conversationRoutes(), a.replyRoutes(), a.documentRoutes(), a.gateRoutes(), a.operationRoutes(), []endpoint{
+		{pattern: "GET /{$}", id: "console", summary: "The console.", answers: content{"text/html": nil}, serve: serveConsole},
+		{pattern: "GET /healthz", id: "health", summary: "Say that the process runs.", answers: plain, open: true, serve: healthy},
+		{pattern: "GET /readyz", id: "readiness", summary: "Say whether a message can be stored and answered.", answers: plain, open: true, serve: a.ready},
+		{pattern: "GET /metrics", id: "metrics", summary: "Metrics for Prometheus.", answers: plain, serve: wrap(a.Metrics)},
+		{pattern: "GET /openapi.json", id: "openapi", summary: "This document.", answers: content{jsonType: nil}, serve: a.serveOpenAPI},
+		{
+			pattern: "POST /mcp", id: "mcp", summary: "The gate's operations as MCP tools.", bodies: content{jsonType: nil}, answers: content{jsonType: nil},
+			parameters: []string{ops.LeanField, agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(mcpapi.NewHandler(a.callBot, a.peers)),
+		},
+		{
+			pattern: "POST /channels/{channel}", id: "channel_events", summary: "A chat service's webhook, guarded by that service's secret.",
+			bodies: content{jsonType: nil}, answers: plain, open: true, serve: a.withBot(takeEvents),
+		},
+		{pattern: "GET /channels/{channel}", id: "channel_handshake", summary: "WhatsApp's handshake.", answers: plain, open: true, serve: a.withBot(takeEvents)},
+	})
+}

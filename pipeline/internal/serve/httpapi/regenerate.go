@@ -1,0 +1,74 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/kit/backoff"
+)
+
+// listingTries is how often a page's retry looks for its failure, which a worker lists a moment after the outcome.
+const listingTries = 8
+
+var (
+	listingBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: time.Second}
+	errTooOld      = problem.New(http.StatusNotFound, "the message was answered, and is too old to ask about again; send a new one")
+)
+
+// regenerate serves a page's retry button, and returns the message whose result the page is to get. It runs a failed turn
+// again unless that was claimed, and stores a message that never arrived. Any other turn keeps its result.
+//
+// A person presses that button, so the rule is the same if their server passes the request on with the operator's token.
+// The log says whether the message has arrived, since NATS forgets its id after the dedupe window.
+func (a api) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
+	turn, err := standingOf(bot, r, m.ID)
+	switch {
+	case err != nil:
+		return chat.Ack{}, err
+	case !turn.Known:
+		return a.store(bot, r, m)
+	case turn.Seq == 0:
+		return chat.Ack{}, errTooOld
+	case turn.Failure() > 0 && !turn.Claimed():
+		turn, err = a.retry(bot, r, turn)
+	}
+	return chat.Ack{ID: turn.Newest, Seq: turn.Seq}, err
+}
+
+// retry runs a failed turn again, and returns where it then stands. During a pause, the failure stands.
+func (a api) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Standing, error) {
+	conversation, failure := r.PathValue("id"), turn.Failure()
+	if isPage(r) {
+		a.pages.Charge(conversation, turn.Size(), time.Now())
+	}
+	for tries := 1; ; tries++ {
+		err := bot.Admin.Retry(r.Context(), conversation, failure)
+		if errors.Is(err, admin.ErrUnavailable) {
+			return turn, err
+		}
+		// The failure is not listed yet, or else someone else has just retried it.
+		unlisted := errors.Is(err, admin.ErrNotFound)
+		turn, err = standingOf(bot, r, turn.ID)
+		if err != nil || !unlisted || turn.Failure() != failure || tries == listingTries {
+			return turn, err
+		}
+		if err := listingBackoff.Sleep(r.Context(), tries); err != nil {
+			return turn, err
+		}
+	}
+}
+
+func standingOf(bot *Bot, r *http.Request, id string) (follow.Standing, error) {
+	turn := follow.Standing{ID: id}
+	key, err := keyOf(r.PathValue("id"))
+	if err == nil {
+		err = bot.Log.WalkAfter(r.Context(), key, 0, turn.Apply)
+	}
+	return turn, err
+}

@@ -1,0 +1,119 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/browser"
+)
+
+// sendAnswer has more than the acknowledgement only if the request has waited for the turn.
+type sendAnswer struct {
+	ingest.Ack
+	Result journal.Result `json:"result,omitempty"`
+	Reply  *chat.Reply    `json:"reply,omitempty"`
+	Error  string         `json:"error,omitempty"`
+}
+
+var messageFields = shape.Of(reflect.TypeFor[journal.MessageJSON]())
+
+func (a api) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, limits.MessageBody)
+	if err != nil {
+		return err
+	}
+	noteIgnored(w, messageFields.Ignored(body))
+	m, err := journal.ParseMessage(body)
+	if err != nil {
+		return problem.New(http.StatusBadRequest, err.Error())
+	}
+	wait, err := ops.Duration("wait", r.URL.Query().Get("wait"), 0)
+	switch {
+	case err != nil:
+		return err
+	case wait > 0 && isPage(r):
+		return problem.New(http.StatusForbidden, "a conversation's token cannot wait; follow the messages with a GET of this path")
+	case wait > 0 && m.NeedsAnswer():
+		return a.sendAndWait(bot, w, r, m, min(wait, limits.ReplyWait))
+	}
+	ack, err := a.store(bot, r, m)
+	if err != nil {
+		return err
+	}
+	return answerWith(w, http.StatusAccepted, ingest.Ack(ack))
+}
+
+func (a api) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m journal.Message, wait time.Duration) error {
+	ctx, cancel := bot.waiting(r, wait)
+	defer cancel()
+	follower, err := bot.follow(ctx, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	ack, err := a.store(bot, r, m)
+	if err != nil {
+		return err
+	}
+	releaseBody(r)
+	verdict, decided := follower.Await(ctx, ack.Seq, func(follow.Step) {})
+	if !decided {
+		return answerWith(w, http.StatusAccepted, ingest.Ack(ack))
+	}
+	return answerWith(w, http.StatusOK, sendAnswer{Ack: ingest.Ack(ack), Result: verdict.Result, Reply: verdict.Reply(r.PathValue("id")), Error: verdict.Outcome.Error})
+}
+
+// store adds a message to the conversation in the path, with the rights of whoever sent it.
+func (a api) store(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
+	conversation := r.PathValue("id")
+	if !isPage(r) {
+		return bot.Intake.Message(r.Context(), conversation, m)
+	}
+	m, err := browser.Admit(m)
+	if err != nil {
+		return chat.Ack{}, err
+	}
+	a.pages.Charge(conversation, m.Size(), time.Now())
+	return bot.Intake.MessageUnder(r.Context(), conversation, m, browser.Once(m.ID))
+}
+
+// waiting returns a context that ends after a time, with the request, or when the bot begins to stop.
+func (b *Bot) waiting(r *http.Request, longest time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(r.Context(), longest)
+	forget := context.AfterFunc(b.Stopping, cancel)
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}
+
+func (b *Bot) follow(ctx context.Context, conversation string) (*follow.Follower, error) {
+	key, err := keyOf(conversation)
+	if err != nil {
+		return nil, err
+	}
+	return follow.Start(ctx, b.Log, b.Feed, key)
+}
+
+// readHistory reads the request of a client that sends its whole history each time.
+func readHistory[Request any](w http.ResponseWriter, r *http.Request) (request Request, body []byte, err error) {
+	if body, err = readBody(w, r, limits.ChatRequest); err != nil {
+		return request, nil, err
+	}
+	if jsontext.HasMoreThan(body, limits.ChatValues) {
+		return request, nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
+	}
+	request, err = ops.Decode[Request](body)
+	return request, body, err
+}

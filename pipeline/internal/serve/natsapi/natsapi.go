@@ -1,0 +1,104 @@
+// Package natsapi serves operations as a NATS service, so that `nats request`
+// and `nats micro` work. All workers of a namespace share the requests.
+package natsapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/tracing"
+)
+
+// defaultWait is under the five seconds that `nats request` waits. The service
+// cannot see a requester give up, and would grant it a reservation that nobody uses.
+const defaultWait = 4 * time.Second
+
+// Service is a running service.
+type Service struct {
+	micro  micro.Service
+	caller ops.Caller
+	stop   context.CancelFunc
+	slots  chan struct{}
+	bodies *semaphore.Weighted
+
+	mu      sync.Mutex
+	stopped bool
+	calls   sync.WaitGroup
+}
+
+// Start returns once the server has the subscriptions.
+func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, caller ops.Caller) (*Service, error) {
+	service, err := micro.AddService(conn, micro.Config{Name: string(namespace), Version: "1.0.0", Description: "Conversations, and the documents that agents share"})
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls), bodies: semaphore.NewWeighted(limits.Bodies)}
+	for _, spec := range ops.All {
+		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec, request) })
+		err = errors.Join(err, service.AddEndpoint(spec.Group+"_"+spec.Name, handler,
+			micro.WithEndpointSubject(namespace.Operation(spec.Group, spec.Name)), micro.WithEndpointMetadata(map[string]string{"description": spec.Description})))
+	}
+	_ = conn.FlushTimeout(limits.NATSTimeout) // A reconnect sends the subscriptions again.
+	return s, err
+}
+
+// dispatch gives each request a goroutine, or one that waits for a reservation would hold up the rest.
+func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec ops.Spec, request micro.Request) {
+	call, replyTo := ops.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
+	ctx = tracing.Continue(ctx, request.Headers())
+	large := int64(max(len(call.Body)-limits.SmallBody, 0))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped || len(s.slots) == cap(s.slots) || !s.bodies.TryAcquire(large) {
+		respond(conn, replyTo, nil, nil, problem.New(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
+		return
+	}
+	s.slots <- struct{}{}
+	s.calls.Go(func() {
+		defer func() { <-s.slots }()
+		defer s.bodies.Release(large)
+		answer, err := s.caller(ctx, call)
+		respond(conn, replyTo, answer, spec.Shape.Ignored(call.Body), err)
+	})
+}
+
+// respond does not use the request's own methods, which race with micro once its handler has returned.
+func respond(conn *nats.Conn, to string, answer []byte, ignored []string, err error) {
+	answer = ops.NamingIgnored(answer, ignored)
+	if err == nil && int64(len(answer)) > conn.MaxPayload() {
+		err = problem.New(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; ask for less, or use HTTP")
+	}
+	msg := &nats.Msg{Subject: to, Data: answer}
+	if err != nil {
+		p := problem.From(err)
+		msg.Header = nats.Header{micro.ErrorHeader: {p.Title}, micro.ErrorCodeHeader: {strconv.Itoa(p.Status)}}
+		msg.Data, _ = jsontext.Marshal(p)
+		msg.Data = ops.NamingIgnored(msg.Data, ignored)
+	}
+	_ = conn.PublishMsg(msg) // The requester times out.
+}
+
+// Close stops taking requests, and waits for those under way.
+func (s *Service) Close() {
+	_ = s.micro.Stop() // It fails only if the connection has gone first.
+	s.mu.Lock()
+	s.stopped = true
+	s.mu.Unlock()
+	defer time.AfterFunc(limits.NATSTimeout/2, s.stop).Stop()
+	s.calls.Wait()
+	s.stop()
+}

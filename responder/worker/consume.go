@@ -1,0 +1,160 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/responder/worker/internal/turn"
+)
+
+// input is a message or a control that the consumer has delivered. It stays unacknowledged
+// until its outcome is recorded and delivered: that is the wake-up that
+// survives a crash.
+type input struct {
+	turn.Arrival
+	Key names.Key `json:"key"`
+	Ack string    `json:"ack"` // the subject that takes a verdict, from any worker
+
+	redelivered bool
+	touched     time.Time // when the consumer last heard of it
+}
+
+// verdict is an answer to the consumer, in JetStream's words.
+type verdict string
+
+const (
+	acknowledge verdict = "+ACK"
+	inProgress  verdict = "+WPI"
+)
+
+// redeliverAfter always names a delay: only then does the server store the
+// verdict, so that it outlasts a restart or an election.
+func redeliverAfter(delay time.Duration) verdict {
+	return verdict(fmt.Sprintf(`-NAK {"delay":%d}`, max(delay, time.Millisecond)))
+}
+
+// answer ignores errors, because the consumer delivers again whatever it hears nothing of.
+func answer(acks acknowledger, inputs []input, v verdict) {
+	for _, in := range inputs {
+		_ = acks.Publish(in.Ack, []byte(v))
+	}
+}
+
+// consume passes on the consumer's messages until ctx ends.
+func (w *worker) consume(ctx context.Context, accept func(input)) {
+	for failures := 1; ; failures++ {
+		err := w.pull(ctx, accept)
+		if ctx.Err() != nil {
+			return
+		}
+		w.complain(err)
+		_ = storeBackoff.Sleep(ctx, failures)
+	}
+}
+
+// pull returns when ctx ends, or when pulling must start afresh with the consumer as the store now knows it.
+func (w *worker) pull(ctx context.Context, accept func(input)) error {
+	consumer, refusals := w.Store.Consumer(), make(chan error, 1)
+	onError := jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		if !isRefusal(err) {
+			w.complain(err) // The client pulls again by itself.
+			return
+		}
+		w.Store.PullRefused(err)
+		select {
+		case refusals <- err:
+		default:
+		}
+	})
+	batch, expiry := pullLimits(consumer.CachedInfo().Config, w.LeaseTTL)
+	pull, err := consumer.Consume(func(msg jetstream.Msg) { w.route(msg, accept) },
+		jetstream.PullMaxMessages(batch), jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2), onError)
+	if err != nil {
+		w.Store.PullRefused(err)
+		return err
+	}
+	select {
+	case <-pull.Closed():
+		return errors.New("the consumer has gone")
+	case err = <-refusals:
+	case <-ctx.Done():
+	}
+	drain(pull)
+	return err
+}
+
+// pullLimits is how much to ask the consumer for, and for how long, within what it allows.
+func pullLimits(consumer jetstream.ConsumerConfig, leaseTTL time.Duration) (batch int, expiry time.Duration) {
+	batch = min(jetstream.DefaultMaxMessages, cmp.Or(consumer.MaxRequestBatch, jetstream.DefaultMaxMessages))
+	// A frozen worker's pull must expire before its messages are redelivered, or it gets them again.
+	expiry = min(leaseTTL/2, 5*time.Second)
+	expiry = min(expiry, cmp.Or(consumer.MaxRequestExpires, expiry))
+	return batch, max(expiry, time.Second) // The client allows no less.
+}
+
+// isRefusal tells a pull that the consumer will not take from one that was lost. The client has no name for most refusals.
+func isRefusal(err error) bool {
+	return errors.Is(err, jetstream.ErrBadRequest) || strings.Contains(err.Error(), "Exceeded Max")
+}
+
+// drain waits only so long, because it needs an answer from the server.
+func drain(pull jetstream.ConsumeContext) {
+	pull.Drain()
+	select {
+	case <-pull.Closed():
+	case <-time.After(limits.NATSTimeout):
+	}
+}
+
+// route passes an input to its worker, and acknowledges any other entry at once.
+func (w *worker) route(msg jetstream.Msg, accept func(input)) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return
+	}
+	if journal.IsRoutine(msg.Headers()) {
+		answer(w.acks, []input{{Ack: msg.Reply()}}, acknowledge)
+		return
+	}
+	key, body, err := w.decode(msg, meta.Sequence.Stream)
+	if err != nil {
+		w.complain(err)
+		return
+	}
+	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
+	if journal.IsInput(body) {
+		message, ok := body.(journal.Message)
+		in.Control = !ok || !message.NeedsAnswer()
+		if ok && !in.redelivered {
+			w.Metrics.Messages.Inc()
+		}
+		if !w.peers.forward(in) {
+			accept(in)
+		}
+		return
+	}
+	if junk, ok := body.(journal.Junk); ok {
+		w.Metrics.Skipped.Inc()
+		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", junk.Reason)
+	}
+	answer(w.acks, []input{in}, acknowledge)
+}
+
+func (w *worker) decode(msg jetstream.Msg, seq uint64) (names.Key, journal.Body, error) {
+	key, misaddressed := w.Store.Namespace().ChatKey(msg.Subject())
+	if misaddressed == nil {
+		body, err := journal.Decode(key, seq, msg.Headers(), msg.Data())
+		return key, body, err
+	}
+	return "", journal.Junk{Reason: misaddressed.Error()}, nil
+}

@@ -1,0 +1,152 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/responder/worker/internal/spans"
+	"github.com/turngate/turngate/responder/worker/internal/turn"
+)
+
+const streamReceiver = "stream"
+
+type namedReceiver struct {
+	name string
+	// pieces returns what is to be sent of a reply, given the parts that are done. Only a chat service takes other than one.
+	pieces func(reply responder.Reply, done []journal.Part) []journal.Piece
+	isChat bool
+	slots  chan struct{} // one for each send under way
+}
+
+func whole(receiver responder.Receiver) func(responder.Reply, []journal.Part) []journal.Piece {
+	return func(reply responder.Reply, _ []journal.Part) []journal.Piece {
+		// The receiver may be the user's code, and the next one gets the same reply.
+		reply.Answers, reply.Buttons, reply.Attachments = slices.Clone(reply.Answers), slices.Clone(reply.Buttons), slices.Clone(reply.Attachments)
+		return []journal.Piece{{Send: func(ctx context.Context) (journal.Sent, error) { return journal.Sent{}, receiver.Receive(ctx, reply) }}}
+	}
+}
+
+// policyFor has a notice of failure only for a conversation that some receiver would take it for.
+func (w *worker) policyFor(key names.Key) turn.Policy {
+	policy, notice := w.Policy, w.Notice
+	reply := responder.Reply{Conversation: key.Conversation(), Text: notice.Text}
+	if !slices.ContainsFunc(w.receivers, func(r namedReceiver) bool { return !notice.ChatOnly || r.isChat && len(r.pieces(reply, nil)) > 0 }) {
+		policy.Notice = journal.Notice{}
+	}
+	return policy
+}
+
+// orderReceivers puts the reply stream first, since it is the quickest. The chat
+// services come next, so that no other receiver is tried again with each of their pieces.
+func (w *worker) orderReceivers() []namedReceiver {
+	receivers := []namedReceiver{{name: streamReceiver, pieces: whole(responder.ReceiverFunc(w.publishReply))}}
+	add := func(receiver namedReceiver) {
+		w.Metrics.DeliveryFailures.WithLabelValues(receiver.name) // So that it starts at zero.
+		receiver.slots = make(chan struct{}, limits.Deliveries)
+		receivers = append(receivers, receiver)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Chats)) {
+		add(namedReceiver{name: name, pieces: w.Chats[name], isChat: true})
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
+		add(namedReceiver{name: name, pieces: whole(w.Receivers[name])})
+	}
+	return receivers
+}
+
+func (w *worker) publishReply(ctx context.Context, reply responder.Reply) error {
+	key, err := names.KeyOf(reply.Conversation)
+	if err != nil {
+		return responder.Permanent(err)
+	}
+	data, err := jsontext.Marshal(reply)
+	if err != nil {
+		return responder.Permanent(err)
+	}
+	if err := w.log.AddReply(ctx, key, reply.ID, data); err != nil {
+		return fmt.Errorf("%w: %w", responder.ErrUnconfirmed, err)
+	}
+	return nil
+}
+
+// deliver sends each receiver the next piece that it lacks. It stops at one
+// that has more to come, so that a receipt follows every piece.
+func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
+	h.leaveQueue()
+	if step.Failure != nil {
+		_ = h.w.log.AddFailure(ctx, h.key, *step.Failure) // It is stored again before the turn is acknowledged.
+	}
+	reply := step.Outcome.Reply(h.key, step.Seq)
+	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
+	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
+	parts := step.Done
+	var retryAfter time.Duration
+	var heard bool
+	for _, receiver := range h.w.receivers {
+		if chatOnly && !receiver.isChat {
+			continue
+		}
+		pieces := receiver.pieces(reply, parts)
+		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
+		if !wanted {
+			heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
+			continue
+		}
+		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
+		sent, err := h.send(traced, receiver, pieces[index])
+		h.offerToOthers(err)
+		part := partOf(receiver.name, index, err)
+		span.Sent(part)
+		span.End(h.w.Store.Now())
+		part.Message, part.Template, part.Rendered = sent.Message, sent.Template, pieces[index].Rendered
+		if part.Template {
+			pieces = pieces[:index+1]
+		}
+		if part.Error != "" {
+			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
+		}
+		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).Wait)
+		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
+		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
+			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial, Rendered: part.Rendered})
+		}
+		if parts[len(parts)-1].Result == journal.Partial {
+			break
+		}
+	}
+	now := h.w.Store.Now()
+	if asked := step.Outcome.Asked; h.decider.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
+		h.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
+	}
+	if heard {
+		h.decider.Heard()
+	}
+}
+
+// offerToOthers gives the messages back to the consumer after a send that only another
+// worker can make. Whichever worker gets them makes the next attempt.
+func (h *holder) offerToOthers(sendErr error) {
+	if errors.Is(sendErr, journal.ErrOtherWorker) {
+		answer(h.w.acks, h.held.takeThrough(h.held.newest()), redeliverAfter(0))
+	}
+}
+
+// tookAll reports whether a receiver has pieces, and each has arrived.
+func tookAll(parts []journal.Part, receiver string, pieces int) bool {
+	arrived := 0
+	for _, part := range parts {
+		if part.Receiver == receiver && part.Result == journal.Delivered {
+			arrived++
+		}
+	}
+	return pieces > 0 && arrived == pieces
+}

@@ -1,0 +1,214 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/responder/worker/internal/pace"
+	"github.com/turngate/turngate/responder/worker/internal/spans"
+	"github.com/turngate/turngate/responder/worker/internal/turn"
+)
+
+// call is a run of the model.
+type call struct {
+	*task[responder.Answer]
+	ticket  *pace.Ticket
+	claims  *claims
+	preview *preview
+	span    spans.Call
+	verdict chan<- bool // of the claim that is being decided, or nil
+}
+
+// generate starts a call if the queue allows one. It reports whether the lease is to be released,
+// because a turn with no draft yet waits in the queue without its lease.
+func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool) {
+	switch ready := h.joinQueue(); {
+	case !ready && step.Attempt == 1:
+		return true
+	case !ready:
+		h.await(ctx, turn.Await{})
+		h.decider.Recheck() // The wait may have been long.
+	case h.ticket.Refusal() != nil:
+		h.decider.GiveUp(describe(h.ticket.Refusal()))
+		h.leaveQueue()
+	case h.decider.SuspectHistory(h.ticket.Unserved()):
+	default:
+		h.startCall(ctx, step)
+	}
+	return false
+}
+
+func (h *holder) startCall(ctx context.Context, step turn.Generate) {
+	w, now := h.w, h.w.Store.Now()
+	request := requestOf(step, now)
+	request.Conversation, request.System = h.key.Conversation(), systemOf(w.System, step.Messages)
+	var asked *claims
+	request.Draft, asked = w.drafts.open(w.id)
+	shown := &preview{publish: func(event feed.Event) {
+		event.At, event.Draft = w.Store.Now(), request.Draft
+		w.feed.Publish(h.key, event)
+	}}
+	request.Call = struct {
+		*claims
+		*preview
+	}{asked, shown}
+	h.decider.Began(step, now)
+	ctx, span := w.spans.Ask(ctx, spans.Turn{Key: h.key, ID: step.ID, Trace: ledger.TraceOf(step.Messages)}, h.decider.Draft(), now)
+	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (responder.Answer, error) {
+		w.loadImages(ctx, request, step.Recalled)
+		answer, err := w.Model.Answer(ctx, request)
+		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
+	})
+	h.call = &call{task: running, ticket: h.ticket, claims: asked, preview: shown, span: span}
+	h.ticket = nil
+	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
+	if !step.Due.IsZero() {
+		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
+	}
+	w.feed.Publish(h.key, feed.Event{Kind: feed.Generating, At: now, Draft: request.Draft, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
+}
+
+func idsOf(messages []responder.Message) []string {
+	ids := make([]string, len(messages))
+	for i, m := range messages {
+		ids[i] = m.ID
+	}
+	return ids
+}
+
+// await returns when anything happens that could change the next step.
+func (h *holder) await(ctx context.Context, step turn.Await) {
+	var returned <-chan result[responder.Answer]
+	var claimed <-chan claim
+	var granted, stopping <-chan struct{}
+	var due <-chan time.Time
+	if h.call != nil {
+		returned = h.call.done
+		if h.call.verdict == nil {
+			claimed = h.call.claims.asked
+		}
+		if step.Until.IsZero() { // Until then its window is open.
+			h.call.preview.open()
+		}
+	}
+	if h.ticket != nil && step.Until.IsZero() {
+		granted = h.ticket.Ready()
+	}
+	if !step.Until.IsZero() {
+		due = time.After(step.Until.Sub(h.w.Store.Now()))
+	}
+	if !closed(h.w.draining) {
+		stopping = h.w.draining
+	} else if !closed(h.w.expired) {
+		stopping = h.w.expired
+	}
+	lost := h.lease.lost
+	if closed(lost) {
+		lost = nil
+	}
+	select {
+	case asked := <-claimed:
+		h.call.verdict = asked.verdict
+		h.decider.Claiming(asked.note)
+	case <-granted:
+	case <-due:
+	case <-ctx.Done():
+	case res := <-returned:
+		h.returned(res, false)
+	case <-h.pulse.C:
+		h.beat(ctx)
+	case <-h.held.wake:
+	case <-lost:
+	case <-stopping:
+	}
+}
+
+// cancel waits for the model to return, so that two calls never overlap and
+// the tokens of this one are recorded.
+func (h *holder) cancel() {
+	h.decider.Cancelling()
+	h.call.claims.end()
+	h.call.preview.end(false)
+	h.returned(h.call.stop(h.w.expired), true)
+}
+
+func (h *holder) returned(res result[responder.Answer], cancelled bool) {
+	answer := answerOf(res, cancelled)
+	countTokens(h.w.Metrics.Tokens, answer.Usage)
+	h.call.span.Answered(answer)
+	if answer.Error != "" {
+		h.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
+		h.w.Logger.Warn("a model call failed", "conversation", h.key, "error", answer.Error)
+	}
+	if !answer.Cancelled {
+		answer.Evidence = h.call.ticket.Report(paceResultOf(answer))
+	}
+	h.call.preview.end(res.err == nil)
+	h.endCall()
+	h.decider.Returned(answer, h.w.Store.Now())
+}
+
+func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
+	answer := turn.Answer{Answer: journal.Answer{Text: res.value.Text, Truncated: res.value.Truncated}}
+	extras := *cmp.Or(res.value.Extras, &chat.Extras{})
+	answer.Extras, answer.Dropped = journal.UsableExtras(extras, answer.Text)
+	if nothingLeft := strings.TrimSpace(answer.Text) == "" && extras.NeedsNoText() && !answer.NeedsNoText(); nothingLeft && res.err == nil {
+		res.err = responder.Permanent(fmt.Errorf("the answer has no text, and the rest cannot be sent: %s", strings.Join(answer.Dropped, "; ")))
+	}
+	var wrong error
+	if answer.Effects, wrong = storedEffects(res.value.Effects); wrong != nil && res.err == nil {
+		res.err = responder.Permanent(fmt.Errorf("the answer's effects cannot be used, so nothing was sent: %w", wrong))
+	}
+	if answer.Effects.Commit != nil {
+		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
+	}
+	if usage := res.value.Usage; usage != nil {
+		answer.Usage = &chat.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}
+	}
+	switch {
+	case res.err == nil:
+	case cancelled:
+		answer.Cancelled = true
+	default:
+		hint := hintOf(res.err)
+		cause, mayPass := causeOf(res.err)
+		answer.Error, answer.Cause, answer.RetryAfter = describe(res.err), cause, hint.Wait
+		answer.Permanent = hint.Never || !mayPass && cause != journal.Limited
+	}
+	return answer
+}
+
+// paceResultOf takes an error that would recur with the same prompt as a sign that the endpoint is up.
+func paceResultOf(answer turn.Answer) pace.Result {
+	if answer.Permanent {
+		return pace.Result{}
+	}
+	return pace.Result{Error: answer.Error, Limited: answer.Cause == journal.Limited, RetryAfter: answer.RetryAfter}
+}
+
+// endCall frees the ticket even of a call that ignores its context, or a few of those would stop the worker.
+func (h *holder) endCall() {
+	if h.call != nil {
+		h.call.claims.end()
+		h.call.preview.end(false)
+		h.call.cancel()
+		h.call.ticket.Release()
+		h.call.span.End(h.w.Store.Now())
+		h.call = nil
+	}
+}
+
+func (h *holder) tell(step turn.Verdict) {
+	h.call.verdict <- step.Fresh
+	h.call.verdict = nil
+	h.decider.Told()
+}

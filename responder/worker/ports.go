@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/ballot"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/kv"
+)
+
+// ports are what a worker's turns do to NATS. Tests wrap them to put faults in.
+type ports struct {
+	log       entryLog
+	documents decisions
+	acks      acknowledger
+	counter   func(names.Key) cell[kv.Counter]
+	putTimer  func(names.Key, kv.Timer)
+	lease     func(names.Key) cell[kv.Lease]
+}
+
+// entryLog is the conversations' logs. Package journal describes its methods.
+type entryLog interface {
+	Read(ctx context.Context, key names.Key, from uint64) (journal.Page, error)
+	Get(ctx context.Context, key names.Key, seq uint64) (journal.Entry, error)
+	Append(ctx context.Context, key names.Key, body journal.Body, after uint64) (uint64, error)
+	AddReply(ctx context.Context, key names.Key, id string, reply []byte) error
+	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error
+	AddAlarm(ctx context.Context, key names.Key, due time.Time) error
+}
+
+// decisions is the documents that turns write. [gate.Gate] describes its methods.
+type decisions interface {
+	LastDecision(ctx context.Context, conversation string) (uint64, error)
+	Decide(ctx context.Context, b ballot.Ballot, c *gate.Commit) (gate.Decision, error)
+}
+
+// acknowledger sends verdicts to the consumer, as a [nats.Conn] does.
+type acknowledger interface {
+	Publish(subject string, verdict []byte) error
+	Request(subject string, verdict []byte, timeout time.Duration) (*nats.Msg, error)
+}
+
+// cell is one key of a bucket. [kv.Cell] describes its methods.
+type cell[T kv.Counter | kv.Lease] interface {
+	Value() T
+	Revision() uint64
+	Change(ctx context.Context, change func(T) (T, bool)) (T, error)
+}
+
+func portsOf(s *store.Store, reader *journal.Reader, documents decisions) ports {
+	return ports{
+		documents: documents,
+		log: struct {
+			*journal.Reader
+			journal.Log
+		}{reader, s.Log()},
+		acks:    s.JetStream().Conn(),
+		counter: func(key names.Key) cell[kv.Counter] { return s.Buckets().Counter(string(key)) },
+		putTimer: func(key names.Key, timer kv.Timer) {
+			data, _ := json.Marshal(timer) // No field can fail.
+			subject := stream.BucketSubject(s.JetStream(), s.Namespace().BucketKey("timers", key))
+			_ = s.JetStream().Conn().Publish(subject, data) // Nothing rests on it.
+		},
+		lease: func(key names.Key) cell[kv.Lease] { return s.Buckets().Lease(string(key)) },
+	}
+}

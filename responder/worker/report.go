@@ -1,0 +1,82 @@
+package worker
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/responder/worker/internal/spans"
+)
+
+// report shows a record that this worker has stored in the logs, the metrics and the feed.
+func (h *holder) report(record journal.Record) {
+	switch record := record.(type) {
+	case journal.Outcome:
+		h.reportOutcome(record)
+	case journal.Discard:
+		reason := string(record.Draft.Discarded)
+		h.w.Metrics.Discards.WithLabelValues(reason).Inc()
+		countTokens(h.w.Metrics.TokensWasted, record.Draft.Usage())
+		h.w.Logger.Info("discarded a draft", "conversation", h.key, "reason", reason)
+		h.w.feed.Publish(h.key, feed.Event{Kind: feed.Discarded, At: record.At, Reason: reason})
+	case journal.Receipt:
+		h.reportReceipt(record)
+	}
+}
+
+// exportSpans comes before the decider is told that a record is stored, since that then forgets the record's messages.
+func (h *holder) exportSpans(record journal.Record) {
+	if h.w.Tracer != nil {
+		id, trace, inputs := h.decider.Origin(record)
+		h.w.spans.Stored(spans.Turn{Key: h.key, ID: id, Trace: trace, Inputs: inputs}, record, h.w.Store.Now())
+	}
+}
+
+func (h *holder) reportOutcome(o journal.Outcome) {
+	if o.Result == journal.Noted {
+		return
+	}
+	if len(o.Dropped) > 0 {
+		h.w.Logger.Warn("a reply goes without some of its extras", "conversation", h.key, "why", strings.Join(o.Dropped, "; "))
+	}
+	h.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
+	if len(o.Drafts) > o.Discards { // The last one was committed.
+		h.w.Metrics.CallsSaved.Add(float64(max(len(o.Covers)-o.Discards-len(o.Drafts[o.Discards].Calls), 0)))
+	}
+	if o.Result == journal.Failed {
+		h.w.Logger.Error("a turn failed", "conversation", h.key, "turn", o.ID, "error", o.Error)
+	} else {
+		h.w.Logger.Info("committed a turn", "conversation", h.key, "turn", o.ID, "outcome", o.Result, "messages", len(o.Covers))
+	}
+	h.w.feed.Publish(h.key, feed.Event{
+		Kind: feed.Kind(o.Result), At: o.At, Answers: o.Answers, Text: o.Text, Overtaken: o.Overtaken, Truncated: o.Truncated, Reason: o.Error,
+	})
+}
+
+func (h *holder) reportReceipt(receipt journal.Receipt) {
+	if receipt.Result == journal.Cancelled {
+		h.w.Logger.Info("a pause or a stop ended a delivery", "conversation", h.key)
+		return
+	}
+	for _, part := range receipt.Parts {
+		if part.Error == "" {
+			continue
+		}
+		log := h.w.Logger.With("conversation", h.key, "receiver", part.Receiver, "attempt", receipt.Attempt, "error", part.Error)
+		if receipt.Final() {
+			log.Error("gave up on a delivery")
+		} else if !part.Done() {
+			log.Warn("a delivery failed", "retry_at", receipt.RetryAt)
+		}
+	}
+}
+
+func countTokens(counters *prometheus.CounterVec, usage *chat.Usage) {
+	if usage != nil {
+		counters.WithLabelValues("input").Add(float64(usage.Input))
+		counters.WithLabelValues("output").Add(float64(usage.Output))
+	}
+}

@@ -1,0 +1,186 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/time/rate"
+
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/kit/recent"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/responder/worker/internal/pace"
+	"github.com/turngate/turngate/responder/worker/internal/spans"
+	"github.com/turngate/turngate/responder/worker/internal/turn"
+)
+
+// Policy is the settings that a turn's decisions depend on.
+type Policy = turn.Policy
+
+// Options wire a worker.
+type Options struct {
+	Policy
+	Store   *store.Store
+	Metrics *metrics.Metrics
+	Logger  *slog.Logger
+
+	Model     responder.Model
+	System    string
+	Receivers map[string]responder.Receiver // by the name that receipts record
+
+	LeaseTTL, DrainTimeout        time.Duration
+	ModelTimeout, DeliveryTimeout time.Duration
+	Concurrency                   int
+
+	// Gate has the documents that turns write.
+	Gate *gate.Gate
+	// Chats are the receivers that take a reply in pieces, or in none if it is not for them.
+	Chats map[string]func(reply responder.Reply, done []journal.Part) []journal.Piece
+	// ChatTokens names those of them whose token this worker has.
+	ChatTokens []string
+	// ReadFile returns an attachment with its data. A model call gets ImageBytes of images that way.
+	ReadFile   func(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error)
+	ImageBytes int
+	// Transcriber is called if the policy says that audio is transcribed.
+	Transcriber func(ctx context.Context, audio chat.Attachment) (string, error)
+	// Tracer is nil if no spans are exported. ModelProvider and ModelName describe a chat model in them.
+	Tracer                   trace.Tracer
+	ModelProvider, ModelName string
+}
+
+// worker is what the conversations of one process share.
+type worker struct {
+	Options
+	ports
+	id           string
+	feed         feed.Feed
+	spans        spans.Recorder
+	receivers    []namedReceiver
+	transcribing chan struct{} // a slot for each transcription under way
+	inbox        *inbox
+	peers        *peers
+	drafts       drafts
+	learning     learning
+	idleCells    recent.Map[cells]
+	memories     recent.Map[turn.Memory] // so that a next turn need not read the outcomes that its history rests on
+	queue        *pace.Queue
+	complaint    rate.Sometimes
+
+	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
+	draining <-chan struct{}
+	expired  chan struct{}
+}
+
+// Run works on turns until ctx ends. Calls under way then get DrainTimeout to
+// finish, and what is left is handed to other workers.
+func Run(ctx context.Context, options Options) error {
+	reader, err := journal.NewReader(options.Store.JetStream(), options.Store.Namespace())
+	if err != nil {
+		return fmt.Errorf("subscribe to reads: %w", err)
+	}
+	defer reader.Close()
+	return newWorker(options, portsOf(options.Store, reader, options.Gate)).run(ctx)
+}
+
+func (w *worker) run(ctx context.Context) error {
+	halt, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	w.draining = ctx.Done()
+	leave, err := w.peers.join(listener{
+		input: func(in input) { w.accept(halt, in) },
+		claim: func(msg *nats.Msg) { w.answerClaim(halt, msg) },
+		news:  w.inbox.nudge,
+	})
+	if err != nil {
+		return fmt.Errorf("subscribe to other workers: %w", err)
+	}
+	defer leave()
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { w.keepAlive(halt) })
+	upkeep.Go(func() { w.showPace(halt) })
+	if w.Policy.Adaptive {
+		upkeep.Go(w.startLearning(halt))
+	}
+
+	w.Logger.Debug("worker started", "worker", w.id)
+	context.AfterFunc(ctx, w.peers.retire)
+	w.consume(ctx, func(in input) { w.accept(halt, in) })
+
+	w.inbox.close()
+	defer time.AfterFunc(w.DrainTimeout, func() { close(w.expired) }).Stop()
+	defer time.AfterFunc(w.DrainTimeout+limits.NATSTimeout, stop).Stop()
+	w.inbox.wait()
+	stop()
+	upkeep.Wait()
+	return nil
+}
+
+func newWorker(o Options, p ports) *worker {
+	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
+	w := &worker{
+		Options: o, ports: p, id: names.NewWorker(), expired: make(chan struct{}),
+		feed:         feed.Feed{Conn: conn, Namespace: namespace},
+		spans:        spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
+		inbox:        newInbox(),
+		transcribing: make(chan struct{}, limits.Transcriptions),
+		drafts:       drafts{running: map[string]*claims{}},
+		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
+		memories:     recent.Map[turn.Memory]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Memory.Size},
+		queue:        pace.NewQueue(o.Concurrency, o.ModelRetryFor),
+		complaint:    rate.Sometimes{Interval: 5 * time.Second},
+	}
+	w.receivers = w.orderReceivers()
+	w.peers = newPeers(conn, namespace, w.id, reachOf(o), 2*w.pulse())
+	return w
+}
+
+// pulse is how often a worker shows that it is alive, to NATS and to other workers.
+func (w *worker) pulse() time.Duration { return w.LeaseTTL / 4 }
+
+func (w *worker) keepAlive(ctx context.Context) {
+	ticker := time.NewTicker(w.pulse())
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			w.peers.greet()
+			answer(w.acks, w.inbox.overdue(now, w.pulse()), inProgress)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// accept starts a goroutine for a conversation that has none. It lasts only
+// while the conversation has unacknowledged messages here.
+func (w *worker) accept(ctx context.Context, in input) {
+	if !w.inbox.add(in, func(held *mailbox) { w.serveConversation(ctx, in.Key, held) }) && closed(w.draining) {
+		answer(w.acks, []input{in}, redeliverAfter(0))
+	}
+}
+
+// complain logs trouble with NATS now and then, since every conversation meets it at once.
+func (w *worker) complain(err error) {
+	w.complaint.Do(func() { w.Logger.Warn("an operation on NATS failed; retrying", "error", err) })
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
