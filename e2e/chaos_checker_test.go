@@ -29,6 +29,15 @@ const (
 	wrongState    breach = "wrong states"       // a turn was not shown the state of the reply before it
 	strayWake     breach = "stray wake-ups"     // one came twice, or from a discarded draft, or after a later turn
 	unfinished    breach = "unfinished effects" // a wake-up, or the reply that goes with a seat, has not come
+	passedOver    breach = "passed over"        // a claim or a commit came after a later message, with no right to
+	wrongClaim    breach = "wrong claims"       // a claimed turn ran again, or a draft was sent after a no
+	brokenPause   breach = "broken pauses"      // a claim or a commit came in spite of a pause, or a handover did not hold
+	wrongSay      breach = "wrong says"         // one was sent twice, changed, or out of its place
+	unsent        breach = "unsent"             // a say, or a reply that the observer was told of, has not reached the webhook
+	unobserved    breach = "unobserved"         // a message, a control or a reply has no event
+	wrongEvent    breach = "wrong events"       // one came under two ids, changed, or out of order
+	unanswered    breach = "unanswered waits"   // a caller has no result, or none that the observer bears out
+	wrongResult   breach = "wrong results"      // a caller was not told what became of its message
 )
 
 // breaches describes each case of each breach.
@@ -40,7 +49,10 @@ func (b breaches) add(kind breach, format string, args ...any) {
 
 func (b breaches) String() string {
 	var counts []string
-	for _, kind := range []breach{lost, doubled, stale, misordered, mismatched, lostUpdate, doubledUpdate, torn, skewed, missingSeat, untoldSeat, wrongState, strayWake, unfinished} {
+	for _, kind := range []breach{
+		lost, doubled, stale, misordered, mismatched, lostUpdate, doubledUpdate, torn, skewed, missingSeat, untoldSeat, wrongState, strayWake, unfinished,
+		passedOver, wrongClaim, brokenPause, wrongSay, unsent, unobserved, wrongEvent, unanswered, wrongResult,
+	} {
 		counts = append(counts, fmt.Sprint(kind, " ", len(b[kind])))
 	}
 	return strings.Join(counts, ", ")

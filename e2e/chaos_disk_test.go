@@ -1,13 +1,13 @@
 package e2e
 
 import (
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
@@ -33,16 +33,9 @@ func (c *chaos) failLeadersWrites() {
 func TestChaosOnOneDisk(t *testing.T) {
 	t.Parallel()
 	r, dir := newRig(t), t.TempDir()
-	r.requestTimeout = time.Second
-	r.thinkFor(thinkTime)
-	w := r.serve("DATA_DIR="+dir, "MODEL_KIND=http")
-	c := &chaos{cluster: &cluster{rig: r}, random: rand.New(rand.NewPCG(*faultSeed, 0)), load: newLoad(t, []*worker{w}, *faultSeed)}
-	c.office = openBoxOffice(r.standIn, c.load)
-	c.load.addUsers(chaosUsers, 600*time.Millisecond)
-	c.load.addAgents(appending, 1)
-	c.load.addAgents(replacing, 2)
-	c.load.addCommitters()
-	c.awaitProgress()
+	c := newChaos(r, *faultSeed)
+	w := r.serve(append(c.settings(), "DATA_DIR="+dir)...)
+	c.startLoad([]*worker{w}, *faultSeed, 1)
 
 	crash := func(damage func()) func(*chaos) {
 		return func(c *chaos) {
@@ -63,7 +56,9 @@ func TestChaosOnOneDisk(t *testing.T) {
 		faults = append(faults,
 			disruption{"kill -9", crash(func() {})},
 			disruption{"kill -9, and flip a bit in the counters", crash(func() { flip(t, lastBlock(t, dir, counterStream), `"version"`) })},
-			disruption{"kill -9, and lose the consumer", crash(func() { testkit.OK(t, os.RemoveAll(filepath.Join(streamDir(dir, chatStream), "obs"))) })},
+			disruption{"kill -9, and lose the responder's consumer", crash(func() {
+				testkit.OK(t, os.RemoveAll(filepath.Join(streamDir(dir, chatStream), "obs", names.Consumer)))
+			})},
 			disruption{"kill -9 while writes fail", func(*chaos) {
 				w.failWrites()
 				time.Sleep(time.Second)

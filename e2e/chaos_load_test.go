@@ -25,6 +25,7 @@ type load struct {
 	running   context.Context
 	cancel    context.CancelFunc
 	actors    sync.WaitGroup
+	waiters   sync.WaitGroup // They outlast the load, until they have their results or the test ends.
 	lines     atomic.Int64
 	commitIDs atomic.Int64
 
@@ -57,6 +58,7 @@ func newLoad(t *testing.T, workers []*worker, seed uint64) *load {
 		documents: documentHistory{}, broken: breaches{}, succeeded: map[activity]time.Time{}, answers: map[int]int{},
 	}
 	l.running, l.cancel = context.WithCancel(t.Context())
+	t.Cleanup(l.waiters.Wait)
 	t.Cleanup(l.stop)
 	return l
 }
@@ -104,13 +106,18 @@ func (l *load) record(a activity, began time.Time, status int) bool {
 
 func conversationOf(user int) string { return fmt.Sprint("u", user) }
 
-// addUsers has each send a message again, under the same id, until it is accepted.
-func (l *load) addUsers(users int, longestGap time.Duration) {
+// addUsers has each send a message again, under the same id, until it is accepted. It calls announce before a message's first try.
+func (l *load) addUsers(users int, longestGap time.Duration, announce func(message)) {
 	for user := range users {
-		sent := 0
+		sent, isNew := 0, true
 		l.repeat(longestGap, func(w *worker) {
+			m := message{conversationOf(user), fmt.Sprint("m", sent)}
+			if isNew {
+				announce(m)
+			}
 			began := time.Now()
-			if l.record(activity{w, saying}, began, w.trySay(conversationOf(user), fmt.Sprint("m", sent))) {
+			isNew = l.record(activity{w, saying}, began, w.trySay(m.conversation, m.id))
+			if isNew {
 				sent++
 			}
 		})

@@ -38,7 +38,7 @@ func (h effectHistory) check() effectVerdict {
 			continue
 		}
 		for _, r := range replies {
-			if first, _, _ := strings.Cut(r.Text, "\n"); strings.HasSuffix(first, seated) {
+			if r.has(seated) {
 				told[r.call()] = true
 			}
 		}

@@ -24,13 +24,16 @@ const (
 	wakeAfter = 200 * time.Millisecond
 	// seated follows the call's number in a reply that gives a seat.
 	seated = "yours"
+	// handsOver follows it in a reply that pauses its conversation.
+	handsOver     = "staff"
+	handOverEvery = 4
 )
 
 // boxOffice is the fault run's agent. It echoes as the stand-in model does. For customers and
 // sleepers it also stores its call's number as the state, and asks for a wake-up with that as the note.
+// In some other conversations it claims each draft, and in one of those it also hands over.
 type boxOffice struct {
-	*standIn
-	load *load
+	*desk
 
 	mu     sync.Mutex
 	show   int            // the one that is on sale
@@ -40,18 +43,18 @@ type boxOffice struct {
 
 // agentTurn is what the box office reads of a request.
 type agentTurn struct {
-	ID, Conversation string
-	Pending          []struct{ Text string }
-	State            string
-	Wake             struct{ Note string }
-	Refusal          json.RawMessage
+	ID, Draft, Conversation string
+	Pending                 []struct{ Text string }
+	State                   string
+	Wake                    struct{ Note string }
+	Refusal                 json.RawMessage
 }
 
-func openBoxOffice(s *standIn, l *load) *boxOffice {
-	b := &boxOffice{standIn: s, load: l, tries: map[string]int{}, drafts: map[int]draft{}}
-	s.mux.HandleFunc("POST /{worker}", b.answer)
+func openBoxOffice(d *desk) *boxOffice {
+	b := &boxOffice{desk: d, tries: map[string]int{}, drafts: map[int]draft{}}
+	d.mux.HandleFunc("POST /{worker}", b.answer)
 	for i := range sleepers {
-		l.workers[0].say(fmt.Sprint("sleeper", i), "m0")
+		d.load.workers[0].say(fmt.Sprint("sleeper", i), "m0")
 	}
 	return b
 }
@@ -63,13 +66,20 @@ func (b *boxOffice) answer(w http.ResponseWriter, r *http.Request) {
 	if body, _ := io.ReadAll(r.Body); json.Unmarshal(body, &turn) != nil {
 		return
 	}
-	call, finished := b.ponder(r.Context(), modelCall{worker: r.PathValue("worker")})
+	call, finished := b.ponder(r.Context(), modelCall{worker: r.PathValue("worker"), turn: turn.ID})
 	if !finished {
 		return
 	}
 	lines, effects := []string{fmt.Sprint(call.number)}, ""
 	for _, m := range turn.Pending {
 		lines = append(lines, m.Text)
+	}
+	if slices.Contains(withClaims, turn.Conversation) {
+		b.claim(turn, call)
+		if slices.Contains(withPauses, turn.Conversation) && call.number%handOverEvery == 0 {
+			lines[0] += " " + handsOver
+			effects = `"pause":{}`
+		}
 	}
 	isSleeper := strings.HasPrefix(turn.Conversation, "sleeper")
 	if isSleeper || isCustomer(turn.Conversation) {
@@ -129,9 +139,8 @@ func (b *boxOffice) book(turn agentTurn, call modelCall) (commit string) {
 
 // history takes the replies before it reads the shows, so a seat that they give must be there.
 func (b *boxOffice) history() (h effectHistory) {
-	b.locked(func() {
-		h.turnHistory = turnHistory{maps.Clone(b.accepted), slices.Clone(b.calls), slices.Clone(b.replies)}
-	})
+	all := b.desk.history()
+	h.turnHistory = all.turns(all.stories())
 	b.mu.Lock()
 	h.drafts, h.shows = maps.Clone(b.drafts), make([]string, b.show+1)
 	b.mu.Unlock()

@@ -23,6 +23,7 @@ const (
 type chaos struct {
 	*cluster
 	load   *load
+	desk   *desk
 	office *boxOffice
 	random *rand.Rand
 }
@@ -40,8 +41,9 @@ func TestChaos(t *testing.T) {
 	}
 }
 
-// run strikes with each fault once, and then again for as long as the flag asks.
+// run sets the staff to work. It strikes with each fault once, and then again for as long as the flag asks.
 func (c *chaos) run(faults []disruption) {
+	c.desk.addStaff()
 	defer c.judge() // Also after a stall, which is when the counts say most.
 	began, struck := time.Now(), 0
 	for order := slices.Clone(faults); struck < len(order) || time.Since(began) < *faultsFor; struck++ {
@@ -54,17 +56,32 @@ func (c *chaos) run(faults []disruption) {
 }
 
 func startChaos(r *rig, seed uint64) *chaos {
+	c := newChaos(r, seed)
+	c.cluster = startCluster(r)
+	c.startLoad(r.serveThree(c.settings()...), seed, 2)
+	return c
+}
+
+// newChaos has no NATS nodes and no workers yet.
+func newChaos(r *rig, seed uint64) *chaos {
 	r.requestTimeout = time.Second // Or all of the load would soon wait for one frozen worker.
 	r.thinkFor(thinkTime)
-	c := &chaos{cluster: startCluster(r), random: rand.New(rand.NewPCG(seed, 0))}
-	c.load = newLoad(r.t, r.serveThree("MODEL_KIND=http"), seed)
-	c.office = openBoxOffice(r.standIn, c.load)
-	c.load.addUsers(chaosUsers, 600*time.Millisecond)
-	c.load.addAgents(appending, 2)
-	c.load.addAgents(replacing, 3)
+	return &chaos{cluster: &cluster{rig: r}, desk: openDesk(r.standIn), random: rand.New(rand.NewPCG(seed, 0))}
+}
+
+func (c *chaos) settings() []string {
+	return []string{"MODEL_KIND=http", "EVENTS_URL=" + c.url + "/events"}
+}
+
+func (c *chaos) startLoad(workers []*worker, seed uint64, appenders int) {
+	c.load = newLoad(c.t, workers, seed)
+	c.desk.load = c.load
+	c.office = openBoxOffice(c.desk)
+	c.load.addUsers(chaosUsers, 600*time.Millisecond, c.desk.waitFor)
+	c.load.addAgents(appending, appenders)
+	c.load.addAgents(replacing, appenders+1)
 	c.load.addCommitters()
 	c.awaitProgress()
-	return c
 }
 
 func (c *chaos) endure(d disruption) {
@@ -77,14 +94,14 @@ func (c *chaos) endure(d disruption) {
 	c.t.Logf("    lasted %.1f s, and all was moving %.1f s later", ended.Sub(began).Seconds(), time.Since(ended).Seconds())
 }
 
-// awaitProgress waits for every worker to serve every kind of request, and for a new reply in every conversation.
+// awaitProgress waits for every worker to serve every kind of request, and for a new reply in every conversation that is never paused.
 func (c *chaos) awaitProgress() {
 	c.t.Helper()
 	since := time.Now()
 	c.await(func() []string {
 		missing, answered := c.load.idleSince(since), c.answeredSince(since)
 		for user := range chaosUsers {
-			if !answered[conversationOf(user)] {
+			if !answered[conversationOf(user)] && !slices.Contains(withPauses, conversationOf(user)) {
 				missing = append(missing, "a reply to "+conversationOf(user))
 			}
 		}
@@ -107,8 +124,11 @@ func (c *chaos) answeredSince(since time.Time) map[string]bool {
 
 func (c *chaos) judge() {
 	c.load.stop()
+	c.desk.handBack()
+	c.desk.awaitVerdict() // Only the observer can say which replies a pause has set aside.
 	effects := c.office.settledEffects()
-	v := c.settledVerdict()
+	time.Sleep(500 * time.Millisecond) // For what should not come.
+	v := c.desk.awaitVerdict()
 	maps.Copy(v.broken, effects.broken)
 	defer v.broken.fail(c.t)
 	c.load.checkDocuments(v.broken)
@@ -118,6 +138,11 @@ func (c *chaos) judge() {
 	c.t.Logf("%d seats, %d drafts after a refusal, %d wake-ups", effects.seats, effects.refusals, effects.wakeUps)
 	if effects.seats == 0 || effects.wakeUps == 0 {
 		c.t.Error("the run has had no seat or no wake-up to check")
+	}
+	records := c.desk.history().deskRecords
+	c.t.Log(records)
+	if records.isThin() {
+		c.t.Error("the run has had no say, pause, claim or wait to check")
 	}
 	c.t.Logf("HTTP statuses, with 0 for no answer: %v", c.load.answers)
 	c.t.Logf("%v; repeated %d", v.broken, v.repeats)

@@ -11,7 +11,7 @@ func TestRaceOnThreeNodes(t *testing.T) {
 	r := newRig(t).outside(3)
 	r.thinkFor(10 * time.Millisecond)
 	l := newLoad(t, r.serveThree("QUIET=10ms", "MAX_DISCARDS=-1", "LEASE_TTL=20s"), 1)
-	l.addUsers(12, 150*time.Millisecond)
+	l.addUsers(12, 150*time.Millisecond, func(message) {})
 	r.call(400)
 	l.stop()
 	if got := r.audit(); got.repeats > 0 || got.overtaken > 0 {

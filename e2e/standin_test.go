@@ -39,6 +39,7 @@ type acceptance struct {
 type modelCall struct {
 	number    int
 	worker    string
+	turn      string // Only an agent is told it.
 	prompt    []string
 	finished  time.Time
 	cancelled bool
@@ -46,6 +47,7 @@ type modelCall struct {
 
 type reply struct {
 	ID, Conversation, Text string
+	Turn, Role             string
 	Seq                    uint64
 	Answers                []string
 	Overtaken              bool
