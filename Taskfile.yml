@@ -35,10 +35,9 @@ tasks:
       - go test ./responder/worker -run SimulatedDeciders -seeds 1000000 -timeout 0
 
   faults:
-    desc: Run real faults on three nodes for ten minutes, and then on planted flaws
+    desc: Run real faults on three nodes for ten minutes
     cmds:
       - go test ./e2e -run TestChaos -v -faults 10m -timeout 15m
-      - go test ./e2e -run TestPlantedFlawsAreCaught -flaws -v -timeout 15m
 
   fuzz:
     desc: Fuzz each parser for a minute

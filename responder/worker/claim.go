@@ -25,18 +25,18 @@ type claims struct {
 }
 
 type claim struct {
-	note    string
-	verdict chan<- bool
+	note  string
+	fresh chan<- bool
 }
 
 // Claim implements [responder.Call].
 func (c *claims) Claim(ctx context.Context, note string) error {
-	verdict := make(chan bool, 1)
+	answer := make(chan bool, 1)
 	fresh := false
 	select {
-	case c.asked <- claim{note: text.Printable(note), verdict: verdict}:
+	case c.asked <- claim{note: text.Printable(note), fresh: answer}:
 		select {
-		case fresh = <-verdict:
+		case fresh = <-answer:
 		case <-c.over:
 		case <-ctx.Done():
 		}

@@ -23,28 +23,28 @@ import (
 type input struct {
 	turn.Arrival
 	Key names.Key `json:"key"`
-	Ack string    `json:"ack"` // the subject that takes a verdict, from any worker
+	Ack string    `json:"ack"` // the subject that takes an answer, from any worker
 
 	redelivered bool
 	touched     time.Time // when the consumer last heard of it
 }
 
-// verdict is an answer to the consumer, in JetStream's words.
-type verdict string
+// ackKind is an answer to the consumer, in JetStream's words.
+type ackKind string
 
 const (
-	acknowledge verdict = "+ACK"
-	inProgress  verdict = "+WPI"
+	acknowledge ackKind = "+ACK"
+	inProgress  ackKind = "+WPI"
 )
 
 // redeliverAfter always names a delay: only then does the server store the
-// verdict, so that it outlasts a restart or an election.
-func redeliverAfter(delay time.Duration) verdict {
-	return verdict(fmt.Sprintf(`-NAK {"delay":%d}`, max(delay, time.Millisecond)))
+// answer, so that it outlasts a restart or an election.
+func redeliverAfter(delay time.Duration) ackKind {
+	return ackKind(fmt.Sprintf(`-NAK {"delay":%d}`, max(delay, time.Millisecond)))
 }
 
 // answer ignores errors, because the consumer delivers again whatever it hears nothing of.
-func answer(acks acknowledger, inputs []input, v verdict) {
+func answer(acks acknowledger, inputs []input, v ackKind) {
 	for _, in := range inputs {
 		_ = acks.Publish(in.Ack, []byte(v))
 	}

@@ -117,7 +117,7 @@ func (h *holder) await(ctx context.Context, step turn.Await) {
 	}
 	select {
 	case asked := <-claimed:
-		h.call.verdict = asked.verdict
+		h.call.verdict = asked.fresh
 		h.decider.Claiming(asked.note)
 	case <-granted:
 	case <-due:

@@ -42,10 +42,10 @@ type decisions interface {
 	Decide(ctx context.Context, b ballot.Ballot, c *gate.Commit) (gate.Decision, error)
 }
 
-// acknowledger sends verdicts to the consumer, as a [nats.Conn] does.
+// acknowledger sends answers to the consumer, as a [nats.Conn] does.
 type acknowledger interface {
-	Publish(subject string, verdict []byte) error
-	Request(subject string, verdict []byte, timeout time.Duration) (*nats.Msg, error)
+	Publish(subject string, kind []byte) error
+	Request(subject string, kind []byte, timeout time.Duration) (*nats.Msg, error)
 }
 
 // cell is one key of a bucket. [kv.Cell] describes its methods.

@@ -96,3 +96,15 @@ func (k *checker) discarded(d journal.Discard) {
 		k.fail(promiseKept, "%s is called off as %s, which nobody asked for", d.Prepare, d.Draft.Discarded)
 	}
 }
+
+// expectNoOpenPrepare lets a failed turn end a prepare whose documents could not be written.
+func (k *checker) expectNoOpenPrepare(seq uint64, o journal.Outcome) {
+	switch {
+	case k.prepare == nil:
+	case o.Result == journal.Failed:
+		k.saw("prepare", "unwritable")
+		k.closePrepare(k.prepare.ID, false).call.answer.Error = o.Error
+	default:
+		k.fail(promiseWhole, "outcome #%d leaves the prepare %s undecided", seq, k.prepare.ID)
+	}
+}

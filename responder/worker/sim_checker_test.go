@@ -208,13 +208,7 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 	if o.Resends == 0 && o.Speaker == "" && (o.Result == journal.Replied || o.Result == journal.Silent) {
 		effects = k.committed(o, entry.At).answer.Effects
 	}
-	if k.prepare != nil && o.Result == journal.Failed {
-		k.saw("prepare", "unwritable")
-		k.closePrepare(k.prepare.ID, false).call.answer.Error = o.Error
-	}
-	if k.prepare != nil {
-		k.fail(promiseWhole, "outcome #%d leaves the prepare %s undecided", entry.Seq, k.prepare.ID)
-	}
+	k.expectNoOpenPrepare(entry.Seq, o)
 	if o.Result == journal.Noted {
 		k.callOffWake(o.Through)
 	}

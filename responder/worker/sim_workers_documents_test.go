@@ -91,7 +91,7 @@ func (d faultyDecisions) Decide(ctx context.Context, ballot ballot.Ballot, commi
 	if err != nil {
 		return gate.Decision{}, err
 	}
-	decision, err := d.Decisions.Decide(ctx, ballot, commit)
+	decision, err := d.decide(ctx, ballot, commit)
 	unseen := d.operate(ctx, key, func(*simChat) error {
 		if d.note(d.name, "hears of %s: written=%t %v", ballot.Prepare, decision.Written, err); d.suffers(unseenDecision, d.name) {
 			return errInjected
@@ -102,4 +102,12 @@ func (d faultyDecisions) Decide(ctx context.Context, ballot ballot.Ballot, commi
 		return gate.Decision{}, unseen
 	}
 	return decision, err
+}
+
+func (d faultyDecisions) decide(ctx context.Context, b ballot.Ballot, commit *gate.Commit) (gate.Decision, error) {
+	if d.sabotage != noDecisionEntry || commit == nil {
+		return d.Decisions.Decide(ctx, b, commit)
+	}
+	_, err := d.documents.Commit(ctx, *commit)
+	return gate.Decision{Written: err == nil}, nil
 }

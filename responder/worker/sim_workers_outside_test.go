@@ -47,6 +47,9 @@ func (p *simWorker) Answer(ctx context.Context, t responder.Turn) (responder.Ans
 		}
 		p.thaw()
 	}
+	if p.sabotage == documentsBeforePrepare && effects.Commit != nil {
+		_, _ = p.documents.Commit(ctx, *effects.Commit) // One that is refused shows nothing.
+	}
 	return responder.Answer{Text: call.answer.Text, Effects: effects}, modelErrorOf(call.answer)
 }
 

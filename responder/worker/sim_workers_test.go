@@ -38,7 +38,7 @@ func TestSimulatedWorkers(t *testing.T) {
 	seen := coverage{}
 	for seed := range seeds(usualWorkerSeeds) {
 		passed := t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			testkit.Bubble(t, func(t *testing.T) { playWorkers(t, seed, seen) })
+			testkit.Bubble(t, func(t *testing.T) { playWorkers(t, seed, noSabotage, seen).conclude(t, seed) })
 		})
 		if !passed {
 			return
@@ -53,6 +53,22 @@ func TestSimulatedWorkers(t *testing.T) {
 	}
 }
 
+// TestSabotageOfWorkersIsCaught puts each mistake into a port, so that the product has no switch for it.
+func TestSabotageOfWorkersIsCaught(t *testing.T) {
+	for sabotage, name := range map[sabotage]string{documentsBeforePrepare: "documents are written before the prepare", noDecisionEntry: "a batch has no decision"} {
+		caught := false
+		for seed := uint64(2); !caught && seed < manyWorkerSeeds; seed++ {
+			testkit.Bubble(t, func(t *testing.T) {
+				violations := playWorkers(t, seed, sabotage, coverage{}).violations
+				caught = slices.ContainsFunc(violations, func(v string) bool { return strings.HasPrefix(v, string(promiseWhole)) })
+			})
+		}
+		if !caught {
+			t.Errorf("no seed shows that %s", name)
+		}
+	}
+}
+
 // workerWorld is real workers on a real NATS server, with the people who talk to them.
 type workerWorld struct {
 	t         *testing.T
@@ -63,6 +79,7 @@ type workerWorld struct {
 	receivers []receiverKind
 	modelTime time.Duration // at most
 	nonStop   bool
+	sabotage  sabotage
 	running   sync.WaitGroup
 
 	// mu guards all below. It is held through each write to a log, so the checkers hear of an entry
@@ -85,9 +102,12 @@ type simChat struct {
 
 // playWorkers runs the schedule of a seed, which ends with a healthy phase. The seed fixes the
 // settings and what people say. The faults also depend on the order of goroutines, so they vary from run to run.
-func playWorkers(t *testing.T, seed uint64, seen coverage) {
-	w := &workerWorld{t: t, schedule: newSchedule(seed, seen, &strings.Builder{}), nonStop: seed%nonStopEvery == 0}
+func playWorkers(t *testing.T, seed uint64, sabotage sabotage, seen coverage) *schedule {
+	w := &workerWorld{t: t, sabotage: sabotage, schedule: newSchedule(seed, seen, &strings.Builder{}), nonStop: seed%nonStopEvery == 0}
 	w.now = time.Now
+	if sabotage != noSabotage { // Most seeds would need many schedules to come to it.
+		w.effectOdds, w.odds[unseenDecision] = 0.8, 0.4
+	}
 	w.policy.Adaptive = seed%4 == 1
 	w.startNATS()
 	w.createDocuments()
@@ -111,7 +131,7 @@ func playWorkers(t *testing.T, seed uint64, seen coverage) {
 		w.readDocument(c)
 		c.settled()
 	}
-	w.conclude(t, seed)
+	return w.schedule
 }
 
 func (w *workerWorld) startNATS() {

@@ -26,8 +26,9 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 	return counter
 }
 
-// Witness notes in a counter that no restart has come between its pending messages, up to the last of the
-// arrivals. A worker that connected after the first of them cannot know that, and leaves the note as it is.
+// Witness records in a counter that this worker has been connected to NATS from the first pending message to the last
+// of the arrivals. No restore can have come between those, so their reply may have the turn's id; see [Decider.replyID].
+// A worker that connected after the first of them cannot know that, and leaves the record as it is.
 func Witness(counter kv.Counter, arrivals []Arrival, connected time.Time) kv.Counter {
 	if len(arrivals) > 0 && (counter.Unbroken.To.IsZero() || !connected.After(counter.Unbroken.From)) {
 		counter.Unbroken = kv.Span{From: Later(connected, cmp.Or(counter.Unbroken.From, arrivals[0].At)), To: arrivals[len(arrivals)-1].At}
@@ -80,9 +81,14 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 	return counter
 }
 
-// provedLast reports whether a counter that names no outcome may name this one's last.
-// If it had been wiped and then named an old outcome, a read from the ack floor would miss a later
-// one, with its history and its pause. An append after the token was seen proves that there was none.
+// provedLast reports whether this decider may write its last outcome into a counter that names none.
+// The counter's token is a fence against this schedule:
+//
+//  1. Worker A finishes outcome 10, and freezes before it writes the counter.
+//  2. Worker B finishes outcome 20, and the counter is then wiped.
+//  3. A writes outcome 10, so the next turn would start there, and lose the history and the pause of 20.
+//
+// A wipe changes the token. If one of A's appends has succeeded since it saw the present token, there is no outcome 20.
 func (t *Decider) provedLast(counter kv.Counter) bool {
 	return counter.Token != "" && counter.Token == t.provedToken
 }

@@ -81,8 +81,13 @@ func (t *Decider) id(seq uint64, at time.Time) string {
 	return turnPrefix + hex.EncodeToString(sum[:12])
 }
 
-// replyID is empty if the turn's id will do. It will not if a restart may have come between the messages: that may
-// have been a restore, before which the earlier ones were answered under the turn's id, and receivers drop a repeated id.
+// replyID returns an id for the reply, or "" if the turn's id will do. That is named after the first message, so a restore can repeat it:
+//
+//  1. Message 1 is pending, and a backup is made.
+//  2. Message 1 is answered, and the backup is restored.
+//  3. Message 2 joins the turn. A receiver would drop this reply to both as a repeat.
+//
+// So the reply is named after the last message, unless a worker has been connected from the first to the last.
 func (t *Decider) replyID(inputs []ledger.Input) string {
 	first, last, unbroken := inputs[0], inputs[len(inputs)-1], t.counter.Unbroken
 	counted := !first.At.Before(unbroken.From) && !last.At.After(unbroken.To)

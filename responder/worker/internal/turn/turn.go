@@ -20,8 +20,8 @@ type Decider struct {
 
 	log      *ledger.Ledger
 	next     uint64 // the first entry not yet read
-	anchor   uint64 // an entry known to be in the log, which every read that passes it must show
-	erased   bool   // one did not, so what was read before may be gone
+	anchor   uint64 // an entry that was in the log; if a read passes it and does not show it, the log has been erased
+	erased   bool   // a read has shown that
 	current  bool   // nothing suggests that the log has grown since it was read
 	expected uint64 // an input known to be in the log
 	counted  uint64 // the last outcome that the counter is known to point to
