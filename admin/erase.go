@@ -21,8 +21,6 @@ import (
 // frozenWorkerWait is above the default lease.
 const frozenWorkerWait = 15 * time.Second
 
-var settleBackoff = backoff.Curve{First: 10 * time.Millisecond, Longest: 200 * time.Millisecond}
-
 // Erase stops a conversation, and overwrites its log, state, wake-up, aliases, replies, failures and bucket keys.
 // On an embedded server, that includes what retention has removed. An observer is told.
 // Erasing one that does not exist is no error. After an error, call it again.
@@ -78,7 +76,7 @@ func (a *Admin) awaitIdle(ctx context.Context, key names.Key, reset uint64) {
 	defer cancel()
 	patience := time.Now().Add(limits.NATSTimeout)
 	first, _ := readBucket[kv.Lease](ctx, a, "leases", key)
-	for tries := 1; settleBackoff.Sleep(ctx, tries) == nil; tries++ {
+	for tries := 1; backoff.Storage.Sleep(ctx, tries) == nil; tries++ {
 		counter, _ := readBucket[kv.Counter](ctx, a, "counters", key)
 		lease, err := readBucket[kv.Lease](ctx, a, "leases", key)
 		idle := err == nil && lease.Holder == "" && counter.Through >= reset

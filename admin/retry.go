@@ -10,12 +10,13 @@ import (
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
 // retryPlans is how many times a retry is planned while its conversation settles. That takes about three seconds.
-const retryPlans = 24
+const retryPlans = 13
 
 // errSettling means that a retry is likely to succeed in a moment.
 var errSettling = fmt.Errorf("%w: %w", ErrBusy, ledger.ErrInTurn)
@@ -46,9 +47,11 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, byIt
 	if listed.Seq == 0 {
 		return fmt.Errorf("%w: %q has no failure at %d, or it was retried already; list the failures", ErrNotFound, conversation, seq)
 	}
-	err = a.appendRetry(ctx, key, seq, byItself)
-	for plans := 1; errors.Is(err, errSettling) && plans < retryPlans && settleBackoff.Sleep(ctx, plans) == nil; plans++ {
+	for try := range backoff.Storage.Tries(ctx) {
 		err = a.appendRetry(ctx, key, seq, byItself)
+		if !errors.Is(err, errSettling) || try == retryPlans {
+			break
+		}
 	}
 	if err != nil {
 		return err

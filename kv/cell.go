@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/stream"
 )
-
-var conflictBackoff = backoff.Curve{First: time.Millisecond, Longest: 50 * time.Millisecond}
 
 // Cell is one key of one bucket. It remembers the revision that it last saw,
 // so an uncontended change is one operation. It is not safe for concurrent use.
@@ -70,7 +67,7 @@ func (c *Cell[T]) Change(ctx context.Context, change func(T) (T, bool)) (T, erro
 			return c.value, nil
 		}
 		if loads > 0 {
-			if err := conflictBackoff.Sleep(ctx, loads); err != nil {
+			if err := backoff.Conflict.Sleep(ctx, loads); err != nil {
 				return c.value, err
 			}
 		}

@@ -16,8 +16,6 @@ import (
 // consumerTries lets start-up outlast an election, or another worker that creates the same consumer.
 const consumerTries = 6
 
-var relayBackoff = backoff.Curve{First: 100 * time.Millisecond, Longest: 5 * time.Second}
-
 // connectObserver creates the observer's consumer before the bot takes input, so that the first message has its event.
 func (b *bot) connectObserver(ctx context.Context, p *process) error {
 	if b.config.EventsURL == "" {
@@ -29,12 +27,12 @@ func (b *bot) connectObserver(ctx context.Context, p *process) error {
 	}
 	w := b.worker
 	b.relay = &events.Relay{Log: b.store.Log(), Observer: observer, Timeout: w.DeliveryTimeout, AckWait: w.LeaseTTL, Metrics: w.Metrics, Logger: w.Logger}
-	for tries := 1; ; tries++ {
+	for try := range backoff.Restart.Tries(ctx) {
 		_, err = b.relay.Log.ProvideObserver(ctx, b.relay.AckWait)
 		if err == nil {
 			return nil
 		}
-		if tries == consumerTries || relayBackoff.Sleep(ctx, tries) != nil {
+		if try == consumerTries {
 			break
 		}
 	}
@@ -52,11 +50,11 @@ func (b *bot) relayEvents(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > relayBackoff.Longest {
+		if time.Since(began) > backoff.Restart.Longest {
 			failures = 1
 		}
 		b.worker.Logger.Warn("events for the observer must wait; retrying", "error", err)
-		_ = relayBackoff.Sleep(ctx, failures)
+		_ = backoff.Restart.Sleep(ctx, failures)
 	}
 }
 

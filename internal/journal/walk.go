@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -13,8 +12,6 @@ import (
 )
 
 const walkStalls = 30 // about two seconds
-
-var replicaBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
 
 // Entry asks the leader for the entry at seq, and says whose it is. Its body is nil if there is none.
 func (l Log) Entry(ctx context.Context, seq uint64) (names.Key, Entry, error) {
@@ -147,7 +144,7 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 			if stalls++; stalls == walkStalls {
 				return errors.New("a replica is too far behind")
 			}
-			err = replicaBackoff.Sleep(ctx, stalls)
+			err = backoff.Conflict.Sleep(ctx, stalls)
 		}
 		if err != nil {
 			return err

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/kit/backoff"
 )
 
 // Errors from the server that the jetstream package has no name for.
@@ -99,7 +101,7 @@ func newlyDenied(earlier, latest error) bool {
 
 // cancelIfDenied spares start-up the wait for an answer that will not come. It returns when ctx ends.
 func cancelIfDenied(ctx context.Context, cancel context.CancelFunc, conn *nats.Conn, earlier error) {
-	for tries := 1; surveyBackoff.Sleep(ctx, tries) == nil; tries++ {
+	for range backoff.Storage.Tries(ctx) {
 		if newlyDenied(earlier, conn.LastError()) {
 			cancel()
 		}

@@ -2,13 +2,10 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/store/loss"
 )
-
-var listingBackoff = backoff.Curve{First: surveyEvery, Longest: 10 * time.Minute}
 
 func (s *Store) noteWipe() {
 	select {
@@ -26,13 +23,12 @@ func (s *Store) keepPausesListed(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		for failures := 1; ctx.Err() == nil; failures++ {
+		for range backoff.Patient.Tries(ctx) {
 			err := loss.ListPauses(ctx, s.Log())
 			if err == nil || ctx.Err() != nil {
 				break
 			}
 			s.logger.Warn("paused conversations may be missing from listings; retrying", "error", err)
-			_ = listingBackoff.Sleep(ctx, failures)
 		}
 	}
 }

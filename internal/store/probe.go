@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -20,9 +19,7 @@ const probeKey names.Key = "probe"
 
 // routeTries is how often a stream's subject may lead nowhere before that counts.
 // The other servers of a cluster hear of a new stream or leader a moment late.
-const routeTries = 4
-
-var routeBackoff = backoff.Curve{First: 100 * time.Millisecond, Longest: 400 * time.Millisecond}
+const routeTries = 7 // about half a second
 
 // probe finds what would keep a message from being stored and answered although every info answers. It stores nothing.
 func (s *Store) probe(ctx context.Context, streams []*jetstream.StreamInfo, consumer *jetstream.ConsumerInfo) error {
@@ -65,7 +62,8 @@ func (s *Store) turnSubjects() (stored, others []string) {
 func (s *Store) probeSubjects(ctx context.Context) error {
 	stored, others := s.turnSubjects()
 	subjects := slices.Concat(stored, others)
-	for tries := 1; ; tries++ {
+	var undelivered error
+	for try := range backoff.Storage.Tries(ctx) {
 		events, err := s.trace(ctx, subjects)
 		if err != nil {
 			return err
@@ -73,11 +71,12 @@ func (s *Store) probeSubjects(ctx context.Context) error {
 		if err := checkPermitted(subjects, events); err != nil {
 			return err
 		}
-		err = checkDelivered(stored, events)
-		if err == nil || tries == routeTries || routeBackoff.Sleep(ctx, tries) != nil {
-			return err
+		undelivered = checkDelivered(stored, events)
+		if undelivered == nil || try == routeTries {
+			break
 		}
 	}
+	return undelivered
 }
 
 func checkPermitted(subjects []string, events []traceEvent) error {

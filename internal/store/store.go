@@ -32,8 +32,6 @@ import (
 const surveyEvery = 2 * time.Second
 
 var (
-	surveyBackoff = backoff.Curve{First: 50 * time.Millisecond, Longest: 500 * time.Millisecond}
-
 	errAway      = errors.New("NATS is not connected")
 	errUnchecked = errors.New("NATS has reconnected or lost entries, and its streams are being checked; try again")
 	errFull      = fmt.Errorf("%w: storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", stream.ErrNoRoom, limits.StoragePercent)
@@ -81,8 +79,9 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *sl
 	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger, wiped: make(chan struct{}, 1)}
 	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Wiped: s.noteWipe, Embedded: config.Embedded, Fence: loss.NewFence()}
 	patience := time.Now().Add(surveyEvery)
-	for failures := 1; ; failures++ {
-		err := s.refresh(ctx, true)
+	var err error
+	for range backoff.Storage.Tries(ctx) {
+		err = s.refresh(ctx, true)
 		if err == nil {
 			return s, nil
 		}
@@ -93,10 +92,8 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *sl
 			patience = time.Now().Add(5 * surveyEvery)
 			logger.Warn("waiting for NATS", "error", err)
 		}
-		if stopped := surveyBackoff.Sleep(ctx, failures); stopped != nil {
-			return nil, fmt.Errorf("waiting for NATS (%w): %w", err, stopped)
-		}
 	}
+	return nil, fmt.Errorf("waiting for NATS (%w): %w", err, ctx.Err())
 }
 
 // Run repeats the survey until ctx ends, which also puts back what has been
@@ -127,7 +124,7 @@ func (s *Store) Run(ctx context.Context) error {
 			wait, failures = surveyEvery, 0
 		} else {
 			failures++
-			wait = surveyBackoff.Delay(failures)
+			wait = backoff.Storage.Delay(failures)
 		}
 	}
 	return nil

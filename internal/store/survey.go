@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/kv"
 )
@@ -95,19 +96,20 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 }
 
 // accountInfo allows for a leaf node whose link is not up yet. The client takes it for a server without JetStream, since nobody answers.
-func (s *Store) accountInfo(ctx context.Context, starting bool) (*jetstream.AccountInfo, error) {
-	for tries := 1; ; tries++ {
-		account, err := s.js.AccountInfo(ctx)
+func (s *Store) accountInfo(ctx context.Context, starting bool) (account *jetstream.AccountInfo, err error) {
+	for range backoff.Storage.Tries(ctx) {
+		account, err = s.js.AccountInfo(ctx)
 		if !errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
 			return account, err
 		}
 		if domain := s.js.Options().Domain; domain != "" {
 			return nil, fmt.Errorf("no JetStream answers in the domain %q; check TURNGATE_NATS_DOMAIN, and the leaf node's link", domain)
 		}
-		if !starting || surveyBackoff.Sleep(ctx, tries) != nil {
-			return nil, err
+		if !starting {
+			break
 		}
 	}
+	return nil, err
 }
 
 // free is how many bytes of input the tightest limit has room for. The streams are those of [Config.streams].

@@ -16,15 +16,13 @@ import (
 
 const scanBatch = 1000
 
-const newConsumerTries = 10 // about a second
+const newConsumerTries = 9 // about a second
 
 // Refusals of a consumer that the jetstream package has no name for.
 const (
 	codeNoTier            jetstream.ErrorCode = 10120
 	codeInactiveThreshold jetstream.ErrorCode = 10153
 )
-
-var consumerBackoff = backoff.Curve{First: 5 * time.Millisecond, Longest: 200 * time.Millisecond}
 
 // ErrGap means that core NATS dropped part of an answer.
 var ErrGap = errors.New("part of a read was lost on the way")
@@ -51,10 +49,13 @@ func scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 	}()
 	for seen, more := uint64(0), true; more && seen < info.NumPending; {
 		before := seen
-		err := errors.Join(ctx.Err(), fetch(consumer, batch, &seen, visit))
-		// On a cluster, word of a new consumer may reach this connection's node after the answer that it exists.
-		for tries := 1; errors.Is(err, nats.ErrNoResponders) && seen == 0 && tries <= newConsumerTries && consumerBackoff.Sleep(ctx, tries) == nil; tries++ {
-			err = fetch(consumer, batch, &seen, visit)
+		var err error
+		for try := range backoff.Storage.Tries(ctx) {
+			err = errors.Join(ctx.Err(), fetch(consumer, batch, &seen, visit))
+			// On a cluster, word of a new consumer may reach this connection's node after the answer that it exists.
+			if !errors.Is(err, nats.ErrNoResponders) || seen > 0 || try == newConsumerTries {
+				break
+			}
 		}
 		more = seen > before
 		if err == nil && !more {
@@ -87,7 +88,7 @@ func createScanner(ctx context.Context, js jetstream.JetStream, stream string, c
 			config.InactiveThreshold = 0 // It then has the stream's limit.
 		case code == jetstream.JSErrCodeMaximumConsumersLimit:
 			// Another scan may be about to end.
-			if consumerBackoff.Sleep(ctx, tries) != nil {
+			if backoff.Storage.Sleep(ctx, tries) != nil {
 				return nil, fmt.Errorf("%w; a read needs a consumer of its own, so raise the limit", err)
 			}
 		default:

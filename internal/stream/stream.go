@@ -34,8 +34,6 @@ var codesOfNoRoom = []jetstream.ErrorCode{10002, 10023, 10054, 10077}
 // codeDuplicateInFlight means that a cluster is still storing a message with the same id.
 const codeDuplicateInFlight jetstream.ErrorCode = 10158
 
-var inFlightBackoff = backoff.Curve{First: 2 * time.Millisecond, Longest: 100 * time.Millisecond}
-
 // codeRollupRefused is how a stream refuses the probe of a message id that it does not know.
 const codeRollupRefused jetstream.ErrorCode = 10111
 
@@ -43,15 +41,17 @@ const codeRollupRefused jetstream.ErrorCode = 10111
 func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	for tries := 1; ; tries++ {
-		ack, err := js.PublishMsg(ctx, msg)
-		if err == nil {
+	var err error
+	for range backoff.Conflict.Tries(ctx) {
+		var ack *jetstream.PubAck
+		if ack, err = js.PublishMsg(ctx, msg); err == nil {
 			return *ack, nil
 		}
-		if ErrorCode(err) != codeDuplicateInFlight || inFlightBackoff.Sleep(ctx, tries) != nil {
-			return jetstream.PubAck{}, Translate(err)
+		if ErrorCode(err) != codeDuplicateInFlight {
+			break
 		}
 	}
+	return jetstream.PubAck{}, Translate(err)
 }
 
 // Translate puts an error from NATS into the words of this package.

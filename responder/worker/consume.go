@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -52,13 +53,12 @@ func answer(acks acknowledger, inputs []input, v ackKind) {
 
 // consume passes on the consumer's messages until ctx ends.
 func (w *worker) consume(ctx context.Context, accept func(input)) {
-	for failures := 1; ; failures++ {
+	for range backoff.Storage.Tries(ctx) {
 		err := w.pull(ctx, accept)
 		if ctx.Err() != nil {
 			return
 		}
 		w.complain(err)
-		_ = storeBackoff.Sleep(ctx, failures)
 	}
 }
 

@@ -14,12 +14,7 @@ import (
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
 
-var (
-	storeBackoff = backoff.Curve{First: 4 * time.Millisecond, Longest: 500 * time.Millisecond}
-	leaseBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: 500 * time.Millisecond}
-
-	errDraining = errors.New("the worker is stopping")
-)
+var errDraining = errors.New("the worker is stopping")
 
 // conversation is the goroutine that sees one mailbox emptied: it waits out
 // the window, takes the lease, and carries out the turn's steps.
@@ -75,7 +70,7 @@ func (c *conversation) run(ctx context.Context) {
 		default:
 			failures++
 			c.w.complain(err)
-			_ = storeBackoff.Sleep(ctx, failures)
+			_ = backoff.Storage.Sleep(ctx, failures)
 		}
 	}
 }
@@ -97,7 +92,7 @@ func (c *conversation) serve(ctx context.Context) error {
 	if lease == nil {
 		c.refusals++
 		now := c.w.Store.Now()
-		c.wait.NotBefore = now.Add(min(leaseBackoff.Delay(c.refusals), expires.Sub(now)))
+		c.wait.NotBefore = now.Add(min(backoff.Storage.Delay(c.refusals), expires.Sub(now)))
 		return nil
 	}
 	defer lease.release(ctx)

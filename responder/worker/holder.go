@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
@@ -53,7 +54,7 @@ func (h *holder) run(ctx context.Context) error {
 			// The decider keeps its draft or its receipt, so only the write is retried.
 			h.failures++
 			h.w.complain(err)
-			if err := storeBackoff.Sleep(ctx, h.failures); err != nil {
+			if err := backoff.Storage.Sleep(ctx, h.failures); err != nil {
 				return err
 			}
 		}
@@ -164,7 +165,7 @@ func (h *holder) stall(ctx context.Context) error {
 	case stallLimit:
 		return errStuck
 	default:
-		return storeBackoff.Sleep(ctx, h.stalls-1)
+		return backoff.Storage.Sleep(ctx, h.stalls-1)
 	}
 }
 

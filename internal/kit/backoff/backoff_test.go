@@ -1,7 +1,10 @@
 package backoff
 
 import (
+	"context"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -19,4 +22,22 @@ func TestCurveDoublesUpToItsLongest(t *testing.T) {
 			t.Errorf("failure %d: only %d different waits", n, len(seen))
 		}
 	}
+}
+
+func TestTriesWaitInBetweenUntilTheContextEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		began := time.Now()
+		var tries []int
+		for try := range (Curve{First: time.Second, Longest: time.Minute}).Tries(ctx) {
+			tries = append(tries, try)
+			if try == 3 {
+				cancel()
+			}
+		}
+		if waited := time.Since(began); !slices.Equal(tries, []int{1, 2, 3}) || waited < 1500*time.Millisecond || waited > 3*time.Second {
+			t.Errorf("tries %v took %v, want three with two waits", tries, waited)
+		}
+	})
 }

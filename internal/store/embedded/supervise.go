@@ -22,8 +22,6 @@ const (
 	trialBytes, trialOffset = 1 << 20, 8 << 20
 )
 
-var restartBackoff = backoff.Curve{First: 100 * time.Millisecond, Longest: 5 * time.Second}
-
 // Supervise restarts the server whenever a write has failed, because NATS refuses all
 // later ones until then. It returns nil when ctx ends, or earlier with the reason that it gave up.
 func (s *Server) Supervise(ctx context.Context) error {
@@ -44,7 +42,7 @@ func (s *Server) Supervise(ctx context.Context) error {
 			failing = time.Now()
 			s.logger.Error("the embedded NATS server could not write to its disk; it restarts once the disk takes writes again", "error", cause)
 		}
-		wait = restartBackoff.Delay(tries)
+		wait = backoff.Restart.Delay(tries)
 		if err := s.restart(); err == nil {
 			restarted = time.Now()
 			s.logger.Info("the embedded NATS server has restarted")

@@ -3,12 +3,9 @@ package channel
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
 )
-
-var pollBackoff = backoff.Curve{First: 250 * time.Millisecond, Longest: 30 * time.Second}
 
 // Polls reports whether the channel asks for its events, and so has no webhook.
 func (l *Link) Polls() bool {
@@ -43,6 +40,6 @@ func (l *Link) Poll(ctx context.Context) {
 		}
 		failures++
 		l.logger.Warn("polling failed; retrying", "error", err)
-		backoff.Wait(ctx, max(refusal.Wait, pollBackoff.Delay(failures)))
+		backoff.Wait(ctx, max(refusal.Wait, backoff.Service.Delay(failures)))
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-var retryBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: time.Minute}
-
 var errLeaderBehind = errors.New("the stream's leader has not stored the entry yet")
 
 // sender posts the events of pending entries.
@@ -64,7 +62,7 @@ func (s *sender) send(ctx context.Context, p pending) error {
 		s.warnings.Do(func() {
 			s.Logger.Warn("an event has not reached the observer; retrying", "conversation", p.key.Conversation(), "seq", p.seq, "error", err)
 		})
-		if !backoff.Wait(ctx, max(retryBackoff.Delay(failures), min(done.retryAfter, limits.EventRetryAfter))) {
+		if !backoff.Wait(ctx, max(backoff.Service.Delay(failures), min(done.retryAfter, limits.EventRetryAfter))) {
 			return ctx.Err()
 		}
 	}

@@ -14,12 +14,9 @@ import (
 )
 
 // listingTries is how often a page's retry looks for its failure, which a worker lists a moment after the outcome.
-const listingTries = 8
+const listingTries = 10
 
-var (
-	listingBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: time.Second}
-	errTooOld      = problem.New(http.StatusNotFound, "the message was answered, and is too old to ask about again; send a new one")
-)
+var errTooOld = problem.New(http.StatusNotFound, "the message was answered, and is too old to ask about again; send a new one")
 
 // regenerate serves a page's retry button, and returns the message whose result the page is to get. It runs a failed turn
 // again unless that was claimed, and stores a message that never arrived. Any other turn keeps its result.
@@ -47,7 +44,7 @@ func (a api) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Stan
 	if isPage(r) {
 		a.pages.Charge(conversation, turn.Size(), time.Now())
 	}
-	for tries := 1; ; tries++ {
+	for try := range backoff.Storage.Tries(r.Context()) {
 		err := bot.Admin.Retry(r.Context(), conversation, failure)
 		if errors.Is(err, admin.ErrUnavailable) {
 			return turn, err
@@ -55,13 +52,11 @@ func (a api) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Stan
 		// The failure is not listed yet, or else someone else has just retried it.
 		unlisted := errors.Is(err, admin.ErrNotFound)
 		turn, err = standingOf(bot, r, turn.ID)
-		if err != nil || !unlisted || turn.Failure() != failure || tries == listingTries {
-			return turn, err
-		}
-		if err := listingBackoff.Sleep(r.Context(), tries); err != nil {
+		if err != nil || !unlisted || turn.Failure() != failure || try == listingTries {
 			return turn, err
 		}
 	}
+	return turn, r.Context().Err()
 }
 
 func standingOf(bot *Bot, r *http.Request, id string) (follow.Standing, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/backoff"
 )
 
 func (t *Decider) deliver() Deliver {
@@ -84,7 +85,7 @@ func (t *Decider) Sent(parts []journal.Part, retryAfter time.Duration, now time.
 			receipt.Result = part.Result
 		}
 		if !part.Done() && now.Before(deadline) {
-			wait := max(retryAfter, deliveryBackoff.Seeded(max(failures, 1), last.Seq))
+			wait := max(retryAfter, backoff.Patient.Seeded(max(failures, 1), last.Seq))
 			receipt.RetryAt = Earlier(now.Add(wait), deadline)
 		}
 	}

@@ -33,8 +33,7 @@ type Policy struct {
 var (
 	modelBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 30 * time.Second}
 	// patientBackoff stays short, so that a turn notices soon when an outage is over.
-	patientBackoff  = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Second}
-	deliveryBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Minute}
+	patientBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Second}
 )
 
 // due is when a window closes: after a pause, or at the cap.
