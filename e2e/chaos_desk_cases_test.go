@@ -16,7 +16,7 @@ import (
 //	draft:m1,m2    the model finishes a draft for those messages, or for a wake-up if there are none
 //	claim:200      that draft's claim gets this status
 //	reply:WORD     that draft is committed and delivered; the word is optional
-//	fail           its turn fails
+//	fail:no_room   its turn fails; the error is optional
 //	handover       the reply before has paused the conversation
 //	cancel         that reply has not arrived after all, and its delivery is cancelled
 //	said:s1        the say is sent
@@ -61,7 +61,7 @@ func (p *player) do(verb, argument string) {
 	case "said":
 		p.send(reply{Role: "staff", Text: argument, Answers: []string{argument}})
 	case "fail":
-		p.observe(event{Type: "failure", Seq: p.now.seq, Failure: failureEvent{Stage: "turn", Answers: p.pending}})
+		p.observe(event{Type: "failure", Seq: p.now.seq, Failure: failureEvent{Stage: "turn", Answers: p.pending, Error: strings.ReplaceAll(argument, "_", " ")}})
 	case "handover":
 		p.observe(event{Type: "pause", Seq: p.last.Seq})
 	case "cancel":
@@ -125,6 +125,7 @@ func TestTheCheckerCountsBadTurnsAtTheDesk(t *testing.T) {
 		{"a wake-up in spite of a message", "m1 draft:m1 reply m2 draft reply" + answerM2, map[breach]int{passedOver: 1}},
 
 		{"a claimed turn fails", "m1 draft:m1 claim:0 fail failed:m1", nil},
+		{"a turn's documents have no room", "m1 draft:m1 fail:no_room failed:m1", nil},
 		{"an unclaimed turn fails", "m1 draft:m1 fail", map[breach]int{lost: 1}},
 		{"a claimed turn runs again", "m1 draft:m1 claim:200 draft:m1 reply", map[breach]int{wrongClaim: 1}},
 		{"two drafts are granted", "m1 draft:m1 claim:200 draft:m1 claim:200 fail", map[breach]int{wrongClaim: 1}},

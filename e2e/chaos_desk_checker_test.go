@@ -74,8 +74,7 @@ func (h deskHistory) turns(stories stories) turnHistory {
 	turns.replies = slices.DeleteFunc(turns.replies, reply.isSay)
 	maps.DeleteFunc(turns.accepted, func(m message, _ acceptance) bool {
 		s := stories.of(m.conversation)
-		failedAfterClaim := s.failures[m.id] != nil && len(s.claims[m.id]) > 0
-		return failedAfterClaim || s.isTakenOver(m.id)
+		return s.hasRightlyFailed(m.id) || s.isTakenOver(m.id)
 	})
 	return turns
 }
@@ -235,7 +234,7 @@ func (s *story) checkWait(m message, results []waitResult, broken breaches) {
 	r, isAnswered := s.answers[m.id]
 	turn, ending := r.Answers, "replied"
 	if !isAnswered {
-		turn, ending = s.failures[m.id], "failed"
+		turn, ending = s.failures[m.id].Answers, "failed"
 	}
 	for _, got := range results {
 		want := waitResult{Seq: s.seqs[m.id], Result: "joined"}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,8 +20,8 @@ type event struct {
 }
 
 type failureEvent struct {
-	Stage, Turn, Result string
-	Answers             []string
+	Stage, Turn, Result, Error string
+	Answers                    []string
 }
 
 // firstEvents drops repeats, as an observer should.
@@ -105,7 +106,7 @@ type story struct {
 	// These are by a message's id.
 	seqs     map[string]uint64
 	answers  map[string]reply
-	failures map[string][]string // all the messages of the failed turn
+	failures map[string]failureEvent
 	claims   map[string][]claim
 }
 
@@ -115,7 +116,7 @@ func (all stories) of(conversation string) *story {
 	if all[conversation] == nil {
 		all[conversation] = &story{
 			says: map[string]uint64{}, seqs: map[string]uint64{}, answers: map[string]reply{},
-			failures: map[string][]string{}, claims: map[string][]claim{},
+			failures: map[string]failureEvent{}, claims: map[string][]claim{},
 		}
 	}
 	return all[conversation]
@@ -164,7 +165,7 @@ func (s *story) add(e event, stored entry) {
 		}
 	case e.Failure.Stage == "turn":
 		for _, id := range e.Failure.Answers {
-			s.failures[id] = e.Failure.Answers
+			s.failures[id] = e.Failure
 		}
 	case e.Failure.Result == "cancelled" && len(s.replies) > 0:
 		r := s.replies[len(s.replies)-1]
@@ -215,5 +216,12 @@ func (s *story) isNextTakenOver(id string) bool {
 
 func (s *story) hasTurn(id string) bool {
 	_, isAnswered := s.answers[id]
-	return isAnswered || s.failures[id] != nil
+	_, hasFailed := s.failures[id]
+	return isAnswered || hasFailed
+}
+
+// hasRightlyFailed reports whether a message's turn has failed after a claim, or because the storage had no room for its documents.
+func (s *story) hasRightlyFailed(id string) bool {
+	failure, hasFailed := s.failures[id]
+	return hasFailed && (len(s.claims[id]) > 0 || strings.Contains(failure.Error, "no room"))
 }
