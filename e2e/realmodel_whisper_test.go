@@ -28,7 +28,7 @@ func voiceNote(t *testing.T, words string) []byte {
 func TestRealModelHearsAVoiceNote(t *testing.T) {
 	program, err := exec.LookPath("transformers")
 	if err != nil {
-		t.Fatalf("%v; install it, as docs/files.md shows", err)
+		t.Fatalf("%v; install it, as docs/models.md shows", err)
 	}
 	r, addr := newRig(t), testkit.FreeAddr(t)
 	host, port, _ := net.SplitHostPort(addr)

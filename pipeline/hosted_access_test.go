@@ -28,7 +28,7 @@ import (
 
 // documentedUsers is a server's users, with the permissions that the docs show. The root may do anything.
 func documentedUsers(t *testing.T) string {
-	page := must(os.ReadFile("../docs/hosted-nats.md"))
+	page := must(os.ReadFile("../docs/production.md"))
 	lists := regexp.MustCompile("(?s)```\n(publish:.*?)```").FindAllSubmatch(page, -1)
 	users := []string{"worker", "producer", "editor"}
 	if len(lists) != len(users) {
@@ -123,7 +123,7 @@ func TestAWorkerDoesNotStartWithoutThePermissionsOfATurn(t *testing.T) {
 		t.Run(named, func(t *testing.T) {
 			t.Parallel()
 			node := configured(t, "", strings.Replace(documentedUsers(t), lacks, "", 1))
-			expectStop(t, pipeline.Config{NATSURL: urlFor("worker", node), ModelKind: "nats"}, named, "docs/hosted-nats.md")
+			expectStop(t, pipeline.Config{NATSURL: urlFor("worker", node), ModelKind: "nats"}, named, "docs/production.md")
 		})
 	}
 }

@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	grantPermissions = "grant the permissions that docs/hosted-nats.md lists"
+	grantPermissions = "grant the permissions that docs/production.md lists"
 	makeRoom         = "free some storage on NATS or raise its limit, or ask for less with TURNGATE_MAX_STORAGE_MB"
 )
 
@@ -80,7 +80,7 @@ func fixFor(refusal *jetstream.APIError) string {
 		}
 	case slices.Contains(races, refusal.ErrorCode):
 	case refusal.Code == http.StatusBadRequest, refusal.ErrorCode == codeInvalidStream:
-		return "compare the limits of the server and the account with docs/hosted-nats.md"
+		return "compare the limits of the server and the account with docs/production.md"
 	}
 	return ""
 }

@@ -1,4 +1,4 @@
-"""A shop's support agent, written with the OpenAI Agents SDK. docs/support-agent.md walks through it."""
+"""A shop's support agent, written with the OpenAI Agents SDK. docs/agents.md says how to run it."""
 
 import json
 from datetime import UTC, date, datetime

@@ -1,4 +1,4 @@
-// A shop's support agent, written with the Vercel AI SDK. docs/support-agent.md walks through it.
+// A shop's support agent, written with the Vercel AI SDK. docs/agents.md says how to run it.
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { serve } from "@hono/node-server";
 import { generateText, type ModelMessage, stepCountIs, tool } from "ai";

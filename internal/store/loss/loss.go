@@ -3,7 +3,7 @@
 // that rested on them, so that all that survived is answered. It also finds how far turns
 // may trust the counters, and wipes counters that have been put back to an earlier state.
 //
-// It asks NATS, and reads none of its files. docs/disks.md says which losses that finds.
+// It asks NATS, and reads none of its files. docs/failures.md says which losses that finds.
 package loss
 
 import (
@@ -24,7 +24,7 @@ import (
 
 const (
 	// Advice goes with every report of a loss.
-	Advice = "restore a backup to get back what it holds, or carry on without the entries; docs/disks.md explains both"
+	Advice = "restore a backup to get back what it holds, or carry on without the entries; docs/failures.md explains both"
 
 	// The counters bucket holds the report and the marks under these keys. No conversation's key has a dot.
 	reportKey names.Key = "storage.losses"

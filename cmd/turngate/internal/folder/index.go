@@ -16,7 +16,7 @@ const (
 	indexHeader = "turngate folder index %d %08x\n"
 )
 
-// index is all that a folder remembers. It is a stored format, described in docs/folders.md.
+// index is all that a folder remembers. It is a stored format, described in docs/storage.md.
 type index struct {
 	Prefix string
 	// Newest is the latest version that a listing has shown. A server that has it too has the same history.
