@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal/feed"
@@ -17,6 +16,7 @@ import (
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 	"github.com/turngate/turngate/pipeline/internal/serve/httpapi"
 	"github.com/turngate/turngate/pipeline/internal/serve/natsapi"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
@@ -120,13 +120,13 @@ func TestDocumentsOverNATS(t *testing.T) {
 	ask("turngate.gate.get", `a`, "400", "not a JSON object")
 	ask("turngate.gate.list", ``, "", `"path":"a"`)
 
-	largest := ops.BodyOf(make([]byte, 512<<10))
+	largest := api.BodyOf(make([]byte, 512<<10))
 	ask("turngate.gate.create", fmt.Sprintf(`{"path":"b","base64":true,"content":%q}`, *largest.Content), "", `"size":524288`)
 	ask("turngate.gate.get", `{"path":"b"}`, "", *largest.Content)
 
 	var info micro.Info
 	testkit.OK(t, json.Unmarshal(ask("$SRV.INFO.turngate", "", "", "turngate.gate.reserve"), &info))
-	if len(info.Endpoints) < len(ops.All) {
+	if len(info.Endpoints) < len(api.All) {
 		t.Errorf("the service lists %d endpoints", len(info.Endpoints))
 	}
 }

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"net/url"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/pipeline/internal/outbound/models"
@@ -51,9 +51,9 @@ func (c Config) model(p *process) responder.Model {
 	case c.modelIs(anthropicKind):
 		return &models.Anthropic{Provider: provider}
 	case c.modelIs(httpKind):
-		return models.HTTPAgent{Provider: provider, ParseCommit: ops.ParseCommit}
+		return models.HTTPAgent{Provider: provider, ParseCommit: api.ParseCommit}
 	case c.modelIs(natsKind):
-		return models.NATSAgent{Conn: p.conn, Namespace: names.Namespace(c.Namespace), ParseCommit: ops.ParseCommit}
+		return models.NATSAgent{Conn: p.conn, Namespace: names.Namespace(c.Namespace), ParseCommit: api.ParseCommit}
 	case c.modelIs(echoKind):
 		return models.Echo{Delay: c.EchoDelay}
 	default:

@@ -11,8 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"github.com/turngate/turngate/api/lean"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
@@ -71,7 +70,7 @@ func TestCommitMoveRevertAndWaitAsJSON(t *testing.T) {
 	overHTTPAndNATS(t, func(t *testing.T, do askFunc) {
 		do("gate.commit", commitCreating("{}", "a", "b"), 200, `{"results":[{"path":"a","version":1,`, `{"path":"b","version":2,`)
 		do("gate.patch", `{"path":"b","version":2,"patch":"{\"n\":1}"}`, 200, `"version":3`, `{\"n\":1}`)
-		refused := decodedAnswer[problem.Problem](t, do("gate.commit",
+		refused := decodedAnswer[api.Problem](t, do("gate.commit",
 			`{"writes":[{"op":"edit","path":"a","edits":[{"old":"x","new":""}]},{"op":"create","path":"c","content":""}],"depends_on":[{"path":"b","version":2}]}`, 409))
 		if len(refused.Refusals) != 2 || refused.Reason != gate.NoAnchor || refused.Refusals[1].Reason != gate.Stale {
 			t.Errorf("got %+v", refused)
@@ -92,7 +91,7 @@ func TestCommitMoveRevertAndWaitAsJSON(t *testing.T) {
 		}()
 		do("gate.create", `{"path":"e.txt","content":""}`, 200)
 		do("gate.create", `{"path":"e.md","content":"","agent":"ann"}`, 200)
-		if got := decodedAnswer[lean.Listing](t, testkit.Receive(t, woken)).Documents; len(got) != 1 || got[0].Path != "e.md" || got[0].Agent != "ann" {
+		if got := decodedAnswer[api.LeanListing](t, testkit.Receive(t, woken)).Documents; len(got) != 1 || got[0].Path != "e.md" || got[0].Agent != "ann" {
 			t.Errorf("got %+v", got)
 		}
 	})
@@ -132,7 +131,7 @@ func TestLeanReadsAndWrites(t *testing.T) {
 		}
 		do("gate.commit", commitCreating("", paths...), 200)
 		short("gate.list", `{"prefix":"long/"}`, 200, `"next":"long/`)
-		if refused := decodedAnswer[problem.Problem](t, do("gate.commit", `{"lean":true,`+commitCreating("", paths...)[1:], 412, "40 more")); len(refused.Refusals) > 30 {
+		if refused := decodedAnswer[api.Problem](t, do("gate.commit", `{"lean":true,`+commitCreating("", paths...)[1:], 412, "40 more")); len(refused.Refusals) > 30 {
 			t.Errorf("got %d refusals", len(refused.Refusals))
 		}
 	})
@@ -144,12 +143,12 @@ func TestListingOneLevelAndSearching(t *testing.T) {
 		do("gate.commit", commitCreating("One a.c\r\ntwo abc\r\n", "x/a.md", "x/b/1.go", "x/b/2/3.md", "x/b:1", "x/c/4.go", "y"), 200)
 		do("gate.create", `{"path":"x/binary","content":"AGFiYw==","base64":true}`, 200)
 		var listed, found []string
-		for page := (lean.Listing{}); page.Documents == nil || page.Next != ""; {
-			page = decodedAnswer[lean.Listing](t, do("gate.list", fmt.Sprintf(`{"prefix":"x/","shallow":true,"limit":1,"after":%q}`, page.Next), 200))
+		for page := (api.LeanListing{}); page.Documents == nil || page.Next != ""; {
+			page = decodedAnswer[api.LeanListing](t, do("gate.list", fmt.Sprintf(`{"prefix":"x/","shallow":true,"limit":1,"after":%q}`, page.Next), 200))
 			listed = append(listed, page.Documents[0].Path)
 		}
-		for page := (lean.Found{}); page.Matches == nil || page.Next != ""; {
-			page = decodedAnswer[lean.Found](t, do("gate.grep", fmt.Sprintf(`{"pattern":"a.c$","regex":true,"prefix":"x/b","limit":1,"after":%q}`, page.Next), 200))
+		for page := (api.Found{}); page.Matches == nil || page.Next != ""; {
+			page = decodedAnswer[api.Found](t, do("gate.grep", fmt.Sprintf(`{"pattern":"a.c$","regex":true,"prefix":"x/b","limit":1,"after":%q}`, page.Next), 200))
 			found = append(found, fmt.Sprint(page.Matches[0].Path, " ", page.Matches[0].Line))
 		}
 		if got := fmt.Sprint(listed, found); got != "[x/a.md x/b/ x/b:1 x/binary x/c/] [x/b/1.go 1 x/b/1.go 2 x/b/2/3.md 1 x/b/2/3.md 2 x/b:1 1 x/b:1 2]" {

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
@@ -23,6 +22,7 @@ import (
 	"github.com/turngate/turngate/pipeline/internal/otlp"
 	"github.com/turngate/turngate/pipeline/internal/outbound"
 	"github.com/turngate/turngate/pipeline/internal/serve/httpapi"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // Pipeline is a running worker, with its storage and its API. It is safe for concurrent use.

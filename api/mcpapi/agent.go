@@ -15,8 +15,11 @@ import (
 
 const agentHeader = "Turngate-Agent"
 
-// newSession returns an id that carries the client's name. The client sends it back, so every worker learns the name.
-func newSession(client string) string {
+// SessionHeader carries the id that [NewSession] has made.
+const SessionHeader = "Mcp-Session-Id"
+
+// NewSession returns an id that carries the client's name. The client sends it back, so every worker learns the name.
+func NewSession(client string) string {
 	return rand.Text() + "." + base64.RawURLEncoding.EncodeToString([]byte(asAgent(client)))
 }
 
@@ -40,7 +43,7 @@ func agentOf(request *mcp.CallToolRequest) string {
 	if request.Extra != nil {
 		header = request.Extra.Header
 	}
-	client := clientOf(header.Get(sessionHeader))
+	client := clientOf(header.Get(SessionHeader))
 	if info := request.ClientInfo(); info != nil {
 		client = cmp.Or(info.Name, client)
 	}

@@ -10,14 +10,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/turngate/turngate/api/lean"
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/shape"
 )
 
-const toolPrefix = "doc_"
+// ToolPrefix comes before an operation's name in that of its tool.
+const ToolPrefix = "doc_"
 
 const instructions = `These documents are shared with other agents, who may write at any time. A path is like notes/plan.md.
 Prefer doc_append, doc_edit and doc_patch to doc_put: they keep others' changes.
@@ -36,16 +35,16 @@ const (
 )
 
 // NewServer returns a server whose tools go to caller.
-func NewServer(caller ops.Caller, answers Answers) (*mcp.Server, error) {
+func NewServer(caller api.Caller, answers Answers) (*mcp.Server, error) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "turngate", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})
-	for _, spec := range ops.Tools {
+	for _, spec := range api.Tools {
 		schema, err := inputSchema(spec.Request, answers)
 		if err != nil {
 			return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
 		}
 		t := tool{caller: caller, operation: spec.Name, arguments: shapeOf(schema), answers: answers}
 		server.AddTool(&mcp.Tool{
-			Name: toolPrefix + spec.Name, Description: spec.Description, InputSchema: schema,
+			Name: ToolPrefix + spec.Name, Description: spec.Description, InputSchema: schema,
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, OpenWorldHint: new(false)},
 		}, t.handle)
 	}
@@ -53,7 +52,7 @@ func NewServer(caller ops.Caller, answers Answers) (*mcp.Server, error) {
 }
 
 type tool struct {
-	caller    ops.Caller
+	caller    api.Caller
 	operation string
 	arguments shape.Shape
 	answers   Answers
@@ -62,7 +61,7 @@ type tool struct {
 func (t tool) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	content, err := t.call(ctx, request)
 	if err != nil {
-		content = []mcp.Content{&mcp.TextContent{Text: problem.From(err).Text()}}
+		content = []mcp.Content{&mcp.TextContent{Text: api.ProblemOf(err).Text()}}
 	}
 	return &mcp.CallToolResult{IsError: err != nil, Content: content}, nil
 }
@@ -74,14 +73,14 @@ func (t tool) call(ctx context.Context, request *mcp.CallToolRequest) ([]mcp.Con
 		body = []byte("{}")
 	}
 	if strays := t.arguments.Strays(body); len(strays) > 0 {
-		return nil, errors.New(explain(toolPrefix+t.operation, strays))
+		return nil, errors.New(explain(ToolPrefix+t.operation, strays))
 	}
 	if t.answers == Lean {
-		body = jsontext.WithMember(body, ops.LeanField, true)
+		body = jsontext.WithMember(body, api.LeanField, true)
 	}
-	answer, err := t.caller(ctx, ops.Call{Group: ops.GateGroup, Operation: t.operation, Body: body, Agent: agentOf(request)})
+	answer, err := t.caller(ctx, api.Call{Group: api.GateGroup, Operation: t.operation, Body: body, Agent: agentOf(request)})
 	content := []mcp.Content{&mcp.TextContent{Text: string(answer)}}
-	if err != nil || t.answers != Lean || t.operation != ops.Get.Name {
+	if err != nil || t.answers != Lean || t.operation != api.Get.Name {
 		return content, err
 	}
 	images, err := t.imageOf(ctx, answer)
@@ -90,11 +89,11 @@ func (t tool) call(ctx context.Context, request *mcp.CallToolRequest) ([]mcp.Con
 
 // imageOf fetches the image that a lean read has described, if it was one.
 func (t tool) imageOf(ctx context.Context, answer []byte) ([]mcp.Content, error) {
-	doc, err := ops.Decode[lean.Document](answer)
+	doc, err := api.Decode[api.LeanDocument](answer)
 	if err != nil || !doc.IsImage {
 		return nil, err
 	}
-	whole, err := ops.Get.Do(ctx, t.caller, ops.GetRequest{Target: ops.Target{Path: doc.Path}, Version: doc.Version})
+	whole, err := api.Get.Do(ctx, t.caller, api.GetRequest{Target: api.Target{Path: doc.Path}, Version: doc.Version})
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/internal/kit/shape"
 )
 
 func inputSchema(request reflect.Type, answers Answers) (*jsonschema.Schema, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
@@ -54,11 +54,11 @@ func TestToolListsAreShortAndHaveEveryArgument(t *testing.T) {
 		list, err := open(t, "test", url+route).ListTools(t.Context(), nil)
 		testkit.OK(t, err)
 		encoded, _ := json.Marshal(list.Tools)
-		if len(encoded) > toolListBytes || len(list.Tools) != len(ops.Tools) {
+		if len(encoded) > toolListBytes || len(list.Tools) != len(api.Tools) {
 			t.Errorf("%s has %d tools in %d bytes", route, len(list.Tools), len(encoded))
 		}
 		for _, tool := range list.Tools {
-			spec := ops.Tools[slices.IndexFunc(ops.Tools, func(spec ops.Spec) bool { return "doc_"+spec.Name == tool.Name })]
+			spec := api.Tools[slices.IndexFunc(api.Tools, func(spec api.Spec) bool { return "doc_"+spec.Name == tool.Name })]
 			want := slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Shape.Fields)), func(name string) bool { return slices.Contains(lacks, name) })
 			if got := slices.Sorted(maps.Keys(tool.InputSchema.(map[string]any)["properties"].(map[string]any))); !slices.Equal(got, want) {
 				t.Errorf("%s of %s takes %q, want %q", tool.Name, route, got, want)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/cmd/turngate/internal/terminal"
 )
 
@@ -25,7 +25,7 @@ server is at TURNGATE_URL, by default http://127.0.0.1:8080.`,
 			if len(args) > 0 {
 				conversation = args[0]
 			}
-			server, err := client.FromEnv()
+			server, err := api.ClientFromEnv()
 			if err != nil {
 				return err
 			}

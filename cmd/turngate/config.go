@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/cmd/turngate/internal/settings"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/pipeline"
@@ -32,7 +32,7 @@ func configCommand() *cobra.Command {
 // allSettings lists every setting, even if it also returns an error.
 func allSettings() ([]settings.Setting, error) {
 	config, configErr := pipeline.ConfigFromEnv()
-	server, serverErr := client.FromEnv()
+	server, serverErr := api.ClientFromEnv()
 	logs, logsErr := loggingFromEnv()
 	all := slices.Concat(settings.Of(config), settings.Of(server), settings.Of(logs))
 	slices.SortStableFunc(all, func(a, b settings.Setting) int { return cmp.Compare(a.Name, b.Name) })

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/text"
 )
@@ -33,16 +33,16 @@ func conversationCommand() *cobra.Command {
 	}
 	cmd.AddCommand(
 		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationPause(),
-		conversationAction(ops.Deliver, ops.Deliver.Description, "sending now"),
-		conversationAction(ops.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
-		conversationAction(ops.Resume, ops.Resume.Description, "resume is stored"),
-		conversationAction(ops.Stop, ops.Stop.Description, "stop is stored"),
-		conversationAction(ops.Reset, ops.Reset.Description, "reset is stored"),
+		conversationAction(api.Deliver, api.Deliver.Description, "sending now"),
+		conversationAction(api.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
+		conversationAction(api.Resume, api.Resume.Description, "resume is stored"),
+		conversationAction(api.Stop, api.Stop.Description, "stop is stored"),
+		conversationAction(api.Reset, api.Reset.Description, "reset is stored"),
 	)
 	return cmd
 }
 
-func (r remote) conversation() ops.Conversation { return ops.Conversation{Name: r.args[0]} }
+func (r remote) conversation() api.Conversation { return api.Conversation{Name: r.args[0]} }
 
 func pageFlags(cmd *cobra.Command) *admin.Page {
 	var page admin.Page
@@ -67,7 +67,7 @@ func conversationList() *cobra.Command {
 	state := cmd.Flags().String("state", "", "only those that are retrying, failed, paused, pending or idle")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		filter := admin.Filter{Search: strings.Join(r.args, ""), State: *state}
-		list, err := ops.Conversations.Do(ctx, r.Call, ops.SearchRequest{Filter: filter, Page: *page})
+		list, err := api.Conversations.Do(ctx, r.Call, api.SearchRequest{Filter: filter, Page: *page})
 		return show(r, list, err, func(list admin.Conversations) error {
 			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE\tTROUBLE", list.Conversations, func(c admin.Conversation) string {
 				return fmt.Sprintf("%s\t%d\t%t\t%s\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active), troubleOf(c))
@@ -90,7 +90,7 @@ func conversationShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show ID", Short: "Show a conversation's timeline, and what it is waiting for", Args: cobra.ExactArgs(1)}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		timeline, err := ops.Timeline.Do(ctx, r.Call, ops.TimelineRequest{Conversation: r.conversation(), Page: *page})
+		timeline, err := api.Timeline.Do(ctx, r.Call, api.TimelineRequest{Conversation: r.conversation(), Page: *page})
 		return show(r, timeline, err, func(t admin.Timeline) error {
 			if !t.Until.IsZero() {
 				t.State += " until " + localTime(t.Until)
@@ -125,7 +125,7 @@ func conversationFailures() *cobra.Command {
 	cmd := &cobra.Command{Use: "failures", Short: "List the failed turns and deliveries that have not been retried", Args: cobra.NoArgs}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		list, err := ops.Failures.Do(ctx, r.Call, *page)
+		list, err := api.Failures.Do(ctx, r.Call, *page)
 		return show(r, list, err, func(list admin.Failures) error {
 			return r.printPage(table("CONVERSATION\tSEQ\tSTAGE\tAT\tERROR\tTEXT", list.Failures, func(f admin.Failure) string {
 				return fmt.Sprintf("%s\t%d\t%s\t%s\t%s\t%s", cell(f.Conversation), f.Seq, f.Stage, localTime(f.At), cell(f.Error), cell(f.Text))
@@ -160,13 +160,13 @@ func conversationRetry() *cobra.Command {
 		if err != nil {
 			return errors.New("SEQ is a number; take it from `turngate conversation failures`")
 		}
-		retried, err := ops.Retry.Do(ctx, r.Call, ops.RetryRequest{Conversation: r.conversation(), Seq: seq})
+		retried, err := api.Retry.Do(ctx, r.Call, api.RetryRequest{Conversation: r.conversation(), Seq: seq})
 		return confirm(r, retried, err, "retrying")
 	})
 }
 
 func retryAll(ctx context.Context, r remote, since string) error {
-	retries, err := ops.RetryAll.Do(ctx, r.Call, ops.RetryAllRequest{Since: since})
+	retries, err := api.RetryAll.Do(ctx, r.Call, api.RetryAllRequest{Since: since})
 	return show(r, retries, err, func(retries admin.Retries) error {
 		r.note("retrying %d, and skipped %d", retries.Retried, retries.Skipped)
 		if retries.Hurried > 0 {
@@ -182,15 +182,15 @@ func retryAll(ctx context.Context, r remote, since string) error {
 }
 
 func conversationPause() *cobra.Command {
-	cmd := &cobra.Command{Use: "pause ID", Short: ops.Pause.Description, Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "pause ID", Short: api.Pause.Description, Args: cobra.ExactArgs(1)}
 	length := cmd.Flags().String("for", "", "how long, such as 30m; by default until it is resumed")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		ack, err := ops.Pause.Do(ctx, r.Call, ops.PauseRequest{Conversation: r.conversation(), For: *length})
+		ack, err := api.Pause.Do(ctx, r.Call, api.PauseRequest{Conversation: r.conversation(), For: *length})
 		return confirm(r, ack, err, "pause is stored")
 	})
 }
 
-func conversationAction[T any](op ops.Op[ops.Conversation, T], short, done string) *cobra.Command {
+func conversationAction[T any](op api.Op[api.Conversation, T], short, done string) *cobra.Command {
 	cmd := &cobra.Command{Use: op.Name + " ID", Short: short, Args: cobra.ExactArgs(1)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		answer, err := op.Do(ctx, r.Call, r.conversation())

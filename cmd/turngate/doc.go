@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -40,19 +40,19 @@ in the way, and 1 for any other error.`,
 	return doc
 }
 
-func (r remote) target() ops.Target { return ops.Target{Path: r.args[0]} }
+func (r remote) target() api.Target { return api.Target{Path: r.args[0]} }
 
 func docGet() *cobra.Command {
 	cmd := &cobra.Command{Use: "get PATH", Short: "Print a document, and its version on standard error", Args: cobra.ExactArgs(1)}
 	version := cmd.Flags().Uint64("version", 0, "an earlier version")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		v, err := ops.Get.Do(ctx, r.Call, ops.GetRequest{Target: r.target(), Version: *version})
+		v, err := api.Get.Do(ctx, r.Call, api.GetRequest{Target: r.target(), Version: *version})
 		return show(r, v, err, r.printVersion)
 	})
 }
 
 // printVersion prints a version's number, and its content if the server sent it.
-func (r remote) printVersion(v ops.Version) error {
+func (r remote) printVersion(v api.Version) error {
 	if v.Changes != "" {
 		r.note("Others changed this meanwhile:\n%s", v.Changes)
 	}
@@ -78,7 +78,7 @@ func docList() *cobra.Command {
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		all := gate.Listing{Documents: []gate.Entry{}}
 		for more := true; more; more = all.Next != "" {
-			page, err := ops.List.Do(ctx, r.Call, ops.ListRequest{Prefix: r.arg(0), After: all.Next, Limit: limits.Page, Deleted: *deleted, Contains: *contains})
+			page, err := api.List.Do(ctx, r.Call, api.ListRequest{Prefix: r.arg(0), After: all.Next, Limit: limits.Page, Deleted: *deleted, Contains: *contains})
 			if err != nil {
 				return err
 			}
@@ -100,7 +100,7 @@ func docLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log PATH", Short: "List a document's versions and refusals, newest first", Args: cobra.ExactArgs(1)}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		trail, err := ops.Log.Do(ctx, r.Call, ops.LogRequest{Target: r.target(), Before: page.Before, Limit: page.Limit})
+		trail, err := api.Log.Do(ctx, r.Call, api.LogRequest{Target: r.target(), Before: page.Before, Limit: page.Limit})
 		return show(r, trail, err, func(trail gate.Trail) error {
 			return r.printPage(table("VERSION\tOPERATION\tRESULT\tAGENT\tTOKENS\tAT", trail.Entries, logRow), trail.Next)
 		})
@@ -120,7 +120,7 @@ func docHistory() *cobra.Command {
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		all := gate.History{Entries: []gate.Revision{}}
 		for more := true; more; more = all.Next != 0 {
-			page, err := ops.History.Do(ctx, r.Call, ops.HistoryRequest{LogRequest: ops.LogRequest{Target: r.target(), Before: all.Next}, Contains: r.args[1]})
+			page, err := api.History.Do(ctx, r.Call, api.HistoryRequest{LogRequest: api.LogRequest{Target: r.target(), Before: all.Next}, Contains: r.args[1]})
 			if err != nil {
 				return err
 			}
@@ -139,7 +139,7 @@ func docDiff() *cobra.Command {
 	cmd := &cobra.Command{Use: "diff PATH", Short: "Show what changed between two versions, by default in the last write", Args: cobra.ExactArgs(1)}
 	from, to := cmd.Flags().Uint64("from", 0, "the older version"), cmd.Flags().Uint64("to", 0, "the newer version")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		d, err := ops.Diff.Do(ctx, r.Call, ops.DiffRequest{Target: r.target(), From: *from, To: *to, Uncut: true})
+		d, err := api.Diff.Do(ctx, r.Call, api.DiffRequest{Target: r.target(), From: *from, To: *to, Uncut: true})
 		return show(r, d, err, func(d gate.Difference) error { return r.print(d.Diff) })
 	})
 }
@@ -148,7 +148,7 @@ func docStats() *cobra.Command {
 	cmd := &cobra.Command{Use: "stats [PREFIX]", Short: "Show conflicts and wasted tokens, the hottest documents first", Args: cobra.MaximumNArgs(1)}
 	since := cmd.Flags().String("since", "", "how far back, such as 24h")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		stats, err := ops.Stats.Do(ctx, r.Call, ops.StatsRequest{Prefix: r.arg(0), Since: *since})
+		stats, err := api.Stats.Do(ctx, r.Call, api.StatsRequest{Prefix: r.arg(0), Since: *since})
 		return show(r, stats, err, func(s gate.Stats) error {
 			const columns = "\tATTEMPTS\tMERGED\tREFUSED\tCONFLICTS\tRATE\tTOKENS\tWASTED"
 			s.Total.Name = "(all)"

@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 func docMove() *cobra.Command {
 	cmd := &cobra.Command{Use: "mv PATH NEW-PATH", Short: "Move a document, with its history", Args: cobra.ExactArgs(2)}
-	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
-		v, err := ops.Move.Do(ctx, r.Call, ops.MoveRequest{Target: r.target(), To: r.args[1], Version: version, Writer: w})
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
+		v, err := api.Move.Do(ctx, r.Call, api.MoveRequest{Target: r.target(), To: r.args[1], Version: version, Writer: w})
 		v.Body = nil // A move leaves the content as it was, so it is not printed.
 		return v, err
 	})
@@ -22,8 +22,8 @@ func docMove() *cobra.Command {
 
 func docRevert() *cobra.Command {
 	cmd := &cobra.Command{Use: "revert PATH --version N", Short: "Undo what one version changed, and keep the changes since", Args: cobra.ExactArgs(1)}
-	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
-		return ops.Revert.Do(ctx, r.Call, ops.RevertRequest{Target: r.target(), Version: version, Writer: w})
+	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
+		return api.Revert.Do(ctx, r.Call, api.RevertRequest{Target: r.target(), Version: version, Writer: w})
 	})
 	cmd.Flags().Lookup("version").Usage = "the version to undo, from doc log"
 	return cmd
@@ -40,16 +40,16 @@ func docCommit() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := ops.ParseCommit(body); err != nil { // Decoding would drop a misspelt depends_on before the server could name it.
+		if _, err := api.ParseCommit(body); err != nil { // Decoding would drop a misspelt depends_on before the server could name it.
 			return err
 		}
-		request, err := ops.Decode[ops.CommitRequest](body)
+		request, err := api.Decode[api.CommitRequest](body)
 		if err != nil {
 			return err
 		}
-		done, err := ops.Commit.Do(ctx, r.Call, request)
-		return show(r, done, err, func(done ops.Committed) error {
-			return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v ops.Version) string {
+		done, err := api.Commit.Do(ctx, r.Call, request)
+		return show(r, done, err, func(done api.Committed) error {
+			return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v api.Version) string {
 				return fmt.Sprintf("%s\t%d\t%s\t%s", v.Path, v.Version, operationOf(v.Entry), resultOf(v.Entry))
 			}))
 		})

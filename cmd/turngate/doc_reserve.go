@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 )
 
@@ -17,7 +17,7 @@ func docReserve() *cobra.Command {
 	}
 	ttl, wait := cmd.Flags().String("ttl", "5m", "how long to hold it"), cmd.Flags().String("wait", "1h", "how long to wait")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		held, err := ops.Reserve.Do(ctx, r.Call, ops.ReserveRequest{Target: r.target(), TTL: *ttl, Wait: *wait})
+		held, err := api.Reserve.Do(ctx, r.Call, api.ReserveRequest{Target: r.target(), TTL: *ttl, Wait: *wait})
 		return show(r, held, err, r.printReservation)
 	})
 }
@@ -31,7 +31,7 @@ func docRenew() *cobra.Command {
 	cmd := &cobra.Command{Use: "renew PATH TOKEN", Short: "Extend a reservation", Args: cobra.ExactArgs(2)}
 	ttl := cmd.Flags().String("ttl", "5m", "how long to hold it from now")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		held, err := ops.Renew.Do(ctx, r.Call, ops.RenewRequest{ReleaseRequest: r.reservation(), TTL: *ttl})
+		held, err := api.Renew.Do(ctx, r.Call, api.RenewRequest{ReleaseRequest: r.reservation(), TTL: *ttl})
 		return show(r, held, err, r.printReservation)
 	})
 }
@@ -39,11 +39,11 @@ func docRenew() *cobra.Command {
 func docRelease() *cobra.Command {
 	cmd := &cobra.Command{Use: "release PATH TOKEN", Short: "Give a reservation up without writing", Args: cobra.ExactArgs(2)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		done, err := ops.Release.Do(ctx, r.Call, r.reservation())
+		done, err := api.Release.Do(ctx, r.Call, r.reservation())
 		return show(r, done, err, func(struct{}) error { return nil })
 	})
 }
 
-func (r remote) reservation() ops.ReleaseRequest {
-	return ops.ReleaseRequest{Target: r.target(), Reservation: r.args[1]}
+func (r remote) reservation() api.ReleaseRequest {
+	return api.ReleaseRequest{Target: r.target(), Reservation: r.args[1]}
 }

@@ -13,21 +13,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/cmd/turngate/internal/workfile"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // writerFlags adds the flags that every write has, and returns how to read them.
-func writerFlags(cmd *cobra.Command) func() ops.Writer {
-	var w ops.Writer
+func writerFlags(cmd *cobra.Command) func() api.Writer {
+	var w api.Writer
 	flags := cmd.Flags()
 	flags.StringVar(&w.Agent, "agent", "", "your name in the audit trail, in place of TURNGATE_AGENT")
 	flags.StringVar(&w.IdempotencyKey, "key", "", "an idempotency key, which makes running this again safe")
 	flags.StringVar(&w.Reservation, "reservation", "", "the token from reserve")
 	spent := flags.Int("tokens", 0, "the tokens spent on this write")
-	return func() ops.Writer {
+	return func() api.Writer {
 		if flags.Changed("tokens") {
 			w.Tokens = spent
 		}
@@ -36,7 +36,7 @@ func writerFlags(cmd *cobra.Command) func() ops.Writer {
 }
 
 // writeCommand makes cmd a write, with writerFlags and --version.
-func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error)) *cobra.Command {
+func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error)) *cobra.Command {
 	writer, version := writerFlags(cmd), cmd.Flags().Uint64("version", 0, "the version that you read")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		v, err := write(ctx, r, *version, writer())
@@ -71,15 +71,15 @@ func docPut() *cobra.Command {
 	cmd := &cobra.Command{Use: "put PATH [FILE]", Short: "Create or replace a document, from a file or standard input", Args: cobra.RangeArgs(1, 2)}
 	create := cmd.Flags().Bool("create", false, "the document must not exist")
 	merge := cmd.Flags().Bool("merge", false, "merge with changes to other lines since --version")
-	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
 		content, err := r.input(r.arg(1))
 		switch {
 		case err != nil:
-			return ops.Version{}, err
+			return api.Version{}, err
 		case *create:
-			return ops.Create.Do(ctx, r.Call, ops.CreateRequest{Target: r.target(), Body: ops.BodyOf(content), Writer: w})
+			return api.Create.Do(ctx, r.Call, api.CreateRequest{Target: r.target(), Body: api.BodyOf(content), Writer: w})
 		}
-		return ops.Put.Do(ctx, r.Call, ops.PutRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Body: ops.BodyOf(content), Merge: *merge, Writer: w})
+		return api.Put.Do(ctx, r.Call, api.PutRequest{Target: r.target(), Seen: api.Seen{Version: version}, Body: api.BodyOf(content), Merge: *merge, Writer: w})
 	})
 	cmd.MarkFlagsMutuallyExclusive("create", "version")
 	return cmd
@@ -90,51 +90,51 @@ func docAppend() *cobra.Command {
 		Use: "append PATH [LINE]", Short: "Add a line, or exactly what is on standard input, to the end", Args: cobra.RangeArgs(1, 2),
 		Example: "  turngate doc append plan.md -- '- a line that begins with a dash'",
 	}
-	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (v ops.Version, err error) {
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (v api.Version, err error) {
 		content := []byte(r.arg(1))
 		if len(r.args) == 1 {
 			if content, err = r.input(""); err != nil {
 				return v, err
 			}
 		}
-		return ops.Append.Do(ctx, r.Call, ops.AppendRequest{Target: r.target(), Body: ops.BodyOf(content), Lines: len(r.args) > 1, MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w})
+		return api.Append.Do(ctx, r.Call, api.AppendRequest{Target: r.target(), Body: api.BodyOf(content), Lines: len(r.args) > 1, MaybeSeen: api.MaybeSeen{Version: version}, Writer: w})
 	})
 }
 
 func docEdit() *cobra.Command {
 	cmd := &cobra.Command{Use: "edit PATH --old TEXT --new TEXT", Short: "Replace passages that each stand once", Args: cobra.ExactArgs(1)}
 	olds, news := cmd.Flags().StringArray("old", nil, "the text to replace; may be repeated"), cmd.Flags().StringArray("new", nil, "what replaces it")
-	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
 		if len(*olds) != len(*news) || !utf8.ValidString(strings.Join(*olds, " ")+" "+strings.Join(*news, " ")) {
-			return ops.Version{}, errors.New("give one --new for each --old, all as UTF-8")
+			return api.Version{}, errors.New("give one --new for each --old, all as UTF-8")
 		}
-		request := ops.EditRequest{Target: r.target(), MaybeSeen: ops.MaybeSeen{Version: version}, Writer: w}
+		request := api.EditRequest{Target: r.target(), MaybeSeen: api.MaybeSeen{Version: version}, Writer: w}
 		for i, old := range *olds {
-			request.Edits = append(request.Edits, ops.Replacement{Old: old, New: &(*news)[i]})
+			request.Edits = append(request.Edits, api.Replacement{Old: old, New: &(*news)[i]})
 		}
-		return ops.Edit.Do(ctx, r.Call, request)
+		return api.Edit.Do(ctx, r.Call, request)
 	})
 }
 
 func docPatch() *cobra.Command {
 	cmd := &cobra.Command{Use: "patch PATH [FILE]", Short: "Apply a JSON Merge Patch (an object) or a JSON Patch (a list)", Args: cobra.RangeArgs(1, 2)}
-	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
 		content, err := r.input(r.arg(1))
 		if err != nil {
-			return ops.Version{}, err
+			return api.Version{}, err
 		}
 		var patch json.RawMessage
 		if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &patch); err != nil {
-			return ops.Version{}, fmt.Errorf("the patch is not JSON in UTF-8: %w", err)
+			return api.Version{}, fmt.Errorf("the patch is not JSON in UTF-8: %w", err)
 		}
-		return ops.Patch.Do(ctx, r.Call, ops.PatchRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Patch: patch, Writer: w})
+		return api.Patch.Do(ctx, r.Call, api.PatchRequest{Target: r.target(), Seen: api.Seen{Version: version}, Patch: patch, Writer: w})
 	})
 }
 
 func docRemove() *cobra.Command {
 	cmd := &cobra.Command{Use: "rm PATH --version N", Short: "Delete a document, if it is still at that version", Args: cobra.ExactArgs(1)}
-	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w ops.Writer) (ops.Version, error) {
-		return ops.Delete.Do(ctx, r.Call, ops.DeleteRequest{Target: r.target(), Seen: ops.Seen{Version: version}, Writer: w})
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
+		return api.Delete.Do(ctx, r.Call, api.DeleteRequest{Target: r.target(), Seen: api.Seen{Version: version}, Writer: w})
 	})
 }
 
@@ -163,7 +163,7 @@ func docPush() *cobra.Command {
 			r.note("%s has not changed since it was pulled", r.args[0])
 			return show(r, struct{}{}, nil, func(struct{}) error { return nil })
 		}
-		return show(r, v, err, func(v ops.Version) error {
+		return show(r, v, err, func(v api.Version) error {
 			v.Body = nil // It is in the file.
 			return r.printVersion(v)
 		})

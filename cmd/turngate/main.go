@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/text"
 )
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "turngate:", text.Printable(problem.From(err).Text()))
+		fmt.Fprintln(os.Stderr, "turngate:", text.Printable(api.ProblemOf(err).Text()))
 		os.Exit(exitCode(err))
 	}
 }
@@ -38,7 +38,7 @@ func exitCode(err error) int {
 		return exitConflict
 	case errors.Is(err, gate.ErrReserved):
 		return exitReserved
-	case problem.From(err).Status == http.StatusNotFound:
+	case api.ProblemOf(err).Status == http.StatusNotFound:
 		return exitNotFound
 	default:
 		return exitFailure

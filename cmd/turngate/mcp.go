@@ -7,8 +7,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/api/mcpapi"
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
 )
 
 func mcpCommand() *cobra.Command {
@@ -23,7 +23,7 @@ speaks MCP over HTTP, at /mcp?lean and /mcp.`,
 		Example: `  {"mcpServers": {"turngate": {"command": "turngate", "args": ["mcp", "--lean"], "env": {"TURNGATE_AGENT": "planner"}}}}`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			remote, err := client.FromEnv()
+			remote, err := api.ClientFromEnv()
 			if err != nil {
 				return err
 			}

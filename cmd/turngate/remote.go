@@ -11,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // remote is one run of a command, with a client of the server if it needs one.
 type remote struct {
-	client.Client
+	api.Client
 	cmd  *cobra.Command
 	args []string
 	json bool
@@ -30,7 +29,7 @@ func asLocal(cmd *cobra.Command, run func(remote) error) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r := remote{cmd: cmd, args: args, json: *asJSON}
 		err := run(r)
-		if p, ok := errors.AsType[*problem.Problem](err); ok && r.json {
+		if p, ok := errors.AsType[*api.Problem](err); ok && r.json {
 			_ = printJSON(r, p)
 		}
 		return err
@@ -41,7 +40,7 @@ func asLocal(cmd *cobra.Command, run func(remote) error) *cobra.Command {
 // asClient is asLocal for a command that calls the server.
 func asClient(cmd *cobra.Command, run func(context.Context, remote) error) *cobra.Command {
 	return asLocal(cmd, func(r remote) (err error) {
-		if r.Client, err = client.FromEnv(); err != nil {
+		if r.Client, err = api.ClientFromEnv(); err != nil {
 			return err
 		}
 		return run(r.cmd.Context(), r)

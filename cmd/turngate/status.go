@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/stream"
@@ -24,7 +24,7 @@ func statusCommand() *cobra.Command {
   TURNGATE_URL=https://bot.example.com turngate status --json`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, r remote) error {
-		status, err := ops.Status.Do(ctx, r.Call, struct{}{})
+		status, err := api.Status.Do(ctx, r.Call, struct{}{})
 		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
 	})
 }

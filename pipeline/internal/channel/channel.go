@@ -14,14 +14,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
 // Errors of [Channel.Receive].
 var (
-	ErrForged    = problem.New(http.StatusUnauthorized, "the signature or secret is wrong or stale; check that turngate and the service have the same secret, and the same time")
-	ErrNoWebhook = problem.New(http.StatusNotFound, "this channel has no webhook here; set its token and its secret")
+	ErrForged    = api.NewProblem(http.StatusUnauthorized, "the signature or secret is wrong or stale; check that turngate and the service have the same secret, and the same time")
+	ErrNoWebhook = api.NewProblem(http.StatusNotFound, "this channel has no webhook here; set its token and its secret")
 )
 
 // Channel speaks one service's API. A refusal by the service is a [*Refusal].

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
@@ -14,14 +14,14 @@ import (
 var errUnmergeable = errors.New("the change cannot be merged")
 
 // compose returns the write for a step, and what to note once it has landed. It reads the file again.
-func (s *syncer) compose(ctx context.Context, next step) (w ops.CommitWrite, out outgoing, err error) {
+func (s *syncer) compose(ctx context.Context, next step) (w api.CommitWrite, out outgoing, err error) {
 	out = outgoing{Key: next.key, From: next.from, Sum: next.file.sum, Executable: next.file.executable}
-	target := ops.Target{Path: next.doc.Path}
+	target := api.Target{Path: next.doc.Path}
 	switch next.action {
 	case deleteDocument:
-		return ops.CommitWrite{Op: ops.Delete.Name, Target: target, Version: next.doc.Version}, out, nil
+		return api.CommitWrite{Op: api.Delete.Name, Target: target, Version: next.doc.Version}, out, nil
 	case move:
-		w = ops.CommitWrite{Op: ops.Move.Name, Target: target, Version: next.doc.Version, To: s.index.Prefix + next.key}
+		w = api.CommitWrite{Op: api.Move.Name, Target: target, Version: next.doc.Version, To: s.index.Prefix + next.key}
 	default:
 		if out.Content, err = s.disk.read(next.file.name); err != nil || sumOf(out.Content) != out.Sum {
 			return w, out, errChanged
@@ -39,11 +39,11 @@ func (s *syncer) compose(ctx context.Context, next step) (w ops.CommitWrite, out
 }
 
 // composeContent names as the write's base the text that the content was computed from.
-func (s *syncer) composeContent(ctx context.Context, next step, content []byte) (w ops.CommitWrite, note string, err error) {
+func (s *syncer) composeContent(ctx context.Context, next step, content []byte) (w api.CommitWrite, note string, err error) {
 	body := compactBody(content)
-	w = ops.CommitWrite{Op: ops.Put.Name, Content: body.Content, Base64: body.Base64, Version: next.doc.Version}
+	w = api.CommitWrite{Op: api.Put.Name, Content: body.Content, Base64: body.Base64, Version: next.doc.Version}
 	if next.action == create {
-		return ops.CommitWrite{Op: ops.Create.Name, Content: body.Content, Base64: body.Base64}, "", nil
+		return api.CommitWrite{Op: api.Create.Name, Content: body.Content, Base64: body.Base64}, "", nil
 	}
 	if next.mine {
 		return w, "", nil
@@ -65,19 +65,19 @@ func (s *syncer) composeContent(ctx context.Context, next step, content []byte) 
 }
 
 // compactBody turns to base64 if escapes would swell a text more, so that a full commit still fits a request.
-func compactBody(content []byte) ops.Body {
+func compactBody(content []byte) api.Body {
 	if escaped, err := jsontext.Marshal(string(content)); err == nil && len(escaped) > len(content)*3/2+2 {
-		return ops.Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
+		return api.Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
 	}
-	return ops.BodyOf(content)
+	return api.BodyOf(content)
 }
 
-func (s *syncer) composeFromText(sum string, content []byte) (ops.CommitWrite, error) {
+func (s *syncer) composeFromText(sum string, content []byte) (api.CommitWrite, error) {
 	old, err := s.disk.text(sum)
 	if w, ok := changeAsWrite(old, content); ok && err == nil {
 		return w, nil
 	}
-	return ops.CommitWrite{}, errUnmergeable
+	return api.CommitWrite{}, errUnmergeable
 }
 
 func (b base) asEarlier() earlier {
@@ -123,7 +123,7 @@ func (s *syncer) textOf(ctx context.Context, path string, text earlier) ([]byte,
 		}
 		return content, nil
 	}
-	found, err := ops.Get.Do(ctx, s.Call, ops.GetRequest{Target: ops.Target{Path: path}, Version: text.Version})
+	found, err := api.Get.Do(ctx, s.Call, api.GetRequest{Target: api.Target{Path: path}, Version: text.Version})
 	if isNotFound(err) {
 		return nil, errUnmergeable
 	} else if err != nil {

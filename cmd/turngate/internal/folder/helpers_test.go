@@ -12,8 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
@@ -27,14 +26,14 @@ type files map[string]string
 type server struct {
 	*gate.Gate
 	t    *testing.T
-	call ops.Caller
+	call api.Caller
 }
 
 func startServer(t *testing.T) server { return startServerIn(t, t.TempDir()) }
 
 func startServerIn(t *testing.T, dir string) server {
 	bot := pipelinetest.Start(t, pipeline.Config{DataDir: dir})
-	return server{bot.Gate(), t, client.Client{URL: bot.URL()}.Call}
+	return server{bot.Gate(), t, api.Client{URL: bot.URL()}.Call}
 }
 
 // startTeam returns two agents whose folders agree on some files.
@@ -103,7 +102,7 @@ func (a *agent) insisting(paths ...string) *agent {
 // intercepting returns the agent with each call of an operation passed through a function.
 func (a *agent) intercepting(operation string, around func(send func() error) error) *agent {
 	intercepted := *a
-	intercepted.Call = func(ctx context.Context, call ops.Call) (answer []byte, err error) {
+	intercepted.Call = func(ctx context.Context, call api.Call) (answer []byte, err error) {
 		if call.Operation != operation {
 			return a.Call(ctx, call)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -56,33 +56,33 @@ func (h hunk) from(i, j int) hunk {
 func (h hunk) upTo(i, j int) hunk { return hunk{h.oldStart, h.newStart, h.removed[:i], h.added[:j]} }
 
 // changeAsWrite expresses a change as an append or as edits, for a text that the gate cannot merge from because it never was a version.
-func changeAsWrite(old, mine []byte) (w ops.CommitWrite, ok bool) {
+func changeAsWrite(old, mine []byte) (w api.CommitWrite, ok bool) {
 	if !isText(old) || !isText(mine) {
 		return w, false
 	}
 	if added, appends := bytes.CutPrefix(mine, old); appends && (len(old) == 0 || old[len(old)-1] == '\n') {
-		return ops.CommitWrite{Op: ops.Append.Name, Content: new(string(added)), Lines: true}, len(added) > 0
+		return api.CommitWrite{Op: api.Append.Name, Content: new(string(added)), Lines: true}, len(added) > 0
 	}
 	oldLines, myLines := slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(mine)))
 	hunks := hunksOf(oldLines, myLines)
 	if len(hunks) == 0 || len(hunks) > limits.Edits {
 		return w, false
 	}
-	w.Op = ops.Edit.Name
+	w.Op = api.Edit.Name
 	for _, h := range hunks {
 		w.Edits = append(w.Edits, anchored(myLines[:h.newStart], h.removed, h.added, oldLines[h.oldStart+len(h.removed):]))
 	}
-	return w, !slices.ContainsFunc(w.Edits, func(edit ops.Replacement) bool { return edit.Old == "" })
+	return w, !slices.ContainsFunc(w.Edits, func(edit api.Replacement) bool { return edit.Old == "" })
 }
 
 // anchored returns an edit with enough of the lines around it to stand only once.
-func anchored(before, removed, added, after []string) ops.Replacement {
+func anchored(before, removed, added, after []string) api.Replacement {
 	whole := strings.Join(slices.Concat(before, removed, after), "")
 	for reach := 1; ; reach *= 2 {
 		head, tail := strings.Join(before[max(0, len(before)-reach):], ""), strings.Join(after[:min(len(after), reach)], "")
 		old := head + strings.Join(removed, "") + tail
 		if strings.Index(whole, old) == strings.LastIndex(whole, old) {
-			return ops.Replacement{Old: old, New: new(head + strings.Join(added, "") + tail)}
+			return api.Replacement{Old: old, New: new(head + strings.Join(added, "") + tail)}
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 )
 
 func TestAChangeAsAWriteGivesTheChangedText(t *testing.T) {
@@ -20,7 +20,7 @@ func TestAChangeAsAWriteGivesTheChangedText(t *testing.T) {
 		old, mine := text(), text()
 		w, ok := changeAsWrite([]byte(old), []byte(mine))
 		got := old
-		if w.Op == ops.Append.Name {
+		if w.Op == api.Append.Name {
 			got += *w.Content
 		}
 		for _, edit := range w.Edits {

@@ -6,8 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -23,9 +22,9 @@ type listing struct {
 
 func (s *syncer) list(ctx context.Context, since uint64) (listing, error) {
 	all := listing{entries: map[string]gate.Entry{}}
-	request := ops.ListRequest{Prefix: s.index.Prefix, Since: since, Deleted: true, Limit: limits.Page}
+	request := api.ListRequest{Prefix: s.index.Prefix, Since: since, Deleted: true, Limit: limits.Page}
 	for {
-		page, err := ops.List.Do(ctx, s.Call, request)
+		page, err := api.List.Do(ctx, s.Call, request)
 		if err != nil {
 			return all, err
 		}
@@ -150,14 +149,16 @@ func (s *syncer) serverHas(ctx context.Context, latest gate.Entry, version uint6
 	if latest.Version <= version {
 		return documentOf(latest).is(version, at), nil
 	}
-	trail, err := ops.Log.Do(ctx, s.Call, ops.LogRequest{Target: ops.Target{Path: latest.Path}, Before: version + 1, Limit: 1})
+	trail, err := api.Log.Do(ctx, s.Call, api.LogRequest{Target: api.Target{Path: latest.Path}, Before: version + 1, Limit: 1})
 	if isNotFound(err) {
 		return false, nil
 	}
 	return len(trail.Entries) == 1 && documentOf(trail.Entries[0]).is(version, at), err
 }
 
-func isNotFound(err error) bool { return err != nil && problem.From(err).Status == http.StatusNotFound }
+func isNotFound(err error) bool {
+	return err != nil && api.ProblemOf(err).Status == http.StatusNotFound
+}
 
 // fetch reads the documents of some keys, and hands them over as many at a time as one request returns.
 // It leaves out any that is more than one version past its listing, or gone, and then lists again.
@@ -180,11 +181,11 @@ func (s *syncer) fetch(ctx context.Context, keys []string, use func(contents map
 }
 
 func (s *syncer) getAll(ctx context.Context, keys []string) (map[string][]byte, error) {
-	var request ops.GetAllRequest
+	var request api.GetAllRequest
 	for _, key := range keys {
 		request.Paths = append(request.Paths, s.index.Entries[key].Document.Path)
 	}
-	answer, err := ops.GetAll.Do(ctx, s.Call, request)
+	answer, err := api.GetAll.Do(ctx, s.Call, request)
 	if err != nil {
 		return nil, err
 	}

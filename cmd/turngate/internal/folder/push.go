@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
@@ -60,7 +59,7 @@ func (s *syncer) push(ctx context.Context, steps []step) error {
 }
 
 func (s *syncer) commit(ctx context.Context, steps []step) (landed bool, err error) {
-	request := ops.CommitRequest{Agent: s.Agent, IdempotencyKey: rand.Text()}
+	request := api.CommitRequest{Agent: s.Agent, IdempotencyKey: rand.Text()}
 	pending := &pendingCommit{Began: time.Now()}
 	for _, next := range steps {
 		switch w, out, err := s.compose(ctx, next); {
@@ -91,13 +90,13 @@ func (s *syncer) commit(ctx context.Context, steps []step) (landed bool, err err
 // send sends the pending commit. That stays pending unless the answer tells whether it has landed.
 func (s *syncer) send(ctx context.Context) (landed bool, _ error) {
 	pending := s.index.Commit
-	request, err := ops.Decode[ops.CommitRequest](pending.Request)
+	request, err := api.Decode[api.CommitRequest](pending.Request)
 	if err != nil {
 		return false, err
 	}
-	answer, err := ops.Commit.Do(ctx, s.Call, request)
+	answer, err := api.Commit.Do(ctx, s.Call, request)
 	if err != nil {
-		refusals := problem.From(err).Refusals
+		refusals := api.ProblemOf(err).Refusals
 		if len(refusals) == 0 {
 			return false, err
 		}
@@ -133,7 +132,7 @@ func (s *syncer) sendAgain(ctx context.Context) error {
 	if time.Since(s.index.Commit.Began) < keyTrusted {
 		_, err := s.send(ctx)
 		hopeless := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
-		if err == nil || !slices.Contains(hopeless, problem.From(err).Status) {
+		if err == nil || !slices.Contains(hopeless, api.ProblemOf(err).Status) {
 			return err
 		}
 	}
@@ -159,7 +158,7 @@ func (s *syncer) noteRefusals(refusals gate.Refusals) {
 }
 
 // noteWrite makes what was sent the file's base. If the version has more, the next round pulls that.
-func (s *syncer) noteWrite(out outgoing, result ops.Version) error {
+func (s *syncer) noteWrite(out outgoing, result api.Version) error {
 	s.done[out.Key] = true
 	s.report(sentChange(out, result))
 	delete(s.index.Entries, out.From)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 )
 
@@ -51,7 +51,7 @@ type Report struct {
 	Changes []Change `json:"changes"`
 
 	// changesAfter asks for what has changed on the server since the sync.
-	changesAfter ops.ListRequest
+	changesAfter api.ListRequest
 }
 
 // Count returns how many changes are of a kind.
@@ -89,7 +89,7 @@ func by(agent string) string {
 	return " by " + agent
 }
 
-func sentChange(out outgoing, result ops.Version) Change {
+func sentChange(out outgoing, result api.Version) Change {
 	switch {
 	case result.Operation == gate.OpDelete:
 		return Change{Deleted, out.Key, ""}

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -26,7 +26,7 @@ type Folder struct {
 	Dir string
 	// Prefix may be nil for that of the last sync, or else for all documents.
 	Prefix *string
-	Call   ops.Caller
+	Call   api.Caller
 	Agent  string
 	// Mine lists files and folders, relative to Dir, whose changes are sent as they are, whatever the server has.
 	Mine []string
@@ -128,7 +128,7 @@ func (f Folder) Sync(ctx context.Context) (Report, error) {
 	}
 	report := s.summary(remaining)
 	report.Changes = slices.DeleteFunc(report.Changes, func(c Change) bool { return c.Kind == Ignored })
-	report.changesAfter = ops.ListRequest{Prefix: s.index.Prefix, Since: s.through, Limit: 1}
+	report.changesAfter = api.ListRequest{Prefix: s.index.Prefix, Since: s.through, Limit: 1}
 	return report, err
 }
 

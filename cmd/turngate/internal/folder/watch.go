@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 )
 
 const (
@@ -60,7 +60,7 @@ func (r Report) since(last Report) Report {
 func (f Folder) wait(ctx context.Context, last Report, lastErr error) bool {
 	pause := time.After(watchInterval)
 	if lastErr == nil {
-		changed, err := ops.Wait.Do(ctx, f.Call, ops.WaitRequest{ListRequest: last.changesAfter, Wait: watchInterval.String()})
+		changed, err := api.Wait.Do(ctx, f.Call, api.WaitRequest{ListRequest: last.changesAfter, Wait: watchInterval.String()})
 		if err == nil && len(changed.Documents) > 0 {
 			return true
 		}

@@ -10,10 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/chat"
-	"github.com/turngate/turngate/cmd/turngate/internal/client"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/kit/text"
 )
@@ -22,7 +19,7 @@ var errServerGone = errors.New("the server closed the connection; what was sent 
 
 // Run sends each line typed to a conversation, and shows its events. At the
 // end of the input it stays until what was sent has been answered.
-func Run(ctx context.Context, server client.Client, conversation string, screen Screen) error {
+func Run(ctx context.Context, server api.Client, conversation string, screen Screen) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watched, err := server.Watch(ctx, conversation)
@@ -58,12 +55,14 @@ func Run(ctx context.Context, server client.Client, conversation string, screen 
 }
 
 // say sends a line. A refusal stops a script, but a person may carry on.
-func say(ctx context.Context, server client.Client, conversation, line string, unanswered []string, screen Screen) ([]string, error) {
+func say(ctx context.Context, server api.Client, conversation, line string, unanswered []string, screen Screen) ([]string, error) {
 	if strings.TrimSpace(line) == "" {
 		return unanswered, nil
 	}
-	ack, err := server.Send(ctx, conversation, journal.Message{Message: chat.Message{Text: line}})
-	if refusal, ok := errors.AsType[*problem.Problem](err); ok && screen.Interactive() {
+	request := api.SendRequest{Conversation: api.Conversation{Name: conversation}}
+	request.Text = line
+	ack, err := api.Send.Do(ctx, server.Call, request)
+	if refusal, ok := errors.AsType[*api.Problem](err); ok && screen.Interactive() {
 		_, err = io.WriteString(screen, note("not sent: %s", refusal.Detail))
 		return unanswered, err
 	}

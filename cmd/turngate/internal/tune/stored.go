@@ -8,8 +8,7 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/window"
@@ -19,9 +18,9 @@ import (
 const enough = 20_000
 
 // ReadStored returns the messages of a server's most recently active conversations, oldest first.
-func ReadStored(ctx context.Context, call ops.Caller) (messages []Message, err error) {
+func ReadStored(ctx context.Context, call api.Caller) (messages []Message, err error) {
 	for page := (admin.Page{Limit: limits.Page}); ; {
-		list, err := ops.Conversations.Do(ctx, call, ops.SearchRequest{Page: page})
+		list, err := api.Conversations.Do(ctx, call, api.SearchRequest{Page: page})
 		if err != nil {
 			return nil, err
 		}
@@ -40,11 +39,11 @@ func ReadStored(ctx context.Context, call ops.Caller) (messages []Message, err e
 }
 
 // messageEvents returns about the wanted number of a conversation's latest messages, oldest first.
-func messageEvents(ctx context.Context, call ops.Caller, conversation string, wanted int) (events []admin.Event, err error) {
-	request := ops.TimelineRequest{Conversation: ops.Conversation{Name: conversation}, Page: admin.Page{Limit: limits.Page}}
+func messageEvents(ctx context.Context, call api.Caller, conversation string, wanted int) (events []admin.Event, err error) {
+	request := api.TimelineRequest{Conversation: api.Conversation{Name: conversation}, Page: admin.Page{Limit: limits.Page}}
 	for more := true; more && len(events) < wanted; {
-		timeline, err := ops.Timeline.Do(ctx, call, request)
-		if err != nil && problem.From(err).Status == http.StatusNotFound {
+		timeline, err := api.Timeline.Do(ctx, call, request)
+		if err != nil && api.ProblemOf(err).Status == http.StatusNotFound {
 			return nil, nil // It has just been erased.
 		}
 		if err != nil {

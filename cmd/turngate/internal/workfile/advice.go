@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 )
 
@@ -57,7 +57,7 @@ func errUnpushed(file, path string, n note) error {
 
 // withAdvice replaces what the gate advises after a conflict, which is meant for a writer that names its base itself.
 func withAdvice(err error, file string, merged bool, reservation string) error {
-	p, ok := errors.AsType[*problem.Problem](err)
+	p, ok := errors.AsType[*api.Problem](err)
 	if !ok || !errors.Is(p, gate.ErrConflict) {
 		return err
 	}

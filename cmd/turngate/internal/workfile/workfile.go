@@ -16,8 +16,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 )
 
@@ -62,7 +61,7 @@ func writeNote(file, path string, version uint64, content []byte) (note, error) 
 
 // save writes the content before its note. If it stops between them, the base
 // is too old, which leads to a refusal and not to an overwrite.
-func save(file string, v ops.Version) error {
+func save(file string, v api.Version) error {
 	content, err := v.Bytes()
 	if err == nil {
 		err = os.WriteFile(file, content, 0o666)
@@ -75,9 +74,9 @@ func save(file string, v ops.Version) error {
 
 // Pull writes a document to a file. It refuses to replace unpushed
 // changes unless forced, and then returns the name of their backup.
-func Pull(ctx context.Context, caller ops.Caller, path, file string, force bool) (v ops.Version, backup string, err error) {
-	if v, err = ops.Get.Do(ctx, caller, ops.GetRequest{Target: ops.Target{Path: path}}); err != nil {
-		if p, ok := errors.AsType[*problem.Problem](err); ok && p.Status == http.StatusNotFound && isNoted(file, path) {
+func Pull(ctx context.Context, caller api.Caller, path, file string, force bool) (v api.Version, backup string, err error) {
+	if v, err = api.Get.Do(ctx, caller, api.GetRequest{Target: api.Target{Path: path}}); err != nil {
+		if p, ok := errors.AsType[*api.Problem](err); ok && p.Status == http.StatusNotFound && isNoted(file, path) {
 			p.Detail += ". " + createAgain(file, path)
 		}
 		return v, "", err
@@ -122,7 +121,7 @@ var ErrUnchanged = errors.New("nothing to push")
 // Push writes a file over the version that it was pulled from. One that was
 // never pulled, or whose document has been deleted, creates the document at path.
 // After a merge the file has the result.
-func Push(ctx context.Context, caller ops.Caller, file, path string, merge bool, writer ops.Writer) (v ops.Version, err error) {
+func Push(ctx context.Context, caller api.Caller, file, path string, merge bool, writer api.Writer) (v api.Version, err error) {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return v, err
@@ -133,19 +132,19 @@ func Push(ctx context.Context, caller ops.Caller, file, path string, merge bool,
 	}
 	if path == "" && n.Version > 0 && n.SHA256 == sum(content) {
 		if writer.Reservation != "" { // The write would have released it.
-			_, err = ops.Release.Do(ctx, caller, ops.ReleaseRequest{Target: ops.Target{Path: n.Path}, Reservation: writer.Reservation})
+			_, err = api.Release.Do(ctx, caller, api.ReleaseRequest{Target: api.Target{Path: n.Path}, Reservation: writer.Reservation})
 		}
 		return v, cmp.Or(err, ErrUnchanged)
 	}
 	if writer.IdempotencyKey == "" { // Pushing again after a lost answer is then safe.
 		writer.IdempotencyKey = n.Copy + sum(content)
 	}
-	target, body := ops.Target{Path: n.Path}, ops.BodyOf(content)
+	target, body := api.Target{Path: n.Path}, api.BodyOf(content)
 	if n.Version > 0 {
-		v, err = ops.Put.Do(ctx, caller, ops.PutRequest{Target: target, Seen: ops.Seen{Version: n.Version}, Body: body, Merge: merge, Writer: writer})
+		v, err = api.Put.Do(ctx, caller, api.PutRequest{Target: target, Seen: api.Seen{Version: n.Version}, Body: body, Merge: merge, Writer: writer})
 	}
 	if refusal, ok := errors.AsType[*gate.Refusal](err); n.Version == 0 || path != "" && ok && refusal.Reason == gate.Deleted {
-		v, err = ops.Create.Do(ctx, caller, ops.CreateRequest{Target: target, Body: body, Writer: writer})
+		v, err = api.Create.Do(ctx, caller, api.CreateRequest{Target: target, Body: body, Writer: writer})
 	}
 	if err != nil {
 		return v, withAdvice(err, file, merge, writer.Reservation)
@@ -168,7 +167,7 @@ func baseOf(file, path string) (note, error) {
 	return writeNote(file, path, 0, nil)
 }
 
-func pushed(file string, content []byte, v ops.Version) error {
+func pushed(file string, content []byte, v api.Version) error {
 	if !v.Merged {
 		_, err := writeNote(file, v.Path, v.Version, content)
 		return err

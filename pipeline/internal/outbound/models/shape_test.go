@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/outbound/models"
 	"github.com/turngate/turngate/responder"
@@ -78,7 +78,7 @@ func TestAnotherAPIsAnswerFailsAtOnce(t *testing.T) {
 }
 
 func committingAgent(p models.Provider) responder.Model {
-	return models.HTTPAgent{Provider: p, ParseCommit: ops.ParseCommit}
+	return models.HTTPAgent{Provider: p, ParseCommit: api.ParseCommit}
 }
 
 func TestEffectsThatCannotBeReadFailTheTurn(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -42,10 +42,10 @@ func (l *Limiter) Enter(conversation string, now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open[conversation] >= limits.PageRequests {
-		return problem.New(http.StatusTooManyRequests, fmt.Sprintf("the conversation has %d requests open; close one, and try again", limits.PageRequests))
+		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("the conversation has %d requests open; close one, and try again", limits.PageRequests))
 	}
 	if !l.rateOf(conversation, now).AllowN(now, 1) {
-		return problem.New(http.StatusTooManyRequests, "the conversation is sending too fast; wait a second, and try again")
+		return api.NewProblem(http.StatusTooManyRequests, "the conversation is sending too fast; wait a second, and try again")
 	}
 	l.open[conversation]++
 	return nil

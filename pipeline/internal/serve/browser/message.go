@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/pipeline/internal/channel"
@@ -16,9 +16,9 @@ import (
 func Admit(m journal.Message) (journal.Message, error) {
 	switch {
 	case m.Staff || m.Context || m.Author != "" || m.Metadata != nil:
-		return m, problem.New(http.StatusForbidden, "a conversation's token cannot set staff, context, author or metadata; leave them out")
+		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot set staff, context, author or metadata; leave them out")
 	case slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.URL != "" }):
-		return m, problem.New(http.StatusForbidden, "a conversation's token cannot attach a file by URL; send its data")
+		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot attach a file by URL; send its data")
 	}
 	metadata := json.RawMessage(`{"channel":"` + channel.Browser + `"}`)
 	return journal.Message{Message: chat.Message{ID: m.ID, Text: m.Text, Button: m.Button, Attachments: m.Attachments, Metadata: metadata}}, nil

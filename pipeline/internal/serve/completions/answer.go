@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 )
@@ -46,7 +46,7 @@ type usage struct {
 func Answer(r Request, seq uint64, v follow.Verdict, now time.Time) (Completion, error) {
 	text, sent := v.Outcome.Sends()
 	if v.Result == journal.Failed && !sent {
-		return Completion{}, problem.New(http.StatusFailedDependency, "the turn failed: "+v.Outcome.Error)
+		return Completion{}, api.NewProblem(http.StatusFailedDependency, "the turn failed: "+v.Outcome.Error)
 	}
 	finish := "stop"
 	if v.Outcome.Truncated {
@@ -77,7 +77,7 @@ func (c Completion) Chunks(withUsage bool) []Completion {
 
 // Failure is a problem document that is also an error as OpenAI's clients read it.
 type Failure struct {
-	*problem.Problem
+	*api.Problem
 	Error struct {
 		Message string  `json:"message"`
 		Type    string  `json:"type"`
@@ -87,7 +87,7 @@ type Failure struct {
 }
 
 // FailureOf adds OpenAI's error to a problem.
-func FailureOf(p *problem.Problem) Failure {
+func FailureOf(p *api.Problem) Failure {
 	f := Failure{Problem: p}
 	f.Error.Message = p.Detail
 	switch {

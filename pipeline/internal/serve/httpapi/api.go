@@ -9,12 +9,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // Bot is what the routes call.
@@ -37,7 +37,7 @@ type Config struct {
 	Origins   browser.Origins
 }
 
-type api struct {
+type app struct {
 	Config
 	pages *browser.Limiter
 }
@@ -47,12 +47,12 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h(w, r); err != nil {
-		refuse(w, problem.From(err))
+		refuse(w, api.ProblemOf(err))
 	}
 }
 
 // withBot is for a route that needs the bot.
-func (a api) withBot(serve func(*Bot, http.ResponseWriter, *http.Request) error) handler {
+func (a app) withBot(serve func(*Bot, http.ResponseWriter, *http.Request) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		bot, err := a.Bot()
 		if err != nil {
@@ -71,7 +71,7 @@ func wrap(h http.Handler) handler {
 
 // New returns the handler of all routes.
 func New(config Config) http.Handler {
-	a := api{Config: config, pages: browser.NewLimiter()}
+	a := app{Config: config, pages: browser.NewLimiter()}
 	mux := http.NewServeMux()
 	for _, e := range a.endpoints() {
 		mux.Handle(e.pattern, a.guarded(e))
@@ -85,7 +85,7 @@ func New(config Config) http.Handler {
 }
 
 // guarded puts the checks of a route's callers in front of it.
-func (a api) guarded(e endpoint) handler {
+func (a app) guarded(e endpoint) handler {
 	switch {
 	case e.open:
 		return e.serve
@@ -103,7 +103,7 @@ func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-func (a api) ready(w http.ResponseWriter, r *http.Request) error {
+func (a app) ready(w http.ResponseWriter, r *http.Request) error {
 	if err := a.Ready(); err != nil {
 		return err
 	}
@@ -114,10 +114,10 @@ func (a api) ready(w http.ResponseWriter, r *http.Request) error {
 func cleanPaths(next http.Handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if p := r.URL.EscapedPath(); p != path.Clean(p) && p != path.Clean(p)+"/" {
-			return problem.New(http.StatusBadRequest, `the path has a segment that is empty, "." or ".."; remove it`)
+			return api.NewProblem(http.StatusBadRequest, `the path has a segment that is empty, "." or ".."; remove it`)
 		}
 		if !utf8.ValidString(r.URL.Path) {
-			return problem.New(http.StatusBadRequest, "the path is not UTF-8; percent-encode it as UTF-8")
+			return api.NewProblem(http.StatusBadRequest, "the path is not UTF-8; percent-encode it as UTF-8")
 		}
 		next.ServeHTTP(w, r)
 		return nil
@@ -138,9 +138,9 @@ func unrouted(mux *http.ServeMux) handler {
 			}
 		}
 		if len(allowed) == 0 {
-			return problem.New(http.StatusNotFound, "there is no such route; /openapi.json lists them, and an id in a path must be percent-encoded")
+			return api.NewProblem(http.StatusNotFound, "there is no such route; /openapi.json lists them, and an id in a path must be percent-encoded")
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
-		return problem.New(http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))
+		return api.NewProblem(http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))
 	}
 }

@@ -7,12 +7,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // errBusy is a problem already, so that it keeps its status on its way up from a body's reader.
-var errBusy = problem.New(http.StatusServiceUnavailable, "this worker is taking too many large requests at once; send it again")
+var errBusy = api.NewProblem(http.StatusServiceUnavailable, "this worker is taking too many large requests at once; send it again")
 
 // limitBodies makes the large bodies of all requests share one budget, until each request has been answered or calls [releaseBody].
 func limitBodies(next http.Handler) http.HandlerFunc {

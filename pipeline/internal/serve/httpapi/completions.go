@@ -8,18 +8,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
 )
 
 var (
 	completionFields = shape.Of(reflect.TypeFor[completions.Request]())
-	errStillOpen     = problem.New(http.StatusServiceUnavailable, "the message is stored, and its turn has not ended yet; send the same request again")
+	errStillOpen     = api.NewProblem(http.StatusServiceUnavailable, "the message is stored, and its turn has not ended yet; send the same request again")
 )
 
 // complete answers an OpenAI client. Even a stream gets nothing before the commit, since its words cannot be taken back.
@@ -31,7 +31,7 @@ func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	noteIgnored(w, completionFields.Ignored(body))
 	said, err := request.Said()
 	if err != nil {
-		return problem.New(http.StatusBadRequest, err.Error())
+		return api.NewProblem(http.StatusBadRequest, err.Error())
 	}
 	ctx, cancel := bot.waiting(r, limits.ReplyWait)
 	defer cancel()
@@ -58,7 +58,7 @@ func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	}
 	switch {
 	case err != nil && out.started:
-		out.write(dataOf(completions.FailureOf(problem.From(err))))
+		out.write(dataOf(completions.FailureOf(api.ProblemOf(err))))
 	case err != nil:
 		return err
 	case request.Stream:
@@ -119,14 +119,14 @@ func storeUnlessPresent(ctx context.Context, bot *Bot, conversation string, m jo
 
 // refuseResponses answers a client of OpenAI's other API. Some libraries use that by default, and would show only "Not Found".
 func refuseResponses(http.ResponseWriter, *http.Request) error {
-	return problem.New(http.StatusNotFound, "there is no Responses API here; have your client use chat completions, such as with openai.chat(model) in the AI SDK")
+	return api.NewProblem(http.StatusNotFound, "there is no Responses API here; have your client use chat completions, such as with openai.chat(model) in the AI SDK")
 }
 
 // refusingAsOpenAI sends a handler's error in the form that OpenAI's clients show.
 func refusingAsOpenAI(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := next(w, r); err != nil {
-			failure := completions.FailureOf(problem.From(err))
+			failure := completions.FailureOf(api.ProblemOf(err))
 			body, _ := jsontext.Marshal(failure) // It has only text and numbers.
 			writeProblem(w, failure.Status, body)
 		}

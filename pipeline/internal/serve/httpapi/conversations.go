@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/names"
 )
 
@@ -21,9 +20,9 @@ const keepAliveEvery = 15 * time.Second
 
 const oneConversation = "/v1/conversations/{id}"
 
-func (a api) conversationRoutes() []endpoint {
+func (a app) conversationRoutes() []endpoint {
 	const one = oneConversation
-	typing := route(a, "POST "+one+"/typing", ops.Typing, conversation)
+	typing := route(a, "POST "+one+"/typing", api.Typing, conversation)
 	typing.forPages = true
 	return []endpoint{
 		{
@@ -34,39 +33,39 @@ func (a api) conversationRoutes() []endpoint {
 			pattern: "GET " + one + "/files/{file}", id: "get_file", summary: "Download an attachment. One that was sent by URL redirects there.",
 			answers: content{"*/*": nil}, statuses: []int{http.StatusOK, http.StatusFound}, serve: a.withBot(getFile),
 		},
-		route(a, "PATCH "+one+"/messages/{message}", ops.EditMessage, func(r *http.Request, q *query) ops.EditMessageRequest {
-			return ops.EditMessageRequest{MessageRequest: message(r, q), Text: field[editBody](q).Text}
+		route(a, "PATCH "+one+"/messages/{message}", api.EditMessage, func(r *http.Request, q *query) api.EditMessageRequest {
+			return api.EditMessageRequest{MessageRequest: message(r, q), Text: field[editBody](q).Text}
 		}).reading(jsonOf[editBody]()),
-		route(a, "DELETE "+one+"/messages/{message}", ops.DeleteMessage, message),
-		route(a, "POST "+one+"/pause", ops.Pause, func(r *http.Request, q *query) ops.PauseRequest {
-			return ops.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[pauseBody](q).For)}
+		route(a, "DELETE "+one+"/messages/{message}", api.DeleteMessage, message),
+		route(a, "POST "+one+"/pause", api.Pause, func(r *http.Request, q *query) api.PauseRequest {
+			return api.PauseRequest{Conversation: conversation(r, q), For: cmp.Or(q.Get("for"), field[pauseBody](q).For)}
 		}).taking("for").reading(jsonOf[pauseBody]()),
-		route(a, "POST "+one+"/say", ops.Say, func(r *http.Request, q *query) ops.SayRequest {
-			return ops.SayRequest{Conversation: conversation(r, q), Saying: field[ops.Saying](q)}
-		}).reading(jsonOf[ops.Saying]()),
+		route(a, "POST "+one+"/say", api.Say, func(r *http.Request, q *query) api.SayRequest {
+			return api.SayRequest{Conversation: conversation(r, q), Saying: field[api.Saying](q)}
+		}).reading(jsonOf[api.Saying]()),
 		typing,
-		route(a, "POST "+one+"/resume", ops.Resume, conversation),
-		route(a, "POST "+one+"/stop", ops.Stop, conversation),
-		route(a, "POST "+one+"/reset", ops.Reset, conversation),
-		route(a, "POST /v1/drafts/{draft}/claim", ops.Claim, claim).reading(jsonOf[claimBody]()),
+		route(a, "POST "+one+"/resume", api.Resume, conversation),
+		route(a, "POST "+one+"/stop", api.Stop, conversation),
+		route(a, "POST "+one+"/reset", api.Reset, conversation),
+		route(a, "POST /v1/drafts/{draft}/claim", api.Claim, claim).reading(jsonOf[claimBody]()),
 
-		route(a, "GET /v1/status", ops.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
-		route(a, "GET /v1/conversations", ops.Conversations, func(r *http.Request, q *query) ops.SearchRequest {
-			return ops.SearchRequest{Filter: admin.Filter{Search: q.Get("search"), State: q.Get("state")}, Page: page(r, q)}
+		route(a, "GET /v1/status", api.Status, func(*http.Request, *query) struct{} { return struct{}{} }),
+		route(a, "GET /v1/conversations", api.Conversations, func(r *http.Request, q *query) api.SearchRequest {
+			return api.SearchRequest{Filter: admin.Filter{Search: q.Get("search"), State: q.Get("state")}, Page: page(r, q)}
 		}).taking("search", "state", "before", "limit"),
-		route(a, "GET /v1/failures", ops.Failures, page).taking("before", "limit"),
-		route(a, "GET "+one, ops.Timeline, func(r *http.Request, q *query) ops.TimelineRequest {
-			return ops.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q), Turns: int(q.number("turns"))}
+		route(a, "GET /v1/failures", api.Failures, page).taking("before", "limit"),
+		route(a, "GET "+one, api.Timeline, func(r *http.Request, q *query) api.TimelineRequest {
+			return api.TimelineRequest{Conversation: conversation(r, q), Page: page(r, q), Turns: int(q.number("turns"))}
 		}).taking("before", "limit", "turns"),
-		route(a, "POST "+one+"/failures/{seq}/retry", ops.Retry, func(r *http.Request, q *query) ops.RetryRequest {
+		route(a, "POST "+one+"/failures/{seq}/retry", api.Retry, func(r *http.Request, q *query) api.RetryRequest {
 			q.Set("seq", r.PathValue("seq"))
-			return ops.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
+			return api.RetryRequest{Conversation: conversation(r, q), Seq: q.number("seq")}
 		}),
-		route(a, "POST /v1/failures/retry", ops.RetryAll, func(_ *http.Request, q *query) ops.RetryAllRequest {
-			return ops.RetryAllRequest{Since: cmp.Or(q.Get("since"), field[ops.RetryAllRequest](q).Since)}
-		}).taking("since").reading(jsonOf[ops.RetryAllRequest]()),
-		route(a, "POST "+one+"/deliver", ops.Deliver, conversation),
-		route(a, "DELETE "+one, ops.Erase, conversation),
+		route(a, "POST /v1/failures/retry", api.RetryAll, func(_ *http.Request, q *query) api.RetryAllRequest {
+			return api.RetryAllRequest{Since: cmp.Or(q.Get("since"), field[api.RetryAllRequest](q).Since)}
+		}).taking("since").reading(jsonOf[api.RetryAllRequest]()),
+		route(a, "POST "+one+"/deliver", api.Deliver, conversation),
+		route(a, "DELETE "+one, api.Erase, conversation),
 	}
 }
 
@@ -82,17 +81,17 @@ type (
 	}
 )
 
-func conversation(r *http.Request, _ *query) ops.Conversation {
-	return ops.Conversation{Name: r.PathValue("id")}
+func conversation(r *http.Request, _ *query) api.Conversation {
+	return api.Conversation{Name: r.PathValue("id")}
 }
 
-func message(r *http.Request, q *query) ops.MessageRequest {
-	return ops.MessageRequest{Conversation: conversation(r, q), ID: journal.ID(r.PathValue("message"))}
+func message(r *http.Request, q *query) api.MessageRequest {
+	return api.MessageRequest{Conversation: conversation(r, q), ID: journal.ID(r.PathValue("message"))}
 }
 
 // claim reads a body only if it mentions a note, since agents have always been free to send any other.
-func claim(r *http.Request, q *query) ops.ClaimRequest {
-	request := ops.ClaimRequest{Draft: r.PathValue("draft")}
+func claim(r *http.Request, q *query) api.ClaimRequest {
+	request := api.ClaimRequest{Draft: r.PathValue("draft")}
 	if bytes.Contains(q.body, []byte(`"note"`)) {
 		request.Note = field[claimBody](q).Note
 	}
@@ -105,7 +104,7 @@ func page(_ *http.Request, q *query) admin.Page {
 
 // field reads the request's body, which may be empty.
 func field[Body any](q *query) Body {
-	body, err := ops.Decode[Body](q.body)
+	body, err := api.Decode[Body](q.body)
 	q.fields = shape.Of(reflect.TypeFor[Body]())
 	q.err = cmp.Or(q.err, err)
 	return body
@@ -114,7 +113,7 @@ func field[Body any](q *query) Body {
 func keyOf(conversation string) (names.Key, error) {
 	key, err := names.KeyOf(conversation)
 	if err != nil {
-		return "", problem.New(http.StatusBadRequest, err.Error())
+		return "", api.NewProblem(http.StatusBadRequest, err.Error())
 	}
 	return key, nil
 }

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 const (
@@ -49,7 +49,7 @@ func getDocument(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 // writeFunc carries out a write whose headers and body have been read.
 type writeFunc func(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error)
 
-func (a api) writing(limit int64, write writeFunc) handler {
+func (a app) writing(limit int64, write writeFunc) handler {
 	return a.withBot(func(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 		options, err := optionsOf(r)
 		var body []byte
@@ -73,7 +73,7 @@ func (a api) writing(limit int64, write writeFunc) handler {
 func audit(g *gate.Gate, r *http.Request, options gate.Options, err error) {
 	reasons := map[int]gate.Reason{http.StatusRequestEntityTooLarge: gate.Oversized, http.StatusPreconditionFailed: gate.NoBase}
 	operations := map[string]gate.Operation{http.MethodPut: gate.OpPut, http.MethodPatch: gate.OpEdit, http.MethodDelete: gate.OpDelete}
-	if reason := reasons[problem.From(err).Status]; reason != "" {
+	if reason := reasons[api.ProblemOf(err).Status]; reason != "" {
 		// The client is told of the refusal, whether or not it could be recorded.
 		_ = g.RecordRefusal(r.Context(), gate.Write{Operation: operations[r.Method], Path: r.PathValue("path"), Options: options}, reason)
 	}
@@ -92,7 +92,7 @@ func deleteDocument(g *gate.Gate, r *http.Request, _ []byte, options gate.Option
 
 type patchBody struct {
 	Append *string          `json:"append,omitempty"`
-	Edits  ops.Replacements `json:"edits,omitempty"`
+	Edits  api.Replacements `json:"edits,omitempty"`
 }
 
 var patchFields = shape.Of(reflect.TypeFor[patchBody]())
@@ -121,14 +121,14 @@ func patchDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Opti
 	case jsonPatchType:
 		return g.JSONPatch(ctx, path, body, options)
 	}
-	request, err := ops.Decode[patchBody](body)
+	request, err := api.Decode[patchBody](body)
 	if err != nil || (request.Append == nil) == (request.Edits == nil) {
-		return gate.Result{}, problem.New(http.StatusBadRequest, errors.Join(err, errPatchShape).Error())
+		return gate.Result{}, api.NewProblem(http.StatusBadRequest, errors.Join(err, errPatchShape).Error())
 	}
 	if request.Append != nil {
 		return g.Append(ctx, path, []byte(*request.Append), options)
 	}
-	edits, err := ops.Edits(request.Edits)
+	edits, err := api.Edits(request.Edits)
 	if err != nil {
 		return gate.Result{}, err
 	}
@@ -147,7 +147,7 @@ func optionsOf(r *http.Request) (gate.Options, error) {
 	if value := r.Header.Get("Turngate-Tokens"); value != "" {
 		tokens, err := strconv.Atoi(value)
 		if err != nil {
-			return options, problem.New(http.StatusBadRequest, "Turngate-Tokens is not a whole number; send one, or leave it out")
+			return options, api.NewProblem(http.StatusBadRequest, "Turngate-Tokens is not a whole number; send one, or leave it out")
 		}
 		options.Tokens = &tokens
 	}
@@ -167,7 +167,7 @@ func baseOf(ifMatch string) (base uint64, err error) {
 		}
 	}
 	if base == 0 {
-		return 0, problem.New(http.StatusPreconditionFailed, `If-Match names no version; read the document, and send its ETag, which is like "7" and never weak`)
+		return 0, api.NewProblem(http.StatusPreconditionFailed, `If-Match names no version; read the document, and send its ETag, which is like "7" and never weak`)
 	}
 	return base, nil
 }
@@ -213,7 +213,7 @@ func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 	_, _ = w.Write(doc.Content)
 }
 
-func (a api) documentRoutes() []endpoint {
+func (a app) documentRoutes() []endpoint {
 	bytes := content{"*/*": nil}
 	writer := []string{"If-Match", "Idempotency-Key", agentHeader, "Turngate-Tokens", reservationHeader}
 	return []endpoint{

@@ -6,8 +6,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/turngate/turngate/api/mcpapi"
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
 	"github.com/turngate/turngate/pipeline/internal/serve/usechat"
@@ -26,7 +25,7 @@ type endpoint struct {
 	asOpenAI        bool  // its problems have OpenAI's error too
 	serve           handler
 	// spec is set if the body is an operation's request.
-	spec ops.Spec
+	spec api.Spec
 }
 
 type content map[string]reflect.Type
@@ -54,7 +53,7 @@ func (e endpoint) reading(bodies ...content) endpoint {
 }
 
 // replyRoutes are for callers that take the reply from the response, and for browsers.
-func (a api) replyRoutes() []endpoint {
+func (a app) replyRoutes() []endpoint {
 	return []endpoint{
 		{
 			pattern: "POST " + oneConversation + "/messages", id: "send_message", summary: "Store a message, and with wait answer with what became of it.",
@@ -81,7 +80,7 @@ func (a api) replyRoutes() []endpoint {
 	}
 }
 
-func (a api) endpoints() []endpoint {
+func (a app) endpoints() []endpoint {
 	plain := content{textType: nil}
 	return slices.Concat(a.conversationRoutes(), a.replyRoutes(), a.documentRoutes(), a.gateRoutes(), a.operationRoutes(), []endpoint{
 		{pattern: "GET /{$}", id: "console", summary: "The console.", answers: content{"text/html": nil}, serve: serveConsole},
@@ -91,7 +90,7 @@ func (a api) endpoints() []endpoint {
 		{pattern: "GET /openapi.json", id: "openapi", summary: "This document.", answers: content{jsonType: nil}, serve: a.serveOpenAPI},
 		{
 			pattern: "POST /mcp", id: "mcp", summary: "The gate's operations as MCP tools.", bodies: content{jsonType: nil}, answers: content{jsonType: nil},
-			parameters: []string{ops.LeanField, agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(mcpapi.NewHandler(a.callBot, a.peers)),
+			parameters: []string{api.LeanField, agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(newMCPHandler(a.callBot, a.peers)),
 		},
 		{
 			pattern: "POST /channels/{channel}", id: "channel_events", summary: "A chat service's webhook, guarded by that service's secret.",

@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 	"github.com/turngate/turngate/pipeline/internal/serve/console"
 )
 
-func (a api) guard(next handler) handler {
+func (a app) guard(next handler) handler {
 	if a.Token == "" {
 		return fromHere(next)
 	}
@@ -23,17 +23,17 @@ func (a api) guard(next handler) handler {
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		if browser.IsToken(bearerOf(r)) {
-			return problem.New(http.StatusUnauthorized, "a conversation's token is only for its messages, typing and chat; call this route from your server")
+			return api.NewProblem(http.StatusUnauthorized, "a conversation's token is only for its messages, typing and chat; call this route from your server")
 		}
 		if r.URL.Path == "/" && strings.Contains(r.Header.Get("Accept"), "text/html") {
 			console.Serve(w, http.StatusUnauthorized) // It asks for the token.
 			return nil
 		}
-		return problem.New(http.StatusUnauthorized, "the token is missing or wrong; send the server's TURNGATE_TOKEN as Authorization: Bearer <token>")
+		return api.NewProblem(http.StatusUnauthorized, "the token is missing or wrong; send the server's TURNGATE_TOKEN as Authorization: Bearer <token>")
 	}
 }
 
-func (a api) isOperator(r *http.Request) bool { return secret.Same(bearerOf(r), a.Token) }
+func (a app) isOperator(r *http.Request) bool { return secret.Same(bearerOf(r), a.Token) }
 
 func bearerOf(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -50,10 +50,10 @@ func fromHere(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		if local != nil && local.IP.IsLoopback() && !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			return problem.New(http.StatusForbidden, "the Host header is not a name for loopback; use localhost or 127.0.0.1, or set TURNGATE_TOKEN to serve other names")
+			return api.NewProblem(http.StatusForbidden, "the Host header is not a name for loopback; use localhost or 127.0.0.1, or set TURNGATE_TOKEN to serve other names")
 		}
 		if origins.Check(r) != nil {
-			return problem.New(http.StatusForbidden, "the request comes from another site's page; call the API from a server")
+			return api.NewProblem(http.StatusForbidden, "the request comes from another site's page; call the API from a server")
 		}
 		return next(w, r)
 	}

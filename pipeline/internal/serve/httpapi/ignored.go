@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/api/ops"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // ignoredHeader names what a request had to no effect. It is on every answer, also one that is a document's content.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
@@ -59,7 +59,7 @@ func resumeAfter(ctx context.Context, follower *follow.Follower, cursor string) 
 	}
 	after, err := strconv.ParseUint(cursor, 10, 63)
 	if err != nil {
-		return 0, problem.New(http.StatusBadRequest, fmt.Sprintf("the last event's id is %.40q; give the number that came with it", cursor))
+		return 0, api.NewProblem(http.StatusBadRequest, fmt.Sprintf("the last event's id is %.40q; give the number that came with it", cursor))
 	}
 	return after, nil
 }

@@ -12,8 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 )
@@ -106,7 +105,7 @@ var meanings = map[string][2]string{
 
 var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 
-func (a api) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+func (a app) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	body, err := jsontext.Marshal(describe(a.endpoints()))
 	if err == nil {
 		writeJSON(w, http.StatusOK, jsonType, body)
@@ -118,7 +117,7 @@ func describe(endpoints []endpoint) document {
 	doc := document{
 		Version: "3.1.0", Info: map[string]string{"title": "turngate", "version": "1"}, Paths: map[string]map[string]operation{},
 		Components: components{
-			Schemas: map[string]*jsonschema.Schema{"Problem": withIgnored(schemaOf(reflect.TypeFor[problem.Problem]()))},
+			Schemas: map[string]*jsonschema.Schema{"Problem": withIgnored(schemaOf(reflect.TypeFor[api.Problem]()))},
 			Security: map[string]map[string]string{
 				"token":              {"type": "http", "scheme": "bearer", "description": "TURNGATE_TOKEN, if it is set."},
 				"conversation_token": {"type": "http", "scheme": "bearer", "description": "A token that was made for the conversation in the path."},
@@ -155,8 +154,8 @@ func (e endpoint) operation(path string) operation {
 	if e.bodies != nil {
 		o.Body = &payload{Content: e.bodies.described()}
 	}
-	if e.spec.Group == ops.GateGroup {
-		o.Body.Content[jsonType].Schema.Properties[ops.LeanField] = &jsonschema.Schema{Type: "boolean", Description: meanings[ops.LeanField][1]}
+	if e.spec.Group == api.GateGroup {
+		o.Body.Content[jsonType].Schema.Properties[api.LeanField] = &jsonschema.Schema{Type: "boolean", Description: meanings[api.LeanField][1]}
 	}
 	if len(e.statuses) == 0 {
 		e.statuses = []int{http.StatusOK}
@@ -190,7 +189,7 @@ func withIgnored(answer *jsonschema.Schema) *jsonschema.Schema {
 	if answer.Properties == nil {
 		answer.Properties = map[string]*jsonschema.Schema{}
 	}
-	answer.Properties[ops.IgnoredField] = &jsonschema.Schema{
+	answer.Properties[api.IgnoredField] = &jsonschema.Schema{
 		Type: "array", Items: &jsonschema.Schema{Type: "string"}, Description: "The parameters and fields of the request that had no effect.",
 	}
 	return answer

@@ -8,55 +8,53 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/turngate/turngate/api/mcpapi"
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // gateRoutes are the gate's routes whose answers are those of package ops.
-func (a api) gateRoutes() []endpoint {
+func (a app) gateRoutes() []endpoint {
 	return []endpoint{
-		route(a, "GET /v1/docs", ops.List, func(_ *http.Request, q *query) ops.ListRequest {
-			return ops.ListRequest{Prefix: q.Get("prefix"), After: q.Get("after"), Limit: int(q.number("limit")), Deleted: q.flag("deleted"), Glob: q.Get("glob"), Contains: q.Get("contains")}
+		route(a, "GET /v1/docs", api.List, func(_ *http.Request, q *query) api.ListRequest {
+			return api.ListRequest{Prefix: q.Get("prefix"), After: q.Get("after"), Limit: int(q.number("limit")), Deleted: q.flag("deleted"), Glob: q.Get("glob"), Contains: q.Get("contains")}
 		}).taking("prefix", "after", "limit", "deleted", "glob", "contains"),
-		route(a, "GET /v1/log/{path...}", ops.Log, func(r *http.Request, q *query) ops.LogRequest {
-			return ops.LogRequest{Target: target(r), Before: q.number("before"), Limit: int(q.number("limit"))}
+		route(a, "GET /v1/log/{path...}", api.Log, func(r *http.Request, q *query) api.LogRequest {
+			return api.LogRequest{Target: target(r), Before: q.number("before"), Limit: int(q.number("limit"))}
 		}).taking("before", "limit"),
-		route(a, "GET /v1/diff/{path...}", ops.Diff, func(r *http.Request, q *query) ops.DiffRequest {
-			return ops.DiffRequest{Target: target(r), From: q.number("from"), To: q.number("to"), Uncut: q.flag("uncut")}
+		route(a, "GET /v1/diff/{path...}", api.Diff, func(r *http.Request, q *query) api.DiffRequest {
+			return api.DiffRequest{Target: target(r), From: q.number("from"), To: q.number("to"), Uncut: q.flag("uncut")}
 		}).taking("from", "to", "uncut"),
-		route(a, "GET /v1/stats", ops.Stats, func(_ *http.Request, q *query) ops.StatsRequest {
-			return ops.StatsRequest{Prefix: q.Get("prefix"), Since: q.Get("since")}
+		route(a, "GET /v1/stats", api.Stats, func(_ *http.Request, q *query) api.StatsRequest {
+			return api.StatsRequest{Prefix: q.Get("prefix"), Since: q.Get("since")}
 		}).taking("prefix", "since"),
-		route(a, "POST /v1/reservations/{path...}", ops.Reserve, func(r *http.Request, q *query) ops.ReserveRequest {
-			return ops.ReserveRequest{Target: target(r), TTL: q.Get("ttl"), Wait: q.Get("wait")}
+		route(a, "POST /v1/reservations/{path...}", api.Reserve, func(r *http.Request, q *query) api.ReserveRequest {
+			return api.ReserveRequest{Target: target(r), TTL: q.Get("ttl"), Wait: q.Get("wait")}
 		}).taking("ttl", "wait", agentHeader),
-		route(a, "PUT /v1/reservations/{path...}", ops.Renew, func(r *http.Request, q *query) ops.RenewRequest {
-			return ops.RenewRequest{ReleaseRequest: reservation(r, q), TTL: q.Get("ttl")}
+		route(a, "PUT /v1/reservations/{path...}", api.Renew, func(r *http.Request, q *query) api.RenewRequest {
+			return api.RenewRequest{ReleaseRequest: reservation(r, q), TTL: q.Get("ttl")}
 		}).taking("ttl", reservationHeader),
-		route(a, "DELETE /v1/reservations/{path...}", ops.Release, reservation).taking(reservationHeader),
-		route(a, "GET /v1/reservations/{path...}", ops.Queue, onlyTarget),
-		route(a, "POST /v1/break/{path...}", ops.Break, func(r *http.Request, q *query) ops.BreakRequest {
-			return ops.BreakRequest{Target: target(r), Holder: q.Get("holder")}
+		route(a, "DELETE /v1/reservations/{path...}", api.Release, reservation).taking(reservationHeader),
+		route(a, "GET /v1/reservations/{path...}", api.Queue, onlyTarget),
+		route(a, "POST /v1/break/{path...}", api.Break, func(r *http.Request, q *query) api.BreakRequest {
+			return api.BreakRequest{Target: target(r), Holder: q.Get("holder")}
 		}).taking("holder"),
-		route(a, "POST /v1/purge/{path...}", ops.Purge, onlyTarget),
+		route(a, "POST /v1/purge/{path...}", api.Purge, onlyTarget),
 	}
 }
 
-func target(r *http.Request) ops.Target { return ops.Target{Path: r.PathValue("path")} }
+func target(r *http.Request) api.Target { return api.Target{Path: r.PathValue("path")} }
 
-func onlyTarget(r *http.Request, _ *query) ops.Target { return target(r) }
+func onlyTarget(r *http.Request, _ *query) api.Target { return target(r) }
 
-func reservation(r *http.Request, _ *query) ops.ReleaseRequest {
-	return ops.ReleaseRequest{Target: target(r), Reservation: r.Header.Get(reservationHeader)}
+func reservation(r *http.Request, _ *query) api.ReleaseRequest {
+	return api.ReleaseRequest{Target: target(r), Reservation: r.Header.Get(reservationHeader)}
 }
 
 // route serves an operation whose request is in the URL. A client that hangs up
 // leaves the queue for a reservation, so it may wait for as long as it likes.
-func route[Request, Answer any](a api, pattern string, op ops.Op[Request, Answer], parse func(*http.Request, *query) Request) endpoint {
+func route[Request, Answer any](a app, pattern string, op api.Op[Request, Answer], parse func(*http.Request, *query) Request) endpoint {
 	status := statusOf(op.Answer)
 	e := endpoint{pattern: pattern, id: op.Group + "_" + op.Name, summary: op.Description, answers: jsonOf[Answer](), statuses: []int{status}}
 	e.serve = a.withBot(func(bot *Bot, w http.ResponseWriter, r *http.Request) error {
@@ -70,7 +68,10 @@ func route[Request, Answer any](a api, pattern string, op ops.Op[Request, Answer
 		if q.err != nil {
 			return q.err
 		}
-		answer, err := op.Run(r.Context(), ops.Scope{Backend: bot.Backend, Agent: r.Header.Get(agentHeader), Wait: limits.Waiters * limits.ReservationTTL}, request)
+		answer, err := op.Do(r.Context(), func(ctx context.Context, call api.Call) ([]byte, error) {
+			call.Agent, call.Wait = r.Header.Get(agentHeader), limits.Waiters*limits.ReservationTTL
+			return bot.Call(ctx, call)
+		}, request)
 		if err == nil && status == http.StatusNoContent {
 			w.WriteHeader(status)
 			return nil
@@ -88,7 +89,7 @@ func statusOf(answer reflect.Type) int {
 	switch answer {
 	case reflect.TypeFor[struct{}]():
 		return http.StatusNoContent
-	case reflect.TypeFor[ingest.Ack](), reflect.TypeFor[ops.Retried]():
+	case reflect.TypeFor[ingest.Ack](), reflect.TypeFor[api.Retried]():
 		return http.StatusAccepted
 	default:
 		return http.StatusOK
@@ -96,8 +97,8 @@ func statusOf(answer reflect.Type) int {
 }
 
 // operationRoutes take each operation as JSON, as the NATS service does.
-func (a api) operationRoutes() (routes []endpoint) {
-	for _, spec := range ops.All {
+func (a app) operationRoutes() (routes []endpoint) {
+	for _, spec := range api.All {
 		routes = append(routes, endpoint{
 			pattern: "POST /v1/" + spec.Group + "/" + spec.Name, id: "call_" + spec.Group + "_" + spec.Name, summary: spec.Description,
 			parameters: []string{agentHeader}, bodies: content{jsonType: spec.Request}, answers: content{jsonType: spec.Answer}, serve: a.call(spec), spec: spec,
@@ -106,9 +107,9 @@ func (a api) operationRoutes() (routes []endpoint) {
 	return routes
 }
 
-func (a api) call(spec ops.Spec) handler {
+func (a app) call(spec api.Spec) handler {
 	limit := int64(limits.DocumentRequest)
-	if spec.Name == ops.Commit.Name {
+	if spec.Name == api.Commit.Name {
 		limit = limits.CommitRequest
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -117,7 +118,7 @@ func (a api) call(spec ops.Spec) handler {
 			return err
 		}
 		noteIgnored(w, spec.Shape.Ignored(body))
-		answer, err := a.callBot(r.Context(), ops.Call{Group: spec.Group, Operation: spec.Name, Body: body, Agent: r.Header.Get(agentHeader)})
+		answer, err := a.callBot(r.Context(), api.Call{Group: spec.Group, Operation: spec.Name, Body: body, Agent: r.Header.Get(agentHeader)})
 		if err == nil {
 			writeAnswer(w, http.StatusOK, jsonType, answer)
 		}
@@ -125,7 +126,7 @@ func (a api) call(spec ops.Spec) handler {
 	}
 }
 
-func (a api) callBot(ctx context.Context, call ops.Call) ([]byte, error) {
+func (a app) callBot(ctx context.Context, call api.Call) ([]byte, error) {
 	bot, err := a.Bot()
 	if err != nil {
 		return nil, err
@@ -133,12 +134,12 @@ func (a api) callBot(ctx context.Context, call ops.Call) ([]byte, error) {
 	return bot.Call(ctx, call)
 }
 
-func (a api) peers() (mcpapi.Peers, error) {
+func (a app) peers() (peers, error) {
 	bot, err := a.Bot()
 	if err != nil {
-		return mcpapi.Peers{}, err
+		return peers{}, err
 	}
-	return mcpapi.Peers{Conn: bot.Feed.Conn, Namespace: bot.Feed.Namespace}, nil
+	return peers{Conn: bot.Feed.Conn, Namespace: bot.Feed.Namespace}, nil
 }
 
 // query reads optional parameters, and keeps the error of one that is wrong.
@@ -155,7 +156,7 @@ var noFields = shape.Of(reflect.TypeFor[struct{}]())
 func (q *query) number(name string) uint64 {
 	n, err := strconv.ParseUint(q.Get(name), 10, 63)
 	if q.Has(name) && (err != nil || n == 0) {
-		q.err = problem.New(http.StatusBadRequest, fmt.Sprintf("%s is %.40q; give a whole number above 0", name, q.Get(name)))
+		q.err = api.NewProblem(http.StatusBadRequest, fmt.Sprintf("%s is %.40q; give a whole number above 0", name, q.Get(name)))
 	}
 	return n
 }
@@ -163,7 +164,7 @@ func (q *query) number(name string) uint64 {
 func (q *query) flag(name string) bool {
 	on, err := strconv.ParseBool(q.Get(name))
 	if q.Has(name) && err != nil {
-		q.err = problem.New(http.StatusBadRequest, fmt.Sprintf("%s is %.40q; give true or false", name, q.Get(name)))
+		q.err = api.NewProblem(http.StatusBadRequest, fmt.Sprintf("%s is %.40q; give true or false", name, q.Get(name)))
 	}
 	return on
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 const tokenParameter = "token"
@@ -30,17 +30,17 @@ type (
 )
 
 var (
-	errOrigin      = problem.New(http.StatusForbidden, "pages of this site may not call the API; add its origin to TURNGATE_ALLOWED_ORIGINS")
-	errUnavailable = problem.New(http.StatusServiceUnavailable, "the service is unavailable; try again")
+	errOrigin      = api.NewProblem(http.StatusForbidden, "pages of this site may not call the API; add its origin to TURNGATE_ALLOWED_ORIGINS")
+	errUnavailable = api.NewProblem(http.StatusServiceUnavailable, "the service is unavailable; try again")
 )
 
 func isPage(r *http.Request) bool { return r.Context().Value(fromPage{}) != nil }
 
-func (a api) signer() browser.Signer { return browser.Signer{Secret: a.Token, Namespace: a.Namespace} }
+func (a app) signer() browser.Signer { return browser.Signer{Secret: a.Token, Namespace: a.Namespace} }
 
-func (a api) mintToken(w http.ResponseWriter, r *http.Request) error {
+func (a app) mintToken(w http.ResponseWriter, r *http.Request) error {
 	if len(a.Token) < limits.SigningToken {
-		return problem.New(http.StatusForbidden, fmt.Sprintf("TURNGATE_TOKEN signs these tokens, and has under %d bytes; make one with: openssl rand -hex 16", limits.SigningToken))
+		return api.NewProblem(http.StatusForbidden, fmt.Sprintf("TURNGATE_TOKEN signs these tokens, and has under %d bytes; make one with: openssl rand -hex 16", limits.SigningToken))
 	}
 	body, err := readBody(w, r, limits.SmallBody)
 	q := query{body: body, err: err}
@@ -51,15 +51,15 @@ func (a api) mintToken(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if ttl == 0 || ttl > limits.TokenTTL {
-		return problem.New(http.StatusBadRequest, fmt.Sprintf("ttl is %v; give one above 0 and up to %v", ttl, limits.TokenTTL))
+		return api.NewProblem(http.StatusBadRequest, fmt.Sprintf("ttl is %v; give one above 0 and up to %v", ttl, limits.TokenTTL))
 	}
 	expires := time.Now().Add(ttl).Truncate(time.Millisecond).UTC()
 	w.Header().Set("Cache-Control", "no-store")
 	return answerWith(w, http.StatusOK, tokenAnswer{Token: a.signer().Mint(r.PathValue("id"), expires), Expires: expires})
 }
 
-// admitPages is [api.guard] for a route that also takes the token of the conversation in its path.
-func (a api) admitPages(next handler) handler {
+// admitPages is [app.guard] for a route that also takes the token of the conversation in its path.
+func (a app) admitPages(next handler) handler {
 	forOperator := a.guard(next)
 	return func(w http.ResponseWriter, r *http.Request) error {
 		a.allowOrigin(w, r)
@@ -71,7 +71,7 @@ func (a api) admitPages(next handler) handler {
 			return forOperator(w, r)
 		}
 		err := a.servePage(next, w, r, token)
-		if err != nil && problem.From(err).Status >= http.StatusInternalServerError {
+		if err != nil && api.ProblemOf(err).Status >= http.StatusInternalServerError {
 			return errUnavailable // The cause may name servers and streams.
 		}
 		return err
@@ -79,12 +79,12 @@ func (a api) admitPages(next handler) handler {
 }
 
 // servePage gives the request a context that ends when its token expires.
-func (a api) servePage(next handler, w http.ResponseWriter, r *http.Request, token string) error {
+func (a app) servePage(next handler, w http.ResponseWriter, r *http.Request, token string) error {
 	conversation, now := r.PathValue("id"), time.Now()
 	expires, valid := a.signer().Check(token, conversation, now)
 	if !valid {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		return problem.New(http.StatusUnauthorized, "the token has expired, or is not this conversation's; get a new one from the application")
+		return api.NewProblem(http.StatusUnauthorized, "the token has expired, or is not this conversation's; get a new one from the application")
 	}
 	if isCrossOrigin(r) && !a.Origins.Allow(r.Header.Get("Origin")) {
 		return errOrigin
@@ -109,7 +109,7 @@ func isCrossOrigin(r *http.Request) bool {
 }
 
 // allowOrigin lets a page of an allowed site read the response, also if that is an error.
-func (a api) allowOrigin(w http.ResponseWriter, r *http.Request) (allowed bool) {
+func (a app) allowOrigin(w http.ResponseWriter, r *http.Request) (allowed bool) {
 	if len(a.Origins) == 0 {
 		return false
 	}
@@ -122,7 +122,7 @@ func (a api) allowOrigin(w http.ResponseWriter, r *http.Request) (allowed bool) 
 }
 
 // preflight allows any header, since client libraries add their own and no cookie is involved.
-func (a api) preflight(w http.ResponseWriter, r *http.Request) error {
+func (a app) preflight(w http.ResponseWriter, r *http.Request) error {
 	if !a.allowOrigin(w, r) {
 		return errOrigin
 	}

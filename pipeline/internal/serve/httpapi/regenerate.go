@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/admin"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
@@ -16,14 +16,14 @@ import (
 // listingTries is how often a page's retry looks for its failure, which a worker lists a moment after the outcome.
 const listingTries = 10
 
-var errTooOld = problem.New(http.StatusNotFound, "the message was answered, and is too old to ask about again; send a new one")
+var errTooOld = api.NewProblem(http.StatusNotFound, "the message was answered, and is too old to ask about again; send a new one")
 
 // regenerate serves a page's retry button, and returns the message whose result the page is to get. It runs a failed turn
 // again unless that was claimed, and stores a message that never arrived. Any other turn keeps its result.
 //
 // A person presses that button, so the rule is the same if their server passes the request on with the operator's token.
 // The log says whether the message has arrived, since NATS forgets its id after the dedupe window.
-func (a api) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
+func (a app) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
 	turn, err := standingOf(bot, r, m.ID)
 	switch {
 	case err != nil:
@@ -39,7 +39,7 @@ func (a api) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack,
 }
 
 // retry runs a failed turn again, and returns where it then stands. During a pause, the failure stands.
-func (a api) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Standing, error) {
+func (a app) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Standing, error) {
 	conversation, failure := r.PathValue("id"), turn.Failure()
 	if isPage(r) {
 		a.pages.Charge(conversation, turn.Size(), time.Now())

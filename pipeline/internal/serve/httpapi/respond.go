@@ -6,11 +6,11 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
-func refuse(w http.ResponseWriter, p *problem.Problem) {
+func refuse(w http.ResponseWriter, p *api.Problem) {
 	body, _ := jsontext.Marshal(p) // It has only text and numbers.
 	writeProblem(w, p.Status, body)
 }
@@ -43,14 +43,14 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less", limit))
+		return nil, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; send less", limit))
 	}
 	if errors.Is(err, errBusy) {
 		w.Header().Set("Connection", "close") // Or the server would wait for the rest before it answers.
 		return nil, errBusy
 	}
 	if err != nil {
-		return nil, problem.New(http.StatusBadRequest, "the body did not arrive whole; send it again")
+		return nil, api.NewProblem(http.StatusBadRequest, "the body did not arrive whole; send it again")
 	}
 	return body, nil
 }

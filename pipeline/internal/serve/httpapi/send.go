@@ -7,16 +7,16 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // sendAnswer has more than the acknowledgement only if the request has waited for the turn.
@@ -29,7 +29,7 @@ type sendAnswer struct {
 
 var messageFields = shape.Of(reflect.TypeFor[journal.MessageJSON]())
 
-func (a api) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	body, err := readBody(w, r, limits.MessageBody)
 	if err != nil {
 		return err
@@ -37,14 +37,14 @@ func (a api) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 	noteIgnored(w, messageFields.Ignored(body))
 	m, err := journal.ParseMessage(body)
 	if err != nil {
-		return problem.New(http.StatusBadRequest, err.Error())
+		return api.NewProblem(http.StatusBadRequest, err.Error())
 	}
 	wait, err := ops.Duration("wait", r.URL.Query().Get("wait"), 0)
 	switch {
 	case err != nil:
 		return err
 	case wait > 0 && isPage(r):
-		return problem.New(http.StatusForbidden, "a conversation's token cannot wait; follow the messages with a GET of this path")
+		return api.NewProblem(http.StatusForbidden, "a conversation's token cannot wait; follow the messages with a GET of this path")
 	case wait > 0 && m.NeedsAnswer():
 		return a.sendAndWait(bot, w, r, m, min(wait, limits.ReplyWait))
 	}
@@ -55,7 +55,7 @@ func (a api) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 	return answerWith(w, http.StatusAccepted, ingest.Ack(ack))
 }
 
-func (a api) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m journal.Message, wait time.Duration) error {
+func (a app) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m journal.Message, wait time.Duration) error {
 	ctx, cancel := bot.waiting(r, wait)
 	defer cancel()
 	follower, err := bot.follow(ctx, r.PathValue("id"))
@@ -75,7 +75,7 @@ func (a api) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m jou
 }
 
 // store adds a message to the conversation in the path, with the rights of whoever sent it.
-func (a api) store(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
+func (a app) store(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, error) {
 	conversation := r.PathValue("id")
 	if !isPage(r) {
 		return bot.Intake.Message(r.Context(), conversation, m)
@@ -112,8 +112,8 @@ func readHistory[Request any](w http.ResponseWriter, r *http.Request) (request R
 		return request, nil, err
 	}
 	if jsontext.HasMoreThan(body, limits.ChatValues) {
-		return request, nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
+		return request, nil, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
 	}
-	request, err = ops.Decode[Request](body)
+	request, err = api.Decode[Request](body)
 	return request, body, err
 }

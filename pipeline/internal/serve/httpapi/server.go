@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -46,7 +46,7 @@ func limitConnections(server *http.Server, limit int) {
 		if r.Context().Value(surplus{}) != nil {
 			w.Header().Set("Connection", "close")
 			if r.URL.Path != "/healthz" { // A busy worker is not one to restart.
-				return problem.New(http.StatusServiceUnavailable, "this worker has too many connections; try again, or raise TURNGATE_MAX_CONNECTIONS")
+				return api.NewProblem(http.StatusServiceUnavailable, "this worker has too many connections; try again, or raise TURNGATE_MAX_CONNECTIONS")
 			}
 		}
 		next.ServeHTTP(w, r)

@@ -3,21 +3,21 @@ package httpapi
 import (
 	"net/http"
 
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/usechat"
 )
 
 // useChat stores the newest message, and streams its turn in the AI SDK's protocol.
-func (a api) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+func (a app) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	request, _, err := readHistory[usechat.Request](w, r)
 	if err != nil {
 		return err
 	}
 	m, err := request.Said()
 	if err != nil {
-		return problem.New(http.StatusBadRequest, err.Error())
+		return api.NewProblem(http.StatusBadRequest, err.Error())
 	}
 	ctx, cancel := bot.waiting(r, limits.ReplyWait)
 	defer cancel()

@@ -14,12 +14,12 @@ import (
 	"github.com/nats-io/nats.go/micro"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // defaultWait is under the five seconds that `nats request` waits. The service
@@ -29,7 +29,7 @@ const defaultWait = 4 * time.Second
 // Service is a running service.
 type Service struct {
 	micro  micro.Service
-	caller ops.Caller
+	caller api.Caller
 	stop   context.CancelFunc
 	slots  chan struct{}
 	bodies *semaphore.Weighted
@@ -40,14 +40,14 @@ type Service struct {
 }
 
 // Start returns once the server has the subscriptions.
-func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, caller ops.Caller) (*Service, error) {
+func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, caller api.Caller) (*Service, error) {
 	service, err := micro.AddService(conn, micro.Config{Name: string(namespace), Version: "1.0.0", Description: "Conversations, and the documents that agents share"})
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls), bodies: semaphore.NewWeighted(limits.Bodies)}
-	for _, spec := range ops.All {
+	for _, spec := range api.All {
 		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec, request) })
 		err = errors.Join(err, service.AddEndpoint(spec.Group+"_"+spec.Name, handler,
 			micro.WithEndpointSubject(namespace.Operation(spec.Group, spec.Name)), micro.WithEndpointMetadata(map[string]string{"description": spec.Description})))
@@ -57,14 +57,14 @@ func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, call
 }
 
 // dispatch gives each request a goroutine, or one that waits for a reservation would hold up the rest.
-func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec ops.Spec, request micro.Request) {
-	call, replyTo := ops.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
+func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, request micro.Request) {
+	call, replyTo := api.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
 	ctx = tracing.Continue(ctx, request.Headers())
 	large := int64(max(len(call.Body)-limits.SmallBody, 0))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopped || len(s.slots) == cap(s.slots) || !s.bodies.TryAcquire(large) {
-		respond(conn, replyTo, nil, nil, problem.New(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
+		respond(conn, replyTo, nil, nil, api.NewProblem(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
 		return
 	}
 	s.slots <- struct{}{}
@@ -80,11 +80,11 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec ops.Spec, 
 func respond(conn *nats.Conn, to string, answer []byte, ignored []string, err error) {
 	answer = ops.NamingIgnored(answer, ignored)
 	if err == nil && int64(len(answer)) > conn.MaxPayload() {
-		err = problem.New(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; ask for less, or use HTTP")
+		err = api.NewProblem(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; ask for less, or use HTTP")
 	}
 	msg := &nats.Msg{Subject: to, Data: answer}
 	if err != nil {
-		p := problem.From(err)
+		p := api.ProblemOf(err)
 		msg.Header = nats.Header{micro.ErrorHeader: {p.Title}, micro.ErrorCodeHeader: {strconv.Itoa(p.Status)}}
 		msg.Data, _ = jsontext.Marshal(p)
 		msg.Data = ops.NamingIgnored(msg.Data, ignored)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -17,7 +17,7 @@ func TestLargeRequestsShareABudgetAndSmallOnesGoOn(t *testing.T) {
 	const share = 512 << 10
 	conn, namespace := testkit.Connect(t, testkit.Server(t)).Conn(), names.Namespace(names.Default)
 	taken := make(chan struct{})
-	service, err := natsapi.Start(t.Context(), conn, namespace, func(ctx context.Context, call ops.Call) ([]byte, error) {
+	service, err := natsapi.Start(t.Context(), conn, namespace, func(ctx context.Context, call api.Call) ([]byte, error) {
 		if len(call.Body) > limits.SmallBody {
 			taken <- struct{}{}
 			<-ctx.Done()
@@ -27,7 +27,7 @@ func TestLargeRequestsShareABudgetAndSmallOnesGoOn(t *testing.T) {
 	testkit.OK(t, err)
 	defer service.Close()
 
-	subject, large := namespace.Operation(ops.All[0].Group, ops.All[0].Name), make([]byte, limits.SmallBody+share)
+	subject, large := namespace.Operation(api.All[0].Group, api.All[0].Name), make([]byte, limits.SmallBody+share)
 	for range limits.Bodies / share {
 		testkit.OK(t, conn.PublishRequest(subject, "unheard", large))
 		<-taken

@@ -10,20 +10,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/api"
+
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Pattern is what to look for in each line.
-type Pattern struct {
-	Text       string `json:"pattern" jsonschema:"literal text, unless regex is set"`
-	Regex      bool   `json:"regex,omitempty"`
-	IgnoreCase bool   `json:"ignore_case,omitempty"`
-}
-
-func (p Pattern) compile() (*regexp.Regexp, error) {
+func compile(p api.Pattern) (*regexp.Regexp, error) {
 	if p.Text == "" || len(p.Text) > limits.Pattern || strings.Contains(p.Text, "\n") {
 		return nil, fmt.Errorf("%w: give a pattern of one line, with 1 to %d bytes", gate.ErrInvalid, limits.Pattern)
 	}
@@ -46,26 +41,6 @@ func (p Pattern) compile() (*regexp.Regexp, error) {
 		expression = "(?i)" + expression
 	}
 	return regexp.Compile(expression)
-}
-
-// Found is the answer to a search.
-type Found struct {
-	Matches []Match `json:"matches"`
-	// Searched counts the texts that were looked at, and Binary the documents that were passed over.
-	Searched int `json:"searched"`
-	Binary   int `json:"binary,omitempty"`
-	// Next is the "after" of the request that goes on, or empty if nothing is left.
-	Next string `json:"next,omitempty"`
-	Note string `json:"note,omitempty"`
-}
-
-// Match is a line that has the pattern.
-type Match struct {
-	Path string `json:"path"`
-	Line int    `json:"line"`
-	// Column is where Text begins, if the line is too long to show whole.
-	Column int    `json:"column,omitempty"`
-	Text   string `json:"text"`
 }
 
 // Cursor is the last line that a search has looked at.
@@ -91,22 +66,22 @@ func ParseCursor(after string) (Cursor, error) {
 
 // Search collects matches from documents that it is given in the order of their paths.
 type Search struct {
-	pattern     Pattern
+	pattern     api.Pattern
 	expression  *regexp.Regexp
 	limit, room int
 	isLate      func() bool
-	found       Found
+	found       api.Found
 }
 
 // NewSearch returns a search that stops at a limit of matches, when its answer is full, or once isLate is true.
-func NewSearch(p Pattern, limit int, isLate func() bool) (*Search, error) {
+func NewSearch(p api.Pattern, limit int, isLate func() bool) (*Search, error) {
 	if limit < 0 || limit > limits.Page {
 		return nil, fmt.Errorf("%w: the limit is %d; ask for 1 to %d", gate.ErrInvalid, limit, limits.Page)
 	}
-	expression, err := p.compile()
+	expression, err := compile(p)
 	return &Search{
 		pattern: p, expression: expression, limit: cmp.Or(limit, limits.LeanPage), room: limits.LeanAnswer,
-		isLate: isLate, found: Found{Matches: []Match{}},
+		isLate: isLate, found: api.Found{Matches: []api.Match{}},
 	}, err
 }
 
@@ -142,7 +117,7 @@ func (s *Search) take(path string, number int, line string) bool {
 	if at == nil {
 		return true
 	}
-	match := Match{Path: path, Line: number}
+	match := api.Match{Path: path, Line: number}
 	match.Text, match.Column = around(line, at[0])
 	if s.room -= sizeOf(match); s.room < 0 || len(s.found.Matches) == s.limit {
 		return false
@@ -157,7 +132,7 @@ func (s *Search) stop(at Cursor, why string) bool {
 }
 
 // Found returns what has been found so far.
-func (s *Search) Found() Found {
+func (s *Search) Found() api.Found {
 	found := s.found
 	if len(found.Matches) == 0 && found.Next == "" && !s.pattern.Regex && strings.ContainsAny(s.pattern.Text, `|*+\^$[`) {
 		found.Note = "The pattern was taken literally. For a regular expression, set regex."

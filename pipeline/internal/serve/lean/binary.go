@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/turngate/turngate/api"
+
 	"golang.org/x/image/webp"
 
 	"github.com/turngate/turngate/gate"
@@ -18,20 +20,20 @@ import (
 )
 
 // readBinary describes content without sending it, since base64 means nothing to a model.
-func readBinary(doc gate.Document, r Range) (Document, error) {
+func readBinary(doc gate.Document, r api.Range) (api.LeanDocument, error) {
 	d := describe(doc)
 	if d.Type = http.DetectContentType(doc.Content); strings.HasPrefix(d.Type, "text/") {
 		d.Type = "application/octet-stream"
 	}
-	if r != (Range{}) {
+	if r != (api.Range{}) {
 		return d, fmt.Errorf("%w: %s is not UTF-8 text, so it has no lines; read it without a range", gate.ErrInvalid, doc.Path)
 	}
 	size, _ := imageSize(d.Type, doc.Content) // What cannot be read has no size.
 	switch {
 	case min(size.Width, size.Height) == 0:
-		return d.unseen("It is not shown, since it is neither UTF-8 text nor an image that a model can read."), nil
+		return unseen(d, "It is not shown, since it is neither UTF-8 text nor an image that a model can read."), nil
 	case max(size.Width, size.Height) > limits.ImageSide:
-		return d.unseen(fmt.Sprintf("It is not shown, since it has %d by %d pixels, and a model takes %d a side.", size.Width, size.Height, limits.ImageSide)), nil
+		return unseen(d, fmt.Sprintf("It is not shown, since it has %d by %d pixels, and a model takes %d a side.", size.Width, size.Height, limits.ImageSide)), nil
 	}
 	d.IsImage = true
 	return d, nil

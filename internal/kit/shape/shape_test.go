@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/shape"
+	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -25,12 +25,12 @@ func TestIgnored(t *testing.T) {
 		`{"writes":[{},{"edits":[{"old":"a","all":true}],"dry":1}]}`:    "writes[1].edits[0].all writes[1].dry",
 		`{"depends_on":"[{\"path\":\"a\",\"rev\":1}]","tokens":1,"":2}`: "depends_on[0].rev ",
 	} {
-		if got := strings.Join(ops.Commit.Shape.Ignored([]byte(body)), " "); got != want {
+		if got := strings.Join(api.Commit.Shape.Ignored([]byte(body)), " "); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
 	}
 	flood := "{" + strings.Repeat(`"`+strings.Repeat("é", 500)+`":1,`, 100) + `"z":1}`
-	if got := ops.Commit.Shape.Ignored([]byte(flood)); len(got) != limits.IgnoredNames || len(got[0]) > limits.IgnoredName {
+	if got := api.Commit.Shape.Ignored([]byte(flood)); len(got) != limits.IgnoredNames || len(got[0]) > limits.IgnoredName {
 		t.Errorf("got %q", got)
 	}
 }
@@ -39,7 +39,7 @@ func TestMeant(t *testing.T) {
 	for name, want := range map[string]string{
 		"Path": "path", "idempotencyKey": "idempotency_key", "vrsion": "version", "file_path": "path", "edit": "edits", "dryRun": "", "x": "",
 	} {
-		strays := ops.Edit.Shape.Strays(fmt.Appendf(nil, `{%q:1}`, name))
+		strays := api.Edit.Shape.Strays(fmt.Appendf(nil, `{%q:1}`, name))
 		if len(strays) != 1 || strays[0].Meant() != want {
 			t.Errorf("%s: got %v, want one that means %q", name, strays, want)
 		}
@@ -52,7 +52,7 @@ func FuzzIgnored(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		ops.Commit.Shape.Strays(body)
+		api.Commit.Shape.Strays(body)
 		got := shape.Of(reflect.TypeFor[struct{}]()).Ignored(body)
 		var object map[string]json.RawMessage
 		if json.Unmarshal(body, &object) != nil || len(got) == limits.IgnoredNames {
@@ -69,6 +69,6 @@ func FuzzIgnored(f *testing.F) {
 func BenchmarkIgnoredInAMessage(b *testing.B) {
 	body := []byte(`{"conversation":"c1","id":"m-1234","text":"Hello, could I book a table for four on Friday?","author":"ann"}`)
 	for b.Loop() {
-		ops.Send.Shape.Ignored(body)
+		api.Send.Shape.Ignored(body)
 	}
 }

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
+	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
 
 func document(content string) gate.Document {
@@ -40,8 +41,8 @@ func TestReadingOnGivesEveryByteOnce(t *testing.T) {
 		"escapes":         strings.Repeat("\x1b\"\u2028", 9000),
 	} {
 		var all strings.Builder
-		for from := (lean.Position{}); ; {
-			d, err := lean.Read(document(text), lean.Range{Position: from})
+		for from := (api.Position{}); ; {
+			d, err := lean.Read(document(text), api.Range{Position: from})
 			testkit.OK(t, err)
 			expectFits(t, d)
 			if part := *d.Content; d.Version != 0 || d.PartialVersion != 7 || part == "" || !utf8.ValidString(part) || strings.HasSuffix(part, "\r") {
@@ -67,12 +68,12 @@ func TestRanges(t *testing.T) {
 		{0, 0, 0, text}, {1, 1, 99, text}, {-99, 0, 0, text}, {2, 0, 2, "bé\n\n"}, {-1, 0, 0, "d"}, {2, 2, 1, "é\n"},
 		{5, 0, 0, "refused"}, {2, 4, 0, "refused"}, {1, 0, -1, "refused"},
 	} {
-		d, err := lean.Read(document(text), lean.Range{Position: lean.Position{Line: c.line, Column: c.column}, Lines: c.lines})
+		d, err := lean.Read(document(text), api.Range{Position: api.Position{Line: c.line, Column: c.column}, Lines: c.lines})
 		if errors.Is(err, gate.ErrInvalid) != (c.want == "refused") || err == nil && (*d.Content != c.want || (d.Version == 7) != (c.want == text)) {
 			t.Errorf("%v: got %+v, %v", c, d, err)
 		}
 	}
-	if d, err := lean.Read(document(""), lean.Range{Lines: 1}); err != nil || d.Version != 7 || *d.Content != "" {
+	if d, err := lean.Read(document(""), api.Range{Lines: 1}); err != nil || d.Version != 7 || *d.Content != "" {
 		t.Errorf("an empty document: got %+v, %v", d, err)
 	}
 }
@@ -89,7 +90,7 @@ func TestBinaryIsOnlyDescribed(t *testing.T) {
 		pngOf(limits.ImageSide + 1): "image/png false", pngOf(1)[:12]: "image/png false",
 		"%PDF-\xff": "application/pdf false", "caf\xe9": "application/octet-stream false",
 	} {
-		d, err := lean.Read(document(content), lean.Range{})
+		d, err := lean.Read(document(content), api.Range{})
 		if got := fmt.Sprint(d.Type, " ", d.IsImage); err != nil || got != want || d.Content != nil || d.IsImage != (d.Note == "") {
 			t.Errorf("got %+v, %v; want %s", d, err, want)
 		}
@@ -153,11 +154,11 @@ func TestGlob(t *testing.T) {
 
 func TestASearchThatIsAlwaysLateStillGetsToTheEnd(t *testing.T) {
 	long := strings.Repeat("語", 500) + "b" + strings.Repeat("語", 500)
-	var matches []lean.Match
+	var matches []api.Match
 	for after := "a:0"; after != ""; {
 		cursor, err := lean.ParseCursor(after)
 		testkit.OK(t, err)
-		search, err := lean.NewSearch(lean.Pattern{Text: `^B$|語b`, Regex: true, IgnoreCase: true}, 0, func() bool { return true })
+		search, err := lean.NewSearch(api.Pattern{Text: `^B$|語b`, Regex: true, IgnoreCase: true}, 0, func() bool { return true })
 		testkit.OK(t, err)
 		search.Scan(document("\uFEFFb\r\nab\r\n"+long), cursor.Line)
 		found := search.Found()
@@ -165,7 +166,7 @@ func TestASearchThatIsAlwaysLateStillGetsToTheEnd(t *testing.T) {
 			t.Errorf("got %+v", found)
 		}
 	}
-	if len(matches) != 2 || matches[0] != (lean.Match{Path: "a", Line: 1, Text: "b"}) || matches[1].Line != 3 {
+	if len(matches) != 2 || matches[0] != (api.Match{Path: "a", Line: 1, Text: "b"}) || matches[1].Line != 3 {
 		t.Fatalf("got %+v", matches)
 	}
 	if m := matches[1]; !strings.Contains(m.Text, "語b語") || len(m.Text) > limits.MatchText || !strings.HasPrefix(string([]rune(long)[m.Column-1:]), m.Text) {

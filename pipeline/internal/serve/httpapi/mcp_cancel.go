@@ -1,4 +1,4 @@
-package mcpapi
+package httpapi
 
 import (
 	"context"
@@ -9,10 +9,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/turngate/turngate/api/mcpapi"
+
 	"github.com/nats-io/nats.go"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 )
 
@@ -26,26 +27,26 @@ const (
 	hangUpProtocol = "2026-07-28"
 )
 
-var errCancelled = problem.New(http.StatusBadRequest, "the call was cancelled, and holds no reservation; reserve again if you still need one")
+var errCancelled = api.NewProblem(http.StatusBadRequest, "the call was cancelled, and holds no reservation; reserve again if you still need one")
 
 // abandonedKey is where a request's context holds another, which ends if the client gives the request up.
 type abandonedKey struct{}
 
 // waits reports whether a tool's call may last until it is cancelled.
 func waits(tool string) bool {
-	return tool == toolPrefix+ops.Reserve.Name || tool == toolPrefix+ops.Wait.Name
+	return tool == mcpapi.ToolPrefix+api.Reserve.Name || tool == mcpapi.ToolPrefix+api.Wait.Name
 }
 
 // cancellable returns a caller that stops waiting if its client gives the call up. A reservation that was granted is then released.
-func cancellable(caller ops.Caller) ops.Caller {
-	return func(ctx context.Context, call ops.Call) ([]byte, error) {
+func cancellable(caller api.Caller) api.Caller {
+	return func(ctx context.Context, call api.Call) ([]byte, error) {
 		abandoned, ok := ctx.Value(abandonedKey{}).(context.Context)
-		if !ok || !waits(toolPrefix+call.Operation) {
+		if !ok || !waits(mcpapi.ToolPrefix+call.Operation) {
 			return caller(ctx, call)
 		}
 		answer, err := caller(abandoned, call)
 		switch {
-		case call.Operation != ops.Reserve.Name:
+		case call.Operation != api.Reserve.Name:
 		case err == nil:
 			context.AfterFunc(abandoned, func() { release(context.WithoutCancel(abandoned), caller, call.Body, answer) })
 		case abandoned.Err() != nil:
@@ -56,27 +57,27 @@ func cancellable(caller ops.Caller) ops.Caller {
 }
 
 // release gives up the reservation in an answer. If that fails, the reservation expires.
-func release(ctx context.Context, caller ops.Caller, request, answer []byte) {
-	target, _ := ops.Decode[ops.Target](request) // The operation has read the one, and written the other.
-	held, _ := ops.Decode[gate.Reservation](answer)
-	_, _ = ops.Release.Do(ctx, caller, ops.ReleaseRequest{Target: target, Reservation: held.Token})
+func release(ctx context.Context, caller api.Caller, request, answer []byte) {
+	target, _ := api.Decode[api.Target](request) // The operation has read the one, and written the other.
+	held, _ := api.Decode[gate.Reservation](answer)
+	_, _ = api.Release.Do(ctx, caller, api.ReleaseRequest{Target: target, Reservation: held.Token})
 }
 
-// client is the sender of one HTTP request, as all workers know it. Request ids are unique only
+// mcpClient is the sender of one HTTP request, as all workers know it. Request ids are unique only
 // within a session. A client that skipped the handshake has none, and only its name sets it apart.
-type client struct {
-	Peers
+type mcpClient struct {
+	peers
 	session, agent string
 }
 
 // subject returns where the cancellation of one of the client's calls is passed on.
-func (c client) subject(id json.RawMessage) string {
+func (c mcpClient) subject(id json.RawMessage) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", c.session, c.agent, id))
 	return c.Namespace.CancelCall(hex.EncodeToString(sum[:16]))
 }
 
 // cancel tells whichever worker has the call. If the message is lost, the call ends with its wait.
-func (c client) cancel(id json.RawMessage) {
+func (c mcpClient) cancel(id json.RawMessage) {
 	publish := func() { _ = c.Conn.Publish(c.subject(id), nil) }
 	publish()
 	if c.session != "" { // Otherwise the id may be another client's by then.
@@ -85,7 +86,7 @@ func (c client) cancel(id json.RawMessage) {
 }
 
 // onCancel runs abandon if the call is cancelled on any worker. Call answered once the call is over.
-func (c client) onCancel(id json.RawMessage, abandon func()) (answered func()) {
+func (c mcpClient) onCancel(id json.RawMessage, abandon func()) (answered func()) {
 	sub, err := c.Conn.Subscribe(c.subject(id), func(*nats.Msg) { abandon() })
 	if err != nil {
 		return func() {} // Without NATS, the call fails too.

@@ -1,6 +1,4 @@
-// Package problem is the one form in which every surface reports an error: an
-// RFC 9457 problem document that says what to do next.
-package problem
+package api
 
 import (
 	"errors"
@@ -14,7 +12,8 @@ import (
 	"github.com/turngate/turngate/responder"
 )
 
-// Problem has the members of a [gate.Refusal] too, if it is one.
+// Problem is the one form in which every interface reports an error: an RFC 9457 problem document
+// that says what to do next. It has the members of a [gate.Refusal] too, if it is one.
 type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
@@ -24,18 +23,18 @@ type Problem struct {
 	Refusals gate.Refusals `json:"refusals,omitempty"`
 }
 
-// New returns a problem with an HTTP status.
-func New(status int, detail string) *Problem {
+// NewProblem returns a problem with an HTTP status.
+func NewProblem(status int, detail string) *Problem {
 	return &Problem{Title: http.StatusText(status), Status: status, Detail: detail}
 }
 
-// From gives an error its status.
-func From(err error) *Problem {
+// ProblemOf gives an error its status.
+func ProblemOf(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
 	refusal, _ := errors.AsType[*gate.Refusal](err)
-	p := New(statusOf(err, refusal), err.Error())
+	p := NewProblem(statusOf(err, refusal), err.Error())
 	p.Refusal = refusal
 	p.Refusals, _ = errors.AsType[gate.Refusals](err)
 	return p

@@ -3,17 +3,19 @@ package lean
 import (
 	"strings"
 
+	"github.com/turngate/turngate/api"
+
 	"github.com/turngate/turngate/gate"
 )
 
 const noteUnseen = "Written. It may hold text that you have not seen, so read it before a put."
 
 // Written answers a write with what others have changed since its base, and never with the content.
-func Written(result gate.Result) Document {
+func Written(result gate.Result) api.LeanDocument {
 	d := describe(result.Document)
 	d.Changes, d.Replayed = result.Changes, result.Replayed
 	if !isKnown(result) {
-		return d.unseen(noteUnseen)
+		return unseen(d, noteUnseen)
 	}
 	return d
 }
@@ -32,21 +34,14 @@ func isKnown(result gate.Result) bool {
 	return strings.HasPrefix(result.Changes, "--- ") && !strings.Contains(result.Changes, "\n[cut: ")
 }
 
-// Committed is the answer to a commit.
-type Committed struct {
-	Results []Document `json:"results"`
-	// Omitted counts the last writes, which landed too, but whose results found no room.
-	Omitted int `json:"omitted,omitempty"`
-}
-
 // Commit answers each write as [Written] does, with its changes while there is room for them.
-func Commit(results []gate.Result) Committed {
-	short, long := make([]Document, len(results)), make([]Document, len(results))
+func Commit(results []gate.Result) api.LeanCommitted {
+	short, long := make([]api.LeanDocument, len(results)), make([]api.LeanDocument, len(results))
 	for i, result := range results {
 		long[i] = Written(result)
 		result.Changes = ""
 		short[i] = Written(result)
 	}
 	shown := share(short, long)
-	return Committed{Results: shown, Omitted: len(results) - len(shown)}
+	return api.LeanCommitted{Results: shown, Omitted: len(results) - len(shown)}
 }

@@ -1,4 +1,4 @@
-package mcpapi
+package httpapi
 
 import (
 	"bytes"
@@ -12,39 +12,40 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/turngate/turngate/api/mcpapi"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/nats-io/nats.go"
 
-	"github.com/turngate/turngate/api/ops"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
 
 const (
-	sessionHeader  = "Mcp-Session-Id"
 	protocolHeader = "Mcp-Protocol-Version"
 )
 
-// Peers is how a worker reaches the others of its namespace.
-type Peers struct {
+// peers is how a worker reaches the others of its namespace.
+type peers struct {
 	Conn      *nats.Conn
 	Namespace names.Namespace
 }
 
-// handler stands before the MCP library, which keeps no sessions here and so cannot cancel a call.
-type handler struct {
-	next  map[Answers]http.Handler
-	peers func() (Peers, error)
+// mcpHandler stands before the MCP library, which keeps no sessions here and so cannot cancel a call.
+type mcpHandler struct {
+	next      map[mcpapi.Answers]http.Handler
+	findPeers func() (peers, error)
 }
 
-// NewHandler serves MCP over HTTP. It stores nothing about a session, so any worker can take any request.
-func NewHandler(caller ops.Caller, peers func() (Peers, error)) http.Handler {
-	return handler{peers: peers, next: map[Answers]http.Handler{Whole: libraryHandler(caller, Whole), Lean: libraryHandler(caller, Lean)}}
+// newMCPHandler serves MCP over HTTP. It stores nothing about a session, so any worker can take any request.
+func newMCPHandler(caller api.Caller, findPeers func() (peers, error)) http.Handler {
+	return mcpHandler{findPeers: findPeers, next: map[mcpapi.Answers]http.Handler{mcpapi.Whole: libraryHandler(caller, mcpapi.Whole), mcpapi.Lean: libraryHandler(caller, mcpapi.Lean)}}
 }
 
-func libraryHandler(caller ops.Caller, answers Answers) http.Handler {
-	server := sync.OnceValues(func() (*mcp.Server, error) { return NewServer(cancellable(caller), answers) })
+func libraryHandler(caller api.Caller, answers mcpapi.Answers) http.Handler {
+	server := sync.OnceValues(func() (*mcp.Server, error) { return mcpapi.NewServer(cancellable(caller), answers) })
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
 		s, _ := server() // The schemas are fixed, and tested.
 		return s
@@ -55,19 +56,19 @@ func libraryHandler(caller ops.Caller, answers Answers) http.Handler {
 }
 
 // answersFor reads the parameter "lean", which needs no value.
-func answersFor(r *http.Request) (Answers, error) {
+func answersFor(r *http.Request) (mcpapi.Answers, error) {
 	query := r.URL.Query()
-	isLean, err := strconv.ParseBool(cmp.Or(query.Get(ops.LeanField), strconv.FormatBool(query.Has(ops.LeanField))))
+	isLean, err := strconv.ParseBool(cmp.Or(query.Get(api.LeanField), strconv.FormatBool(query.Has(api.LeanField))))
 	switch {
 	case err != nil:
-		return Whole, errors.New("lean is neither true nor false; connect to /mcp?lean")
+		return mcpapi.Whole, errors.New("lean is neither true nor false; connect to /mcp?lean")
 	case isLean:
-		return Lean, nil
+		return mcpapi.Lean, nil
 	}
-	return Whole, nil
+	return mcpapi.Whole, nil
 }
 
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h mcpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answers, queryErr := answersFor(r)
 	messages, bodyErr := peek(r)
 	if err := cmp.Or(queryErr, bodyErr); err != nil {
@@ -78,13 +79,13 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	abandoned, abandon := context.WithCancel(context.WithoutCancel(r.Context()))
 	defer context.AfterFunc(r.Context(), abandon)()
 
-	peers, unready := h.peers()
+	peers, unready := h.findPeers()
 	notifies := unready == nil && r.Header.Get(protocolHeader) < hangUpProtocol
-	sender := client{Peers: peers, session: r.Header.Get(sessionHeader), agent: r.Header.Get(agentHeader)}
+	sender := mcpClient{peers: peers, session: r.Header.Get(mcpapi.SessionHeader), agent: r.Header.Get(agentHeader)}
 	for _, m := range messages {
 		switch {
 		case m.Method == "initialize":
-			w.Header().Set(sessionHeader, newSession(m.Params.ClientInfo.Name))
+			w.Header().Set(mcpapi.SessionHeader, mcpapi.NewSession(m.Params.ClientInfo.Name))
 		case notifies && m.Method == "notifications/cancelled":
 			sender.cancel(m.Params.RequestID)
 		case notifies && m.Method == "tools/call" && waits(m.Params.Name):
@@ -95,8 +96,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.next[answers].ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), abandonedKey{}, abandoned)))
 }
 
-// message is the little that the handler reads of a JSON-RPC message.
-type message struct {
+// mcpMessage is the little that the handler reads of a JSON-RPC message.
+type mcpMessage struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
@@ -110,7 +111,7 @@ type message struct {
 
 // peek returns a request's messages, and leaves its body to be read again. Its
 // only errors are for a body that has too much: the library reports all else that is wrong.
-func peek(r *http.Request) ([]message, error) {
+func peek(r *http.Request) ([]mcpMessage, error) {
 	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.DocumentRequest))
 	r.Body = struct {
 		io.Reader
@@ -127,7 +128,7 @@ func peek(r *http.Request) ([]message, error) {
 			return nil, fmt.Errorf("the batch has more than %d messages; send fewer at once", limits.MCPBatch)
 		}
 	}
-	messages := make([]message, len(batch))
+	messages := make([]mcpMessage, len(batch))
 	for i, raw := range batch {
 		_ = json.Unmarshal(raw, &messages[i])
 	}

@@ -1,17 +1,13 @@
-package ops
+package api
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/turngate/turngate/api/lean"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/kit/fold"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -31,8 +27,9 @@ type Writer struct {
 	Reservation    string `json:"reservation,omitempty" jsonschema:"its token"`
 }
 
-func (w Writer) options(s Scope, base uint64, merge bool) gate.Options {
-	return gate.Options{Base: base, Merge: merge, Agent: cmp.Or(w.Agent, s.Agent), Tokens: w.Tokens, IdempotencyKey: w.IdempotencyKey, Reservation: w.Reservation}
+// Options returns the gate's options for a write from a base.
+func (w Writer) Options(base uint64, merge bool) gate.Options {
+	return gate.Options{Base: base, Merge: merge, Agent: w.Agent, Tokens: w.Tokens, IdempotencyKey: w.IdempotencyKey, Reservation: w.Reservation}
 }
 
 // Body is bytes inside JSON.
@@ -82,7 +79,7 @@ type (
 	GetRequest struct {
 		Target
 		Version uint64 `json:"version,omitempty" jsonschema:"an earlier one"`
-		lean.Range
+		Range
 	}
 	// CreateRequest writes a new document.
 	CreateRequest struct {
@@ -143,6 +140,14 @@ type (
 		ListRequest
 		Wait string `json:"wait,omitempty" jsonschema:"such as 45s"`
 	}
+	// GrepRequest searches documents.
+	GrepRequest struct {
+		Pattern
+		Prefix string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
+		Glob   string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
+		After  string `json:"after,omitempty"`
+		Limit  int    `json:"limit,omitempty"`
+	}
 	// LogRequest reads an audit trail.
 	LogRequest struct {
 		Target
@@ -155,7 +160,7 @@ type (
 		From  uint64 `json:"from,omitempty"`
 		To    uint64 `json:"to,omitempty"`
 		Uncut bool   `json:"uncut,omitempty"`
-		lean.Position
+		Position
 	}
 	// StatsRequest sums conflicts.
 	StatsRequest struct {
@@ -185,26 +190,6 @@ type (
 		TTL string `json:"ttl,omitempty" jsonschema:"by default 5m"`
 	}
 )
-
-func (r ListRequest) query() (gate.Query, error) {
-	match, err := lean.Glob(r.Prefix, r.Glob)
-	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted, Match: match}
-	if r.Contains != "" {
-		contains := fold.Finder(r.Contains)
-		q.Match = func(path string) bool { return contains(path) && (match == nil || match(path)) }
-	}
-	if r.Shallow {
-		q = r.level().Narrow(q)
-	}
-	return q, err
-}
-
-func (r ListRequest) level() *lean.Level {
-	if !r.Shallow {
-		return nil
-	}
-	return &lean.Level{Prefix: r.Prefix}
-}
 
 // Replacement is a [gate.Edit] in which a forgotten "new" does not pass for a deletion.
 type Replacement struct {
@@ -240,13 +225,4 @@ func Edits(replacements Replacements) ([]gate.Edit, error) {
 type Version struct {
 	gate.Result
 	*Body // absent after a write that left exactly what its author sent
-}
-
-// written hands out a version on top of unseen changes only together with its content.
-func written(result gate.Result, err error) (Version, error) {
-	v := Version{Result: result}
-	if whole := slices.Contains([]gate.Operation{gate.OpPut, gate.OpCreate, gate.OpDelete, gate.OpMove}, result.Operation); !whole || result.Merged {
-		v.Body = new(BodyOf(result.Content))
-	}
-	return v, err
 }

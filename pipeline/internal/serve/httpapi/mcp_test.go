@@ -1,4 +1,4 @@
-package mcpapi_test
+package httpapi_test
 
 import (
 	"cmp"
@@ -66,7 +66,7 @@ func expect(t *testing.T, answers <-chan string, part string) {
 	}
 }
 
-func TestOverHTTP(t *testing.T) {
+func TestMCPOverHTTP(t *testing.T) {
 	a := pipelinetest.Start(t, pipeline.Config{})
 	b := pipelinetest.Start(t, pipeline.Config{NATSURL: a.NATSURL()})
 	hold := func(t *testing.T) gate.Reservation {

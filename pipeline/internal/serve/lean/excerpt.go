@@ -5,31 +5,21 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/turngate/turngate/api"
+
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
-
-// Position is a place in a text. Lines and characters count from 1, which is also what 0 means.
-type Position struct {
-	Line   int `json:"line,omitempty" jsonschema:"the first line; -20 reads the last 20"`
-	Column int `json:"column,omitempty" jsonschema:"to go on inside a long line"`
-}
-
-// Range is a part of a text. Its zero value is the whole.
-type Range struct {
-	Position
-	Lines int `json:"lines,omitempty" jsonschema:"how many"`
-}
 
 // excerpt is as much of a range as one answer holds.
 type excerpt struct {
 	text string
 	line int
 	// next is zero at the end of the text.
-	next Position
+	next api.Position
 }
 
-func excerptOf(text string, r Range) (excerpt, error) {
+func excerptOf(text string, r api.Range) (excerpt, error) {
 	total := countLines(text)
 	if r.Line < 0 {
 		r.Line = max(total+1+r.Line, 1)
@@ -82,8 +72,8 @@ func columnOffset(line string, column int) (offset int, ok bool) {
 	return 0, line == "" && column <= 1
 }
 
-func positionAfter(text string) Position {
-	p := Position{Line: strings.Count(text, "\n") + 1}
+func positionAfter(text string) api.Position {
+	p := api.Position{Line: strings.Count(text, "\n") + 1}
 	if open := text[strings.LastIndexByte(text, '\n')+1:]; open != "" {
 		p.Column = utf8.RuneCountInString(open) + 1
 	}

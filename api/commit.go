@@ -1,9 +1,8 @@
-package ops
+package api
 
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +11,6 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
-)
-
-// The operations on several documents, and those that are built on them.
-var (
-	Commit = withLean(define(Spec{Name: "commit",
-		Description: "Make several writes together or not at all, and only if depends_on is still current."}, commit), leanCommit)
-	GetAll = withLean(define(Spec{Name: "get_all", ReadOnly: true,
-		Description: "Read several documents as of one moment."}, getAll), leanGetAll)
-	Move = defineWrite(Spec{Name: "move",
-		Description: "Move a document to a new path, with its history."}, move)
-	Revert = defineWrite(Spec{Name: "revert",
-		Description: "Undo what one version changed, keeping later changes. Reverting a delete restores the document."}, revert)
 )
 
 type (
@@ -110,7 +97,7 @@ func (r CommitRequest) Commit(agent string) (gate.Commit, error) {
 }
 
 func (w CommitWrite) write() (out gate.Write, err error) {
-	out = gate.Write{Operation: gate.Operation(w.Op), Path: w.Path, Lines: w.Lines, To: w.To, Options: w.options(Scope{}, w.Version, w.Merge)}
+	out = gate.Write{Operation: gate.Operation(w.Op), Path: w.Path, Lines: w.Lines, To: w.To, Options: w.Options(w.Version, w.Merge)}
 	out.Executable = w.Executable
 	switch w.Op {
 	case Create.Name, Put.Name, Append.Name:
@@ -121,7 +108,7 @@ func (w CommitWrite) write() (out gate.Write, err error) {
 		out.Edits, err = Edits(w.Edits)
 	case Patch.Name:
 		out.Content = jsontext.Unquoted(w.Patch)
-		out.Operation = patchOperation(out.Content)
+		out.Operation = PatchOperation(out.Content)
 	case Revert.Name:
 		out.Reverts, out.Base = w.Version, 0
 	case Delete.Name, Move.Name:
@@ -153,43 +140,12 @@ func (w CommitWrite) checkFields() error {
 	return nil
 }
 
-func patchOperation(patch json.RawMessage) gate.Operation {
+// PatchOperation tells a JSON Patch, which is a list, from a merge patch.
+func PatchOperation(patch json.RawMessage) gate.Operation {
 	if bytes.HasPrefix(patch, []byte("[")) {
 		return gate.OpJSONPatch
 	}
 	return gate.OpMergePatch
-}
-
-func commit(ctx context.Context, s Scope, r CommitRequest) (answer Committed, _ error) {
-	c, err := r.Commit(s.Agent)
-	if err != nil {
-		return answer, err
-	}
-	results, err := s.Gate.Commit(ctx, c)
-	for _, result := range results {
-		version, _ := written(result, nil)
-		answer.Results = append(answer.Results, version)
-	}
-	return answer, err
-}
-
-func getAll(ctx context.Context, s Scope, r GetAllRequest) (Documents, error) {
-	documents, err := s.Gate.GetAll(ctx, r.Paths...)
-	answer := Documents{Documents: make([]Version, len(documents))}
-	for i, doc := range documents {
-		if answer.Documents[i].Document = doc; doc.Version > 0 {
-			answer.Documents[i].Body = new(BodyOf(doc.Content))
-		}
-	}
-	return answer, err
-}
-
-func move(ctx context.Context, s Scope, r MoveRequest) (Version, error) {
-	return written(s.Gate.Move(ctx, r.Path, r.To, r.options(s, r.Version, false)))
-}
-
-func revert(ctx context.Context, s Scope, r RevertRequest) (Version, error) {
-	return written(s.Gate.Revert(ctx, r.Path, r.Version, r.options(s, 0, false)))
 }
 
 // ParseCommit reads a commit from a turn's effects or from a file. It refuses a field that it would ignore, since nobody would be told of that.

@@ -1,5 +1,4 @@
-// Package client calls a running turngate over HTTP.
-package client
+package api
 
 import (
 	"bufio"
@@ -16,46 +15,27 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
-	"github.com/turngate/turngate/api/ops"
-	"github.com/turngate/turngate/api/problem"
-	"github.com/turngate/turngate/ingest"
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Client holds the server's address and credentials.
+// Client calls a running turngate over HTTP.
 type Client struct {
 	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080" secret:"url"`
 	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
 	Agent string `envconfig:"TURNGATE_AGENT"`
 }
 
-// FromEnv returns the client that the settings describe.
-func FromEnv() (Client, error) {
+// ClientFromEnv returns the client that the settings describe.
+func ClientFromEnv() (Client, error) {
 	var c Client
 	err := envconfig.Process("", &c)
 	return c, err
 }
 
-// Send stores a message.
-func (c Client) Send(ctx context.Context, conversation string, m journal.Message) (ack ingest.Ack, err error) {
-	body, err := json.Marshal(m)
-	if err != nil {
-		return ack, err
-	}
-	res, err := c.do(ctx, http.MethodPost, conversationPath(conversation)+"/messages", bytes.NewReader(body))
-	if err != nil {
-		return ack, err
-	}
-	defer res.Body.Close()
-	err = json.NewDecoder(res.Body).Decode(&ack)
-	return ack, err
-}
-
 // Watch returns a conversation's events from now on. They end with ctx, or when the server goes.
 func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.Event], error) {
-	res, err := c.do(ctx, http.MethodGet, conversationPath(conversation)+"/events", nil) //nolint:bodyclose // The iterator closes it.
+	res, err := c.do(ctx, http.MethodGet, "/v1/conversations/"+escape(conversation)+"/events", nil) //nolint:bodyclose // The iterator closes it.
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +52,8 @@ func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.E
 	}, nil
 }
 
-// Call is an [ops.Caller].
-func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
+// Call is an [Caller].
+func (c Client) Call(ctx context.Context, call Call) ([]byte, error) {
 	c.Agent = cmp.Or(c.Agent, call.Agent)
 	res, err := c.do(ctx, http.MethodPost, "/v1/"+call.Group+"/"+call.Operation, bytes.NewReader(call.Body))
 	if err != nil {
@@ -84,12 +64,10 @@ func (c Client) Call(ctx context.Context, call ops.Call) ([]byte, error) {
 	return bytes.TrimSpace(answer), err
 }
 
-func conversationPath(conversation string) string { return "/v1/conversations/" + escape(conversation) }
-
 // escape encodes a path segment, with its dots, so that "." and ".." survive.
 func escape(segment string) string { return strings.ReplaceAll(url.PathEscape(segment), ".", "%2E") }
 
-// do sends a request. A refusal is a [*problem.Problem].
+// do sends a request. A refusal is a [*Problem].
 func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
 	if err != nil {
@@ -109,7 +87,7 @@ func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*h
 		return res, nil
 	}
 	defer res.Body.Close()
-	var refusal problem.Problem
+	var refusal Problem
 	if json.NewDecoder(res.Body).Decode(&refusal) != nil || refusal.Detail == "" {
 		return nil, fmt.Errorf("the server answered %d, and not as turngate does; check TURNGATE_URL", res.StatusCode)
 	}

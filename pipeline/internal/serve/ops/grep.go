@@ -6,30 +6,20 @@ import (
 	"errors"
 	"time"
 
-	"github.com/turngate/turngate/api/lean"
+	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/pipeline/internal/serve/lean"
+
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Grep searches the current versions. Its answer is always lean.
-var Grep = define(Spec{Name: "grep", ReadOnly: true, Description: "Find the lines that have a pattern, in all documents or some."}, grep)
-
-// GrepRequest searches documents.
-type GrepRequest struct {
-	lean.Pattern
-	Prefix string `json:"prefix,omitempty" jsonschema:"only paths that begin so"`
-	Glob   string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
-	After  string `json:"after,omitempty"`
-	Limit  int    `json:"limit,omitempty"`
-}
-
-func grep(ctx context.Context, s Scope, r GrepRequest) (lean.Found, error) {
+func grep(ctx context.Context, s Scope, r api.GrepRequest) (api.Found, error) {
 	deadline := time.Now().Add(limits.SearchTime)
 	search, patternErr := lean.NewSearch(r.Pattern, r.Limit, func() bool { return time.Until(deadline) < 0 })
 	after, afterErr := lean.ParseCursor(r.After)
 	match, globErr := lean.Glob(r.Prefix, r.Glob)
 	if err := cmp.Or(patternErr, afterErr, globErr); err != nil {
-		return lean.Found{}, err
+		return api.Found{}, err
 	}
 	goesOn, err := true, error(nil)
 	if after.Path != "" {

@@ -1,0 +1,111 @@
+package api
+
+import (
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// The requests and answers of operations on conversations.
+type (
+	// Conversation names one.
+	Conversation struct {
+		Name string `json:"conversation"`
+	}
+	// SendRequest is a message for a conversation.
+	SendRequest struct {
+		Conversation
+		journal.MessageJSON
+	}
+	// Saying is something that staff or the application says.
+	Saying struct {
+		chat.Say
+		ID journal.ID `json:"id,omitempty"`
+	}
+	// SayRequest is that, for a conversation.
+	SayRequest struct {
+		Conversation
+		Saying
+	}
+	// MessageRequest names a message.
+	MessageRequest struct {
+		Conversation
+		ID journal.ID `json:"id"`
+	}
+	// EditMessageRequest gives one a new text.
+	EditMessageRequest struct {
+		MessageRequest
+		Text string `json:"text"`
+	}
+	// PauseRequest may say for how long.
+	PauseRequest struct {
+		Conversation
+		For string `json:"for,omitempty"`
+	}
+	// ClaimRequest names a draft.
+	ClaimRequest struct {
+		Draft string `json:"draft"`
+		Note  string `json:"note,omitempty"`
+	}
+	// Claimed is the answer to a claim that succeeded. One that did not gets an error.
+	Claimed struct {
+		Fresh bool `json:"fresh"`
+	}
+	// TimelineRequest asks for a page of a conversation.
+	TimelineRequest struct {
+		Conversation
+		admin.Page
+		// Turns asks for so many whole turns, in place of a limit of entries.
+		Turns int `json:"turns,omitempty"`
+	}
+	// SearchRequest asks for a page of the conversations, or of some of them.
+	SearchRequest struct {
+		admin.Filter
+		admin.Page
+	}
+	// RetryRequest names a failure.
+	RetryRequest struct {
+		Conversation
+		Seq uint64 `json:"seq"`
+	}
+	// RetryAllRequest may say how far back to go, as a time or as a duration.
+	RetryAllRequest struct {
+		Since string `json:"since,omitempty"`
+	}
+	// Retried is the answer to the retry of one failure.
+	Retried struct {
+		Retried uint64 `json:"retried"`
+	}
+)
+
+func turns(name, description string) Spec {
+	return Spec{Group: TurnsGroup, Name: name, Description: description}
+}
+
+// The operations on conversations.
+var (
+	Send          = define[SendRequest, chat.Ack](turns("send", "Store a message."))
+	Say           = define[SayRequest, chat.Ack](turns("say", "Send something from staff or the application, like a reply."))
+	EditMessage   = define[EditMessageRequest, chat.Ack](turns("edit", "Replace a message's text."))
+	DeleteMessage = define[MessageRequest, chat.Ack](turns("delete", "Withdraw a message."))
+	Typing        = define[Conversation, chat.Ack](turns("typing", "Extend the window."))
+	Pause         = define[PauseRequest, chat.Ack](turns("pause", "Let a person take over."))
+	Resume        = define[Conversation, chat.Ack](turns("resume", "End a pause."))
+	Stop          = define[Conversation, chat.Ack](turns("stop", "Drop what is pending."))
+	Reset         = define[Conversation, chat.Ack](turns("reset", "Empty the history."))
+	Claim         = define[ClaimRequest, Claimed](turns("claim", "Ask whether a draft is fresh, before a side effect."))
+	Conversations = define[SearchRequest, admin.Conversations](turns("list", "List or search conversations."))
+	Timeline      = define[TimelineRequest, admin.Timeline](turns("timeline", "Show a conversation's state and log."))
+	Failures      = define[admin.Page, admin.Failures](turns("failures", "List failed turns and deliveries."))
+	Retry         = define[RetryRequest, Retried](turns("retry", "Retry a failed turn or delivery."))
+	RetryAll      = define[RetryAllRequest, admin.Retries](turns("retry_all", "Retry all failures and waiting replies, or those since a time."))
+	Deliver       = define[Conversation, struct{}](turns("deliver", "Send a reply that waits for its next attempt now."))
+	Status        = define[struct{}, admin.Status](turns("status", "Show NATS, the backlog and the failures."))
+	Erase         = define[Conversation, struct{}](turns("erase", "Remove a conversation from everywhere that it is stored."))
+
+	// Turns is all of them.
+	Turns = []Spec{
+		Send.Spec, Say.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Erase.Spec,
+	}
+)

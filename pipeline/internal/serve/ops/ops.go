@@ -1,0 +1,79 @@
+// Package ops carries out the operations of package api on a bot's storage.
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+)
+
+// Backend is the bot that operations run on.
+type Backend struct {
+	Feed   feed.Feed
+	Gate   *gate.Gate
+	Admin  *admin.Admin
+	Intake *intake.Intake
+	Claim  func(ctx context.Context, draft, note string) error
+	// Stopping ends when the bot begins to stop.
+	Stopping context.Context
+}
+
+// ErrStopping means that the bot has begun to stop.
+var ErrStopping = errors.New("turngate is stopping; use another worker")
+
+// Scope is what an operation runs with: the bot, and the defaults of the [api.Call].
+type Scope struct {
+	*Backend
+	Agent string
+	Wait  time.Duration
+}
+
+func encoded[Answer any](answer Answer, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return jsontext.Marshal(answer)
+}
+
+// NamingIgnored adds the names of such fields, if there are any, to an answer or a problem.
+func NamingIgnored(object []byte, names []string) []byte {
+	if len(names) == 0 {
+		return object
+	}
+	return jsontext.WithMember(object, api.IgnoredField, names)
+}
+
+// Duration reads an optional field or parameter such as "30s".
+func Duration(name, value string, otherwise time.Duration) (time.Duration, error) {
+	if value == "" {
+		return otherwise, nil
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return 0, badRequest("%s is %.40q; give a duration with its unit, such as 30s or 5m", name, value)
+	}
+	return d, nil
+}
+
+// Call is the [api.Caller] for this process.
+func (b *Backend) Call(ctx context.Context, call api.Call) ([]byte, error) {
+	i := slices.IndexFunc(operations, func(o operation) bool { return o.Group == call.Group && o.Name == call.Operation })
+	if i < 0 {
+		return nil, api.NewProblem(http.StatusNotFound, fmt.Sprintf("there is no operation %.40q; `nats micro info` lists them", call.Operation))
+	}
+	return operations[i].serve(ctx, Scope{Backend: b, Agent: call.Agent, Wait: call.Wait}, call.Body)
+}
+
+func badRequest(format string, args ...any) error {
+	return api.NewProblem(http.StatusBadRequest, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/journal"
+)
+
+// operations has the function that carries out each of [api.All].
+var operations = []operation{
+	wholeOrLean(api.Get, get, leanGet),
+	wholeOrLean(api.GetAll, getAll, leanGetAll),
+	wholeOrLean(api.List, list, leanList),
+	wholeOrLean(api.Wait, wait, leanWait),
+	wholeOrLean(api.Log, log, leanLog),
+	wholeOrLean(api.Diff, diff, leanDiff),
+	wholeOrLean(api.Stats, stats, leanStats),
+	wholeOrLean(api.Create, create, leanWrite(create)),
+	wholeOrLean(api.Put, put, leanPut),
+	wholeOrLean(api.Append, appendTo, leanWrite(appendTo)),
+	wholeOrLean(api.Edit, edit, leanWrite(edit)),
+	wholeOrLean(api.Patch, patch, leanPatch),
+	wholeOrLean(api.Delete, remove, leanWrite(remove)),
+	wholeOrLean(api.Move, move, leanWrite(move)),
+	wholeOrLean(api.Revert, revert, leanWrite(revert)),
+	wholeOrLean(api.Commit, commit, leanCommit),
+	whole(api.Grep, grep),
+	whole(api.Reserve, reserve),
+	whole(api.Renew, renew),
+	whole(api.Release, release),
+	whole(api.Queue, queue),
+	whole(api.Break, breakReservation),
+	whole(api.Purge, purge),
+	whole(api.Browse, browse),
+	whole(api.History, history),
+	whole(api.CommitOf, commitOf),
+	whole(api.Queues, queues),
+
+	whole(api.Send, sendMessage),
+	whole(api.Say, say),
+	whole(api.EditMessage, editMessage),
+	whole(api.DeleteMessage, deleteMessage),
+	whole(api.Typing, control(journal.Typing)),
+	whole(api.Pause, pause),
+	whole(api.Resume, control(journal.Resume)),
+	whole(api.Stop, control(journal.Stop)),
+	whole(api.Reset, control(journal.Reset)),
+	whole(api.Claim, claim),
+	whole(api.Conversations, conversations),
+	whole(api.Timeline, timeline),
+	whole(api.Failures, failures),
+	whole(api.Retry, retry),
+	whole(api.RetryAll, retryAll),
+	whole(api.Deliver, deliver),
+	whole(api.Status, status),
+	whole(api.Erase, erase),
+}
+
+type operation struct {
+	api.Spec
+	serve func(ctx context.Context, s Scope, body []byte) ([]byte, error)
+}
+
+type runFunc[Request, Answer any] = func(context.Context, Scope, Request) (Answer, error)
+
+// whole is for an operation with one form of answer.
+func whole[Request, Answer any](op api.Op[Request, Answer], run runFunc[Request, Answer]) operation {
+	return operation{op.Spec, func(ctx context.Context, s Scope, body []byte) ([]byte, error) {
+		request, err := api.Decode[Request](body)
+		if err != nil {
+			return nil, err
+		}
+		return encoded(run(ctx, s, request))
+	}}
+}
+
+// wholeOrLean is for an operation that also has a lean answer.
+func wholeOrLean[Request, Answer, Lean any](op api.Op[Request, Answer], run runFunc[Request, Answer], runLean runFunc[Request, Lean]) operation {
+	return operation{op.Spec, func(ctx context.Context, s Scope, body []byte) ([]byte, error) {
+		request, err := api.Decode[Request](body)
+		option, optionErr := api.Decode[struct {
+			Lean bool `json:"lean"`
+		}](body)
+		if err := cmp.Or(err, optionErr); err != nil {
+			return nil, err
+		}
+		if option.Lean || asksForPart(request) {
+			return encoded(runLean(ctx, s, request))
+		}
+		return encoded(run(ctx, s, request))
+	}}
+}
