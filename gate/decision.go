@@ -38,7 +38,6 @@ func (f fence) record() record { return record{state: state{Decision: &f.decisio
 
 var errDecided = errors.New("another worker has decided")
 
-
 // Decision is what has become of a turn's commit. Only the caller whose commit was not written learns why.
 type Decision struct {
 	Written bool

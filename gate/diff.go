@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/turngate/turngate/gate/internal/change"
+	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -50,17 +50,17 @@ func (g *Gate) diff(ctx context.Context, path string, from, to uint64, limit int
 	}
 	d := Difference{From: from, To: to}
 	d.Diff, d.Cut = difference(older, newer, limit)
-	added, removed, _ := change.Lines(older.content, newer.content)
+	added, removed, _ := diff.Lines(older.content, newer.content)
 	d.Added, d.Removed = len(added), len(removed)
 	return d, nil
 }
 
-func difference(from, to record, limit int) (diff string, cut bool) {
+func difference(from, to record, limit int) (_ string, cut bool) {
 	name := func(r record) string {
 		if r.Latest.Version == 0 {
 			return "nothing"
 		}
 		return fmt.Sprint("version ", r.Latest.Version)
 	}
-	return change.Diff(name(from), name(to), from.content, to.content, limit)
+	return diff.Unified(name(from), name(to), from.content, to.content, limit)
 }

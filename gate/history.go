@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/turngate/turngate/gate/internal/change"
+	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/kit/fold"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -91,10 +91,10 @@ func (c *contents) describe(r Revision, search string) (_ Revision, wanted bool)
 		return r, search == ""
 	}
 	matches := fold.Finder(search)
-	if before, after := change.Differing(c.before, c.after); search != "" && !matches(before) && !matches(after) {
+	if before, after := diff.Differing(c.before, c.after); search != "" && !matches(before) && !matches(after) {
 		return r, false
 	}
-	added, removed, isText := change.Lines(c.before, c.after)
+	added, removed, isText := diff.Lines(c.before, c.after)
 	if isText {
 		r.Added, r.Removed = new(len(added)), new(len(removed))
 	}

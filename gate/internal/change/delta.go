@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/diff"
+
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -22,8 +24,8 @@ const runCost = 16
 
 // DeltaOf compares two contents in linear time. Between their common start and end, it finds only whole lines.
 func DeltaOf(base, content string) Delta {
-	start := sharedStart(base, content)
-	end := sharedEnd(base[start:], content[start:])
+	start := diff.CommonStart([]byte(base), []byte(content))
+	end := diff.CommonEnd([]byte(base[start:]), []byte(content[start:]))
 	offsets, at := map[string]int{}, start
 	for line := range strings.Lines(base[start : len(base)-end]) {
 		if len(line) >= runCost {

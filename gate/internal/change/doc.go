@@ -2,9 +2,8 @@
 // simply replace it. Every function is pure, keeps the byte-order mark, the
 // line endings and a missing last newline, and returns an error when in doubt.
 //
-// Merges and diffs rest on one comparison of lines, which finds the fewest changes
-// or says that it ran out of steps. Both kinds of JSON patch become one list of
-// operations. Nothing here knows what a text means, so changes that merge may still disagree.
+// A merge compares each side with the base, line by line. Both kinds of JSON patch become one
+// list of operations. Nothing here knows what a text means, so changes that merge may still disagree.
 package change
 
 import "errors"

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/text"
+
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/turngate/turngate/internal/limits"
@@ -20,7 +22,7 @@ func CheckEdits(edits []Edit) error {
 		return fmt.Errorf("%w: it has no edits, or too many; send from 1 to %d", ErrMalformed, limits.Edits)
 	}
 	for i, edit := range edits {
-		if edit.Old == "" || !IsText(edit.Old) || !IsText(edit.New) {
+		if edit.Old == "" || !text.Valid(edit.Old) || !text.Valid(edit.New) {
 			return fmt.Errorf("%w: edit %d has no old text, or is not text; quote what it replaces, as UTF-8", ErrMalformed, i+1)
 		}
 	}
@@ -29,7 +31,7 @@ func CheckEdits(edits []Edit) error {
 
 // ApplyEdits applies each edit to the result of the one before.
 func ApplyEdits(content string, edits []Edit) (string, error) {
-	if !IsText(content) {
+	if !text.Valid(content) {
 		return "", fmt.Errorf("%w: the document is binary, and only UTF-8 text can be edited", ErrInapplicable)
 	}
 	crlf := lineEnding(content) == "\r\n"

@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/text"
+
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -36,14 +38,14 @@ func isJSONLines(text string) bool {
 }
 
 // checkJSON validates JSON. It refuses a repeated key, since a reader would drop one value.
-func checkJSON(text string) error {
-	if !IsText(text) {
+func checkJSON(content string) error {
+	if !text.Valid(content) {
 		return errors.New("it is not UTF-8 text")
 	}
-	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+	if err := json.Unmarshal([]byte(content), new(json.RawMessage)); err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder := json.NewDecoder(strings.NewReader(content))
 	decoder.UseNumber()
 	return checkValue(decoder, 1)
 }

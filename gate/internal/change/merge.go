@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/turngate/turngate/internal/kit/diff"
+	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // Merge combines two texts that both come from base, line by line. Where both
@@ -24,7 +27,7 @@ func merge(base, committed, proposed string, mayTouch touchRule) (string, error)
 		return proposed, nil
 	case proposed == base:
 		return committed, nil
-	case !IsText(base) || !IsText(committed) || !IsText(proposed):
+	case !text.Valid(base) || !text.Valid(committed) || !text.Valid(proposed):
 		return "", fmt.Errorf("%w: the content is binary, and only UTF-8 text can be merged", ErrOverlap)
 	}
 	eol := lineEnding(base)
@@ -45,12 +48,14 @@ func merge(base, committed, proposed string, mayTouch touchRule) (string, error)
 }
 
 func mergeLines(base, committed, proposed []string, mayTouch touchRule) ([]string, error) {
-	theirs, theirsExact := compare(base, committed)
-	ours, oursExact := compare(base, proposed)
+	theirs, theirsExact := diff.Compare(base, committed)
+	ours, oursExact := diff.Compare(base, proposed)
 	err := firstClash(locate(base, theirs), locate(base, ours), mayTouch)
 	switch {
 	case err == nil:
-		return splice(base, slices.Concat(theirs, ours)), nil
+		both := slices.Concat(theirs, ours)
+		slices.SortStableFunc(both, func(x, y diff.Hunk) int { return x.Start - y.Start })
+		return diff.Apply(base, both), nil
 	case !theirsExact || !oursExact:
 		return nil, fmt.Errorf("%w: so many lines have moved that the comparison reached its limit, and cannot tell whether the changes overlap", ErrOverlap)
 	}
@@ -73,15 +78,15 @@ func firstClash(theirs, ours []located, mayTouch touchRule) error {
 }
 
 func clash(upper, lower located, mayTouch touchRule) error {
-	if lower.start < upper.start {
+	if lower.Start < upper.Start {
 		upper, lower = lower, upper
 	}
-	touch := upper.end == lower.start
+	touch := upper.End == lower.Start
 	switch {
-	case upper.last > lower.start, lower.first < upper.end && !upper.appends, touch && !mayTouch(upper, lower):
-		return fmt.Errorf("%w: both change the text around line %d of the base", ErrOverlap, lower.start+1)
+	case upper.last > lower.Start, lower.first < upper.End && !upper.appends, touch && !mayTouch(upper, lower):
+		return fmt.Errorf("%w: both change the text around line %d of the base", ErrOverlap, lower.Start+1)
 	case touch && lower.appends:
-		return checkEndings(upper.lines, lower.lines)
+		return checkEndings(upper.Lines, lower.Lines)
 	}
 	return nil
 }
@@ -93,7 +98,7 @@ func bothAnchored(upper, lower located) bool { return upper.anchored() && lower.
 
 // undoesAppend also lets the last lines go from before a later append, unless that is indented, and so may belong to them.
 func undoesAppend(upper, lower located) bool {
-	return bothAnchored(upper, lower) || len(upper.lines) == 0 && lower.appends && indent(strings.TrimLeft(strings.Join(lower.lines, ""), "\r\n")) == 0
+	return bothAnchored(upper, lower) || len(upper.Lines) == 0 && lower.appends && indent(strings.TrimLeft(strings.Join(lower.Lines, ""), "\r\n")) == 0
 }
 
 // checkEndings refuses two sets of new last lines that would leave something in the document twice.
@@ -105,15 +110,6 @@ func checkEndings(x, y []string) error {
 		return fmt.Errorf("%w: both add the same text at the end", ErrOverlap)
 	}
 	return nil
-}
-
-func splice(base []string, hunks []hunk) (lines []string) {
-	slices.SortStableFunc(hunks, func(x, y hunk) int { return x.start - y.start })
-	next := 0
-	for _, h := range hunks {
-		lines, next = append(append(lines, base[next:h.start]...), h.lines...), h.end
-	}
-	return append(lines, base[next:]...)
 }
 
 // layout is a text split into lines. The byte-order mark and the last

@@ -218,3 +218,19 @@ func TestUndo(t *testing.T) {
 		}
 	}
 }
+
+func TestAMergeThatReachesTheComparisonsLimitSaysSo(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	base, shuffled := strings.Join(randomLines(random, 50_000, 20), ""), strings.Join(randomLines(random, 50_000, 20), "")
+	if _, err := Merge(base, shuffled, base[:5000]+"new\n"+base[5000:]); !errors.Is(err, ErrOverlap) || !strings.Contains(err.Error(), "its limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func randomLines(random *rand.Rand, count, distinct int) []string {
+	lines := make([]string, count)
+	for i := range lines {
+		lines[i] = string(rune('a'+random.IntN(distinct))) + "\n"
+	}
+	return lines
+}

@@ -1,35 +1,40 @@
 package change
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/turngate/turngate/internal/kit/diff"
+)
 
 // located is a hunk with its reach. Among repeated lines, its author
 // could as well have made the change anywhere from first to last.
 type located struct {
-	hunk
+	diff.Hunk
 	first, last int
 	appends     bool
 }
 
 // anchored reports whether the hunk is taken to stand where it seems to, as an append or a replacement line for line is.
-func (h located) anchored() bool { return h.appends || len(h.lines) == h.end-h.start }
+func (h located) anchored() bool { return h.appends || len(h.Lines) == h.End-h.Start }
 
 // locate finds how far each hunk of one side reaches. A reach ends at that side's next hunk, which carries it on.
-func locate(base []string, hunks []hunk) []located {
+func locate(base []string, hunks []diff.Hunk) []located {
 	all := make([]located, len(hunks))
 	unchanged := make([][]string, len(hunks)+1) // before each hunk, and after the last
 	next := 0
 	for i, h := range hunks {
-		all[i] = located{hunk: h, appends: h.start == len(base)}
-		unchanged[i], next = base[next:h.start], h.end
+		all[i] = located{Hunk: h, appends: h.Start == len(base)}
+		unchanged[i] = base[next:h.Start]
+		next = h.End
 	}
 	unchanged[len(hunks)] = base[next:]
 	down := sweep{base: base, nth: fromTop, removed: map[string]bool{}}
 	for i, h := range all {
-		all[i].last = h.end + down.slack(h, unchanged[i+1])
+		all[i].last = h.End + down.slack(h, unchanged[i+1])
 	}
 	up := sweep{base: base, nth: fromBottom, removed: map[string]bool{}}
 	for i, h := range slices.Backward(all) {
-		all[i].first = h.start - up.slack(h, unchanged[i])
+		all[i].first = h.Start - up.slack(h, unchanged[i])
 	}
 	return all
 }
@@ -51,10 +56,10 @@ func (s *sweep) slack(h located, beside []string) int {
 	if h.anchored() {
 		return s.copiesOfRemoved(beside)
 	}
-	for _, line := range s.base[h.start:h.end] {
+	for _, line := range s.base[h.Start:h.End] {
 		s.removed[line] = true
 	}
-	return max(s.copiesOfRemoved(beside), s.repeatsOf(h.lines, beside))
+	return max(s.copiesOfRemoved(beside), s.repeatsOf(h.Lines, beside))
 }
 
 func (s *sweep) copiesOfRemoved(beside []string) (n int) {

@@ -1,16 +1,8 @@
 package change
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+import "strings"
 
 const byteOrderMark = "\uFEFF"
-
-// IsText reports whether content is UTF-8 without NUL bytes.
-func IsText(content string) bool {
-	return utf8.ValidString(content) && !strings.Contains(content, "\x00")
-}
 
 // lineEnding returns CRLF if every line ends in it, and otherwise LF.
 func lineEnding(text string) string {
@@ -26,7 +18,8 @@ func withCRLF(text string) string { return strings.ReplaceAll(withLF(text), "\n"
 
 // AppendLines adds text as whole lines, which end as the document's do.
 func AppendLines(content, text string) string {
-	if text = strings.TrimSuffix(text, "\n") + "\n"; split(content, "\n").unclosed {
+	text = strings.TrimSuffix(text, "\n") + "\n"
+	if split(content, "\n").unclosed {
 		text = "\n" + text
 	}
 	if lineEnding(content) == "\r\n" {

@@ -4,9 +4,15 @@ package text
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const ellipsis = "…"
+
+// Valid reports whether content is text, which is UTF-8 without NUL bytes.
+func Valid(content string) bool {
+	return utf8.ValidString(content) && !strings.Contains(content, "\x00")
+}
 
 // Clip shortens s to at most limit bytes, between characters, and marks the cut.
 func Clip(s string, limit int) string {

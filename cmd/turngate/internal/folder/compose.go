@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/turngate/turngate/internal/kit/text"
+
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 )
@@ -103,8 +105,8 @@ func (s *syncer) originOf(ctx context.Context, next step, content []byte) (_ ear
 		return current, "", err
 	}
 	stale := slices.IndexFunc(e.Earlier, func(old earlier) bool {
-		text, err := s.disk.text(old.Sum)
-		return err == nil && isText(content) && takesBack(string(text), string(pulled), string(content))
+		replaced, err := s.disk.text(old.Sum)
+		return err == nil && text.Valid(string(content)) && takesBack(string(replaced), string(pulled), string(content))
 	})
 	switch {
 	case e.Copy != "" && (undoes || stale >= 0):

@@ -4,73 +4,33 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/turngate/turngate/internal/kit/diff"
+	"github.com/turngate/turngate/internal/kit/text"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-func isText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }
-
-func counted(lines []string) map[string]int {
-	counts := map[string]int{}
-	for _, line := range lines {
-		counts[line]++
-	}
-	return counts
-}
-
-// hunk replaces some lines of an old text. It begins at oldStart there, and at newStart in the new text.
-type hunk struct {
-	oldStart, newStart int
-	removed, added     []string
-}
-
-// hunksOf returns changes that turn one text into another, in order. They need not be the smallest.
-func hunksOf(old, changed []string) []hunk { return hunk{removed: old, added: changed}.split() }
-
-// split leaves out the lines that both ends share, and cuts the rest at a line that stands once on each side.
-func (h hunk) split() []hunk {
-	for len(h.removed) > 0 && len(h.added) > 0 && h.removed[0] == h.added[0] {
-		h = h.from(1, 1)
-	}
-	for len(h.removed) > 0 && len(h.added) > 0 && h.removed[len(h.removed)-1] == h.added[len(h.added)-1] {
-		h = h.upTo(len(h.removed)-1, len(h.added)-1)
-	}
-	if len(h.removed)+len(h.added) == 0 {
-		return nil
-	}
-	inOld, inNew := counted(h.removed), counted(h.added)
-	shared := slices.DeleteFunc(slices.Clone(h.removed), func(line string) bool { return inOld[line] != 1 || inNew[line] != 1 })
-	if len(shared) == 0 {
-		return []hunk{h}
-	}
-	middle := shared[len(shared)/2]
-	i, j := slices.Index(h.removed, middle), slices.Index(h.added, middle)
-	return append(h.upTo(i, j).split(), h.from(i, j).split()...)
-}
-
-func (h hunk) from(i, j int) hunk {
-	return hunk{h.oldStart + i, h.newStart + j, h.removed[i:], h.added[j:]}
-}
-func (h hunk) upTo(i, j int) hunk { return hunk{h.oldStart, h.newStart, h.removed[:i], h.added[:j]} }
-
 // changeAsWrite expresses a change as an append or as edits, for a text that the gate cannot merge from because it never was a version.
 func changeAsWrite(old, mine []byte) (w api.CommitWrite, ok bool) {
-	if !isText(old) || !isText(mine) {
+	if !text.Valid(string(old)) || !text.Valid(string(mine)) {
 		return w, false
 	}
 	if added, appends := bytes.CutPrefix(mine, old); appends && (len(old) == 0 || old[len(old)-1] == '\n') {
 		return api.CommitWrite{Op: api.Append.Name, Content: new(string(added)), Lines: true}, len(added) > 0
 	}
 	oldLines, myLines := slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(mine)))
-	hunks := hunksOf(oldLines, myLines)
+	hunks, _ := diff.Compare(oldLines, myLines)
 	if len(hunks) == 0 || len(hunks) > limits.Edits {
 		return w, false
 	}
 	w.Op = api.Edit.Name
+	grown := 0 // Each edit applies to the result of those before it, which have added this many lines.
 	for _, h := range hunks {
-		w.Edits = append(w.Edits, anchored(myLines[:h.newStart], h.removed, h.added, oldLines[h.oldStart+len(h.removed):]))
+		removed := oldLines[h.Start:h.End]
+		w.Edits = append(w.Edits, anchored(myLines[:h.Start+grown], removed, h.Lines, oldLines[h.End:]))
+		grown += len(h.Lines) - len(removed)
 	}
 	return w, !slices.ContainsFunc(w.Edits, func(edit api.Replacement) bool { return edit.Old == "" })
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/turngate/turngate/internal/kit/diff"
 )
 
 const (
@@ -31,23 +33,32 @@ func takesBack(old, pulled, mine string) bool {
 	inOld, inPulled, inMine := counted(oldLines), counted(pulledLines), counted(myLines)
 	reworded := rewordings(myLines, inOld, inPulled)
 	kept, undone := 0, 0
-	for _, h := range hunksOf(oldLines, pulledLines) {
-		for _, line := range h.removed {
+	hunks, _ := diff.Compare(oldLines, pulledLines)
+	for _, h := range hunks {
+		for _, line := range oldLines[h.Start:h.End] {
 			if inPulled[line] < inOld[line] && inMine[line] > inPulled[line] {
 				undone++
 			}
 		}
-		for _, line := range h.added {
+		for _, line := range h.Lines {
 			switch {
 			case inPulled[line] <= inOld[line]: // It has only moved.
 			case inMine[line] > inOld[line] || reworded(line):
 				kept++
-			case len(h.removed) == 0:
+			case h.Start == h.End:
 				undone++
 			}
 		}
 	}
 	return undone > chanceRatio*kept
+}
+
+func counted(lines []string) map[string]int {
+	counts := map[string]int{}
+	for _, line := range lines {
+		counts[line]++
+	}
+	return counts
 }
 
 // wordyLines leaves out indentation, and lines such as a lone brace, which say nothing of who wrote them.

@@ -1,4 +1,4 @@
-package change
+package diff
 
 import (
 	"math/rand/v2"
@@ -17,7 +17,7 @@ func TestLinesAgreesWithTheDiff(t *testing.T) {
 	}
 	for range 5000 {
 		from, to := text(), text()
-		diff, _ := Diff("from", "to", from, to, 1000)
+		diff, _ := Unified("from", "to", from, to, 1000)
 		_, sections, _ := strings.Cut(diff, "@@")
 		added, removed, _ := Lines(from, to)
 		if len(added) != strings.Count(sections, "\n+") || len(removed) != strings.Count(sections, "\n-") {

@@ -1,16 +1,17 @@
-package change
+// Package diff compares two texts line by line. It finds the fewest changes, or says that it ran out of steps.
+package diff
 
 import "slices"
 
-// hunk replaces the base's lines from start up to end.
-type hunk struct {
-	start, end int
-	lines      []string
+// Hunk replaces the base's lines from Start up to End with Lines.
+type Hunk struct {
+	Start, End int
+	Lines      []string
 }
 
-// compare returns the hunks that turn base into changed. They add and remove as few lines as
+// Compare returns the hunks that turn base into changed. They add and remove as few lines as
 // possible, unless the search ran out of steps. Then they still give changed, but exact is false.
-func compare(base, changed []string) (hunks []hunk, exact bool) {
+func Compare(base, changed []string) (hunks []Hunk, exact bool) {
 	numbers := map[string]int{}
 	from, to := newSide(base, numbers), newSide(changed, numbers)
 	exact = markChanges(from, to, len(numbers))
@@ -20,10 +21,21 @@ func compare(base, changed []string) (hunks []hunk, exact bool) {
 		start, first := i, j
 		i, j = from.runEnd(i), to.runEnd(j)
 		if i > start || j > first {
-			hunks = append(hunks, hunk{start: start, end: i, lines: changed[first:j]})
+			hunks = append(hunks, Hunk{Start: start, End: i, Lines: changed[first:j]})
 		}
 	}
 	return hunks, exact
+}
+
+// Apply returns base with the hunks' changes. The hunks must be in order, and must not overlap.
+func Apply(base []string, hunks []Hunk) (lines []string) {
+	next := 0
+	for _, h := range hunks {
+		lines = append(lines, base[next:h.Start]...)
+		lines = append(lines, h.Lines...)
+		next = h.End
+	}
+	return append(lines, base[next:]...)
 }
 
 // side is one of two texts that are compared. Equal lines have equal numbers.

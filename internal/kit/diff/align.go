@@ -1,4 +1,4 @@
-package change
+package diff
 
 // searchSteps bounds the work of one comparison, to about half a second. It is a count, and not a
 // time, so that every worker gets the same answer. It is enough to reorder some 5,000 lines at will.
@@ -35,19 +35,21 @@ func (s *search) mark(a, b side) {
 }
 
 func withoutCommonEnds(a, b side) (side, side) {
-	start := commonStart(a.lines, b.lines)
-	end := commonEnd(a.lines[start:], b.lines[start:])
+	start := CommonStart(a.lines, b.lines)
+	end := CommonEnd(a.lines[start:], b.lines[start:])
 	return a.part(start, len(a.lines)-end), b.part(start, len(b.lines)-end)
 }
 
-func commonStart(a, b []int) (n int) {
+// CommonStart returns how many elements a and b begin with alike.
+func CommonStart[E comparable](a, b []E) (n int) {
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}
 	return n
 }
 
-func commonEnd(a, b []int) (n int) {
+// CommonEnd returns how many elements a and b end with alike.
+func CommonEnd[E comparable](a, b []E) (n int) {
 	for n < len(a) && n < len(b) && a[len(a)-1-n] == b[len(b)-1-n] {
 		n++
 	}
@@ -105,7 +107,7 @@ func (s *search) middle(a, b []int) (x, y int, found bool) {
 		ahead.widen(ahead.x[ahead.low]-ahead.low+origin < len(b), ahead.x[ahead.high] < len(a), -1)
 		for k := ahead.high; k >= ahead.low; k -= 2 {
 			x = min(max(ahead.x[k-1]+1, ahead.x[k+1]), len(a), k-1)
-			same := commonStart(a[x:], b[x-k+origin:])
+			same := CommonStart(a[x:], b[x-k+origin:])
 			ahead.x[k] = x + same
 			s.steps -= 1 + same
 			if behind.holds(k) && behind.x[k] <= ahead.x[k] {
@@ -115,7 +117,7 @@ func (s *search) middle(a, b []int) (x, y int, found bool) {
 		behind.widen(behind.x[behind.low] > 0, behind.x[behind.high]-behind.high+origin > 0, len(a)+1)
 		for k := behind.high; k >= behind.low; k -= 2 {
 			x = max(min(behind.x[k-1], behind.x[k+1]-1), 0, k-origin)
-			same := commonEnd(a[:x], b[:x-k+origin])
+			same := CommonEnd(a[:x], b[:x-k+origin])
 			behind.x[k] = x - same
 			s.steps -= 1 + same
 			if ahead.holds(k) && behind.x[k] <= ahead.x[k] {

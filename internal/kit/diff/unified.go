@@ -1,9 +1,11 @@
-package change
+package diff
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // contextLines is how many unchanged lines a diff shows on each side of a change.
@@ -12,16 +14,16 @@ const contextLines = 3
 // inexactNote stands before the diff, where a cut cannot remove it and programs that read diffs skip it.
 const inexactNote = "[inexact: the comparison reached its limit, so some unchanged lines may be shown as removed and added]\n"
 
-// Diff returns a unified diff of at most about limit bytes, and whether it was cut short.
-func Diff(fromName, toName, from, to string, limit int) (diff string, cut bool) {
+// Unified returns a unified diff of at most about limit bytes, and whether it was cut short.
+func Unified(fromName, toName, from, to string, limit int) (_ string, cut bool) {
 	switch {
 	case from == to:
 		return "", false
-	case !IsText(from) || !IsText(to):
+	case !text.Valid(from) || !text.Valid(to):
 		return fmt.Sprintf("Binary contents differ: %s has %d bytes, and %s has %d.\n", fromName, len(from), toName, len(to)), false
 	}
 	base := slices.Collect(strings.Lines(from))
-	hunks, exact := compare(base, slices.Collect(strings.Lines(to)))
+	hunks, exact := Compare(base, slices.Collect(strings.Lines(to)))
 	header := fmt.Sprintf("--- %s\n+++ %s\n", fromName, toName)
 	if !exact {
 		header = inexactNote + header
@@ -30,33 +32,33 @@ func Diff(fromName, toName, from, to string, limit int) (diff string, cut bool) 
 	return header + body, cut
 }
 
-func unified(base []string, hunks []hunk) string {
-	var text strings.Builder
+func unified(base []string, hunks []Hunk) string {
+	var out strings.Builder
 	for shift := 0; len(hunks) > 0; {
 		n := 1 // Hunks share a section if their context would touch.
-		for n < len(hunks) && hunks[n].start-hunks[n-1].end <= 2*contextLines {
+		for n < len(hunks) && hunks[n].Start-hunks[n-1].End <= 2*contextLines {
 			n++
 		}
-		shift += writeSection(&text, base, hunks[:n], shift)
+		shift += writeSection(&out, base, hunks[:n], shift)
 		hunks = hunks[n:]
 	}
-	return text.String()
+	return out.String()
 }
 
 // writeSection writes hunks that earlier ones have moved down by shift lines, and returns how many lines they add to that.
-func writeSection(text *strings.Builder, base []string, hunks []hunk, shift int) (growth int) {
+func writeSection(out *strings.Builder, base []string, hunks []Hunk, shift int) (growth int) {
 	for _, h := range hunks {
-		growth += len(h.lines) - (h.end - h.start)
+		growth += len(h.Lines) - (h.End - h.Start)
 	}
-	next, end := max(hunks[0].start-contextLines, 0), min(hunks[len(hunks)-1].end+contextLines, len(base))
-	fmt.Fprintf(text, "@@ -%s +%s @@\n", lineRange(next, end-next), lineRange(next+shift, end-next+growth))
+	next, end := max(hunks[0].Start-contextLines, 0), min(hunks[len(hunks)-1].End+contextLines, len(base))
+	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineRange(next, end-next), lineRange(next+shift, end-next+growth))
 	for _, h := range hunks {
-		writeLines(text, ' ', base[next:h.start])
-		writeLines(text, '-', base[h.start:h.end])
-		writeLines(text, '+', h.lines)
-		next = h.end
+		writeLines(out, ' ', base[next:h.Start])
+		writeLines(out, '-', base[h.Start:h.End])
+		writeLines(out, '+', h.Lines)
+		next = h.End
 	}
-	writeLines(text, ' ', base[next:end])
+	writeLines(out, ' ', base[next:end])
 	return growth
 }
 
@@ -70,19 +72,19 @@ func lineRange(start, count int) string {
 	return fmt.Sprintf("%d,%d", start+1, count)
 }
 
-func writeLines(text *strings.Builder, sign byte, lines []string) {
+func writeLines(out *strings.Builder, sign byte, lines []string) {
 	for _, line := range lines {
-		text.WriteByte(sign)
-		text.WriteString(line)
+		out.WriteByte(sign)
+		out.WriteString(line)
 		if !strings.HasSuffix(line, "\n") {
-			text.WriteString("\n\\ No newline at end of file\n")
+			out.WriteString("\n\\ No newline at end of file\n")
 		}
 	}
 }
 
 // shorten cuts a diff's sections after a whole line, and counts the lines that it leaves out.
 // It cuts within a line that takes half of the room, since the reader might otherwise see nothing.
-func shorten(body string, limit int) (text string, cut bool) {
+func shorten(body string, limit int) (_ string, cut bool) {
 	if len(body) <= limit {
 		return body, false
 	}

@@ -1,14 +1,13 @@
-package change
+package diff
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/kit/text"
 )
 
 func randomLines(random *rand.Rand, count, distinct int) []string {
@@ -37,18 +36,18 @@ func TestCompareFindsTheFewestChanges(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 10_000 {
 		a, b := randomLines(random, random.IntN(30), 1+random.IntN(6)), randomLines(random, random.IntN(30), 1+random.IntN(6))
-		hunks, exact := compare(a, b)
+		hunks, exact := Compare(a, b)
 		kept := len(a)
 		for _, h := range hunks {
-			kept -= h.end - h.start
+			kept -= h.End - h.Start
 		}
-		if !exact || kept != commonLength(a, b) || !slices.Equal(splice(a, hunks), b) {
+		if !exact || kept != commonLength(a, b) || !slices.Equal(Apply(a, hunks), b) {
 			t.Fatalf("%q to %q: got %v", a, b, hunks)
 		}
 	}
 }
 
-func TestDiff(t *testing.T) {
+func TestUnified(t *testing.T) {
 	const middle = "1\n2\n3\n4\n5\n6\n7\n"
 	for _, c := range []struct{ from, to, want string }{
 		{"", "a\n", "@@ -0,0 +1 @@\n+a\n"},
@@ -57,7 +56,7 @@ func TestDiff(t *testing.T) {
 		{"a\nb\nc\n", "A\nb\nC\n", "@@ -1,3 +1,3 @@\n-a\n+A\n b\n-c\n+C\n"},
 		{middle, "a\n" + middle + "z\n", "@@ -1,3 +1,4 @@\n+a\n 1\n 2\n 3\n@@ -5,3 +6,4 @@\n 5\n 6\n 7\n+z\n"},
 	} {
-		if got, cut := Diff("x", "y", c.from, c.to, 1000); got != "--- x\n+++ y\n"+c.want || cut {
+		if got, cut := Unified("x", "y", c.from, c.to, 1000); got != "--- x\n+++ y\n"+c.want || cut {
 			t.Errorf("%q to %q: got %q", c.from, c.to, got)
 		}
 	}
@@ -65,13 +64,13 @@ func TestDiff(t *testing.T) {
 
 func TestACutDiffCountsWhatItLeavesOut(t *testing.T) {
 	from, to := strings.Repeat("old\n", 30), strings.Repeat("é", 100)+"\n"+strings.Repeat("new\n", 40)
-	whole, _ := Diff("x", "y", from, to, limits.Diff)
+	whole, _ := Unified("x", "y", from, to, 1<<20)
 	for limit := 20; limit < len(whole); limit++ {
-		got, cut := Diff("x", "y", from, to, limit)
+		got, cut := Unified("x", "y", from, to, limit)
 		shown, note, _ := strings.Cut(got, "[cut: ")
 		want := fmt.Sprintf("%d more lines, of which %d added and %d removed]\n",
 			strings.Count(whole, "\n")-strings.Count(shown, "\n"), 42-strings.Count(shown, "\n+"), 30-strings.Count(shown, "\n-"))
-		if !cut || !IsText(got) || len(shown) > limit+1 || strings.TrimPrefix(note, "the rest of that line, and ") != want {
+		if !cut || !text.Valid(got) || len(shown) > limit+1 || strings.TrimPrefix(note, "the rest of that line, and ") != want {
 			t.Fatalf("limit %d: got %q, want %q", limit, got, want)
 		}
 	}
@@ -80,10 +79,7 @@ func TestACutDiffCountsWhatItLeavesOut(t *testing.T) {
 func TestAComparisonThatReachesItsLimitSaysSo(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	from, to := strings.Join(randomLines(random, 50_000, 20), ""), strings.Join(randomLines(random, 50_000, 20), "")
-	if diff, _ := Diff("x", "y", from, to, limits.RefusalDiff); !strings.HasPrefix(diff, inexactNote) {
+	if diff, _ := Unified("x", "y", from, to, 1000); !strings.HasPrefix(diff, inexactNote) {
 		t.Errorf("got %.200q", diff)
-	}
-	if _, err := Merge(from, to, from[:5000]+"new\n"+from[5000:]); !errors.Is(err, ErrOverlap) || !strings.Contains(err.Error(), "its limit") {
-		t.Errorf("got %v", err)
 	}
 }
