@@ -3,9 +3,13 @@ package ignore
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/glob"
+
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
@@ -20,10 +24,12 @@ type Rules []rule
 type rule struct {
 	// folder is where the pattern was written. It is empty or ends in a slash.
 	folder string
-	// segments are the parts of a pattern that is anchored to its folder. Any other pattern has only a name.
-	segments []string
-	name     string
-	// head and tail are the plain text at both ends of name. They rule most paths out without a match.
+	// skip is how much of a [bytewise] path that folder takes up.
+	skip int
+	// A pattern with a slash is for the path from that folder. Any other is for a name at any depth.
+	anchored bool
+	pattern  *regexp.Regexp
+	// head and tail are the plain text at both ends of the pattern. They rule most paths out without a match.
 	head, tail           string
 	negated, foldersOnly bool
 }
@@ -33,8 +39,12 @@ func (rules Rules) With(folder string, content []byte) Rules {
 	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	rules = slices.Clip(rules)
 	for line := range strings.Lines(norm.NFC.String(string(content))) {
-		if pattern := trim(line); pattern != "" && pattern[0] != '#' {
-			rules = append(rules, parse(folder, pattern))
+		pattern := trim(line)
+		if pattern == "" || pattern[0] == '#' {
+			continue
+		}
+		if r, err := parse(folder, pattern); err == nil { // In git, a malformed pattern matches nothing.
+			rules = append(rules, r)
 		}
 	}
 	return rules
@@ -48,6 +58,7 @@ func (rules Rules) Exclude(file string, isFolder bool) bool {
 
 // Excluder returns the path of the .gitignore that excludes a path, or "".
 func (rules Rules) Excluder(file string, isFolder bool) string {
+	file = bytewise(file)
 	name := path.Base(file)
 	for i := len(rules) - 1; i >= 0; i-- {
 		if r := &rules[i]; (isFolder || !r.foldersOnly) && r.matches(file, name) {
@@ -71,44 +82,31 @@ func trim(line string) string {
 	return trimmed
 }
 
-func parse(folder, pattern string) rule {
+func parse(folder, pattern string) (r rule, err error) {
 	const special = `*?[]\`
-	r := rule{folder: folder}
-	pattern, r.negated = strings.CutPrefix(pattern, "!")
+	r = rule{folder: folder, skip: len(bytewise(folder))}
+	pattern, r.negated = strings.CutPrefix(bytewise(pattern), "!")
 	pattern, r.foldersOnly = strings.CutSuffix(pattern, "/")
-	pattern = translateClasses(pattern)
-	if strings.Contains(pattern, "/") {
-		r.segments = strings.Split(strings.TrimPrefix(pattern, "/"), "/")
-		return r
-	}
-	r.name, r.head = pattern, pattern
+	r.anchored = strings.Contains(pattern, "/")
+	pattern = strings.TrimPrefix(pattern, "/")
+	r.head = pattern
 	if first := strings.IndexAny(pattern, special); first >= 0 {
-		r.head, r.tail = pattern[:first], pattern[strings.LastIndexAny(pattern, special)+1:]
+		r.head = pattern[:first]
+		r.tail = strings.TrimPrefix(pattern[strings.LastIndexAny(pattern, special)+1:], "/") // "**/" may match no slash.
 	}
-	return r
+	r.pattern, err = glob.Git.Compile(pattern)
+	return r, err
 }
 
 func (r *rule) matches(file, name string) bool {
-	if r.segments != nil {
-		return matchSegments(r.segments, file[len(r.folder):])
+	if r.anchored {
+		name = file[r.skip:]
 	}
-	return strings.HasPrefix(name, r.head) && strings.HasSuffix(name, r.tail) && matchName(r.name, name)
+	return strings.HasPrefix(name, r.head) && strings.HasSuffix(name, r.tail) && r.pattern.MatchString(name)
 }
 
-// matchSegments lets "**" stand for any number of folders, and at the end for everything inside.
-func matchSegments(patterns []string, file string) bool {
-	if len(patterns) == 0 || file == "" {
-		return len(patterns) == 0 && file == ""
-	}
-	first, rest, _ := strings.Cut(file, "/")
-	if patterns[0] == "**" {
-		return len(patterns) == 1 || matchSegments(patterns[1:], file) || matchSegments(patterns, rest)
-	}
-	return matchName(patterns[0], first) && matchSegments(patterns[1:], rest)
-}
-
-// matchName takes a malformed pattern to match nothing, as git does.
-func matchName(pattern, name string) bool {
-	matched, _ := path.Match(pattern, name)
-	return matched
+// bytewise turns each byte into a character of its own. Git compares bytes, so there "?" matches only half of "é".
+func bytewise(s string) string {
+	characters, _ := charmap.ISO8859_1.NewDecoder().String(s) // Every byte has a character.
+	return characters
 }
