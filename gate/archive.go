@@ -5,8 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"strconv"
 
@@ -111,62 +111,57 @@ func (a archive) get(ctx context.Context, at names.Path, query stream.Query) (re
 	return decode(stored.Seq, header, stored.Data)
 }
 
-// append stores next on condition that after is the document's last entry, and
-// returns [stream.ErrRefused] otherwise.
-func (a archive) append(ctx context.Context, at names.Path, next record, after uint64, id string) (jetstream.PubAck, error) {
-	msg, err := conditional(next, a.namespace.Document(at), after, id)
-	if err != nil {
-		return jetstream.PubAck{}, err
+// append stores all of the additions, or none. It returns [stream.ErrRefused] if one's condition does not hold.
+func (a archive) append(ctx context.Context, additions []addition, id string) (swapped, error) {
+	msgs := make([]*nats.Msg, len(additions))
+	for i, addition := range additions {
+		msg, err := a.message(addition)
+		if err != nil {
+			return swapped{}, unavailable(err)
+		}
+		msgs[i] = msg
 	}
-	return stream.Publish(ctx, a.js, msg)
+	if id != "" {
+		msgs[len(msgs)-1].Header.Set(jetstream.MsgIDHeader, id)
+	}
+	ack, err := a.publish(ctx, msgs)
+	switch {
+	case err == nil:
+		return swapped{last: ack.Sequence, duplicate: ack.Duplicate}, nil
+	case !errors.Is(err, stream.ErrRefused):
+		return swapped{}, mayHaveLanded(err)
+	case len(msgs) > 1: // NATS refuses an atomic batch whose id it knows, and does not say where that is stored.
+		if landed, err := a.lookUp(ctx, additions[0].at, id); landed.duplicate || err != nil {
+			return landed, err
+		}
+	}
+	return swapped{}, err
 }
 
-// appendAll stores versions together, on condition that each of heads is its document's last entry. It returns the
-// last version. A document that is not written gets an empty entry among its refusals, which carries the condition.
-func (a archive) appendAll(ctx context.Context, b batch, versions []verdict, heads map[names.Path]record) (uint64, error) {
-	var guards, writes []*nats.Msg
-	unwritten := maps.Clone(heads)
-	for i, v := range versions {
-		delete(unwritten, v.at)
-		var lastID string
-		if i == len(versions)-1 {
-			lastID = b.id
-		}
-		msg, err := conditional(v.next, a.namespace.Document(v.at), heads[v.at].seq, lastID)
-		if err != nil {
-			return 0, err
-		}
-		writes = append(writes, msg)
+// message encodes an addition with its condition. A guard is an empty entry among its path's refusals.
+func (a archive) message(add addition) (*nats.Msg, error) {
+	document := a.namespace.Document(add.at)
+	msg, err := add.next.encode(document)
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(add.after, 10))
+	if add.guard {
+		msg.Subject = a.namespace.Refusals(add.at)
+		msg.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, document)
 	}
-	for at, head := range unwritten {
-		subject := a.namespace.Refusals(at)
-		if at == largeCommits {
-			subject = a.namespace.Document(at)
-		}
-		guard, _ := conditional(record{}, subject, head.seq, "") // An empty record cannot fail.
-		guard.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, a.namespace.Document(at))
-		guards = append(guards, guard)
-	}
-	if f := b.fence; f != nil {
-		guard, _ := conditional(f.record(), a.namespace.Document(f.at), f.after, "")
-		guards = append(guards, guard)
+	return msg, err
+}
+
+// publish sends several messages as an atomic batch. A single one needs none, which is much cheaper.
+func (a archive) publish(ctx context.Context, msgs []*nats.Msg) (jetstream.PubAck, error) {
+	if len(msgs) == 1 {
+		return stream.Publish(ctx, a.js, msgs[0])
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
 	defer cancel()
-	ack, err := stream.PublishBatch(ctx, a.js, append(guards, writes...))
+	ack, err := stream.PublishBatch(ctx, a.js, msgs)
 	if err != nil {
-		return 0, err
+		return jetstream.PubAck{}, err
 	}
-	return ack.Sequence, nil
-}
-
-func conditional(r record, subject string, after uint64, id string) (*nats.Msg, error) {
-	msg, err := r.encode(subject)
-	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
-	if id != "" {
-		msg.Header.Set(jetstream.MsgIDHeader, id)
-	}
-	return msg, err
+	return *ack, nil
 }
 
 func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) error {
@@ -180,13 +175,13 @@ func (a archive) addRefusal(ctx context.Context, at names.Path, entry Entry) err
 	return nil
 }
 
-// lookUp returns the version that was written under a message id, or 0. Any document's path will do.
-func (a archive) lookUp(ctx context.Context, at names.Path, id string) (uint64, error) {
+// lookUp returns the swap that has used a message id, as a duplicate, or the zero one. Any document's path will do.
+func (a archive) lookUp(ctx context.Context, at names.Path, id string) (swapped, error) {
 	if id == "" {
-		return 0, nil
+		return swapped{}, nil
 	}
-	version, err := stream.LookUp(ctx, a.js, a.namespace.Refusals(at), id)
-	return version, unavailable(err)
+	last, err := stream.LookUp(ctx, a.js, a.namespace.Refusals(at), id)
+	return swapped{last: last, duplicate: last > 0}, unavailable(err)
 }
 
 // scan visits records in order, without their contents.
@@ -233,14 +228,6 @@ func (a archive) scanRange(ctx context.Context, subjects []string, within stream
 // trail returns the subjects of versions and refusals.
 func (a archive) trail(at names.Path) []string {
 	return []string{a.namespace.Document(at), a.namespace.Refusals(at)}
-}
-
-// dedupeID returns the message id for a write's idempotency key, which may be any text, or "" if it has none.
-func dedupeID(at names.Path, key string) string {
-	if key == "" {
-		return ""
-	}
-	return digest(string(at), key)
 }
 
 func digest(parts ...string) string {

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -15,17 +14,17 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// batch is a commit as it is carried out. Its methods here are pure.
+// batch is a commit, or a single write, as it is carried out. Its methods here are pure.
 type batch struct {
 	// writes has two for a move: the delete, and then the arrival. Those that only read come last.
 	writes []write
 	tokens *int
-	// id is the message id that its idempotency key stands for, or empty.
-	id string
-	// request is its digest, if that is not made from its writes.
-	request string
-	// fence is set for the commit of a turn.
-	fence *fence
+	// commit is the [Entry.Commit] of its versions.
+	commit string
+	// id is the message id that its idempotency key stands for, and request tells a retry from a reuse of that key. Both may be empty.
+	id, request string
+	// turn is set for the commit of a turn, whose decision lands with it.
+	turn *proposal
 }
 
 // validate checks that the paths are few enough, and that none is written twice.
@@ -54,23 +53,26 @@ func (b batch) validate() error {
 // paths returns, in order, each path whose last entry the batch is conditional on.
 // The other Unicode forms of new paths are among them only while there is room.
 func (b batch) paths() []names.Path {
-	paths := map[names.Path]bool{}
-	for _, w := range b.writes {
-		paths[w.at] = true
+	paths := make([]names.Path, len(b.writes))
+	for i, w := range b.writes {
+		paths[i] = w.at
 	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
 	for _, w := range b.writes {
-		if w.twinAt != "" && len(paths) < (limits.CommitPaths+stream.MostInBatch)/2 {
-			paths[w.twinAt] = true
+		if w.twinAt != "" && len(paths) < (limits.CommitPaths+stream.MostInBatch)/2 && !slices.Contains(paths, w.twinAt) {
+			paths = append(paths, w.twinAt)
 		}
 	}
-	return slices.Sorted(maps.Keys(paths))
+	if b.turn != nil {
+		paths = append(paths, b.turn.at())
+	}
+	slices.Sort(paths)
+	return paths
 }
 
-// digest tells a retry from a reuse of the idempotency key.
+// digest returns the request of a commit. It is stored, so it must not change.
 func (b batch) digest() string {
-	if b.id == "" || b.request != "" {
-		return b.request
-	}
 	var parts []string
 	for _, w := range b.writes {
 		parts = append(parts, norm.NFC.String(w.path), w.digest(), strconv.FormatBool(w.Merge), strconv.FormatBool(w.lines))
@@ -86,59 +88,87 @@ func (b batch) versions() int {
 	return len(b.writes)
 }
 
-// verdict is the decision on one write of a batch: its next record, or its refusal.
-type verdict struct {
+// ruling is what has been decided for one write of a batch: its next record, or its refusal.
+type ruling struct {
 	write
 	basis
 	next    record
 	refusal *Refusal
 }
 
-// decideAfter is [write.decide] for a write that follows the verdicts before it. Twin is the last record under the path's other Unicode form.
-func (w write) decideAfter(before []verdict, on basis, twin record, now time.Time) verdict {
-	v := verdict{write: w, basis: on}
-	v.undoing = on.undone
+// decideAfter is [write.decide] for a write that follows the rulings before it. Twin is the last record under the path's other Unicode form.
+func (w write) decideAfter(before []ruling, on basis, twin record, now time.Time) ruling {
+	r := ruling{write: w, basis: on}
+	r.undoing = on.undone
 	switch {
 	case twin.exists() && !on.head.exists():
-		v.refusal = w.refusal(twin, Exists, "it has just been created with its name in another Unicode form"+by(twin.Latest.Agent))
-		return v
+		r.refusal = w.refusal(twin, Exists, "it has just been created with its name in another Unicode form"+by(twin.Latest.Agent))
+		return r
 	case w.op == OpRead:
-		v.refusal = w.outdated(on.head, on.base)
-		return v
+		r.refusal = w.outdated(on.head, on.base)
+		return r
 	case w.op == OpMove:
-		v.origin = &before[len(before)-1]
+		r.origin = &before[len(before)-1]
 	}
-	v.next, v.refusal = v.decide(on.head, on.base, now)
-	return v
+	r.next, r.refusal = r.decide(on.head, on.base, now)
+	return r
 }
 
-// refusalsOf returns the verdicts that are refusals, one for each path.
-func refusalsOf(verdicts []verdict) (refused []verdict) {
+// dropContents lets go of the contents that no result needs, since those that a commit replaces or reads may be far larger than it.
+func (r *ruling) dropContents() {
+	r.undoing = nil
+	r.undone = nil
+	if r.refusal != nil || r.base.seq == 0 && r.movedTo == "" {
+		r.basis = basis{head: r.head.withoutContent()}
+	}
+}
+
+// refusalsOf returns the rulings that are refusals, one for each path.
+func refusalsOf(rulings []ruling) (refused []ruling) {
 	seen := map[names.Path]bool{}
-	for _, v := range verdicts {
-		if v.refusal != nil && !seen[v.at] {
-			refused, seen[v.at] = append(refused, v), true
+	for _, r := range rulings {
+		if r.refusal != nil && !seen[r.at] {
+			refused = append(refused, r)
+			seen[r.at] = true
 		}
 	}
 	return refused
 }
 
-// stamp marks the new versions as those of one commit. The first has its cost, and the last its digest.
-func (b batch) stamp(versions []verdict, commit string) {
+// stamp marks the new versions as those of one commit. The first has its cost, and the last its request.
+func (b batch) stamp(versions []ruling) {
 	if len(versions) == 0 { // A turn's commit may only depend on documents.
 		return
 	}
-	if b.fence != nil {
-		commit = b.fence.decision.Prepare
-	}
 	for i := range versions {
-		if len(b.writes) > 1 || b.fence != nil {
-			versions[i].next.Latest.Commit = commit
-		}
+		versions[i].next.Latest.Commit = b.commit
 	}
 	first := &versions[0].next.Latest
 	first.Tokens = plus(first.Tokens, b.tokens)
-	versions[len(versions)-1].next.Request = b.digest()
+	versions[len(versions)-1].next.Request = b.request
+}
+
+// additions returns what a batch appends: a guard for each path that it only reads, then a turn's decision, and then its versions.
+func (b batch) additions(rulings []ruling, heads lastRecords) []addition {
+	written := make([]addition, 0, len(heads.paths))
+	if b.turn != nil {
+		head := heads.of(b.turn.at())
+		written = append(written, addition{at: b.turn.at(), after: head.seq, next: b.turn.accepted()})
+	}
+	for _, r := range rulings[:b.versions()] {
+		written = append(written, addition{at: r.at, after: heads.of(r.at).seq, next: r.next})
+	}
+	isWritten := map[names.Path]bool{}
+	for _, a := range written {
+		isWritten[a.at] = true
+	}
+	var guards []addition
+	for i, at := range heads.paths {
+		if !isWritten[at] {
+			guards = append(guards, addition{at: at, after: heads.records[i].seq, guard: true})
+		}
+	}
+	return slices.Insert(written, 0, guards...)
 }
 
 // resultsOf leaves out the delete that begins a move, so that each of the caller's writes has one.

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -78,7 +79,10 @@ func (g *Gate) commit(ctx context.Context, c Commit) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.together(ctx, b)
+	if results, err := g.replayIfLanded(ctx, b); results != nil || err != nil { // A retry need not send it all again.
+		return results, err
+	}
+	return g.apply(ctx, b)
 }
 
 func (g *Gate) batchOf(ctx context.Context, c Commit) (b batch, _ error) {
@@ -97,10 +101,37 @@ func (g *Gate) batchOf(ctx context.Context, c Commit) (b batch, _ error) {
 			return b, fmt.Errorf("dependency %d: %w", i+1, err)
 		}
 	}
+	if len(b.writes) > 1 {
+		b.commit = rand.Text()[:12]
+	}
 	if c.IdempotencyKey != "" {
 		b.id = digest("a commit", "", c.IdempotencyKey)
+		b.request = b.digest()
 	}
-	return b, nil
+	return b, b.validate()
+}
+
+// add appends a write to a batch.
+func (g *Gate) add(ctx context.Context, b *batch, request Write) error {
+	w, err := g.prepare(ctx, request)
+	if err != nil {
+		return err
+	}
+	if w.op != OpMove {
+		b.writes = append(b.writes, w)
+		return nil
+	}
+	to, err := g.locateNew(ctx, request.To)
+	if err != nil {
+		return err
+	}
+	leaving := w
+	leaving.op = OpDelete
+	leaving.movedTo = to.path
+	leaving.ungated = true // A move loses nothing, so it needs no base.
+	arriving := write{location: to, op: OpMove, Options: Options{Agent: w.Agent, Executable: w.Executable}}
+	b.writes = append(b.writes, leaving, arriving)
+	return nil
 }
 
 func (c Commit) validate() error {

@@ -23,7 +23,7 @@ type write struct {
 	reverts uint64   // of a revert: the version
 	undoing *undoing // the same, once it has been read
 	movedTo string   // of the delete that begins a move
-	origin  *verdict // of a move: that delete
+	origin  *ruling  // of a move: that delete
 }
 
 // decide returns the record that follows head, or a refusal. If the
@@ -50,7 +50,8 @@ func (w write) decide(head, base record, now time.Time) (record, *Refusal) {
 		return record{}, w.refusal(head, Oversized, fmt.Sprintf("the result would have %d bytes, and a document may have %d", len(content), limits.Document))
 	}
 	next := record{state: w.stateAfter(head, now), content: content}
-	next.Queue, next.Latest.Size = queue, len(content)
+	next.Queue = queue
+	next.Latest.Size = len(content)
 	return next.layeredOn(head), nil
 }
 
@@ -60,17 +61,22 @@ func (w write) stateAfter(head record, now time.Time) state {
 	entry := &next.Latest
 	entry.Merged = w.Base != head.current() && (w.Base > 0 || w.buildsOnNewest())
 	if head.exists() {
-		next.Born, next.First, next.Former, entry.Executable = head.Born, head.First, head.Former, head.Latest.Executable
+		next.Born, next.First, next.Former = head.Born, head.First, head.Former
+		entry.Executable = head.Latest.Executable
 	}
 	switch {
 	case w.movedTo != "":
-		next.Former, entry.MovedTo = nil, w.movedTo
+		next.Former = nil
+		entry.MovedTo = w.movedTo
 	case w.origin != nil:
 		from := w.origin
-		next.Former, entry.MovedFrom, entry.Executable = from.head.leaving(from.path), from.path, from.head.Latest.Executable
+		next.Former = from.head.leaving(from.path)
+		entry.MovedFrom = from.path
+		entry.Executable = from.head.Latest.Executable
 		entry.Merged = from.Base != from.head.current()
 	case w.undoing != nil:
-		entry.Reverts, entry.Executable = w.undoing.version.seq, w.undoing.executable(entry.Executable)
+		entry.Reverts = w.undoing.version.seq
+		entry.Executable = w.undoing.executable(entry.Executable)
 		if w.undoing.restores() {
 			next.First, next.Former = w.undoing.before.first(), w.undoing.before.Former
 		} else if w.undoing.removes() {
@@ -79,9 +85,6 @@ func (w write) stateAfter(head record, now time.Time) state {
 	}
 	if w.Executable != nil {
 		entry.Executable = *w.Executable
-	}
-	if w.IdempotencyKey != "" {
-		next.Request = w.digest()
 	}
 	return next
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/turngate/turngate/internal/ballot"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/stream"
 )
 
 // decisionEntry settles whether a turn's commit is written. It is a stored format, described in docs/storage.md.
@@ -20,23 +19,20 @@ type decisionEntry struct {
 	Latest turnCommit `json:"latest,omitzero"`
 }
 
+// decision returns a record's decision, or the zero one.
+func (r record) decision() decisionEntry {
+	if r.Decision == nil {
+		return decisionEntry{}
+	}
+	return *r.Decision
+}
+
 // turnCommit lets a turn that runs again after a restore find that its documents have been written.
 type turnCommit struct {
 	// Through is the newest message of its turn.
 	Through ballot.Mark `json:"through"`
 	Digest  string      `json:"digest"`
 }
-
-// fence is a decision that a batch carries, on condition of its conversation's last one.
-type fence struct {
-	at       names.Path
-	after    uint64
-	decision decisionEntry
-}
-
-func (f fence) record() record { return record{state: state{Decision: &f.decision}} }
-
-var errDecided = errors.New("another worker has decided")
 
 // Decision is what has become of a turn's commit. Only the caller whose commit was not written learns why.
 type Decision struct {
@@ -49,7 +45,10 @@ type Decision struct {
 	Repeated bool
 }
 
-var errRepeated = errors.New("documents have been written for these messages already, before the conversation was restored from a backup")
+var (
+	errDecided  = errors.New("the commit has been decided already")
+	errRepeated = errors.New("documents have been written for these messages already, before the conversation was restored from a backup")
+)
 
 // LastDecision returns what the ballot of a conversation's next prepare must name. It is for turngate's own workers.
 func (g *Gate) LastDecision(ctx context.Context, conversation string) (uint64, error) {
@@ -59,70 +58,98 @@ func (g *Gate) LastDecision(ctx context.Context, conversation string) (uint64, e
 
 // Decide writes a turn's commit or, if that is nil or cannot be written, makes sure that it never is. Whoever asks
 // about the same ballot, and however often, hears the same. It is for turngate's own workers.
-func (g *Gate) Decide(ctx context.Context, b ballot.Ballot, c *Commit) (d Decision, _ error) {
-	for try := 1; ; try++ {
-		head, err := g.archive.head(ctx, names.Decisions(names.Key(b.Conversation)))
-		if err != nil {
-			return Decision{}, err
-		}
-		var last decisionEntry
-		if head.Decision != nil {
-			last = *head.Decision
-		}
-		if last.Prepare == b.Prepare && last.Written {
-			return Decision{Written: true}, nil
-		}
-		if last.Prepare == b.Prepare || head.seq > b.Decided {
-			d.Written = false
-			return d, nil
-		}
-		// This is the ballot's own condition, unless the read is old, which the condition then shows, or the stream has lost entries.
-		f := fence{at: names.Decisions(names.Key(b.Conversation)), after: head.seq, decision: decisionEntry{Prepare: b.Prepare, Latest: last.Latest}}
-		switch {
-		case c == nil:
-		case !last.Latest.Through.Reaches(b.First):
-			d, err = g.commitBehind(ctx, f, b, *c)
-			if d.Written || err != nil {
-				return d, err
-			}
-		case last.Latest.Digest == c.digestFor(b):
-			d.Written = true
-		default:
-			d = Decision{Fault: errRepeated, Repeated: true}
-		}
-		f.decision.Written = d.Written
-		if _, err := g.archive.append(ctx, f.at, f.record(), f.after, ""); !errors.Is(err, stream.ErrRefused) {
-			return d, unavailable(err)
-		}
-		if d.Refusals != nil || d.Fault != nil {
-			c = nil
-		}
-		if err := raceBackoff.Sleep(ctx, try); err != nil {
-			return Decision{}, unavailable(err)
-		}
+func (g *Gate) Decide(ctx context.Context, b ballot.Ballot, c *Commit) (Decision, error) {
+	p := proposal{Ballot: b}
+	head, err := g.readHead(ctx, p.at()) // A swap starts from the record in memory, and this makes that current.
+	if err != nil {
+		return Decision{}, err
 	}
+	var failure Decision
+	if c != nil {
+		p.digest = c.digestFor(b)
+	}
+	if c != nil && p.mayFollow(head) {
+		d, err := g.writeCommit(ctx, p, *c)
+		if d.Written || err != nil {
+			return d, err
+		}
+		failure = d
+	}
+	var d Decision
+	_, err = g.swapOne(ctx, p.at(), func(head record) (next record, err error) {
+		d, next, err = p.settle(head, failure)
+		return next, err
+	})
+	if errors.Is(err, errDecided) {
+		return d, nil
+	}
+	return d, err
 }
 
-// commitBehind writes a commit together with the decision for it, or says why not.
-func (g *Gate) commitBehind(ctx context.Context, f fence, b ballot.Ballot, c Commit) (Decision, error) {
+// writeCommit writes a commit together with the decision for it, or says why not.
+func (g *Gate) writeCommit(ctx context.Context, p proposal, c Commit) (Decision, error) {
 	c.IdempotencyKey = ""
-	f.decision.Written = true
-	f.decision.Latest = turnCommit{Through: b.Last, Digest: c.digestFor(b)}
-	writes, err := g.batchOf(ctx, c)
+	b, err := g.batchOf(ctx, c)
 	if err == nil {
-		writes.fence = &f
-		_, err = g.together(ctx, writes)
+		b.turn = &p
+		b.commit = p.Prepare
+		_, err = g.apply(ctx, b)
 	}
 	refusals, refused := errors.AsType[Refusals](err)
 	switch {
 	case refused:
 		return Decision{Refusals: refusals}, nil
 	case errors.Is(err, errDecided):
-		return Decision{}, nil // The caller's append is refused as well, and it then reads the decision.
+		return Decision{}, nil
 	case errors.Is(err, ErrInvalid), errors.Is(err, ErrTooLarge), errors.Is(err, ErrNotFound):
 		return Decision{Fault: err}, nil
 	}
 	return Decision{Written: err == nil}, err
+}
+
+// proposal is a ballot that awaits its decision. Its methods are pure, and their head is the conversation's last decision.
+type proposal struct {
+	ballot.Ballot
+	// digest is that of the turn's commit, or empty if there is none to write.
+	digest string
+}
+
+func (p proposal) at() names.Path { return names.Decisions(names.Key(p.Conversation)) }
+
+// isDecided reports whether the ballot has its decision, or a later one has fenced it.
+func (p proposal) isDecided(head record) bool {
+	return head.decision().Prepare == p.Prepare || head.seq > p.Decided
+}
+
+// repeats reports whether an earlier run of the same messages has written documents.
+func (p proposal) repeats(head record) bool {
+	return p.digest != "" && head.decision().Latest.Through.Reaches(p.First)
+}
+
+// mayFollow reports whether the commit may still be written.
+func (p proposal) mayFollow(head record) bool { return !p.isDecided(head) && !p.repeats(head) }
+
+// accepted returns the decision that lands together with the commit.
+func (p proposal) accepted() record {
+	latest := turnCommit{Through: p.Last, Digest: p.digest}
+	return record{state: state{Decision: &decisionEntry{Prepare: p.Prepare, Written: true, Latest: latest}}}
+}
+
+// settle decides a ballot whose commit this caller has not written, because of a failure or because there is none.
+// It returns the record to append, or errDecided if the decision stands already.
+func (p proposal) settle(head record, failure Decision) (Decision, record, error) {
+	last, d := head.decision(), failure
+	switch {
+	case last.Prepare == p.Prepare && last.Written:
+		return Decision{Written: true}, record{}, errDecided
+	case p.isDecided(head):
+		return failure, record{}, errDecided
+	case p.repeats(head) && last.Latest.Digest == p.digest:
+		d = Decision{Written: true}
+	case p.repeats(head):
+		d = Decision{Fault: errRepeated, Repeated: true}
+	}
+	return d, record{state: state{Decision: &decisionEntry{Prepare: p.Prepare, Written: d.Written, Latest: last.Latest}}}, nil
 }
 
 // digestFor is the same for two commits if they make the same changes for the same messages.
@@ -133,16 +160,4 @@ func (c Commit) digestFor(b ballot.Ballot) string {
 		parts = append(parts, string(w.Operation), w.Path, w.To, string(w.Content), fmt.Sprintf("%q %d", w.Edits, w.Reverts))
 	}
 	return digest(parts...)
-}
-
-// checkFence returns errDecided if a batch's fence has been passed.
-func (g *Gate) checkFence(ctx context.Context, f *fence) error {
-	if f == nil {
-		return nil
-	}
-	last, err := g.archive.head(ctx, f.at)
-	if err == nil && last.seq != f.after {
-		return errDecided
-	}
-	return err
 }

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
 
 	"github.com/turngate/turngate/gate/internal/change"
 	"github.com/turngate/turngate/internal/names"
@@ -62,6 +65,32 @@ func (w write) advice(reason Reason, current uint64) string {
 	default:
 		return redo
 	}
+}
+
+// refuseAll records each refusal, and returns them as [Refusals]. The first has the commit's cost.
+func (g *Gate) refuseAll(ctx context.Context, refused []ruling, tokens *int) error {
+	refused[0].Tokens = plus(refused[0].Tokens, tokens)
+	if err := g.admit(recordOverhead*len(refused), new(0)); err != nil {
+		return err
+	}
+	refusals := make(Refusals, len(refused))
+	diffsUntil := time.Now().Add(limits.NATSTimeout)
+	err := inParallel(context.WithoutCancel(ctx), len(refused), func(ctx context.Context, i int) error {
+		r := &refused[i]
+		refusals[i] = r.refusal
+		if time.Now().After(diffsUntil) { // Many hard diffs would hold the answer up, and each gets only a few lines.
+			return g.refuse(ctx, r.write, r.refusal, r.basis, 0)
+		}
+		on, err := g.readBasis(ctx, r.write, r.head, r.basis, g.now())
+		if err != nil {
+			return err
+		}
+		return g.refuse(ctx, r.write, r.refusal, on, diffShare(len(refused)))
+	})
+	if err != nil {
+		return fmt.Errorf("%s was in the way: %w", refused[0].path, err)
+	}
+	return refusals
 }
 
 // refuse puts a refusal into the audit trail, and explains it unless there is no room for a diff.

@@ -23,7 +23,7 @@ type Config struct {
 	Now func() time.Time
 	// Admit, if set, is asked before more bytes are stored. Its error fails the write.
 	Admit func(bytes int) error
-	// Fits, if set, is also asked before a large commit, and should measure the storage afresh. Its error fails the commit.
+	// Fits, if set, is also asked before a large commit of several documents, and should measure the storage afresh. Its error fails the commit.
 	Fits func(ctx context.Context, bytes int) error
 	// Observe, if set, gets each entry that this gate adds to the audit trail.
 	Observe func(Entry)
@@ -55,7 +55,13 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	if config.Observe == nil {
 		config.Observe = func(Entry) {}
 	}
-	return &Gate{config: config, archive: archive{js: js, namespace: namespace}, heads: newHeads(), index: newIndex(), watches: watches{open: map[names.Path]*watch{}}}, nil
+	return &Gate{
+		config:  config,
+		archive: archive{js: js, namespace: namespace},
+		heads:   newHeads(),
+		index:   newIndex(),
+		watches: watches{open: map[names.Path]*watch{}},
+	}, nil
 }
 
 func (g *Gate) now() time.Time { return g.config.Now().UTC() }

@@ -35,13 +35,13 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 	}
 	// An empty record says that there is no document. As the last entry, it fails the
 	// condition of every write that was computed from what any gate has read or cached.
-	c, err := g.swap(ctx, doc.at, "", func(record) (record, error) { return record{}, nil })
+	end, err := g.swapOne(ctx, doc.at, func(record) (record, error) { return record{}, nil })
 	if err != nil {
 		return err
 	}
 	// The empty record goes after all that it hides, so no version is ever the last entry again.
 	for _, subject := range g.archive.trail(doc.at) {
-		if err := stream.Erase(ctx, g.archive.js, g.archive.selection(subject, 1, c.stored.seq)); err != nil {
+		if err := stream.Erase(ctx, g.archive.js, g.archive.selection(subject, 1, end)); err != nil {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
 	}

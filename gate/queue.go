@@ -28,18 +28,9 @@ type queue struct {
 type ticket struct {
 	ID    string `json:"id"` // a digest of the token, so that reading the stream gives nobody a token
 	Agent string `json:"agent,omitempty"`
-	// Presence is empty for a holder, and once a worker that knows no roll call has
-	// rewritten the queue. Such a waiter is dropped only when it misses its own turn.
-	Presence presence `json:"presence,omitempty"`
+	// Confirmed says that a waiter has answered the current roll call.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
-
-// presence says whether a waiter has answered the current roll call.
-type presence string
-
-const (
-	unconfirmed presence = "unconfirmed"
-	confirmed   presence = "confirmed"
-)
 
 func ticketID(token string) string { return digest("reservation", token) }
 
@@ -50,7 +41,7 @@ func (q queue) at(now time.Time) queue {
 	}
 	q.Holder = ticket{}
 	for len(q.Waiting) > 0 && !now.Before(q.Until.Add(waiterGrace)) {
-		present := slices.DeleteFunc(slices.Clone(q.Waiting[1:]), func(t ticket) bool { return t.Presence == unconfirmed })
+		present := slices.DeleteFunc(slices.Clone(q.Waiting[1:]), func(t ticket) bool { return !t.Confirmed })
 		q.Waiting = newRollCall(present)
 		q.Until = q.Until.Add(waiterGrace)
 	}
@@ -63,10 +54,8 @@ func (q queue) at(now time.Time) queue {
 // newRollCall returns the waiters with their answers forgotten.
 func newRollCall(waiting []ticket) []ticket {
 	waiting = slices.Clone(waiting)
-	for i, t := range waiting {
-		if t.Presence == confirmed {
-			waiting[i].Presence = unconfirmed
-		}
+	for i := range waiting {
+		waiting[i].Confirmed = false
 	}
 	return waiting
 }
@@ -78,8 +67,8 @@ func (q queue) confirm(ids []string, now time.Time) (_ queue, changed bool) {
 	}
 	q.Waiting = slices.Clone(q.Waiting)
 	for i, t := range q.Waiting {
-		if t.Presence == unconfirmed && slices.Contains(ids, t.ID) {
-			q.Waiting[i].Presence = confirmed
+		if !t.Confirmed && slices.Contains(ids, t.ID) {
+			q.Waiting[i].Confirmed = true
 			changed = true
 		}
 	}
@@ -126,10 +115,7 @@ func (q queue) advance(t ticket, until time.Time) (queue, bool) {
 	case q.Holder.ID == t.ID, place >= 0, len(q.Waiting) >= limits.Waiters:
 		return q, false
 	}
-	t.Presence = unconfirmed
-	if q.Holder.ID == "" {
-		t.Presence = confirmed // The roll call may end before it could answer.
-	}
+	t.Confirmed = q.Holder.ID == "" // A roll call may be under way, and end before it could answer.
 	q.Waiting = append(slices.Clip(q.Waiting), t)
 	return q, true
 }

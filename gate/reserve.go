@@ -109,13 +109,14 @@ func (g *Gate) leave(ctx context.Context, at names.Path, id string) (queue, erro
 
 // changeQueue stores what change makes of the queue, if it reports a change, and returns that queue.
 func (g *Gate) changeQueue(ctx context.Context, at names.Path, change func(queue, time.Time) (queue, bool)) (q queue, err error) {
-	_, err = g.swap(ctx, at, "", func(head record) (record, error) {
+	_, err = g.swapOne(ctx, at, func(head record) (record, error) {
 		now := g.now()
 		var changed bool
 		if q, changed = change(head.Queue.at(now), now); !changed {
 			return record{}, errUnchanged
 		}
-		head.Queue, head.Request = q, ""
+		head.Queue = q
+		head.Request = ""
 		return head, nil
 	})
 	if errors.Is(err, errUnchanged) {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -23,18 +21,14 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 	}
 	documents := make([]Document, len(paths))
 	var size atomic.Int64
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
-	for i, path := range paths {
-		reads.Go(func() (err error) {
-			documents[i], err = g.getAt(ctx, path, moment)
-			if size.Add(int64(len(documents[i].Content))) > limits.Commit {
-				return errTooManyBytes
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) (err error) {
+		documents[i], err = g.getAt(ctx, paths[i], moment)
+		if size.Add(int64(len(documents[i].Content))) > limits.Commit {
+			return errTooManyBytes
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return documents, nil

@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
@@ -12,75 +16,168 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
+// parallelReads is how many documents one request reads at once.
+const parallelReads = 16
+
 var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
 
-type swapped struct {
-	stored    record
-	duplicate uint64 // the version that has the idempotency key already
+// addition is a record to append, on condition that after is the last entry of its path.
+type addition struct {
+	at    names.Path
+	after uint64
+	next  record
+	// guard says that only the condition counts, and the path stays as it is.
+	guard bool
 }
 
-// swap appends what decide makes of a document's last record, and decides
-// again if another writer gets in first. An error from decide ends it.
-// The record that decide gets may lack its content.
-func (g *Gate) swap(ctx context.Context, at names.Path, id string, decide func(head record) (record, error)) (swapped, error) {
+// swapped is what a swap has stored.
+type swapped struct {
+	// last is the sequence of the last addition. The others stand right before it.
+	last uint64
+	// duplicate says that nothing was stored, because an earlier swap had the same id. Then last is that one's.
+	duplicate bool
+}
+
+// swap is the gate's compare-and-set loop, through which every document, queue and decision changes. It gives decide
+// the last record of each path, appends all that decide returns or none of it, and starts over if another writer
+// got in first. The paths must be sorted. If id is not empty, NATS stores nothing under it twice.
+//
+// The first tries use records that may be out of date, since the conditional append checks them. Nothing
+// checks an error from decide, so that ends the loop only if the records came from the stream's leader.
+func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide func(context.Context, lastRecords) ([]addition, error)) (swapped, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
-	unlock, err := g.heads.lock(ctx, at)
+	unlock, err := g.heads.lock(ctx, paths...)
 	if err != nil {
 		return swapped{}, tooBusy(err)
 	}
 	defer unlock()
-	return g.trySwap(ctx, at, id, decide)
-}
 
-// cachedTries is how many tries use a head that may be out of date. The conditional append checks
-// a write that is based on one, but nothing checks a refusal, so that needs the leader's head.
-const cachedTries = 2
-
-func (g *Gate) trySwap(ctx context.Context, at names.Path, id string, decide func(record) (record, error)) (swapped, error) {
-	for try := 0; ; try++ {
-		head, err := g.headFor(ctx, at, try)
+	lost := 0
+	for from := memory; ; from = from.next(len(paths)) {
+		heads, err := g.readLast(ctx, paths, from)
 		if err != nil {
 			return swapped{}, err
 		}
-		next, err := decide(head)
-		if err != nil && try < cachedTries {
+		additions, err := decide(ctx, heads)
+		if err != nil && from == leader {
+			return swapped{}, err
+		}
+		if err != nil {
 			continue
 		}
-		if err != nil {
-			return swapped{}, err
+		done, err := g.store(ctx, additions, id)
+		if !errors.Is(err, stream.ErrRefused) {
+			return done, err
 		}
-		switch ack, err := g.archive.append(ctx, at, next, head.seq, id); {
-		case ack.Duplicate:
-			return swapped{duplicate: ack.Sequence}, nil
-		case err == nil:
-			next = next.storedAt(ack.Sequence)
-			g.stored(at, next)
-			return swapped{stored: next}, nil
-		case !errors.Is(err, stream.ErrRefused):
-			return swapped{}, mayHaveLanded(err)
+		if from == leader {
+			lost++
+			if err := raceBackoff.Sleep(ctx, lost); err != nil {
+				return swapped{}, tooBusy(err)
+			}
 		}
 	}
 }
 
-func (g *Gate) stored(at names.Path, r record) {
-	g.heads.remember(at, r)
-	g.announce(at, r.Queue)
+// swapOne is [Gate.swap] for one path, with a record that makes no version.
+func (g *Gate) swapOne(ctx context.Context, at names.Path, decide func(head record) (record, error)) (seq uint64, _ error) {
+	done, err := g.swap(ctx, []names.Path{at}, "", func(_ context.Context, heads lastRecords) ([]addition, error) {
+		head := heads.of(at)
+		next, err := decide(head)
+		return []addition{{at: at, after: head.seq, next: next}}, err
+	})
+	return done.last, err
 }
 
-// headFor returns the head from memory at first, then from any replica, and then from the leader.
-func (g *Gate) headFor(ctx context.Context, at names.Path, try int) (record, error) {
-	switch {
-	case try == 0:
-		return g.heads.guess(at), nil
-	case try < cachedTries:
-		return g.archive.quickHead(ctx, at), nil
-	case try > cachedTries:
-		if err := raceBackoff.Sleep(ctx, try-cachedTries); err != nil {
-			return record{}, tooBusy(err)
+// store appends additions and remembers them. It returns [stream.ErrRefused] if deciding again may help.
+func (g *Gate) store(ctx context.Context, additions []addition, id string) (swapped, error) {
+	done, err := g.archive.append(ctx, additions, id)
+	if err != nil || done.duplicate {
+		return done, err
+	}
+	for i, a := range additions {
+		if !a.guard {
+			g.heads.remember(a.at, a.next.storedAt(done.seqOf(i, len(additions))))
+			g.announce(a.at, a.next.Queue)
 		}
 	}
-	return g.readHead(ctx, at)
+	return done, nil
+}
+
+// seqOf returns the sequence of the ith of the last n additions.
+func (s swapped) seqOf(i, n int) uint64 { return s.last - uint64(n-1-i) }
+
+// source is where a try takes the last records from.
+type source int
+
+const (
+	memory source = iota
+	replica
+	leader
+)
+
+// next returns the source for the following try. Only a single path is read from a replica,
+// because the reads of a whole commit cost too much to be repeated for each refusal.
+func (s source) next(paths int) source {
+	if s == memory && paths == 1 {
+		return replica
+	}
+	return leader
+}
+
+// lastRecords has the last record of each of some sorted paths. A record may lack its content.
+type lastRecords struct {
+	paths   []names.Path
+	records []record
+}
+
+// of returns a path's record, or the zero record if the path was not read.
+func (s lastRecords) of(at names.Path) record {
+	if i, found := slices.BinarySearch(s.paths, at); found {
+		return s.records[i]
+	}
+	return record{}
+}
+
+func (g *Gate) readLast(ctx context.Context, paths []names.Path, from source) (lastRecords, error) {
+	heads := lastRecords{paths: paths, records: make([]record, len(paths))}
+	if from == leader {
+		return heads, g.readFromLeader(ctx, heads)
+	}
+	for i, at := range paths {
+		if from == memory {
+			heads.records[i] = g.heads.guess(at)
+		} else {
+			heads.records[i] = g.archive.quickHead(ctx, at)
+		}
+	}
+	return heads, nil
+}
+
+// readFromLeader fills in the records. It keeps contents only up to the size of a commit, and the others are read again where they are needed.
+func (g *Gate) readFromLeader(ctx context.Context, heads lastRecords) error {
+	var kept atomic.Int64
+	return inParallel(ctx, len(heads.paths), func(ctx context.Context, i int) error {
+		head, err := g.readHead(ctx, heads.paths[i])
+		if kept.Add(int64(len(head.body))) > limits.Commit {
+			head = head.withoutContent()
+		}
+		heads.records[i] = head
+		return err
+	})
+}
+
+// inParallel calls do for each index below n, and returns the first error.
+func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	if n == 1 {
+		return do(ctx, 0)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
 }
 
 func tooBusy(cause error) error {

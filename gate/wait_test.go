@@ -159,18 +159,25 @@ func TestDeadWaitersGoTogetherAndTheLiveKeepTheirOrder(t *testing.T) {
 	}
 }
 
-// The entry is as a worker stores it that knows no roll call, and announces nothing.
-func TestWaitersOfAnEarlierReleaseEachGetTheirTurn(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, start func() worker) {
-		w, began := start(), time.Now()
-		state := fmt.Sprintf(`{"queue":{"until":%q,"waiting":[{"id":"a"},{"id":"b"}]}}`, began.Format(time.RFC3339Nano))
-		_, err := w.conn.RequestMsg(&nats.Msg{Subject: "turngate.doc.plan", Header: nats.Header{"Turngate-State": {state}}}, time.Second)
-		testkit.OK(t, err)
-		w.hold(t, 0)
-		if waited := time.Since(began).Round(time.Second); waited != 6*time.Second {
-			t.Errorf("the third waiter got its turn after %v", waited)
-		}
-	})
+func TestQueuesOfFormats1And2Open(t *testing.T) {
+	for _, waiting := range []string{
+		`{"id":"a"},{"id":"b"}`,
+		`{"id":"a","presence":"confirmed"},{"id":"b","presence":"unconfirmed"}`,
+	} {
+		onFakeClock(t, func(t *testing.T, start func() worker) {
+			w, began := start(), time.Now()
+			state := fmt.Sprintf(`{"queue":{"holder":{"id":"h"},"until":%q,"waiting":[%s]}}`, began.Add(time.Minute).Format(time.RFC3339Nano), waiting)
+			_, err := w.conn.RequestMsg(&nats.Msg{Subject: "turngate.doc.plan", Header: nats.Header{"Turngate-State": {state}}}, time.Second)
+			testkit.OK(t, err)
+			if q, err := w.Queue(t.Context(), "plan"); err != nil || q.Holder.ID != "h" || len(q.Waiting) != 2 {
+				t.Fatalf("got %+v, %v", q, err)
+			}
+			w.hold(t, 0)
+			if waited := time.Since(began).Round(time.Second); waited != time.Minute+3*time.Second {
+				t.Errorf("the third waiter got its turn after %v, want the holder's minute and one roll call", waited)
+			}
+		})
+	}
 }
 
 func TestAnOperatorSeesTheQueueAndBreaksAReservation(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// pollEvery is how often a watch reads the queue unprompted. An announcement can be lost, and workers
-// of an earlier release send none. It leaves most of waiterGrace to take a turn that is found this way.
+// pollEvery is how often a watch reads the queue unprompted. An announcement can be lost.
+// It leaves most of waiterGrace to take a turn that is found this way.
 const pollEvery = time.Second
 
 // watches has a watch for each document that this gate's callers wait for.
