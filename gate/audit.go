@@ -26,13 +26,15 @@ func (g *Gate) Log(ctx context.Context, path string, before uint64, limit int) (
 	if err := validateLimit(limit); err != nil {
 		return Trail{}, err
 	}
-	trail, last := Trail{Entries: []Entry{}}, uint64(0)
+	trail := Trail{Entries: []Entry{}}
+	var last uint64
 	_, err := g.walkTrail(ctx, path, before, limit+1, func(seq uint64, entry Entry) error {
 		if len(trail.Entries) == limit {
 			trail.Next = last
 			return stream.ErrEnough
 		}
-		trail.Entries, last = append(trail.Entries, entry), seq
+		trail.Entries = append(trail.Entries, entry)
+		last = seq
 		return nil
 	})
 	return trail, err

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/turngate/turngate/internal/limits"
-
 	"github.com/turngate/turngate/gate/internal/change"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
 

@@ -61,28 +61,26 @@ func (h *heads) forget(at names.Path) {
 }
 
 // lock waits until earlier writers of the documents have returned. The paths must be in order, so that no two wait for each other.
-func (h *heads) lock(ctx context.Context, paths ...names.Path) (unlock func(), _ error) {
-	var held []*pathLock
-	unlock = func() {
-		for i, l := range held {
-			<-l.lock
-			h.join(paths[i], -1)
-		}
-	}
-	for _, at := range paths {
-		l := h.join(at, 1)
+func (h *heads) lock(ctx context.Context, paths []names.Path) error {
+	for i, at := range paths {
 		select {
-		case l.lock <- struct{}{}:
-			held = append(held, l)
+		case h.join(at, 1).lock <- struct{}{}:
 		case <-ctx.Done():
 			h.join(at, -1)
-			unlock()
-			return nil, ctx.Err()
+			h.unlock(paths[:i])
+			return ctx.Err()
 		}
 	}
-	return unlock, nil
+	return nil
 }
 
+func (h *heads) unlock(paths []names.Path) {
+	for _, at := range paths {
+		<-h.join(at, -1).lock
+	}
+}
+
+// join adds to the number of writers that hold or await a path's lock, and returns the lock.
 func (h *heads) join(at names.Path, users int) *pathLock {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -91,7 +89,8 @@ func (h *heads) join(at names.Path, users int) *pathLock {
 		l = &pathLock{lock: make(chan struct{}, 1)}
 		h.locks[at] = l
 	}
-	if l.users += users; l.users == 0 {
+	l.users += users
+	if l.users == 0 {
 		delete(h.locks, at)
 	}
 	return l

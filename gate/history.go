@@ -56,7 +56,8 @@ func (g *Gate) History(ctx context.Context, path string, q HistoryQuery) (Histor
 	if err := q.validate(); err != nil {
 		return History{}, err
 	}
-	history, last := History{Entries: []Revision{}}, uint64(0)
+	history := History{Entries: []Revision{}}
+	var last uint64
 	reader := backReader{archive: g.archive, read: map[uint64]record{}}
 	deadline := time.Now().Add(limits.SearchTime)
 	latest, err := g.walkTrail(ctx, path, q.Before, q.Limit+1, func(seq uint64, entry Entry) error {

@@ -53,7 +53,8 @@ func (g *Gate) Find(ctx context.Context, q Query) (listing Listing, err error) {
 		return Listing{}, err
 	}
 	err = g.index.use(ctx, g.archive, time.Now(), func() {
-		if listing = g.index.find(q); q.Since > 0 {
+		listing = g.index.find(q)
+		if q.Since > 0 {
 			listing.Total = new(g.index.count(q.Prefix))
 		}
 	})

@@ -84,8 +84,10 @@ func (r record) makesVersion() bool {
 
 // storedAt fills in the sequences that were left out.
 func (r record) storedAt(seq uint64) record {
-	if r.seq = seq; r.makesVersion() {
-		r.Latest.Version, r.Born = seq, cmp.Or(r.Born, seq)
+	r.seq = seq
+	if r.makesVersion() {
+		r.Latest.Version = seq
+		r.Born = cmp.Or(r.Born, seq)
 		if len(r.layers) > 0 {
 			r.layers[len(r.layers)-1].version = seq
 		}
@@ -107,7 +109,8 @@ func (r record) encode(subject string) (*nats.Msg, error) {
 	if !r.makesVersion() {
 		return msg, err
 	}
-	if msg.Data = []byte(r.body); r.delta != nil {
+	msg.Data = []byte(r.body)
+	if r.delta != nil {
 		delta, _ := json.Marshal(r.delta) // It has only numbers.
 		msg.Header.Set(deltaHeader, string(delta))
 	}
@@ -123,7 +126,8 @@ func decode(seq uint64, header nats.Header, body []byte) (record, error) {
 	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
 		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
 	}
-	if r = r.storedAt(seq); !r.isVersion() {
+	r = r.storedAt(seq)
+	if !r.isVersion() {
 		return r, nil
 	}
 	if delta := header.Get(deltaHeader); delta != "" {

@@ -64,7 +64,9 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 	for _, config.FilterSubject = range g.archive.trail(under) {
 		err := g.archive.scan(ctx, config, func(path string, r record) {
 			if entry := r.Latest; r.audited() && strings.HasPrefix(path, prefix) {
-				total, documents[path], agents[entry.Agent] = total.with(entry), documents[path].with(entry), agents[entry.Agent].with(entry)
+				total = total.with(entry)
+				documents[path] = documents[path].with(entry)
+				agents[entry.Agent] = agents[entry.Agent].with(entry)
 			}
 		})
 		if err != nil {

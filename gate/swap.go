@@ -19,6 +19,7 @@ import (
 // parallelReads is how many documents one request reads at once.
 const parallelReads = 16
 
+// raceBackoff begins far below [backoff.Conflict], since the write that won a race has landed already.
 var raceBackoff = backoff.Curve{First: 200 * time.Microsecond, Longest: 20 * time.Millisecond}
 
 // addition is a record to append, on condition that after is the last entry of its path.
@@ -47,11 +48,10 @@ type swapped struct {
 func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide func(context.Context, lastRecords) ([]addition, error)) (swapped, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
-	unlock, err := g.heads.lock(ctx, paths...)
-	if err != nil {
+	if err := g.heads.lock(ctx, paths); err != nil {
 		return swapped{}, tooBusy(err)
 	}
-	defer unlock()
+	defer g.heads.unlock(paths)
 
 	lost := 0
 	for from := memory; ; from = from.next(len(paths)) {

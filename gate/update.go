@@ -14,7 +14,11 @@ import (
 // resends is how often a computed write is sent again when its result is unknown.
 const resends = 3
 
-var updateBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: 2 * time.Second}
+var (
+	updateBackoff = backoff.Curve{First: 20 * time.Millisecond, Longest: 2 * time.Second}
+	// resendBackoff lets the resends outlast the election of a leader.
+	resendBackoff = backoff.Curve{First: 2 * time.Second, Longest: 2 * time.Second}
+)
 
 // Draft is what [Gate.Update] should write.
 type Draft struct {
@@ -52,23 +56,31 @@ type submit[T any] func() (T, error)
 
 // untilCommitted computes and submits, and after a conflict does both again.
 func untilCommitted[T any](ctx context.Context, compute func() (submit[T], error)) (none T, _ error) {
-	for attempt := 1; ; attempt++ {
+	var conflict error
+	for attempt := range updateBackoff.Tries(ctx) {
 		send, err := compute()
 		if err != nil {
 			return none, err
 		}
-		result, err := send()
-		for sent := 1; errors.Is(err, ErrUnavailable) && sent <= resends && updateBackoff.Sleep(ctx, limits.UpdateAttempts) == nil; sent++ {
-			result, err = send()
-		}
+		result, err := send.untilAnswered(ctx)
 		if !errors.Is(err, ErrConflict) {
 			return result, err
 		}
 		if attempt == limits.UpdateAttempts {
 			return none, fmt.Errorf("gave up after %d conflicts; a reservation would let this write through: %w", attempt, err)
 		}
-		if stopped := updateBackoff.Sleep(ctx, attempt); stopped != nil {
-			return none, errors.Join(stopped, err)
+		conflict = err
+	}
+	return none, errors.Join(ctx.Err(), conflict)
+}
+
+// untilAnswered submits, and does so again a few times while the result is unknown.
+func (send submit[T]) untilAnswered(ctx context.Context) (result T, err error) {
+	for sent := range resendBackoff.Tries(ctx) {
+		result, err = send()
+		if !errors.Is(err, ErrUnavailable) || sent > resends {
+			break
 		}
 	}
+	return result, err
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/internal/kit/diff"
-
 	"github.com/turngate/turngate/internal/limits"
 )
 

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/internal/kit/text"
-
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/internal/kit/text"
-
 	"github.com/turngate/turngate/internal/limits"
 )
 

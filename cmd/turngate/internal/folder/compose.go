@@ -6,10 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/turngate/turngate/internal/kit/text"
-
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // errUnmergeable means that a file's change cannot be sent without dropping another's.

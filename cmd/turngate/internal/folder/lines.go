@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/kit/text"
-
-	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 )
 

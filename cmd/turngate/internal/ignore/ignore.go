@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/internal/kit/glob"
-
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/turngate/turngate/internal/kit/glob"
 )
 
 // File is the name of the file that holds a folder's patterns.

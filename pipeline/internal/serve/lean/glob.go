@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/turngate/turngate/internal/kit/glob"
-
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/glob"
 	"github.com/turngate/turngate/internal/limits"
 )
 
