@@ -96,10 +96,9 @@ type Config struct {
 	ModelTextOnly bool `envconfig:"TURNGATE_MODEL_TEXT_ONLY"`
 	// ModelTimeout bounds one call.
 	ModelTimeout time.Duration `envconfig:"TURNGATE_MODEL_TIMEOUT"`
-	// ModelAttempts is how many calls may fail before the turn has.
+	// ModelAttempts is how many of a turn's calls may fail while the model is up.
 	ModelAttempts int `envconfig:"TURNGATE_MODEL_ATTEMPTS"`
-	// ModelRetryFor is how long a turn waits for a model that is down or limiting. With 0,
-	// which is the default if ModelAttempts is set, every failed call counts as an attempt.
+	// ModelRetryFor is how long a turn waits for a model that serves nobody. Zero fails it at the first error.
 	ModelRetryFor *time.Duration `envconfig:"TURNGATE_MODEL_RETRY_FOR"`
 	// HistoryLines and HistoryBytes bound the earlier messages and replies in a prompt. Zero keeps none.
 	HistoryLines *int `envconfig:"TURNGATE_HISTORY_LINES"`
@@ -177,15 +176,9 @@ type Config struct {
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger `ignored:"true"`
-
-	// defaultRetryFor is the ModelRetryFor that ConfigFromEnv filled in. It gives way if the program then sets ModelAttempts.
-	defaultRetryFor *time.Duration
 }
 
-const (
-	syncAlways      = "always"
-	defaultAttempts = 4
-)
+const syncAlways = "always"
 
 func (c Config) withDefaults() Config {
 	c.DataDir = cmp.Or(c.DataDir, "turngate-data")
@@ -208,14 +201,8 @@ func (c Config) withDefaults() Config {
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Second)
 	c.ModelKind = cmp.Or(c.ModelKind, echoKind)
 	c.ModelTimeout = cmp.Or(c.ModelTimeout, 2*time.Minute)
-	if c.ModelRetryFor == c.defaultRetryFor && c.ModelAttempts != defaultAttempts {
-		c.ModelRetryFor = nil
-	}
-	if c.ModelAttempts != 0 {
-		c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(time.Duration(0)))
-	}
 	c.ModelRetryFor = cmp.Or(c.ModelRetryFor, new(5*time.Minute))
-	c.ModelAttempts = cmp.Or(c.ModelAttempts, defaultAttempts)
+	c.ModelAttempts = cmp.Or(c.ModelAttempts, 4)
 	c.HistoryLines = cmp.Or(c.HistoryLines, new(40))
 	c.HistoryBytes = cmp.Or(c.HistoryBytes, new(64<<10))
 	c.TranscribeModel = cmp.Or(c.TranscribeModel, "whisper-1")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,13 +14,8 @@ import (
 // variables, over defaults that listen on loopback.
 func ConfigFromEnv() (Config, error) {
 	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}
-	// Other defaults depend on these two. A wrong number is reported below.
-	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN")
-	config.ModelAttempts, _ = strconv.Atoi(os.Getenv("TURNGATE_MODEL_ATTEMPTS"))
+	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN") // The default of DedupeWindow depends on it.
 	config = config.withDefaults()
-	if os.Getenv("TURNGATE_MODEL_RETRY_FOR") == "" {
-		config.defaultRetryFor = config.ModelRetryFor
-	}
 	err := envconfig.Process("", &config)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		want := "a whole number"

@@ -32,7 +32,7 @@ func TestAnEraseOverwritesWhatRetentionHadRemoved(t *testing.T) {
 		}
 		return responder.Answer{Text: turn.Text()}, nil
 	})
-	bot := start(t, pipeline.Config{DataDir: dir, Quiet: atOnce, ModelAttempts: 1, Model: model})
+	bot := start(t, pipeline.Config{DataDir: dir, Quiet: atOnce, ModelRetryFor: new(time.Duration(0)), Model: model})
 	turns := func(texts ...string) {
 		for _, text := range texts {
 			for _, conversation := range []string{"SECRET-id", "kept-id"} {

@@ -161,7 +161,7 @@ func TestAnObserverIsToldOfFailuresAndTranscripts(t *testing.T) {
 	o := startObserver(t, nil)
 	transcriber, _ := startTranscriber(t)
 	bot := start(t, o.watching(pipeline.Config{
-		ModelAttempts: 1, FailureText: new("Sorry."), TranscribeURL: transcriber, TranscribeAPIKey: "sk-ears",
+		ModelRetryFor: new(time.Duration(0)), FailureText: new("Sorry."), TranscribeURL: transcriber, TranscribeAPIKey: "sk-ears",
 		Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 			if turn.Conversation == "bob" {
 				return responder.Answer{}, errors.New("no idea")

@@ -50,7 +50,7 @@ func useEverything(t *testing.T, node *server.Server, domain string) {
 		}
 		return responder.Answer{Text: turn.Text()}, turn.Claim(ctx)
 	})
-	config := pipeline.Config{NATSURL: urlFor("worker", node), NATSDomain: domain, Quiet: atOnce, Model: model, ModelAttempts: 1, DedupeWindow: time.Hour}
+	config := pipeline.Config{NATSURL: urlFor("worker", node), NATSDomain: domain, Quiet: atOnce, Model: model, ModelRetryFor: new(time.Duration(0)), DedupeWindow: time.Hour}
 	testkit.OK(t, pipelinetest.Start(t, config).Close())
 	config.DedupeWindow, config.LeaseTTL = 2*time.Hour, 5*time.Second // These update the streams and the consumer.
 	bot, log := startWithWarnings(t, config)

@@ -68,10 +68,10 @@ var kinds = []kind{
 			"declines":         {200, `{"choices":[{"message":{"content":null,"refusal":"I cannot"}}]}`, journal.Replied, 1, "I cannot"},
 			"cut":              {200, `{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, journal.Failed, 1, "length"},
 			"credit":           {429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, journal.Failed, 1, "pay"},
-			"openrouter-error": {200, `{"choices":[{"message":{"content":"Your total is 1"},"finish_reason":"error"}]}`, journal.Failed, 2, "broke off"},
+			"openrouter-error": {200, `{"choices":[{"message":{"content":"Your total is 1"},"finish_reason":"error"}]}`, journal.Failed, 1, "broke off"},
 			"mistral-parts":    {200, `{"choices":[{"message":{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"42"}]}}]}`, journal.Replied, 1, "42"},
 			"azure-filter":     {200, `{"choices":[{"message":{"content":"First you"},"finish_reason":"content_filter"}]}`, journal.Failed, 1, "content_filter"},
-			"vllm-abort":       {200, `{"choices":[{"message":{"content":"It is"},"finish_reason":"abort"}]}`, journal.Failed, 2, "abort"},
+			"vllm-abort":       {200, `{"choices":[{"message":{"content":"It is"},"finish_reason":"abort"}]}`, journal.Failed, 1, "abort"},
 			"ollama-thinks":    {200, `{"choices":[{"message":{"content":"<think>The floor"},"finish_reason":"stop"}]}`, journal.Failed, 2, "reasoning"},
 			"llamacpp-context": {400, `{"error":{"message":"no room","type":"exceed_context_size_error"}}`, journal.Failed, 1, "no room"},
 			"gemini-key":       {400, `[{"error":{"code":400,"message":"API key not valid."}}]`, journal.Failed, 1, "TURNGATE_MODEL_API_KEY"},
@@ -88,7 +88,7 @@ var kinds = []kind{
 			`{"type":"image","source":{"type":"url","url":"https://example.com/b"}},{"type":"text","text":"[attached: b.jpg]"}]}],"stream":true}`,
 		own: map[string]modelCase{
 			"declines":   {200, `{"content":[{"type":"text","text":"First you"}],"stop_reason":"refusal"}`, journal.Failed, 1, "refusal"},
-			"overloaded": {529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, journal.Failed, 2, "Overloaded"},
+			"overloaded": {529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, journal.Failed, 1, "Overloaded"},
 			"credit":     {429, `{"error":{"message":"limit","details":{"error_code":"enforced_spend_limit_reached"}}}`, journal.Failed, 1, "limit"},
 		},
 	},
@@ -119,7 +119,7 @@ func (k kind) start(t *testing.T, config pipeline.Config, model respond) *pipeli
 		}
 		status, body := model(r.Context(), string(request))
 		if status == http.StatusTooManyRequests {
-			w.Header().Set("Retry-After", "1")
+			w.Header().Set("Retry-After", "60")
 		}
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
@@ -146,7 +146,7 @@ func serveOnNATS(t *testing.T, url string, model respond) {
 				answer.Header.Set(micro.ErrorCodeHeader, strconv.Itoa(status))
 			}
 			if status == http.StatusTooManyRequests {
-				answer.Header.Set("Retry-After", "1")
+				answer.Header.Set("Retry-After", "60")
 			}
 			_ = msg.RespondMsg(answer)
 		}()
@@ -172,20 +172,22 @@ func eachKind(t *testing.T, test func(*testing.T, kind)) {
 
 func TestEveryKindEndsATurnAlike(t *testing.T) {
 	eachKind(t, func(t *testing.T, k kind) {
+		const throttled = "whoa" // It comes last by its name, since its Retry-After holds up later turns.
 		cases := map[string]modelCase{
 			"good":      {200, k.answer("hello"), journal.Replied, 1, "hello"},
 			"empty":     {200, k.answer(""), journal.Silent, 1, ""},
 			"reasoned":  {200, k.answer("<think>secret</think>\nhello"), journal.Replied, 1, "hello"},
 			"no-reply":  {200, k.answer("NO_REPLY"), journal.Silent, 1, ""},
-			"garbage":   {200, `<html>`, journal.Failed, 2, "not the JSON"},
+			"garbage":   {200, `<html>`, journal.Failed, 1, "not the JSON"},
 			"shapeless": {200, `{"reply":"hello"}`, journal.Failed, 1, "has no"},
 			"hopeless":  {400, `{"error":"too long"}`, journal.Failed, 1, "too long"},
-			"throttled": {429, `{"error":{"message":"slow down"}}`, journal.Failed, 2, "slow down"},
-			"down":      {503, "try\r\nlater", journal.Failed, 2, "try later"},
-			"mute":      {0, "", journal.Failed, 2, "no answer in 2s"},
+			throttled:   {429, `{"error":{"message":"slow down"}}`, journal.Failed, 1, "slow down"},
+			"down":      {503, "try\r\nlater", journal.Failed, 1, "try later"},
+			"mute":      {0, "", journal.Failed, 1, "no answer in 2s"},
 		}
 		maps.Copy(cases, k.own)
-		bot := k.start(t, pipeline.Config{ModelAttempts: 2, ModelTimeout: 2 * time.Second}, func(ctx context.Context, request string) (int, string) {
+		config := pipeline.Config{ModelAttempts: 2, ModelRetryFor: new(time.Duration(0)), ModelTimeout: 2 * time.Second}
+		bot := k.start(t, config, func(ctx context.Context, request string) (int, string) {
 			for name, c := range cases {
 				if c.status != 0 && strings.Contains(request, "case-"+name) {
 					return c.status, c.body
@@ -194,11 +196,10 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			<-ctx.Done()
 			return http.StatusGone, ""
 		})
-		for name := range cases {
-			bot.Say(name, "case-"+name)
-		}
 		js := testkit.Connect(t, bot.NATSURL())
-		for name, want := range cases {
+		for _, name := range slices.Sorted(maps.Keys(cases)) {
+			want := cases[name]
+			bot.Say(name, "case-"+name)
 			o := recorded[journal.Outcome](t, js, names.Key(name))[0]
 			calls := o.Drafts[0].Calls
 			reported := slices.Contains([]string{"good", "empty", "reasoned", "no-reply"}, name)
@@ -211,9 +212,10 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			if reported != (o.Usage != nil) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3}) {
 				t.Errorf("%s: the usage is %+v", name, o.Usage)
 			}
-			if name == "throttled" && calls[1].Started.Sub(calls[0].Ended) < time.Second {
-				t.Errorf("Retry-After was not honoured: %+v", calls)
-			}
+		}
+		bot.Say("late", "case-good")
+		if o := recorded[journal.Outcome](t, js, "late")[0]; o.Result != journal.Failed || len(o.Drafts) > 0 {
+			t.Errorf("Retry-After was not honoured: %+v", o)
 		}
 	})
 }

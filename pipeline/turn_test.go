@@ -66,7 +66,7 @@ func TestSilentAndFailedTurnsBlockNothing(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		turns := make(chan responder.Turn, 20)
 		bot := start(t, pipeline.Config{
-			Quiet: atOnce, ModelAttempts: 2, ModelTimeout: 300 * time.Millisecond,
+			Quiet: atOnce, ModelRetryFor: new(time.Millisecond), ModelTimeout: 300 * time.Millisecond,
 			Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 				turns <- turn
 				switch turn.Text() {

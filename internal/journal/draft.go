@@ -84,13 +84,15 @@ const (
 	Rejected Cause = "rejected"
 	// Limited means that the endpoint wants fewer calls. The turn waits, and loses no attempt.
 	Limited Cause = "limited"
+	// Unusable means that the model answered with something that is no reply, such as a call of a tool. It costs an attempt.
+	Unusable Cause = "unusable"
 )
 
 // CallError is a model's error together with its cause.
 type CallError struct {
 	Cause Cause
 	Err   error
-	// MayPass says that the cause is a guess from the wording of a server's own fault, so that the same prompt may work later.
+	// MayPass says that the same prompt may work later, as when the cause is a guess from the wording of a server's own fault.
 	MayPass bool
 }
 

@@ -117,8 +117,6 @@ const (
 	WatcherBytes = 512 << 10
 	// ModelResponse is how many bytes of a model's HTTP response are read.
 	ModelResponse = 4 << 20
-	// ModelRetryAfter is the longest Retry-After that a turn waits out when MODEL_RETRY_FOR is 0; a longer one fails it.
-	ModelRetryAfter = 5 * time.Minute
 	// ModelPause is the longest that one Retry-After stops a worker's calls, in case it is a mistake.
 	ModelPause = time.Hour
 	// PassedOver is how often a turn may be rate-limited while others are served, before it is blamed.

@@ -58,7 +58,7 @@ func New() *Metrics {
 		ReplyWait:        f.seconds("reply_wait_seconds", "From the last message of a burst to its reply's delivery.", .25, .5, 1, 2, 3, 5, 8, 13, 20, 30, 60, 120, 600),
 		TimerLag:         f.seconds("timer_lag_seconds", "From a window's due time to its model call.", .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30),
 
-		ModelErrors: f.labelled("model_errors_total", "Model calls that failed.", "cause", "limited", "too_long", "rejected", "other"),
+		ModelErrors: f.labelled("model_errors_total", "Model calls that failed.", "cause", "limited", "too_long", "rejected", "unusable", "other"),
 		modelPaused: f.gauge("model_paused", "1 while an outage or a Retry-After stops calls to the model."),
 		modelRate:   f.gauge("model_rate_limit", "The calls a second that the model's rate limit has left, or 0 for any."),
 		modelQueue:  f.gauge("model_queue", "Turns that wait for their model call."),

@@ -38,7 +38,7 @@ func withContext(bytes int, reply string) model {
 
 func TestWhatFitsIsRememberedThroughARestart(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
-		config, small := pipeline.Config{DataDir: t.TempDir(), ModelAttempts: 1}, withContext(4000, strings.Repeat("x", 600))
+		config, small := pipeline.Config{DataDir: t.TempDir(), ModelRetryFor: new(time.Duration(0))}, withContext(4000, strings.Repeat("x", 600))
 		b := startBot(t, config, small)
 		for i := range 20 {
 			b.turn("ann", fmt.Sprint("question ", i))

@@ -181,15 +181,17 @@ func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
 	default:
 		hint := hintOf(res.err)
 		cause, mayPass := causeOf(res.err)
-		answer.Error, answer.Cause, answer.RetryAfter = describe(res.err), cause, hint.Wait
+		answer.Error = describe(res.err)
+		answer.Cause = cause
+		answer.RetryAfter = hint.Wait
 		answer.Permanent = hint.Never || !mayPass && cause != journal.Limited
 	}
 	return answer
 }
 
-// paceResultOf takes an error that would recur with the same prompt as a sign that the endpoint is up.
+// paceResultOf takes an unusable answer, or an error that would recur with the same prompt, as a sign that the endpoint is up.
 func paceResultOf(answer turn.Answer) pace.Result {
-	if answer.Permanent {
+	if answer.Permanent || answer.Cause == journal.Unusable {
 		return pace.Result{}
 	}
 	return pace.Result{Error: answer.Error, Limited: answer.Cause == journal.Limited, RetryAfter: answer.RetryAfter}

@@ -165,13 +165,43 @@ func TestOneBadInputFailsAndSlowsNoOther(t *testing.T) {
 	})
 }
 
-func TestSettingOnlyTheAttemptsCountsEveryFailure(t *testing.T) {
+func TestSettingTheAttemptsStillWaitsOutAnOutage(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
-		b := startBot(t, pipeline.Config{ModelAttempts: 2}, downFor(time.Hour, errDown))
-		b.crowd(20)
+		b := startBot(t, pipeline.Config{ModelAttempts: 1}, downFor(20*time.Second, errDown))
+		b.turn("ann", "hi")
+		time.Sleep(30 * time.Second)
+		b.expectCounts(1, 0)
+	})
+}
+
+func TestWithNoTimeToRetryOnlyAFailedCallFailsItsTurn(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
+		config := pipeline.Config{ModelRetryFor: new(time.Duration(0)), Concurrency: 1}
+		b := startBot(t, config, func(_ context.Context, turn responder.Turn) (string, error) {
+			time.Sleep(time.Second)
+			if turn.Conversation == "person1" {
+				return "", errDown
+			}
+			return "ok", nil
+		})
+		b.crowd(5)
+		time.Sleep(10 * time.Second)
+		b.expectCounts(4, 1)
+		if calls := len(b.asked()); calls != 5 {
+			t.Errorf("%d calls", calls)
+		}
+	})
+}
+
+func TestAModelThatAnswersUselesslyIsNotDown(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
+		toolCall := &journal.CallError{Cause: journal.Unusable, Err: errors.New("the model stopped for a tool"), MayPass: true}
+		b := startBot(t, pipeline.Config{}, downFor(time.Hour, toolCall))
+		b.crowd(3)
 		time.Sleep(3 * time.Second)
-		if b.expectCounts(0, 20); len(b.asked()) != 40 {
-			t.Errorf("%d calls", len(b.asked()))
+		b.expectCounts(0, 3)
+		if calls := len(b.asked()); calls != 3*4 {
+			t.Errorf("%d calls", calls)
 		}
 	})
 }
@@ -244,16 +274,5 @@ func TestACallThatIgnoresItsDeadlineHoldsNobodyUp(t *testing.T) {
 		b.turn("good", "hi")
 		time.Sleep(time.Second)
 		b.expectReplies("ok")
-	})
-}
-
-func TestAProgramThatSetsTheAttemptsKeepsItsCount(t *testing.T) {
-	config, err := pipeline.ConfigFromEnv()
-	testkit.OK(t, err)
-	config.HTTPAddr, config.NATSAddr, config.DataDir, config.ModelAttempts = "", "", "", 2
-	testkit.Bubble(t, func(t *testing.T) {
-		b := startBot(t, config, downFor(time.Hour, errDown))
-		b.turn("ann", "hi")
-		b.expectCounts(0, 1)
 	})
 }

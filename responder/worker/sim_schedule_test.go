@@ -94,7 +94,7 @@ func newSchedule(seed uint64, seen coverage, trace *strings.Builder) *schedule {
 		MaxWait:          pick(s, 2*time.Second, 3*time.Second),
 		MaxDiscards:      pick(s, -1, 0, 2),
 		ModelAttempts:    pick(s, 1, 3),
-		ModelRetryFor:    pick(s, 0, time.Hour),
+		ModelRetryFor:    pick(s, 0, time.Second, time.Hour),
 		DeliveryRetryFor: pick(s, time.Second, 20*time.Second),
 		Speculate:        s.chance(0.3),
 		History:          ledger.Budget{Lines: 40, Bytes: 64 << 10},

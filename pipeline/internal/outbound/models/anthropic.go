@@ -3,7 +3,6 @@ package models
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"path"
 	"sync/atomic"
@@ -108,7 +107,7 @@ func (r anthropicResponse) answer() (responder.Answer, error) {
 	if r.Content != nil {
 		c.text = string(*r.Content)
 	} else if c.ending == finished {
-		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no content")
+		return c.lacks("content")
 	}
 	return c.answer()
 }

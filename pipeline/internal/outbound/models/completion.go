@@ -27,6 +27,7 @@ const (
 	outOfContext
 	filtered
 	wantsTool
+	looping
 	interrupted
 )
 
@@ -39,7 +40,8 @@ var endings = []struct {
 	{outOfContext, regexp.MustCompile(`(?i)model_length|context`)},
 	{wantsTool, regexp.MustCompile(`(?i)tool|function_call|pause_turn`)},
 	{filtered, regexp.MustCompile(`(?i)filter|refusal|safety|recitation|prohibited|blocklist|guardrail|sensitive`)},
-	{interrupted, regexp.MustCompile(`(?i)error|abort|cancel|fail|interrupt|timeout|insufficient|repetition`)},
+	{looping, regexp.MustCompile(`(?i)repetition`)},
+	{interrupted, regexp.MustCompile(`(?i)error|abort|cancel|fail|interrupt|timeout|insufficient`)},
 }
 
 // endingOf takes an unknown reason for a normal end. Servers have many words
@@ -74,7 +76,9 @@ func (c completion) fault(text string, reasoningEnded bool) error {
 	case c.ending == filtered:
 		return &journal.CallError{Cause: journal.Rejected, Err: fmt.Errorf("the model's answer was withheld, because of %s", c.reason)}
 	case c.ending == wantsTool:
-		return fmt.Errorf("the model stopped for a tool (%s), and none is offered", c.reason)
+		return unusable(fmt.Errorf("the model stopped for a tool (%s), and none is offered", c.reason))
+	case c.ending == looping:
+		return unusable(fmt.Errorf("the model was stopped for repeating itself (%s)", c.reason))
 	case c.ending == interrupted:
 		return fmt.Errorf("the model broke off its answer, because of %s", c.reason)
 	case strings.TrimSpace(text) != "":
@@ -84,11 +88,25 @@ func (c completion) fault(text string, reasoningEnded bool) error {
 	case c.ending == outOfTokens:
 		return responder.Permanent(fmt.Errorf("the model stopped before it said anything, because of %s; raise TURNGATE_MODEL_MAX_TOKENS", c.reason))
 	case !reasoningEnded:
-		return errors.New("the model never ended its reasoning, so there is no answer")
+		return unusable(errors.New("the model never ended its reasoning, so there is no answer"))
 	case c.usage != nil && *c.usage == responder.Usage{}:
 		return errors.New("the model's answer is empty and counts no tokens, so the model did not run")
 	}
 	return nil
+}
+
+// lacks is the error for a completion without the part that holds its text. Unless it counts tokens of output, the model may be down.
+func (c completion) lacks(part string) (responder.Answer, error) {
+	err := fmt.Errorf("the model's answer has no %s", part)
+	if c.usage != nil && c.usage.Output > 0 {
+		err = unusable(err)
+	}
+	return responder.Answer{Usage: c.usage}, err
+}
+
+// unusable marks the error of a model that has answered, and so is not down.
+func unusable(err error) error {
+	return &journal.CallError{Cause: journal.Unusable, Err: err, MayPass: true}
 }
 
 var (

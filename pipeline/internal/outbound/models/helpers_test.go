@@ -54,6 +54,7 @@ const (
 	permanent class = "permanent"
 	tooLong         = class(journal.TooLong)
 	rejected        = class(journal.Rejected)
+	unusable        = class(journal.Unusable)
 	limited         = class(journal.Limited)
 )
 

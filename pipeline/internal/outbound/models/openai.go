@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -151,7 +150,7 @@ func (r openAIResponse) usage() *responder.Usage {
 func (r openAIResponse) answer(maxTokens int) (responder.Answer, error) {
 	c := completion{usage: r.usage()}
 	if len(r.Choices) == 0 {
-		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no choices")
+		return c.lacks("choices")
 	}
 	message := r.Choices[0].Message
 	c.reason = r.Choices[0].FinishReason
@@ -165,7 +164,7 @@ func (r openAIResponse) answer(maxTokens int) (responder.Answer, error) {
 	if message != nil {
 		c.text = cmp.Or(string(message.Content), message.Refusal)
 	} else if c.ending == finished {
-		return responder.Answer{Usage: c.usage}, errors.New("the model's answer has no message in its choices")
+		return c.lacks("message in its choices")
 	}
 	return c.answer()
 }

@@ -31,7 +31,7 @@ func TestStreams(t *testing.T) {
 		"comments, CRLF, mark": {openAI, "\uFEFF: PROCESSING\r\n\r\ndata:" + hel + "\r\n\r\ndata:" + stop + "\r\n\r\n", whole, "Hel <nil>"},
 		"a reasoning field":    {openAI, sse(`{"choices":[{"delta":{"reasoning_content":"secret"}}]}`, lo, "[DONE]"), whole, "lo <nil>"},
 		"a limit":              {openAI, sse(hel, `{"choices":[{"finish_reason":"length"}]}`, "[DONE]"), truncated, "Hel <nil>"},
-		"a tool":               {openAI, sse(hel, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`, stop), retried, " <nil>"},
+		"a tool":               {openAI, sse(hel, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`, stop), unusable, " <nil>"},
 		"no end":               {openAI, sse(hel, lo), retried, " <nil>"},
 		"half a line":          {openAI, sse(hel) + `data: {"choi`, retried, " <nil>"},
 		"an error":             {openAI, sse(hel, `{"error":{"code":429,"message":"slow"}}`, "[DONE]"), limited, " <nil>"},

@@ -26,7 +26,6 @@ type Result struct {
 
 // pace is what a worker knows of its endpoint. It is pure.
 type pace struct {
-	onlyPauses  bool // it neither lowers the rate nor probes
 	rate        rate
 	nextStart   time.Time // by the rate
 	nextProbe   time.Time
@@ -89,7 +88,6 @@ func (p *pace) end(result Result, now time.Time) {
 	}
 	s.latest, s.lastError = now, result.Error
 	switch {
-	case p.onlyPauses:
 	case result.Limited:
 		p.rate.refuse(result.Began, now, later(now, p.pausedUntil))
 	case s.firstVictim == "":

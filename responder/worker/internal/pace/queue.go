@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/turngate/turngate/internal/limits"
 )
 
 // reviewEvery is how often the turns that wait are checked for having waited too long.
@@ -30,9 +28,9 @@ type Queue struct {
 }
 
 // NewQueue returns a queue that allows so many calls at once, and gives up on a turn
-// once the model has served nobody for retryFor. If that is 0, it heeds only Retry-After.
+// once the model has served nobody for retryFor.
 func NewQueue(concurrency int, retryFor time.Duration) *Queue {
-	return &Queue{free: concurrency, retryFor: retryFor, pace: pace{onlyPauses: retryFor == 0}}
+	return &Queue{free: concurrency, retryFor: retryFor}
 }
 
 // Waiter is a turn that wants the model. It keeps its place from one ticket to the next.
@@ -103,9 +101,6 @@ func (t *Ticket) Report(result Result) Evidence {
 	now := time.Now()
 	result.Conversation, result.Began = waiter.Conversation, t.granted
 	evidence := waiter.weigh(result, &q.pace)
-	if q.retryFor == 0 && result.RetryAfter > limits.ModelRetryAfter {
-		result.RetryAfter = 0 // It fails its turn.
-	}
 	if !evidence.OwnLimit {
 		q.pace.end(result, now)
 	}
@@ -192,13 +187,13 @@ func (q *Queue) takeNext() *Ticket {
 }
 
 func (q *Queue) refuseOverdue(now time.Time) {
-	if q.retryFor == 0 || now.Sub(q.reviewed) < reviewEvery || q.pace.unserved(time.Time{}, now) < q.retryFor {
+	if now.Sub(q.reviewed) < reviewEvery || q.pace.unserved(time.Time{}, now) <= q.retryFor {
 		return
 	}
 	q.reviewed = now
 	refusal := fmt.Errorf("the model has served nobody for %v: %s", q.retryFor, q.pace.streak.lastError)
 	q.waiting = slices.DeleteFunc(q.waiting, func(t *Ticket) bool {
-		if q.pace.unserved(t.waiter.since, now) < q.retryFor {
+		if q.pace.unserved(t.waiter.since, now) <= q.retryFor {
 			return false
 		}
 		t.refusal = refusal

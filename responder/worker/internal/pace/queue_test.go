@@ -181,14 +181,12 @@ func TestAnOutageIsProbedAndFailsNobody(t *testing.T) {
 }
 
 func TestNothingIsSentDuringARetryAfter(t *testing.T) {
-	for _, retryFor := range []time.Duration{0, time.Minute} {
-		synctest.Test(t, func(t *testing.T) {
-			calls, took, givenUp := outage(NewQueue(64, retryFor), time.Second, Result{Error: "429", Limited: true, RetryAfter: 30 * time.Second})
-			if sent := between(calls, 21*time.Millisecond, 30*time.Second); sent > 0 || took > 40*time.Second || givenUp > 0 {
-				t.Errorf("%d calls in the pause, %d turns given up, and all over after %v", sent, givenUp, took)
-			}
-		})
-	}
+	synctest.Test(t, func(t *testing.T) {
+		calls, took, givenUp := outage(NewQueue(64, time.Minute), time.Second, Result{Error: "429", Limited: true, RetryAfter: 30 * time.Second})
+		if sent := between(calls, 21*time.Millisecond, 30*time.Second); sent > 0 || took > 40*time.Second || givenUp > 0 {
+			t.Errorf("%d calls in the pause, %d turns given up, and all over after %v", sent, givenUp, took)
+		}
+	})
 }
 
 func TestAllWhoWaitAreToldOfALongOutage(t *testing.T) {

@@ -14,7 +14,7 @@ type Policy struct {
 	MaxWait       time.Duration
 	MaxDiscards   int // negative: a stale draft is never let through
 	ModelAttempts int
-	// ModelRetryFor is how long a turn waits for a model that serves nobody. With 0, every failed call is an attempt.
+	// ModelRetryFor is how long a turn waits for a model that serves nobody.
 	ModelRetryFor time.Duration
 	// LastResort allows one call with no history and no images, before a turn fails of errors that name no cause.
 	LastResort bool
@@ -30,11 +30,8 @@ type Policy struct {
 	PromptBytes      int  // of pending messages as JSON, for a model that takes only so much; or 0
 }
 
-var (
-	modelBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 30 * time.Second}
-	// patientBackoff stays short, so that a turn notices soon when an outage is over.
-	patientBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Second}
-)
+// modelBackoff stays short, so that a turn notices soon when an outage is over.
+var modelBackoff = backoff.Curve{First: 500 * time.Millisecond, Longest: 5 * time.Second}
 
 // due is when a window closes: after a pause, or at the cap.
 func (p Policy) due(opened, lastMessage time.Time) time.Time {

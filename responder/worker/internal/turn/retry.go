@@ -27,20 +27,24 @@ type Answer struct {
 	pace.Evidence
 }
 
-// errorCounts counts a draft's errors that may pass.
+// errorCounts counts a draft's errors that may pass, by whose fault they seem to be.
 type errorCounts struct {
 	all int
-	// own and passedOver count those between which the model served others: those that it
-	// met alone, and those that were a rate limit or that others met too.
-	own, passedOver int
+	// unusable counts the calls that the model answered with something that is no reply.
+	unusable int
+	// own counts the errors that this turn met alone, while the model served others.
+	own int
+	// passedOver counts rate limits, and errors that others met too, while the model still served some.
+	passedOver int
 }
 
 // Returned takes the result of a model call.
 func (t *Decider) Returned(answer Answer, now time.Time) {
 	d := t.draft
-	answer = t.policy.withinLimits(answer)
+	answer = withinLimits(answer)
 	call := d.call()
-	call.Ended, call.Usage, call.Error, call.Cause = now, answer.Usage, answer.Error, answer.Cause
+	call.Ended, call.Usage = now, answer.Usage
+	call.Error, call.Cause = answer.Error, answer.Cause
 	d.running = false
 	if answer.Cancelled {
 		return
@@ -54,11 +58,12 @@ func (t *Decider) Returned(answer Answer, now time.Time) {
 // SuspectHistory reports whether it has taken the history out of the next call. It does so once
 // for a draft, halfway through what looks like an outage, which that history could be causing.
 func (t *Decider) SuspectHistory(unserved time.Duration) bool {
-	d, patience := t.draft, t.policy.ModelRetryFor
-	if d == nil || !t.policy.LastResort || patience == 0 || unserved < patience/2 || d.suspected || d.call().Cause != "" {
+	d := t.draft
+	if d == nil || !t.policy.LastResort || unserved < t.policy.ModelRetryFor/2 || d.suspected || d.call().Cause != "" {
 		return false
 	}
-	d.suspected, d.suspecting = true, d.leaveOutAll()
+	d.suspected = true
+	d.suspecting = d.leaveOutAll()
 	return d.suspecting
 }
 
@@ -71,7 +76,8 @@ func (t *Decider) GiveUp(reason string) {
 	}
 }
 
-func (p Policy) withinLimits(answer Answer) Answer {
+// withinLimits turns an answer that is too large to store into an error.
+func withinLimits(answer Answer) Answer {
 	const worstEscape = 6
 	if worstEscape*len(answer.Text)+len(`""`) > limits.ReplyText { // This saves encoding most answers twice.
 		if encoded, _ := jsontext.Marshal(answer.Text); len(encoded) > limits.ReplyText { // A string always encodes.
@@ -79,47 +85,57 @@ func (p Policy) withinLimits(answer Answer) Answer {
 			answer.Permanent = true
 		}
 	}
-	if p.ModelRetryFor == 0 && answer.RetryAfter > limits.ModelRetryAfter {
-		answer.Error = fmt.Sprintf("the model asked for a wait of %v: %s", answer.RetryAfter, answer.Error)
-		answer.Permanent = true
-	}
 	return answer
 }
 
 // prepareRetry readies the draft for another call after an error, and reports whether there is to be one.
 func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
-	d, seed := t.draft, t.draft.inputs[0].Seq
-	if answer.Cause == journal.TooLong && d.shorten(t.rememberedView(now)) || answer.Cause == journal.Rejected && d.leaveOutSuspects() {
+	d := t.draft
+	switch {
+	case answer.Cause == journal.TooLong && d.shorten(t.rememberedView(now)):
 		return true
-	}
-	if answer.Permanent {
+	case answer.Cause == journal.Rejected && d.leaveOutSuspects():
+		return true
+	case answer.Permanent:
 		return false
 	}
 	if answer.Cause == journal.TooLong || answer.Cause == journal.Rejected || d.suspecting {
-		d.view, d.suspecting = t.rememberedView(now), false // Less did not help.
+		d.view = t.rememberedView(now) // Less did not help.
+		d.suspecting = false
 	}
 	d.errors.add(answer)
-	switch {
-	case t.policy.ModelRetryFor == 0 && d.errors.all >= t.policy.ModelAttempts:
-		return false
-	case t.policy.ModelRetryFor == 0:
-		t.notBefore = now.Add(max(answer.RetryAfter, modelBackoff.Seeded(d.errors.all, seed)))
-	case t.policy.exhausted(d.errors, answer, now.Sub(d.record.Calls[0].Started)):
-		return t.policy.LastResort && answer.Cause == "" && answer.Unserved < t.policy.ModelRetryFor && d.leaveOutAll()
-	case answer.OwnLimit:
-		t.notBefore = now.Add(max(answer.RetryAfter, patientBackoff.Seeded(d.errors.all, seed)))
-	default:
-		// The worker's pace keeps to a Retry-After, for this turn as for all others.
-		t.notBefore = now.Add(patientBackoff.Seeded(d.errors.all, seed))
+	if answer.Cause == journal.Unusable {
+		return t.askAgain()
 	}
+	if t.policy.exhausted(d.errors, answer, now.Sub(d.record.Calls[0].Started)) {
+		historyMayBeTheCause := answer.Cause == "" && answer.Unserved < t.policy.ModelRetryFor
+		return t.policy.LastResort && historyMayBeTheCause && d.leaveOutAll()
+	}
+	wait := modelBackoff.Seeded(d.errors.all, d.inputs[0].Seq)
+	if answer.OwnLimit { // The worker's pace keeps to any other Retry-After.
+		wait = max(wait, answer.RetryAfter)
+	}
+	t.notBefore = now.Add(wait)
 	d.waiting = true
 	return true
+}
+
+// askAgain reports whether another call follows an unusable answer. The model is up, so there is nothing to
+// wait for, and each call is paid for. The last one goes without the history, which may be the cause.
+func (t *Decider) askAgain() bool {
+	left := t.policy.ModelAttempts - t.draft.errors.unusable
+	if left == 1 && t.policy.LastResort {
+		t.draft.leaveOutAll()
+	}
+	return left > 0
 }
 
 func (c *errorCounts) add(answer Answer) {
 	c.all++
 	switch {
-	case !answer.OthersServed && !answer.OwnLimit:
+	case answer.Cause == journal.Unusable:
+		c.unusable++
+	case !answer.OthersServed && !answer.OwnLimit: // It may be an outage.
 	case answer.Cause == journal.Limited, answer.OthersFail:
 		c.passedOver++
 	default:
@@ -127,10 +143,16 @@ func (c *errorCounts) add(answer Answer) {
 	}
 }
 
-// exhausted reports whether a draft has waited enough. Its first error says nothing
-// of whose fault it is, so that one counts as an attempt only beside a later one.
+// exhausted reports whether a draft has waited enough.
 func (p Policy) exhausted(errors errorCounts, latest Answer, age time.Duration) bool {
-	return latest.Unserved >= p.ModelRetryFor || latest.OwnLimit && latest.RetryAfter > p.ModelRetryFor ||
-		errors.own > 0 && errors.own+1 >= p.ModelAttempts ||
-		errors.passedOver >= limits.PassedOver && age >= p.ModelRetryFor
+	switch {
+	case latest.Unserved >= p.ModelRetryFor:
+		return true
+	case latest.OwnLimit && latest.RetryAfter > p.ModelRetryFor:
+		return true
+	case errors.own > 0 && errors.own+1 >= p.ModelAttempts:
+		// A first error says nothing of whose fault it is, so it counts only beside a later one.
+		return true
+	}
+	return errors.passedOver >= limits.PassedOver && age >= p.ModelRetryFor
 }

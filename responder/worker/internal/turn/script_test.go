@@ -24,7 +24,7 @@ import (
 //
 //	policy discards N     set MAX_DISCARDS; the window is 2s, capped at 10s
 //	policy speculate      set SPECULATE
-//	policy patient        set MODEL_RETRY_FOR, for a chat model
+//	policy chat           answer with a chat model, which may be asked without its history
 //	policy transcribe     set TRANSCRIBE_URL
 //	at DURATION           set the clock
 //	say ID...             store messages; junk stores something else
@@ -40,7 +40,9 @@ import (
 //	A handed SEQ          the consumer gives A that input, with all before it acknowledged
 //	A lease               worker A takes the lease, and runs until it must wait
 //	A run                 A goes on; news tells it first that the log has grown
-//	A answer TEXT         its model returns; also error, refuse and throttle DURATION
+//	A answer TEXT         its model returns; also error and refuse
+//	A throttle DURATION   its model tells this turn alone to wait
+//	A tool                its model stops for a tool
 //	A handover TEXT       its model returns, and asks for a pause
 //	A stumble             its model fails, though it has served others since its last error
 //	A unserved DURATION   its next call is granted, after the model has served nobody for so long
@@ -103,7 +105,7 @@ type actor struct {
 }
 
 func newWorld() *world {
-	policy := Policy{Quiet: 2 * time.Second, MaxWait: 10 * time.Second, MaxDiscards: 5, ModelAttempts: 3, DeliveryRetryFor: time.Hour, History: history}
+	policy := Policy{Quiet: 2 * time.Second, MaxWait: 10 * time.Second, MaxDiscards: 5, ModelAttempts: 3, ModelRetryFor: time.Minute, DeliveryRetryFor: time.Hour, History: history}
 	return &world{policy: policy, now: epoch, workers: map[string]*actor{}}
 }
 
@@ -160,8 +162,8 @@ func (w *world) setPolicy(words []string) {
 		w.policy.Speculate = true
 	case "transcribe":
 		w.policy.Transcribe = true
-	case "patient":
-		w.policy.ModelRetryFor, w.policy.LastResort = time.Minute, true
+	case "chat":
+		w.policy.LastResort = true
 	}
 }
 
@@ -191,9 +193,13 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		a.Returned(Answer{Answer: journal.Answer{Text: arg}, Usage: usage}, w.now)
 	case "handover":
 		a.Returned(Answer{Answer: journal.Answer{Text: arg, Effects: journal.Effects{Pause: new(time.Duration)}}, Usage: usage}, w.now)
-	case "error", "refuse", "throttle":
+	case "error", "refuse":
+		a.Returned(Answer{Error: verb, Permanent: verb == "refuse"}, w.now)
+	case "throttle":
 		wait, _ := time.ParseDuration(arg)
-		a.Returned(Answer{Error: verb, Permanent: verb == "refuse", RetryAfter: wait}, w.now)
+		a.Returned(Answer{Error: verb, Cause: journal.Limited, RetryAfter: wait, Evidence: pace.Evidence{OwnLimit: true}}, w.now)
+	case "tool":
+		a.Returned(Answer{Error: verb, Cause: journal.Unusable, Usage: usage}, w.now)
 	case "stumble":
 		a.Returned(Answer{Error: verb, Evidence: pace.Evidence{OthersServed: true}}, w.now)
 	case "unserved":
