@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
@@ -10,25 +11,17 @@ import (
 // probeBackoff spaces the calls during an outage. A probe that hangs holds the next one up for the longest of them.
 var probeBackoff = backoff.Curve{First: 200 * time.Millisecond, Longest: 2 * time.Second}
 
-// lateStart is how far behind its time a call may start without delaying the
-// next, so that the lateness of timers does not add up to a lower rate.
-const lateStart = 10 * time.Millisecond
-
 // Result is how a call ended, as far as that says something about the endpoint.
 type Result struct {
-	Conversation string
-	Began        time.Time
 	// Error is empty if the endpoint served the call, even with a refusal of that one prompt.
 	Error      string
 	Limited    bool
 	RetryAfter time.Duration
 }
 
-// pace is what a worker knows of its endpoint. It is pure.
+// pace is what a worker knows of its endpoint. It reads no clock.
 type pace struct {
-	rate        rate
-	nextStart   time.Time // by the rate
-	nextProbe   time.Time
+	throttle    throttle
 	pausedUntil time.Time
 	lastServed  time.Time // when the latest call began that was served
 	streak      streak
@@ -45,57 +38,53 @@ type streak struct {
 	firstVictim   string // the conversation of the first error that was no rate limit
 	down          bool
 	probes        int
+	nextProbe     time.Time
 }
 
 // next is the earliest time for another call.
-func (p *pace) next() time.Time {
-	next := later(p.nextStart, p.pausedUntil)
+func (p *pace) next(now time.Time) time.Time {
+	next := later(p.throttle.next(now), p.pausedUntil)
 	if p.streak.down {
-		return later(next, p.nextProbe)
+		return later(next, p.streak.nextProbe)
 	}
 	return next
 }
 
+// start counts a call that begins.
 func (p *pace) start(now time.Time) {
-	p.rate.start(now)
-	if p.rate.limits(now) {
-		p.nextStart = later(p.nextStart, now.Add(-lateStart)).Add(p.rate.interval())
-	}
+	p.throttle.start(now)
 	if p.streak.down {
 		p.streak.probes++
-		p.nextProbe = now.Add(probeBackoff.Longest)
+		p.streak.nextProbe = now.Add(probeBackoff.Longest)
 	}
 }
 
-func (p *pace) end(result Result, now time.Time) {
-	if result.Error == "" {
-		p.lastServed, p.streak = later(p.lastServed, result.Began), streak{}
-		p.rate.succeed(now)
-		p.totals.served++
-		return
-	}
+// succeed takes a call that was served.
+func (p *pace) succeed(began, now time.Time) {
+	p.totals.served++
+	p.lastServed = later(p.lastServed, began)
+	p.streak = streak{}
+	p.throttle.raise(now)
+}
+
+// fail takes a conversation's call that was not served.
+func (p *pace) fail(conversation string, result Result, began, now time.Time) {
 	if result.RetryAfter > 0 {
 		p.pausedUntil = later(p.pausedUntil, now.Add(min(result.RetryAfter, limits.ModelPause)))
 	}
+	s := &p.streak
+	s.began = cmp.Or(s.began, now)
+	s.latest = now
+	s.lastError = result.Error
+	s.nextProbe = now.Add(probeBackoff.Seeded(s.probes+1, uint64(now.UnixNano())))
 	if result.Limited {
 		p.totals.limited++
-	} else {
-		p.totals.failed++
+		p.throttle.lower(began, now, p.pausedUntil)
+		return
 	}
-	s := &p.streak
-	if s.began.IsZero() {
-		s.began = now
-	}
-	s.latest, s.lastError = now, result.Error
-	switch {
-	case result.Limited:
-		p.rate.refuse(result.Began, now, later(now, p.pausedUntil))
-	case s.firstVictim == "":
-		s.firstVictim = result.Conversation
-	case s.firstVictim != result.Conversation:
-		s.down = true
-	}
-	p.nextProbe = now.Add(probeBackoff.Seeded(s.probes+1, uint64(now.UnixNano())))
+	p.totals.failed++
+	s.firstVictim = cmp.Or(s.firstVictim, conversation)
+	s.down = s.down || conversation != s.firstVictim
 }
 
 // unserved is how long the endpoint is known to have served nobody, counting no time before since.
@@ -108,6 +97,11 @@ func (p *pace) unserved(since, now time.Time) time.Duration {
 		known = now
 	}
 	return known.Sub(later(p.streak.began, since))
+}
+
+// troubled reports whether the endpoint has yet to serve a call since its last error, or since its last pause.
+func (p *pace) troubled() bool {
+	return !p.streak.began.IsZero() || p.lastServed.Before(p.pausedUntil)
 }
 
 func later(a, b time.Time) time.Time {

@@ -41,7 +41,7 @@ type Waiter struct {
 
 	since                 time.Time // when it first joined
 	firstError, lastError time.Time
-	totals                totals // as of the last
+	totals                totals // the pace's, as of the last error
 }
 
 // Ticket is a place in the queue, and then the right to make one call.
@@ -99,21 +99,23 @@ func (t *Ticket) Report(result Result) Evidence {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
-	result.Conversation, result.Began = waiter.Conversation, t.granted
 	evidence := waiter.weigh(result, &q.pace)
-	if !evidence.OwnLimit {
-		q.pace.end(result, now)
-	}
-	waiter.totals, waiter.lastError = q.pace.totals, now
 	if result.Error == "" {
+		q.pace.succeed(t.granted, now)
 		waiter.firstError, waiter.lastError = time.Time{}, time.Time{}
-	} else if waiter.firstError.IsZero() {
-		waiter.firstError = now
+		return evidence
 	}
+	if !evidence.OwnLimit {
+		q.pace.fail(waiter.Conversation, result, t.granted, now)
+	}
+	waiter.firstError = cmp.Or(waiter.firstError, now)
+	waiter.lastError = now
+	waiter.totals = q.pace.totals
 	evidence.Unserved = q.pace.unserved(waiter.since, now)
 	return evidence
 }
 
+// weigh compares a result with what others have met since the waiter's earlier errors.
 func (w *Waiter) weigh(result Result, p *pace) Evidence {
 	if w.firstError.IsZero() {
 		return Evidence{}
@@ -149,7 +151,7 @@ func (t *Ticket) Release() {
 // dispatch grants what it can, and sets an alarm for the rest.
 func (q *Queue) dispatch() {
 	now := time.Now()
-	for len(q.waiting) > 0 && q.free > 0 && !now.Before(q.pace.next()) {
+	for len(q.waiting) > 0 && q.free > 0 && !now.Before(q.pace.next(now)) {
 		t := q.takeNext()
 		t.granted = now
 		q.free--
@@ -163,7 +165,7 @@ func (q *Queue) dispatch() {
 		return
 	}
 	q.refuseOverdue(now)
-	if wait := q.pace.next().Sub(now); wait > 0 {
+	if wait := q.pace.next(now).Sub(now); wait > 0 {
 		q.alarm = time.AfterFunc(min(wait, reviewEvery), func() {
 			q.mu.Lock()
 			defer q.mu.Unlock()
@@ -172,11 +174,11 @@ func (q *Queue) dispatch() {
 	}
 }
 
-// takeNext prefers, until a call is served again, a turn that has not failed, so that one bad input cannot keep an outage or a pause going.
-// If all have, it takes the one whose error is the oldest. A call that began before a pause does not count as served.
+// takeNext removes the oldest turn. While the endpoint is troubled it prefers one that has not failed, or else the
+// one that failed longest ago, so that one bad input cannot keep an outage or a pause going.
 func (q *Queue) takeNext() *Ticket {
 	next := q.waiting[0]
-	if p := &q.pace; p.streak.began.IsZero() && !p.lastServed.Before(p.pausedUntil) {
+	if !q.pace.troubled() {
 		q.waiting[0] = nil
 		q.waiting = q.waiting[1:]
 		return next
@@ -186,6 +188,7 @@ func (q *Queue) takeNext() *Ticket {
 	return next
 }
 
+// refuseOverdue gives up on the turns that have waited longer than retryFor for a model that serves nobody.
 func (q *Queue) refuseOverdue(now time.Time) {
 	if now.Sub(q.reviewed) < reviewEvery || q.pace.unserved(time.Time{}, now) <= q.retryFor {
 		return
@@ -219,12 +222,13 @@ func (q *Queue) Status() Status {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now, p := time.Now(), &q.pace
-	status := Status{Down: p.streak.down && (len(q.waiting) > 0 || now.Sub(p.streak.latest) < staleOutage), Waiting: len(q.waiting), LastError: p.streak.lastError}
+	recent := len(q.waiting) > 0 || now.Sub(p.streak.latest) < staleOutage
+	status := Status{Down: p.streak.down && recent, Waiting: len(q.waiting), LastError: p.streak.lastError}
 	if now.Before(p.pausedUntil) {
 		status.PausedUntil = p.pausedUntil
 	}
-	if p.rate.limits(now) {
-		status.Rate = p.rate.perSecond
+	if p.throttle.active(now) {
+		status.Rate = float64(p.throttle.limiter.Limit())
 	}
 	return status
 }

@@ -110,13 +110,42 @@ func TestThePaceFindsAnyRateLimit(t *testing.T) {
 							return Result{}
 						})
 						t.Logf("%v, with %d calls refused", took.Round(time.Second), refused)
-						if took > 130*time.Second || refused > 400 || givenUp > 0 {
+						if took > 130*time.Second || refused > 200 || givenUp > 0 {
 							t.Errorf("too slow or too rude, or %d turns were given up", givenUp)
 						}
 					})
 				})
 			}
 		}
+	}
+}
+
+func TestThePaceFollowsALimitThatChanges(t *testing.T) {
+	for _, c := range []struct {
+		before, after float64
+		turns         int
+	}{{before: 5, after: 100, turns: 3000}, {before: 50, after: 5, turns: 1800}} {
+		synctest.Test(t, func(t *testing.T) {
+			var mu sync.Mutex
+			takes := tokenBucket(c.before, c.before)
+			time.AfterFunc(30*time.Second, func() {
+				mu.Lock()
+				defer mu.Unlock()
+				takes = tokenBucket(c.after, c.after)
+			})
+			took, givenUp := crowd(NewQueue(64, 5*time.Minute), c.turns, func(int) Result {
+				time.Sleep(50 * time.Millisecond)
+				mu.Lock()
+				defer mu.Unlock()
+				if !takes(time.Now()) {
+					return Result{Error: "429", Limited: true}
+				}
+				return Result{}
+			})
+			if took > 100*time.Second || givenUp > 0 {
+				t.Errorf("%+v: it took %v, and %d turns were given up", c, took, givenUp)
+			}
+		})
 	}
 }
 
@@ -127,7 +156,7 @@ func TestStrayRefusalsCostLittle(t *testing.T) {
 	}{
 		"the first call":   {func(call int, _ *rand.Rand) bool { return call == 1 }, 5 * time.Second},
 		"the first 100":    {func(call int, _ *rand.Rand) bool { return call <= 100 }, 60 * time.Second},
-		"one call in ten":  {func(_ int, r *rand.Rand) bool { return r.IntN(10) == 0 }, 10 * time.Second},
+		"one call in ten":  {func(_ int, r *rand.Rand) bool { return r.IntN(10) == 0 }, 5 * time.Second},
 		"one call in four": {func(_ int, r *rand.Rand) bool { return r.IntN(4) == 0 }, 20 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
