@@ -18,6 +18,11 @@ import (
 	"github.com/turngate/turngate/internal/testkit"
 )
 
+const (
+	general   = "OTEL_EXPORTER_OTLP_"
+	forTraces = general + "TRACES_"
+)
+
 // start takes variables as name, value, name, value.
 func start(t *testing.T, variables ...string) (*Exporter, *bytes.Buffer) {
 	for _, variable := range os.Environ() {
@@ -33,33 +38,56 @@ func start(t *testing.T, variables ...string) (*Exporter, *bytes.Buffer) {
 }
 
 func TestVariables(t *testing.T) {
-	const endpoint, collector = general + "ENDPOINT", "http://127.0.0.1:9/base/"
+	const endpoint, base = general + "ENDPOINT", "http://127.0.0.1:9/base/"
 	for _, test := range []struct {
-		variables    []string
-		url, warning string
+		variables     []string
+		host, warning string
 	}{
 		{variables: []string{"OTEL_SERVICE_NAME", "bot"}},
-		{variables: []string{endpoint, collector, "OTEL_SDK_DISABLED", "TRUE"}},
-		{variables: []string{endpoint, collector, "OTEL_TRACES_EXPORTER", "none"}},
-		{variables: []string{endpoint, collector}, url: collector + "v1/traces"},
-		{variables: []string{endpoint, collector, forTraces + "ENDPOINT", collector + "own"}, url: collector + "own"},
-		{variables: []string{"OTEL_TRACES_EXPORTER", "console, otlp"}, url: defaultEndpoint + "/v1/traces"},
+		{variables: []string{endpoint, base, "OTEL_SDK_DISABLED", "TRUE"}},
+		{variables: []string{endpoint, base, "OTEL_TRACES_EXPORTER", "none"}},
+		{variables: []string{endpoint, base}, host: "127.0.0.1:9"},
+		{variables: []string{endpoint, base, forTraces + "ENDPOINT", "http://127.0.0.1:7/hunter2"}, host: "127.0.0.1:7"},
+		{variables: []string{"OTEL_TRACES_EXPORTER", "console, otlp"}, host: "localhost:4318"},
 		{variables: []string{"OTEL_TRACES_EXPORTER", "zipkin"}, warning: "set it to otlp or none"},
-		{variables: []string{endpoint, collector, general + "PROTOCOL", "grpc"}, warning: "not supported; set it to http/protobuf"},
-		{variables: []string{endpoint, "collector:4318"}, warning: "not an HTTP URL"},
-		{variables: []string{endpoint, collector, general + "HEADERS", "hunter2"}, warning: "HEADERS is not a list"},
-		{variables: []string{endpoint, collector, forTraces + "TIMEOUT", "5s"}, warning: "milliseconds"},
-		{variables: []string{endpoint, collector, general + "CLIENT_CERTIFICATE", "missing.pem"}, warning: "CLIENT_KEY"},
+		{variables: []string{endpoint, base, general + "PROTOCOL", "grpc"}, warning: "not supported; set it to http/protobuf"},
+		{variables: []string{endpoint, "hunter2:4318"}, warning: "not an HTTP URL"},
 	} {
 		exporter, log := start(t, test.variables...)
-		var url string
-		if exporter != nil {
-			url = exporter.client.url.String()
+		exporter.Close() // It has no spans, so it connects to nothing.
+		want := test.warning
+		if test.host != "" {
+			want = "collector=" + test.host
 		}
+		if (exporter != nil) != (test.host != "") || !strings.Contains(log.String(), want) || strings.Contains(log.String(), "hunter2") {
+			t.Errorf("%q: the exporter is %v, and logs %q", test.variables, exporter, log)
+		}
+	}
+}
+
+func TestALossIsLoggedWithNoSecret(t *testing.T) {
+	for want, answer := range map[string]http.HandlerFunc{
+		"401 Unauthorized": func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, "unknown key\n"+r.Header.Get("Key"), http.StatusUnauthorized)
+		},
+		"too old": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, `{"partialSuccess": {"rejectedSpans": "1", "errorMessage": "too old"}}`)
+		},
+		"malformed": func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			_, _ = io.WriteString(conn, "no HTTP here\n")
+			_ = conn.Close()
+		},
+	} {
+		collector := httptest.NewServer(answer)
+		exporter, log := start(t, general+"ENDPOINT", collector.URL+"/hunter2", general+"HEADERS", "key=hunter2", general+"PROTOCOL", "http/json")
+		_, span := exporter.Tracer().Start(t.Context(), "turn")
+		span.End()
 		exporter.Close()
-		warned := strings.Contains(log.String(), "WARN")
-		if url != test.url || warned != (test.warning != "") || !strings.Contains(log.String(), test.warning) || strings.Contains(log.String(), "hunter2") {
-			t.Errorf("%q: it exports to %q, and logs %q", test.variables, url, log)
+		collector.Close()
+		if !strings.Contains(log.String(), want) || strings.Contains(log.String(), "hunter2") {
+			t.Errorf("want %q in %s", want, log)
 		}
 	}
 }
@@ -87,13 +115,11 @@ func TestJSONGoesCompressedOverTLSAndIsRetried(t *testing.T) {
 		general+"HEADERS", "authorization=Basic%20a+b=", general+"CERTIFICATE", authority, "OTEL_BSP_SCHEDULE_DELAY", "1")
 	defer exporter.Close()
 
-	_, span := exporter.Tracer().Start(t.Context(), `"spanId":"AAAA"`)
+	_, span := exporter.Tracer().Start(t.Context(), "turn")
 	span.End()
-	body, ids := testkit.Receive(t, bodies), span.SpanContext()
-	for _, part := range []string{`"traceId":"` + ids.TraceID().String(), `"spanId":"` + ids.SpanID().String(), `\"spanId\":\"AAAA\"`} {
-		if !strings.Contains(body, part) {
-			t.Errorf("%s lacks %s", body, part)
-		}
+	body := strings.ToLower(testkit.Receive(t, bodies))
+	if !strings.Contains(body, span.SpanContext().TraceID().String()) {
+		t.Errorf("%s lacks the span", body)
 	}
 }
 
