@@ -3,7 +3,6 @@ package models
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/turngate/turngate/gate"
@@ -70,8 +69,8 @@ func agentRequestOf(t responder.Turn) agentRequest {
 type agentResponse struct {
 	Text      *string `json:"text"`
 	Usage     tokenCounts
-	Truncated json.RawMessage // Only true counts, since an agent may use the name for something else.
-	agentExtras
+	Truncated bool `json:"truncated"`
+	*responder.Extras
 }
 
 // expectedOfAgent ends each error about the shape of an agent's answer.
@@ -88,8 +87,8 @@ func agentAnswer(data []byte, parseCommit CommitParser) (responder.Answer, error
 	}
 	// An agent's text is its own choice, so only what is plainly a model's is taken out.
 	answer.Text = unlessNoReply(withoutLeadingBlocks(*body.Text))
-	answer.Truncated = answer.Text != "" && string(body.Truncated) == "true"
-	answer.Extras = body.extras()
+	answer.Truncated = answer.Text != "" && body.Truncated
+	answer.Extras = body.Extras
 	if answer.Effects, err = effectsIn(data, parseCommit); err != nil {
 		return answer, responder.Permanent(fmt.Errorf("the answer's effects cannot be read, so nothing was sent: %w", err))
 	}
@@ -101,7 +100,7 @@ func agentFault(data []byte, decoding error) string {
 	if complaint := embeddedError(data); complaint != nil {
 		return "the agent's answer is an error: " + text.Line(complaintIn(complaint).message(), 2*outlineBytes)
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](decoding); ok && wrong.Field != "" {
+	if decoding != nil && json.Valid(data) && hasField(data, "text") {
 		return fmt.Sprint("in the agent's answer, ", jsontext.Describe(decoding))
 	}
 	return `the agent's answer has no "text": it is ` + outline(data)

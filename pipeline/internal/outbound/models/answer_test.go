@@ -142,7 +142,7 @@ func TestHowAnAnswerEnds(t *testing.T) {
 		"anthropic chosen silence":    {anthropic, `{"content":[],"stop_reason":"end_turn","usage":{"input_tokens":9,"output_tokens":2}}`, whole, ""},
 		"anthropic hollow":            {anthropic, `{"content":[],"usage":{"input_tokens":0,"output_tokens":0}}`, retried, ""},
 		"agent truncated":             {agent, `{"text":"It is","truncated": true}`, truncated, "It is"},
-		"agent's own truncated":       {agent, `{"text":"45","truncated":["log"],"error":"mine"}`, whole, "45"},
+		"agent's own error":           {agent, `{"text":"45","error":"mine"}`, whole, "45"},
 		"agent's pause with a reason": {agent, `{"text":"45","effects":{"pause":{"reason":"angry"}}}`, permanent, "45"},
 		"agent's misnamed pause":      {agent, `{"text":"45","effects":{"pause":{"duration":"2h"}}}`, permanent, "45"},
 		"agent silent with no tokens": {agent, `{"text":"","usage":{"input":0,"output":0}}`, whole, ""},

@@ -16,28 +16,6 @@ import (
 // CommitParser reads a commit in the JSON of the gate's operation.
 type CommitParser func(request []byte) (gate.Commit, error)
 
-// agentExtras is raw, since an agent may have used these names for something of its own.
-type agentExtras struct{ Buttons, Attachments, Data, Template json.RawMessage }
-
-// extras turns a field of another shape into one that is empty inside. The responder then leaves it out, and records why.
-func (x agentExtras) extras() *responder.Extras {
-	if x.Buttons == nil && x.Attachments == nil && x.Data == nil && x.Template == nil {
-		return nil
-	}
-	return &responder.Extras{
-		Data: x.Data, Template: orElse(x.Template, &responder.Template{}),
-		Buttons: orElse(x.Buttons, []responder.Button{{}}), Attachments: orElse(x.Attachments, []responder.Attachment{{}}),
-	}
-}
-
-// orElse decodes raw, and returns unreadable if it has another shape.
-func orElse[T any](raw json.RawMessage, unreadable T) (value T) {
-	if raw != nil && json.Unmarshal(raw, &value) != nil {
-		return unreadable
-	}
-	return value
-}
-
 // effectNames are the fields of "effects", and commitNames those that make an object a commit.
 var (
 	effectNames = []string{"commit", "state", "pause", "wake"}
