@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
@@ -18,12 +19,13 @@ func TestABucketThatIsMadeAnewRepeatsNoRevision(t *testing.T) {
 			js := testkit.Connect(t, urls[0])
 			newest := map[string]uint64{}
 			for range 3 {
-				var buckets *Buckets
-				untilDone(t, func(ctx context.Context) (err error) {
-					buckets, err = Open(ctx, js, names.Default, len(urls))
-					return err
-				})
-				for _, bucket := range []jetstream.KeyValue{buckets.counters, buckets.timers, buckets.leases} {
+				for _, name := range names.Buckets {
+					var bucket jetstream.KeyValue
+					untilDone(t, func(ctx context.Context) (err error) {
+						_, _ = js.CreateStream(ctx, stream.Bucket(names.Default, name, len(urls))) // An earlier try may have made it.
+						bucket, err = js.KeyValue(ctx, names.Namespace(names.Default).Bucket(name))
+						return err
+					})
 					for range 3 {
 						var revision uint64
 						untilDone(t, func(ctx context.Context) (err error) {

@@ -4,17 +4,28 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
 func increment(c Counter) (Counter, bool) { c.Pending++; return c, true }
 
+func newBuckets(t *testing.T) Buckets {
+	b := Buckets{JetStream: testkit.Connect(t, testkit.Server(t)), Namespace: "bot"}
+	for _, name := range names.Buckets {
+		_, err := b.JetStream.CreateStream(t.Context(), stream.Bucket(b.Namespace, name, 1))
+		testkit.OK(t, err)
+	}
+	return b
+}
+
 func TestConcurrentChangesAllLand(t *testing.T) {
-	js := testkit.Connect(t, testkit.Server(t))
+	buckets := newBuckets(t)
 	var workers sync.WaitGroup
 	for range 4 {
 		workers.Go(func() {
-			buckets, err := Open(t.Context(), js, "bot", 1)
+			var err error
 			for i := 0; i < 10 && err == nil; i++ {
 				_, err = buckets.Counter("ann").Change(t.Context(), increment)
 			}
@@ -24,22 +35,21 @@ func TestConcurrentChangesAllLand(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	buckets, err := Open(t.Context(), js, "bot", 1)
-	testkit.OK(t, err)
 	if got, err := buckets.Counter("ann").Load(t.Context()); got.Pending != 40 || err != nil {
 		t.Errorf("got %+v, %v; want 40", got, err)
 	}
 }
 
 func TestChangeStartsAgainAfterAnOperatorsEdit(t *testing.T) {
-	buckets, err := Open(t.Context(), testkit.Connect(t, testkit.Server(t)), "bot", 1)
+	buckets := newBuckets(t)
+	counters, err := buckets.JetStream.KeyValue(t.Context(), "bot_counters")
 	testkit.OK(t, err)
 	cell := buckets.Counter("ann")
 	for name, edit := range map[string]func() error{
-		"delete": func() error { return buckets.counters.Delete(t.Context(), "ann") },
-		"purge":  func() error { return buckets.counters.Purge(t.Context(), "ann") },
+		"delete": func() error { return counters.Delete(t.Context(), "ann") },
+		"purge":  func() error { return counters.Purge(t.Context(), "ann") },
 		"garbage": func() error {
-			_, err := buckets.counters.PutString(t.Context(), "ann", `{"pending":9,"version":"x"}`)
+			_, err := counters.PutString(t.Context(), "ann", `{"pending":9,"version":"x"}`)
 			return err
 		},
 	} {

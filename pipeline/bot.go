@@ -46,7 +46,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	if err != nil {
 		return nil, err
 	}
-	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates)}
+	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc)}
 	b.Log = s.Log()
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}), Claim: b.claim, Stopping: stopping}
 	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
@@ -96,7 +96,7 @@ func (b *bot) run(ctx context.Context) error {
 		return b.store.Work(ctx, func(ctx context.Context) error { return worker.Run(ctx, b.worker) })
 	})
 	group.Go(func() error {
-		b.doDuties(ctx)
+		b.lead(ctx)
 		return nil
 	})
 	<-ctx.Done()

@@ -96,8 +96,8 @@ func filterLeafLink(t *testing.T) fault {
 	return fault{bot: bot, log: log, cause: "would not store a message on turngate.reply."}
 }
 
-// wakerLease is the one subject that an idle worker writes to.
-const wakerLease = "$KV.turngate_leases.wake.clock"
+// leaderLease is the one subject that an idle worker writes to.
+const leaderLease = "$KV.turngate_leases.jobs.leader"
 
 func TestCheckingForReadinessLeavesNoTrace(t *testing.T) {
 	t.Parallel()
@@ -118,7 +118,7 @@ func TestCheckingForReadinessLeavesNoTrace(t *testing.T) {
 	for _, sub := range subs {
 		heard, _, _ := sub.Pending()
 		for range heard {
-			if msg := must(sub.NextMsgWithContext(t.Context())); msg.Subject != wakerLease {
+			if msg := must(sub.NextMsgWithContext(t.Context())); msg.Subject != leaderLease {
 				t.Errorf("a subscriber to %s heard a message on %s", sub.Subject, msg.Subject)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/pipeline"
@@ -96,7 +97,7 @@ func (b *testBot) expectRecalled(conversation, want string) {
 }
 
 func (b *testBot) counter(key string) kv.Counter {
-	return must(must(kv.Open(b.t.Context(), b.js, "turngate", 1)).Counter(key).Load(b.t.Context()))
+	return must(kv.Buckets{JetStream: b.js, Namespace: names.Default}.Counter(names.Key(key)).Load(b.t.Context()))
 }
 
 // surveys is long enough for a worker to learn the ack floor, and to forget a turn that has just ended.

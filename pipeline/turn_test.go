@@ -140,7 +140,7 @@ func TestTheBucketsShowATurn(t *testing.T) {
 		bot.Say("ann", "b")
 		running := model.next(t, "a\nb")
 		counter, timer := lastOn[kv.Counter](t, bot.js, "KV_turngate_counters", "$KV.*.ann"), lastOn[kv.Timer](t, bot.js, "KV_turngate_timers", "$KV.*.ann")
-		if counter.Token, counter.Unbroken = "", (kv.Span{}); counter != (kv.Counter{Version: 2, Pending: 2}) || timer.Version != 1 || timer.Due.Sub(timer.Opened) <= *slowWindow {
+		if counter.Token, counter.Unbroken = "", (journal.Span{}); counter != (kv.Counter{Version: 2, Pending: 2}) || timer.Version != 1 || timer.Due.Sub(timer.Opened) <= *slowWindow {
 			t.Errorf("during the call: %+v, %+v", counter, timer)
 		}
 		if lease := lastOn[kv.Lease](t, bot.js, "KV_turngate_leases", "$KV.*.ann"); lease.Holder == "" || lease.Expires.Before(timer.Due) {

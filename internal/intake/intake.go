@@ -13,12 +13,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/tracing"
 )
@@ -33,11 +31,19 @@ var (
 	ErrUnavailable = errors.New("storage unavailable")
 )
 
+// Storage counts what is about to be stored. Package store describes its methods, and is not imported so that ingest links no server.
+type Storage interface {
+	Log() journal.Log
+	Charge(bytes int) error
+	Refund(bytes int)
+	OutcomeBytes() int
+}
+
 // Intake stores input. It is safe for concurrent use.
 type Intake struct {
 	log        journal.Log
-	store      *store.Store // nil in a program that runs no pipeline, and so cannot tell how full the storage is
-	duplicates prometheus.Counter
+	store      Storage // nil in a program that runs no pipeline, and so cannot tell how full the storage is
+	duplicates func()
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
 	relays     bool
 }
@@ -45,14 +51,14 @@ type Intake struct {
 // Direct returns an intake that leaves it to NATS to refuse input.
 func Direct(log journal.Log) *Intake { return &Intake{log: log} }
 
-// New returns an intake that refuses input when the storage is nearly full.
-func New(s *store.Store, duplicates prometheus.Counter) *Intake {
+// New returns an intake that refuses input when the storage is nearly full. It calls duplicates for each repeat that it drops.
+func New(s Storage, duplicates func()) *Intake {
 	return &Intake{log: s.Log(), store: s, duplicates: duplicates}
 }
 
 // Limited returns a copy that also refuses a conversation's flood.
 func (in Intake) Limited(limits Limits) *Intake {
-	in.flood = &floodGuard{Limits: limits, store: in.store, senders: map[names.Key]sender{}}
+	in.flood = newFloodGuard(limits, in.log)
 	return &in
 }
 
@@ -169,7 +175,7 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 		case err != nil:
 			return chat.Ack{}, unconfirmed(err)
 		case erased:
-			in.duplicates.Inc()
+			in.duplicates()
 			return chat.Ack{Duplicate: true}, nil
 		}
 	}
@@ -187,7 +193,7 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 	case err != nil:
 		return chat.Ack{}, unconfirmed(err)
 	case stored.Duplicate && in.duplicates != nil:
-		in.duplicates.Inc()
+		in.duplicates()
 	}
 	return chat.Ack{Seq: stored.Sequence, Duplicate: stored.Duplicate}, nil
 }
@@ -217,7 +223,7 @@ func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, s
 func (in *Intake) unlessStored(ctx context.Context, msg *nats.Msg, refusal error) (chat.Ack, error) {
 	if id := msg.Header.Get(jetstream.MsgIDHeader); id != "" {
 		if seq, _ := stream.LookUp(ctx, in.log.JetStream, msg.Subject, id); seq > 0 {
-			in.duplicates.Inc()
+			in.duplicates()
 			return chat.Ack{Seq: seq, Duplicate: true}, nil
 		}
 	}

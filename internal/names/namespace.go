@@ -19,7 +19,9 @@ const (
 	All Key = ">"
 	// Any stands for every key in one token of a subject.
 	Any Key = "*"
-	// ModelStatus is a key of the timers. No conversation's key has a dot.
+	// Leader is the lease on the jobs that one worker does for all. No conversation's key has a dot.
+	Leader Key = "jobs.leader"
+	// ModelStatus is a key of the timers.
 	ModelStatus Key = "model.status"
 	// Learned is the key of the counters that has what the window has learned.
 	Learned Key = "window.learned"

@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store/loss"
-	"github.com/turngate/turngate/kv"
 )
 
 // Floor is a recent position in the chat stream up to which the counters had every turn.
@@ -31,6 +31,6 @@ func (s *Store) Confirm(floor Floor) uint64 {
 }
 
 // WriteCounter replaces a conversation's counter with what change makes of it, and notices a bucket that has been put back.
-func (s *Store) WriteCounter(ctx context.Context, key names.Key, cell loss.Cell, change func(kv.Counter) kv.Counter) (kv.Counter, error) {
+func (s *Store) WriteCounter(ctx context.Context, key names.Key, cell loss.Cell, change func(journal.Counter) journal.Counter) (journal.Counter, error) {
 	return s.losses.Fence.Write(ctx, key, cell, change)
 }

@@ -26,7 +26,6 @@ import (
 	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/internal/store/loss"
 	"github.com/turngate/turngate/internal/stream"
-	"github.com/turngate/turngate/kv"
 )
 
 const surveyEvery = 2 * time.Second
@@ -266,12 +265,9 @@ func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
 
 // Finished is the last entry of a conversation that its counter shows to be finished.
 func (s *Store) Finished(ctx context.Context, key names.Key) (uint64, error) {
-	counter, err := s.Buckets().Counter(string(key)).Load(ctx)
+	counter, _, err := s.Log().Counter(ctx, key)
 	return counter.Through, err
 }
-
-// Buckets are the counters, timers and leases.
-func (s *Store) Buckets() *kv.Buckets { return s.findings().buckets }
 
 // Consumer is the durable consumer of the chat stream.
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }

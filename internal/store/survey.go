@@ -11,12 +11,10 @@ import (
 
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/kv"
 )
 
 // findings are what one survey learned.
 type findings struct {
-	buckets     *kv.Buckets
 	consumer    jetstream.Consumer
 	ackFloor    uint64
 	free        int64 // bytes, until new input is refused
@@ -64,12 +62,6 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
 		}
 		streams = append(streams, info)
-	}
-	// A bucket's handle has only its name, so it outlives the bucket.
-	if found.buckets = previous.buckets; found.buckets == nil {
-		if found.buckets, err = kv.Open(ctx, s.js, string(s.config.Namespace), s.config.Replicas); err != nil {
-			return found, err
-		}
 	}
 	if found.consumer, err = s.provideConsumer(ctx, starting); err != nil {
 		return found, fmt.Errorf("consumer: %w", err)

@@ -85,17 +85,21 @@ func (c *conversation) serve(ctx context.Context) error {
 	if forModel := c.wait.Postponed.IsZero() && !c.wait.Urgent; forModel && !c.awaitModel() {
 		return nil
 	}
-	lease, expires, err := takeLease(ctx, c.w, c.leaseCell)
+	// The lease only spares the model a second call. The commit is what keeps a second reply out.
+	lease, found, err := kv.Claimant{ID: c.w.id, TTL: c.w.LeaseTTL, Now: c.w.Store.Now}.Take(ctx, c.leaseCell)
 	if err != nil {
 		return err
 	}
 	if lease == nil {
 		c.refusals++
 		now := c.w.Store.Now()
-		c.wait.NotBefore = now.Add(min(backoff.Storage.Delay(c.refusals), expires.Sub(now)))
+		c.wait.NotBefore = now.Add(min(backoff.Storage.Delay(c.refusals), found.Expires.Sub(now)))
 		return nil
 	}
-	defer lease.release(ctx)
+	defer lease.Release(ctx)
+	if found.Holder != "" && found.Holder != c.w.id {
+		c.w.Metrics.Takeovers.Inc()
+	}
 	c.refusals, c.wait = 0, turn.Wait{NotBefore: c.wait.NotBefore}
 	return (&holder{conversation: c, lease: lease}).run(ctx)
 }

@@ -111,7 +111,7 @@ func (h *holder) await(ctx context.Context, step turn.Await) {
 	} else if !closed(h.w.expired) {
 		stopping = h.w.expired
 	}
-	lost := h.lease.lost
+	lost := h.lease.Lost()
 	if closed(lost) {
 		lost = nil
 	}

@@ -24,7 +24,7 @@ var errStuck = errors.New("the log lacks an entry that it should have; it may ha
 // holder carries out a turn's steps for as long as one lease lasts. It decides nothing.
 type holder struct {
 	*conversation
-	lease *lease
+	lease *kv.Hold
 	pulse *time.Ticker
 	call  *call // nil unless the model is running
 
@@ -71,7 +71,7 @@ func (h *holder) observe() {
 	if closed(h.w.draining) {
 		h.decider.Retire()
 	}
-	if closed(h.w.expired) || !h.lease.valid() {
+	if closed(h.w.expired) || !h.lease.Valid() {
 		h.decider.Abandon()
 	}
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,7 +11,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
-	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -56,19 +54,16 @@ type cell[T kv.Counter | kv.Lease] interface {
 }
 
 func portsOf(s *store.Store, reader *journal.Reader, documents decisions) ports {
+	buckets := kv.Buckets{JetStream: s.JetStream(), Namespace: s.Namespace()}
 	return ports{
 		documents: documents,
 		log: struct {
 			*journal.Reader
 			journal.Log
 		}{reader, s.Log()},
-		acks:    s.JetStream().Conn(),
-		counter: func(key names.Key) cell[kv.Counter] { return s.Buckets().Counter(string(key)) },
-		putTimer: func(key names.Key, timer kv.Timer) {
-			data, _ := json.Marshal(timer) // No field can fail.
-			subject := stream.BucketSubject(s.JetStream(), s.Namespace().BucketKey("timers", key))
-			_ = s.JetStream().Conn().Publish(subject, data) // Nothing rests on it.
-		},
-		lease: func(key names.Key) cell[kv.Lease] { return s.Buckets().Lease(string(key)) },
+		acks:     s.JetStream().Conn(),
+		counter:  func(key names.Key) cell[kv.Counter] { return buckets.Counter(key) },
+		putTimer: buckets.PutTimer,
+		lease:    func(key names.Key) cell[kv.Lease] { return buckets.Lease(key) },
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
-	"github.com/turngate/turngate/kv"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/responder/worker"
 )
 
@@ -162,8 +162,8 @@ func (w *workerWorld) wipe(f fault, bucket string) {
 		err = js.DeleteStream(ctx, simNamespace.BucketStream(bucket))
 	}
 	w.note("store", "wiped the %s: %v", bucket, err)
-	if bucket == "leases" {
-		_, err := kv.Open(ctx, js, string(simNamespace), 1)
+	if bucket == "leases" && f != purgedBucket {
+		_, err := js.CreateOrUpdateStream(ctx, stream.Bucket(simNamespace, bucket, 1))
 		w.expectOK(err)
 	}
 }

@@ -2,6 +2,7 @@
 package recent
 
 import (
+	"cmp"
 	"sync"
 	"time"
 )
@@ -24,12 +25,7 @@ type Map[V any] struct {
 func (m *Map[V]) Change(key string, now time.Time, change func(*V)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if age := now.Sub(m.rotated); age > m.Keep || m.Most > 0 && m.youngSize >= m.Most {
-		m.young, m.old, m.youngSize, m.rotated = map[string]*V{}, m.young, 0, now
-		if age > 2*m.Keep {
-			m.old = nil
-		}
-	}
+	m.forget(now)
 	value := m.young[key]
 	if value != nil {
 		m.youngSize -= m.sizeOf(value)
@@ -39,6 +35,38 @@ func (m *Map[V]) Change(key string, now time.Time, change func(*V)) {
 	m.young[key] = value
 	change(value)
 	m.youngSize += m.sizeOf(value)
+}
+
+// Set replaces a key's value.
+func (m *Map[V]) Set(key string, now time.Time, value V) {
+	m.Change(key, now, func(v *V) { *v = value })
+}
+
+// Get returns a key's value, or zero. It makes the map keep nothing longer.
+func (m *Map[V]) Get(key string, now time.Time) (value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.forget(now)
+	if found := cmp.Or(m.young[key], m.old[key]); found != nil {
+		return *found
+	}
+	return value
+}
+
+// forget drops the old values once the young ones are old or many enough to take their place.
+func (m *Map[V]) forget(now time.Time) {
+	age := now.Sub(m.rotated)
+	isFull := m.Most > 0 && m.youngSize >= m.Most
+	if age <= m.Keep && !isFull {
+		return
+	}
+	m.old = m.young
+	if age > 2*m.Keep {
+		m.old = nil
+	}
+	m.young = map[string]*V{}
+	m.youngSize = 0
+	m.rotated = now
 }
 
 func (m *Map[V]) sizeOf(value *V) int {

@@ -137,11 +137,12 @@ func (s *Server) SyncsAlways() bool { return s != nil && s.config.Sync == 0 }
 func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
 
 // TakeDamage returns what the server has found wrong with a stream since the last call. A nil server has found nothing.
-func (s *Server) TakeDamage(name string) Damage {
+func (s *Server) TakeDamage(name string) (reached uint64, unreadable bool) {
 	if s == nil {
-		return Damage{}
+		return 0, false
 	}
-	return s.current.Load().log.takeDamage(name)
+	found := s.current.Load().log.takeDamage(name)
+	return found.Reached, found.Unreadable
 }
 
 // Trouble returns why the server cannot store anything until it has restarted, or nil. A nil server has none.

@@ -9,7 +9,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
-	"github.com/turngate/turngate/kv"
 )
 
 const (
@@ -64,7 +63,7 @@ func (m *Monitor) missesLatestWrite(ctx context.Context) (bool, error) {
 	if latest.revision == 0 {
 		return false, nil
 	}
-	_, revision, err := load[kv.Counter](ctx, m.JetStream, m.Namespace, latest.key)
+	_, revision, err := m.log().Counter(ctx, latest.key)
 	return revision < latest.revision, err
 }
 
@@ -92,14 +91,14 @@ func (m *Monitor) auditRange(ctx context.Context, acknowledged stream.Range) (we
 		return false, err
 	}
 	behind, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
-		counter, _, err := load[kv.Counter](ctx, m.JetStream, m.Namespace, key)
+		counter, _, err := m.log().Counter(ctx, key)
 		return slices.ContainsFunc(logs[key], func(entry journal.Entry) bool { return lacks(counter, entry) }), err
 	})
 	return slices.Contains(behind, true), err
 }
 
 // lacks reports whether a counter is from before an entry that the ack floor has passed.
-func lacks(counter kv.Counter, entry journal.Entry) bool {
+func lacks(counter journal.Counter, entry journal.Entry) bool {
 	switch body := entry.Body.(type) {
 	case journal.Outcome:
 		return namesEarlier(counter, entry.Seq)

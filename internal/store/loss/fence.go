@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/kv"
 )
 
 // Fence notices counters that go back under a running worker, from the answers to writes that turns make anyway.
@@ -91,19 +91,19 @@ func (f *Fence) reset() Floor {
 	return Floor{breaches: f.breaches}
 }
 
-// Cell is a conversation's counter. [kv.Cell] describes its methods.
+// Cell is a conversation's counter. Package kv describes its methods.
 type Cell interface {
-	Value() kv.Counter
+	Value() journal.Counter
 	Revision() uint64
-	Change(ctx context.Context, change func(kv.Counter) (kv.Counter, bool)) (kv.Counter, error)
+	Change(ctx context.Context, change func(journal.Counter) (journal.Counter, bool)) (journal.Counter, error)
 }
 
 // Write replaces a counter with what change makes of it.
 // It is also a breach if the counter that it replaces names an earlier outcome than the cell remembers.
-func (f *Fence) Write(ctx context.Context, key names.Key, cell Cell, change func(kv.Counter) kv.Counter) (kv.Counter, error) {
+func (f *Fence) Write(ctx context.Context, key names.Key, cell Cell, change func(journal.Counter) journal.Counter) (journal.Counter, error) {
 	remembered, highest := cell.Value().Outcome, f.highest()
 	var wentBack bool
-	counter, err := cell.Change(ctx, func(current kv.Counter) (kv.Counter, bool) {
+	counter, err := cell.Change(ctx, func(current journal.Counter) (journal.Counter, bool) {
 		wentBack = namesEarlier(current, remembered) // An old read leads to another call, so only the last one counts.
 		return change(current), true
 	})
@@ -114,6 +114,6 @@ func (f *Fence) Write(ctx context.Context, key names.Key, cell Cell, change func
 }
 
 // namesEarlier reports whether a counter would have a turn start before an outcome. One that names none has the whole log read.
-func namesEarlier(counter kv.Counter, outcome uint64) bool {
+func namesEarlier(counter journal.Counter, outcome uint64) bool {
 	return 0 < counter.Outcome && counter.Outcome < outcome
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/kv"
 )
 
 // unseenVersions is how many versions of documents may have been handed out since the last mark.
@@ -88,7 +87,7 @@ func (s sighting) judge() Loss {
 
 // lacksOutcome reports whether a turn has ended after the last entry of its conversation. It relies
 // on the order of a turn's end: its outcome is stored, then counted, and then its input is acknowledged.
-func lacksOutcome(last journal.Entry, counter kv.Counter, ackFloor uint64) bool {
+func lacksOutcome(last journal.Entry, counter journal.Counter, ackFloor uint64) bool {
 	return counter.Outcome > last.Seq || journal.IsInput(last.Body) && last.Seq <= ackFloor
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
-	"github.com/turngate/turngate/kv"
 )
 
 const (
@@ -60,7 +59,7 @@ func (m *Monitor) countLostOutcomes(ctx context.Context, last, ackFloor uint64) 
 		return 0, err
 	}
 	cutOff, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
-		counter, _, err := load[kv.Counter](ctx, js, ns, key)
+		counter, _, err := m.log().Counter(ctx, key)
 		if err != nil {
 			return false, err
 		}
@@ -87,9 +86,8 @@ func (m *Monitor) readRange(ctx context.Context, r stream.Range) (map[names.Key]
 	for seq := r.First; seq <= r.Last; seq++ {
 		seqs = append(seqs, seq)
 	}
-	log := journal.Log{JetStream: m.JetStream, Namespace: m.Namespace}
 	found, err := inParallel(ctx, seqs, func(ctx context.Context, seq uint64) (keyed, error) {
-		key, entry, err := log.Entry(ctx, seq)
+		key, entry, err := m.log().Entry(ctx, seq)
 		return keyed{key, entry}, err
 	})
 	logs := map[names.Key][]journal.Entry{}

@@ -8,18 +8,14 @@ package loss
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
-	"github.com/turngate/turngate/kv"
 )
 
 const (
@@ -72,7 +68,7 @@ type report struct {
 
 // Recent returns a namespace's losses of the last seven days, the oldest first.
 func Recent(ctx context.Context, js jetstream.JetStream, ns names.Namespace) ([]Loss, error) {
-	r, _, err := load[report](ctx, js, ns, reportKey)
+	r, _, err := stream.LoadJSON[report](ctx, js, ns.BucketStream("counters"), ns.BucketKey("counters", reportKey))
 	return r.after(time.Now().Add(-reportedFor)), err
 }
 
@@ -93,24 +89,4 @@ func (r report) latest() time.Time {
 		return time.Time{}
 	}
 	return r.Losses[len(r.Losses)-1].Noticed
-}
-
-// load returns a value of the counters bucket and its revision. One that is missing or unreadable is zero.
-func load[T any](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key) (value T, revision uint64, err error) {
-	stored, err := stream.AskLeader(ctx, js, ns.BucketStream("counters"), stream.Query{LastFor: ns.BucketKey("counters", key)})
-	if json.Unmarshal(stored.Data, &value) != nil {
-		value = *new(T)
-	}
-	return value, stored.Seq, err
-}
-
-// save stores a value in the counters bucket, on condition of the key's revision, and returns the new one.
-func save[T report | marks | kv.Counter](ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key, value T, revision uint64) (uint64, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return 0, err
-	}
-	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)}}
-	ack, err := stream.Publish(ctx, js, &nats.Msg{Subject: stream.BucketSubject(js, ns.BucketKey("counters", key)), Header: header, Data: data})
-	return ack.Sequence, err
 }

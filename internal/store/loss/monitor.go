@@ -11,14 +11,20 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/internal/stream"
 )
 
 // remindEvery is how often the log repeats a loss.
 const remindEvery = time.Hour
+
+// Server is an embedded server. Package embedded describes its methods, and is not imported so that admin links no server.
+type Server interface {
+	Unsynced() bool
+	TakeDamage(stream string) (reached uint64, unreadable bool)
+}
 
 // Monitor checks one namespace for one worker. It is not safe for concurrent use.
 type Monitor struct {
@@ -30,8 +36,8 @@ type Monitor struct {
 	Halt func()
 	// Wiped says that the counters have been wiped, so that [ListPauses] is due.
 	Wiped func()
-	// Embedded is the server, or nil for an outside one.
-	Embedded *embedded.Server
+	// Embedded tells what only a server in this process can know.
+	Embedded Server
 	// Fence has seen every write of this worker's turns to the counters.
 	Fence *Fence
 
@@ -59,6 +65,10 @@ func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 		err = errors.New("storage has lost entries, and another worker is reporting that")
 	}
 	return replaced, err
+}
+
+func (m *Monitor) log() journal.Log {
+	return journal.Log{JetStream: m.JetStream, Namespace: m.Namespace}
 }
 
 // Floor returns how far the counters covered the log at the last check.
@@ -110,14 +120,14 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 }
 
 func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
-	if known.report, known.reportRevision, err = load[report](ctx, m.JetStream, m.Namespace, reportKey); err != nil {
+	if known.report, known.reportRevision, err = stream.LoadJSON[report](ctx, m.JetStream, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", reportKey)); err != nil {
 		return known, err
 	}
 	if !m.started {
 		m.started, m.repaired, m.seen = true, known.report.Repaired, marks{}
 		m.audit.floor.Seq = math.MaxUint64 // It has none of its own yet.
 	}
-	known.marks, known.marksRevision, err = load[marks](ctx, m.JetStream, m.Namespace, marksKey)
+	known.marks, known.marksRevision, err = stream.LoadJSON[marks](ctx, m.JetStream, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", marksKey))
 	return known, err
 }
 
@@ -125,10 +135,10 @@ func (m *Monitor) lookAtAll(ctx context.Context, stored marks, consumer *jetstre
 	ns := m.Namespace
 	taken := marks{ns.ChatStream(): {Seq: max(consumer.Delivered.Stream, consumer.AckFloor.Stream)}}
 	for _, name := range []string{ns.ChatStream(), ns.DocumentStream(), ns.ReplyStream(), ns.FailureStream(), ns.BucketStream("counters")} {
-		damage := m.Embedded.TakeDamage(name)
-		m.seen[name] = furthest(m.seen[name], mark{Seq: damage.Reached}) // It is told only once, and this check may fail.
+		reached, unreadable := m.Embedded.TakeDamage(name)
+		m.seen[name] = furthest(m.seen[name], mark{Seq: reached}) // It is told only once, and this check may fail.
 		s, err := m.look(ctx, name, furthest(m.seen[name], stored[name], taken[name]), thorough)
-		s.unreadable = damage.Unreadable
+		s.unreadable = unreadable
 		if err == nil && thorough && name == ns.ChatStream() {
 			s.outcomesGone, err = m.countLostOutcomes(ctx, s.last.Seq, consumer.AckFloor.Stream)
 		}
@@ -159,7 +169,7 @@ func (m *Monitor) publish(ctx context.Context, known *shared, next report) (err 
 	if !next.latest().Equal(known.report.latest()) || next.Versions != known.report.Versions || next.CountersCut != known.report.CountersCut {
 		next.Format = stream.Format
 		known.report = next
-		known.reportRevision, err = save(ctx, m.JetStream, m.Namespace, reportKey, next, known.reportRevision)
+		known.reportRevision, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", reportKey), next, known.reportRevision)
 	}
 	return err
 }
@@ -177,7 +187,7 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	}
 	var revision uint64
 	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
-		revision, err = save(ctx, m.JetStream, m.Namespace, marksKey, seen, known.marksRevision)
+		revision, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", marksKey), seen, known.marksRevision)
 	}
 	m.audit.marksRevision = max(known.marksRevision, revision)
 	latest := known.report.latest()
@@ -186,7 +196,7 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	}
 	if err == nil && known.report.Repaired.Before(latest) {
 		known.report.Repaired = latest
-		_, err = save(ctx, m.JetStream, m.Namespace, reportKey, known.report, known.reportRevision)
+		_, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", reportKey), known.report, known.reportRevision)
 	}
 	if err == nil {
 		m.repaired = latest

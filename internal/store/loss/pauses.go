@@ -9,7 +9,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
-	"github.com/turngate/turngate/kv"
 )
 
 // ListPauses gives each paused conversation that has no counter one which says so. Listings go by the counters,
@@ -33,7 +32,7 @@ func listPause(ctx context.Context, log journal.Log, key names.Key, lastOutcome 
 		return err
 	}
 	// The counter names no outcome, so no turn relies on it. If a turn has made one meanwhile, that is newer.
-	_, err = save(ctx, js, ns, key, kv.Counter{Paused: true, PausedUntil: outcome.Pause.Until}, 0)
+	_, err = stream.SwapJSON(ctx, js, ns.BucketKey("counters", key), journal.Counter{Paused: true, PausedUntil: outcome.Pause.Until}, 0)
 	if errors.Is(err, stream.ErrRefused) {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	if err := m.dropLostFailures(ctx); err != nil {
 		return err
 	}
-	if err := (journal.Log{JetStream: m.JetStream, Namespace: m.Namespace}).RewindObserver(ctx); err != nil {
+	if err := m.log().RewindObserver(ctx); err != nil {
 		return err
 	}
 	// With a new consumer, workers go through the whole chat stream, and answer every message that has no outcome there.

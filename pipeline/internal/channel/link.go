@@ -9,6 +9,7 @@ import (
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/recent"
+	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 )
@@ -43,8 +44,9 @@ type Link struct {
 	logger  *slog.Logger
 
 	sends    *rate.Limiter
-	paces    recent.Map[pacing]    // by chat
-	typed    recent.Map[time.Time] // by conversation
+	paces    *throttle.Keyed       // of messages, by chat, which its threads share
+	typed    *throttle.Keyed       // of typing signs, by conversation
+	holdOffs recent.Map[time.Time] // until when the service has asked to be left alone, by chat
 	previews recent.Map[string]    // the words that are shown, by conversation
 	albums   recent.Map[bool]      // whether each is addressed to the bot
 }
@@ -59,8 +61,9 @@ func NewLink(channel Channel, policy Policy, in *intake.Intake, log journal.Log,
 	return &Link{
 		channel: channel, traits: traits, policy: policy, intake: in, log: log, metrics: metrics, logger: logger,
 		sends:    rate.NewLimiter(rate.Limit(traits.Rate), 1),
-		paces:    recent.Map[pacing]{Keep: limits.LoopWindow},
-		typed:    recent.Map[time.Time]{Keep: traits.TypingEvery},
+		paces:    throttle.New(time.Minute, 1, func(chat string) rate.Limit { return rate.Every(traits.Pace(chat)) }),
+		holdOffs: recent.Map[time.Time]{Keep: limits.LoopWindow},
+		typed:    throttle.New(traits.TypingEvery, 1, func(string) rate.Limit { return rate.Every(traits.TypingEvery) }),
 		previews: recent.Map[string]{Keep: previewLife},
 		albums:   recent.Map[bool]{Keep: time.Minute},
 	}

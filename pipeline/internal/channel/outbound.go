@@ -135,7 +135,7 @@ func (l *Link) post(ctx context.Context, to Address, form Form) (string, error) 
 	}
 	message, err := l.channel.Send(ctx, to, form)
 	// A message ends the typing sign and the preview.
-	l.typed.Change(l.traits.conversation(to), time.Now(), func(at *time.Time) { *at = time.Time{} })
+	l.typed.Refill(l.traits.conversation(to), time.Now())
 	l.notePreview(to, "")
 	if !errors.As(err, &refusal) {
 		return message, err

@@ -10,48 +10,38 @@ import (
 	"github.com/turngate/turngate/responder"
 )
 
-// pacing is a chat's rate limit, which its threads share.
-type pacing struct {
-	sending, throttled bool
-	next               time.Time
-}
-
-func (p *pacing) delay(until time.Time, throttled bool) {
-	if until.After(p.next) {
-		p.next, p.throttled = until, throttled
-	}
-}
-
 // awaitPace waits until the chat may be sent to, or asks for a retry if that is too long. It
 // never returns the context's error, which would look like a send with an unknown result.
 func (l *Link) awaitPace(ctx context.Context, chat string) error {
 	for deadline := time.Now().Add(limits.PaceWait); ; {
-		now := time.Now()
-		var wait time.Duration
-		l.paces.Change(chat, now, func(p *pacing) {
-			if wait = p.next.Sub(now); p.sending {
-				wait = l.traits.Pace(chat)
-			}
-			p.sending = p.sending || wait <= 0
-		})
-		if wait <= 0 {
+		wait := l.heldOff(chat)
+		if wait == 0 {
+			wait = l.paces.Take(chat, time.Now())
+		}
+		if wait == 0 {
 			return nil
 		}
-		if now.Add(wait).After(deadline) || !backoff.Wait(ctx, wait) {
+		if time.Now().Add(wait).After(deadline) || !backoff.Wait(ctx, wait) {
 			return responder.RetryAfter(journal.ErrNotYet, wait)
 		}
 	}
 }
 
-// finishSend starts the chat's next delay. The service may have seen the send only now.
+// finishSend starts the chat's delay again, because the service may have seen the send only now.
 func (l *Link) finishSend(chat string, refusal *Refusal) {
-	now, wait := time.Now(), l.traits.Pace(chat)
-	throttled := refusal != nil && refusal.Wait > 0
-	if throttled {
-		wait = max(wait, refusal.Wait)
+	l.paces.Refill(chat, time.Now())
+	l.paces.Take(chat, time.Now())
+	l.holdOff(chat, refusal)
+}
+
+// holdOff notes how long a refusal, if there is one, has asked that a chat be left alone.
+func (l *Link) holdOff(chat string, refusal *Refusal) {
+	if refusal != nil && refusal.Wait > l.heldOff(chat) {
+		l.holdOffs.Set(chat, time.Now(), time.Now().Add(refusal.Wait))
 	}
-	l.paces.Change(chat, now, func(p *pacing) {
-		p.sending = false
-		p.delay(now.Add(wait), throttled)
-	})
+}
+
+// heldOff returns what is left of that time.
+func (l *Link) heldOff(chat string) time.Duration {
+	return max(time.Until(l.holdOffs.Get(chat, time.Now())), 0)
 }

@@ -60,7 +60,7 @@ func (l *Link) followPreview(ctx context.Context, to Address, events <-chan feed
 	for ctx.Err() == nil {
 		if words := strings.TrimSpace(preview.Text); rested == nil && words != l.previewIn(to) {
 			rested = time.After(l.traits.Pace(to.Chat))
-			if !l.isThrottled(to) && !l.showPreview(ctx, to, words) {
+			if l.heldOff(to.Chat) == 0 && !l.showPreview(ctx, to, words) {
 				return
 			}
 		}
@@ -90,17 +90,10 @@ func (l *Link) showPreview(ctx context.Context, to Address, words string) bool {
 }
 
 // previewIn returns the words that this worker has last shown in a conversation, unless a message has replaced them.
-func (l *Link) previewIn(to Address) (words string) {
-	l.previews.Change(l.traits.conversation(to), time.Now(), func(shown *string) { words = *shown })
-	return words
+func (l *Link) previewIn(to Address) string {
+	return l.previews.Get(l.traits.conversation(to), time.Now())
 }
 
 func (l *Link) notePreview(to Address, words string) {
-	l.previews.Change(l.traits.conversation(to), time.Now(), func(shown *string) { *shown = words })
-}
-
-func (l *Link) isThrottled(to Address) (throttled bool) {
-	now := time.Now()
-	l.paces.Change(to.Chat, now, func(p *pacing) { throttled = p.throttled && now.Before(p.next) })
-	return throttled
+	l.previews.Set(l.traits.conversation(to), time.Now(), words)
 }

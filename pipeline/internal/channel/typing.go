@@ -33,17 +33,10 @@ func (l *Link) Typing(model responder.Model) responder.ModelFunc {
 // keepTyping renews the typing sign until ctx ends or a call fails. Drafts share one sign.
 func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	for wait := time.Duration(0); backoff.Wait(ctx, wait); {
-		now := time.Now()
-		var chat pacing
-		l.paces.Change(to.Chat, now, func(p *pacing) { chat = *p })
-		if wait = chat.next.Sub(now); chat.throttled && wait > 0 {
-			continue
+		wait = l.heldOff(to.Chat)
+		if wait == 0 {
+			wait = l.typed.Take(l.traits.conversation(to), time.Now())
 		}
-		l.typed.Change(l.traits.conversation(to), now, func(at *time.Time) {
-			if wait = l.traits.TypingEvery - now.Sub(*at); at.IsZero() || wait <= 0 {
-				*at, wait = now, 0
-			}
-		})
 		if wait > 0 {
 			continue
 		}
@@ -62,9 +55,7 @@ func (l *Link) showSign(ctx context.Context, to Address, send func() error) erro
 		}
 	}
 	err := send()
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Wait > 0 {
-		now := time.Now()
-		l.paces.Change(to.Chat, now, func(p *pacing) { p.delay(now.Add(refusal.Wait), true) })
-	}
+	refusal, _ := errors.AsType[*Refusal](err)
+	l.holdOff(to.Chat, refusal)
 	return err
 }

@@ -9,13 +9,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/recent"
+	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // Limiter holds each conversation's pages to a rate, and to a number of open requests. It is safe for concurrent use.
 type Limiter struct {
-	rates recent.Map[*rate.Limiter]
+	rates *throttle.Keyed
 
 	mu   sync.Mutex
 	open map[string]int
@@ -24,17 +24,8 @@ type Limiter struct {
 // NewLimiter returns one that has seen no request.
 func NewLimiter() *Limiter {
 	const refilled = 10 * time.Minute // By then even the largest messages are paid for.
-	return &Limiter{rates: recent.Map[*rate.Limiter]{Keep: refilled}, open: map[string]int{}}
-}
-
-func (l *Limiter) rateOf(conversation string, now time.Time) (found *rate.Limiter) {
-	l.rates.Change(conversation, now, func(r **rate.Limiter) {
-		if *r == nil {
-			*r = rate.NewLimiter(limits.PageRate, limits.PageBurst)
-		}
-		found = *r
-	})
-	return found
+	rates := throttle.New(refilled, limits.PageBurst, func(string) rate.Limit { return limits.PageRate })
+	return &Limiter{rates: rates, open: map[string]int{}}
 }
 
 // Enter admits a request, which must then call Leave.
@@ -44,7 +35,7 @@ func (l *Limiter) Enter(conversation string, now time.Time) error {
 	if l.open[conversation] >= limits.PageRequests {
 		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("the conversation has %d requests open; close one, and try again", limits.PageRequests))
 	}
-	if !l.rateOf(conversation, now).AllowN(now, 1) {
+	if l.rates.Take(conversation, now) > 0 {
 		return api.NewProblem(http.StatusTooManyRequests, "the conversation is sending too fast; wait a second, and try again")
 	}
 	l.open[conversation]++
@@ -62,5 +53,5 @@ func (l *Limiter) Leave(conversation string) {
 
 // Charge makes later requests wait for a large message, so that a page cannot fill the storage at the rate of small ones.
 func (l *Limiter) Charge(conversation string, bytes int, now time.Time) {
-	l.rateOf(conversation, now).ReserveN(now, min(bytes/limits.PageBytes, limits.PageBurst))
+	l.rates.Charge(conversation, now, bytes/limits.PageBytes)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -31,7 +32,7 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 // A worker that connected after the first of them cannot know that, and leaves the record as it is.
 func Witness(counter kv.Counter, arrivals []Arrival, connected time.Time) kv.Counter {
 	if len(arrivals) > 0 && (counter.Unbroken.To.IsZero() || !connected.After(counter.Unbroken.From)) {
-		counter.Unbroken = kv.Span{From: Later(connected, cmp.Or(counter.Unbroken.From, arrivals[0].At)), To: arrivals[len(arrivals)-1].At}
+		counter.Unbroken = journal.Span{From: Later(connected, cmp.Or(counter.Unbroken.From, arrivals[0].At)), To: arrivals[len(arrivals)-1].At}
 	}
 	return counter
 }
@@ -69,7 +70,7 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 		counter.Pending++
 	}
 	if counter.Pending == 0 || counter.Unbroken.To.Before(last.Outcome.Asked) {
-		counter.Unbroken = kv.Span{}
+		counter.Unbroken = journal.Span{}
 	}
 	counter.Version = max(counter.Version, t.log.Newest)
 	if counter.Outcome > 0 || t.provedLast(counter) {
