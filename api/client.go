@@ -77,7 +77,7 @@ func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*h
 		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	if c.Agent != "" {
-		req.Header.Set("Turngate-Agent", c.Agent)
+		req.Header.Set(AgentHeader, c.Agent)
 	}
 	res, err := http.DefaultClient.Do(req)
 	if err != nil {

@@ -17,15 +17,12 @@ type (
 		Conversation
 		journal.MessageJSON
 	}
-	// Saying is something that staff or the application says.
-	Saying struct {
-		chat.Say
-		ID journal.ID `json:"id,omitempty"`
-	}
-	// SayRequest is that, for a conversation.
+	// SayRequest is something that staff or the application says.
 	SayRequest struct {
 		Conversation
-		Saying
+		chat.Say
+		// ID stands in for that of Say, since JSON may give it as a number.
+		ID journal.ID `json:"id,omitempty"`
 	}
 	// MessageRequest names a message.
 	MessageRequest struct {

@@ -39,6 +39,9 @@ type Spec struct {
 	Shape shape.Shape
 }
 
+// Writes reports whether the operation changes documents or their reservations.
+func (s Spec) Writes() bool { return s.Group == GateGroup && !s.ReadOnly }
+
 // Op is an operation with its types.
 type Op[Request, Answer any] struct{ Spec }
 
@@ -60,6 +63,9 @@ const (
 
 // All is every operation.
 var All = slices.Concat(Gate, Turns)
+
+// AgentHeader names the writer of a request that does not name one itself, over HTTP and NATS.
+const AgentHeader = "Turngate-Agent"
 
 // IgnoredField is in an answer or a problem if the request had fields to no effect.
 const IgnoredField = "ignored"

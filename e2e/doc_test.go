@@ -140,8 +140,9 @@ func TestMCP(t *testing.T) {
 			}
 			return regexp.MustCompile(`"version":\d+`).FindString(text)
 		}
-		base := call("doc_create", `"content":"{}"`, false, map[string]string{"stdio": `"agent":"planner"`}[name])
-		call("doc_patch", base+`,"patch":{"n":12345678901234567890}`, false, "12345678901234567890")
+		base := call("doc_create", `"content":"{}"`, false, `"size":2`)
+		call("doc_log", `"limit":1`, false, map[string]string{"stdio": `"agent":"planner"`, "http": `"agent":"test"`}[name])
+		call("doc_patch", base+`,"patch":{"n":12345678901234567890}`, false, `"size":26`)
 		call("doc_put", `"content":"x"`, true, "does not name the version")
 		call("doc_put", base+`,"content":"x"`, true, `+{"n":12345678901234567890}`)
 		call("doc_get", base, false, `"content":"{}"`)

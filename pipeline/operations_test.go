@@ -189,8 +189,8 @@ func TestRoutesNameWhatTheyIgnore(t *testing.T) {
 	}{
 		{"GET", "/docs/a?version=1", "", 200, "", "one"},
 		{"GET", "/docs/a?Version=9&a,%C3%A9=1&version=1&version=2", "", 200, "Version, a%2C%C3%A9, version", "one"},
-		{"PATCH", "/docs/a?dry_run", `{"edits":[{"old":"one","new":"two","all":1}],"version":9}`, 200, "dry_run, edits[0].all, version", "two"},
-		{"PUT", "/docs/a?version=1", `{"any":1}`, 428, "version", `"ignored":["version"]`},
+		{"PATCH", "/docs/a?dry_run", `{"edits":[{"old":"one","new":"two","all":1}],"why":9}`, 200, "dry_run, edits[0].all, why", "two"},
+		{"PUT", "/docs/a?force", `{"any":1}`, 428, "force", `"ignored":["force"]`},
 		{"GET", "/docs?glob=b*&%C3%A9=1", "", 200, "%C3%A9", `{"documents":[],`},
 		{"POST", "/gate/get?lean=true", `{"path":"a","x":1}`, 200, "lean, x", `"ignored":["lean","x"]`},
 		{"POST", "/reservations/b", `{"ttl":"1m"}`, 200, "ttl", `"ignored":["ttl"]`},
@@ -200,8 +200,7 @@ func TestRoutesNameWhatTheyIgnore(t *testing.T) {
 			t.Errorf("%s %s: got %q, want %q", c.method, c.target, got, c.header)
 		}
 	}
-	request(t, "POST", url+"/gate/append", `{"path":"a","content":"x"}`, "Idempotency-Key", "k").expect(t, 200, `"ignored":["Idempotency-Key"]`)
-	request(t, "PATCH", url+"/docs/none", `{"append":"x"}`, "If-None-Match", "*").expect(t, 404, `"ignored":["If-None-Match"]`)
+	request(t, "POST", url+"/gate/get", `{"path":"a"}`, "If-Match", `"1"`).expect(t, 200, `"ignored":["If-Match"]`)
 }
 
 func TestWritesThatHTTPRefusesAreInTheStatistics(t *testing.T) {

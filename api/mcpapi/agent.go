@@ -9,11 +9,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
-
-const agentHeader = "Turngate-Agent"
 
 // SessionHeader carries the id that [NewSession] has made.
 const SessionHeader = "Mcp-Session-Id"
@@ -47,5 +46,5 @@ func agentOf(request *mcp.CallToolRequest) string {
 	if info := request.ClientInfo(); info != nil {
 		client = cmp.Or(info.Name, client)
 	}
-	return cmp.Or(header.Get(agentHeader), asAgent(client))
+	return cmp.Or(header.Get(api.AgentHeader), asAgent(client))
 }

@@ -1,12 +1,10 @@
-// Package mcpapi offers the gate's operations as MCP tools. A call with an
-// argument that its tool does not have is refused, and does nothing.
+// Package mcpapi offers the gate's operations as MCP tools, for the server and for `turngate mcp`.
+// Their answers are lean. A call with an argument that its tool does not have is refused, and does nothing.
 package mcpapi
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,38 +22,23 @@ If a write is refused, do what the refusal says. Never send the same write again
 A partial_version means that you have not seen all of it. It will do for doc_patch, doc_delete and doc_revert, but never for doc_put.
 If a write gets no answer, it is safe to repeat only with the same idempotency_key, which must be unique to it.`
 
-// Answers is how much a server's tools say.
-type Answers int
-
-const (
-	// Whole answers have all of a document's content.
-	Whole Answers = iota
-	// Lean answers fit a model's context.
-	Lean
-)
-
 // NewServer returns a server whose tools go to caller.
-func NewServer(caller api.Caller, answers Answers) (*mcp.Server, error) {
+func NewServer(caller api.Caller) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "turngate", Version: "1.0.0"}, &mcp.ServerOptions{Instructions: instructions})
 	for _, spec := range api.Tools {
-		schema, err := inputSchema(spec.Request, answers)
-		if err != nil {
-			return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
-		}
-		t := tool{caller: caller, operation: spec.Name, arguments: shapeOf(schema), answers: answers}
+		t := tool{caller: caller, operation: spec.Name, arguments: shape.Of(spec.Request)}
 		server.AddTool(&mcp.Tool{
-			Name: ToolPrefix + spec.Name, Description: spec.Description, InputSchema: schema,
+			Name: ToolPrefix + spec.Name, Description: spec.Description, InputSchema: inputSchema(spec.Request),
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, OpenWorldHint: new(false)},
 		}, t.handle)
 	}
-	return server, nil
+	return server
 }
 
 type tool struct {
 	caller    api.Caller
 	operation string
 	arguments shape.Shape
-	answers   Answers
 }
 
 func (t tool) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -68,19 +51,14 @@ func (t tool) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 
 // call passes the arguments on as they came, so that large numbers keep their digits.
 func (t tool) call(ctx context.Context, request *mcp.CallToolRequest) ([]mcp.Content, error) {
-	body := []byte(request.Params.Arguments)
-	if len(body) == 0 || bytes.Equal(body, []byte("null")) {
-		body = []byte("{}")
-	}
+	body := jsontext.OrEmptyObject(request.Params.Arguments)
 	if strays := t.arguments.Strays(body); len(strays) > 0 {
 		return nil, errors.New(explain(ToolPrefix+t.operation, strays))
 	}
-	if t.answers == Lean {
-		body = jsontext.WithMember(body, api.LeanField, true)
-	}
+	body = jsontext.WithMember(body, api.LeanField, true)
 	answer, err := t.caller(ctx, api.Call{Group: api.GateGroup, Operation: t.operation, Body: body, Agent: agentOf(request)})
 	content := []mcp.Content{&mcp.TextContent{Text: string(answer)}}
-	if err != nil || t.answers != Lean || t.operation != api.Get.Name {
+	if err != nil || t.operation != api.Get.Name {
 		return content, err
 	}
 	images, err := t.imageOf(ctx, answer)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -12,18 +11,19 @@ import (
 	"github.com/turngate/turngate/internal/kit/shape"
 )
 
-func inputSchema(request reflect.Type, answers Answers) (*jsonschema.Schema, error) {
+func inputSchema(request reflect.Type) *jsonschema.Schema {
 	schema, err := jsonschema.ForType(request, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {AnyOf: []*jsonschema.Schema{{Type: "object"}, {Type: "array", Items: &jsonschema.Schema{Type: "object"}}}},
 	}})
-	if err == nil {
-		simplify(schema, answers)
+	if err != nil {
+		panic(err) // The types are fixed, and tested.
 	}
-	return schema, err
+	simplify(schema)
+	return schema
 }
 
 // simplify drops nullable types, which some model APIs refuse, and what only costs tokens.
-func simplify(schema *jsonschema.Schema, answers Answers) {
+func simplify(schema *jsonschema.Schema) {
 	if schema == nil {
 		return
 	}
@@ -31,28 +31,10 @@ func simplify(schema *jsonschema.Schema, answers Answers) {
 		schema.Type, schema.Types = schema.Types[1], nil
 	}
 	schema.Minimum = nil
-	if answers == Whole { // Only a lean put is guarded, so only that needs this argument.
-		delete(schema.Properties, "whole")
-		schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return name == "whole" })
-	}
-	simplify(schema.Items, answers)
+	simplify(schema.Items)
 	for _, property := range schema.Properties {
-		simplify(property, answers)
+		simplify(property)
 	}
-}
-
-// shapeOf returns the names that a schema allows, so that what is checked cannot differ from what is offered.
-func shapeOf(schema *jsonschema.Schema) (allowed shape.Shape) {
-	if schema.Items != nil {
-		allowed.Items = new(shapeOf(schema.Items))
-	}
-	if schema.Properties != nil {
-		allowed.Fields = map[string]shape.Shape{}
-	}
-	for name, property := range schema.Properties {
-		allowed.Fields[name] = shapeOf(property)
-	}
-	return allowed
 }
 
 // explain words the refusal of arguments that a tool does not have.

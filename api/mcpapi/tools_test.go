@@ -50,26 +50,24 @@ func (s session) call(tool, arguments string, fails bool, part string) (text str
 
 func TestToolListsAreShortAndHaveEveryArgument(t *testing.T) {
 	url := pipelinetest.Start(t, pipeline.Config{}).URL()
-	for route, lacks := range map[string][]string{"/mcp": {"lean", "whole"}, "/mcp?lean": {"lean"}} {
-		list, err := open(t, "test", url+route).ListTools(t.Context(), nil)
-		testkit.OK(t, err)
-		encoded, _ := json.Marshal(list.Tools)
-		if len(encoded) > toolListBytes || len(list.Tools) != len(api.Tools) {
-			t.Errorf("%s has %d tools in %d bytes", route, len(list.Tools), len(encoded))
-		}
-		for _, tool := range list.Tools {
-			spec := api.Tools[slices.IndexFunc(api.Tools, func(spec api.Spec) bool { return "doc_"+spec.Name == tool.Name })]
-			want := slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Shape.Fields)), func(name string) bool { return slices.Contains(lacks, name) })
-			if got := slices.Sorted(maps.Keys(tool.InputSchema.(map[string]any)["properties"].(map[string]any))); !slices.Equal(got, want) {
-				t.Errorf("%s of %s takes %q, want %q", tool.Name, route, got, want)
-			}
+	list, err := open(t, "test", url+"/mcp").ListTools(t.Context(), nil)
+	testkit.OK(t, err)
+	encoded, _ := json.Marshal(list.Tools)
+	if len(encoded) > toolListBytes || len(list.Tools) != len(api.Tools) {
+		t.Errorf("there are %d tools in %d bytes", len(list.Tools), len(encoded))
+	}
+	for _, tool := range list.Tools {
+		spec := api.Tools[slices.IndexFunc(api.Tools, func(spec api.Spec) bool { return "doc_"+spec.Name == tool.Name })]
+		want := slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Shape.Fields)), func(name string) bool { return name == api.LeanField })
+		if got := slices.Sorted(maps.Keys(tool.InputSchema.(map[string]any)["properties"].(map[string]any))); !slices.Equal(got, want) {
+			t.Errorf("%s takes %q, want %q", tool.Name, got, want)
 		}
 	}
 }
 
-func TestLeanJobsAreCheapAndPlainOnesAsBefore(t *testing.T) {
+func TestJobsAreCheap(t *testing.T) {
 	bot := pipelinetest.Start(t, pipeline.Config{})
-	lean, plain := open(t, "test", bot.URL()+"/mcp?lean"), open(t, "test", bot.URL()+"/mcp")
+	lean := open(t, "test", bot.URL()+"/mcp")
 	var picture bytes.Buffer
 	testkit.OK(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))))
 	files := []gate.Write{
@@ -93,8 +91,6 @@ func TestLeanJobsAreCheapAndPlainOnesAsBefore(t *testing.T) {
 	}
 	lean.call("doc_put", fmt.Sprintf(`{"path":"big","version":%d,"content":"x"}`, written[0].Version), true, "set whole")
 	lean.call("doc_list", `null`, false, `{"path":"big","version"`)
-	plain.call("doc_append", `{"path":"big","content":"more\n"}`, false, `123456789\nend\nmore\n"`)
-	plain.call("doc_get", `{"path":"picture"}`, false, `"base64":true`)
 }
 
 func TestArguments(t *testing.T) {

@@ -21,6 +21,15 @@ func Unquoted(data []byte) []byte {
 	return data
 }
 
+// OrEmptyObject returns {} for a request that is empty or null, and any other without its byte order mark.
+func OrEmptyObject(data []byte) []byte {
+	data = bytes.Trim(bytes.TrimPrefix(data, []byte("\uFEFF")), space)
+	if len(data) == 0 || string(data) == "null" {
+		return []byte("{}")
+	}
+	return data
+}
+
 // WithMember adds a member to the end of an object. Other JSON is returned as it is.
 func WithMember[T any](object []byte, name string, value T) []byte {
 	open, closed := bytes.CutSuffix(bytes.TrimSpace(object), []byte("}"))

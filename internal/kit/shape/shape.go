@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
@@ -58,56 +60,77 @@ type Stray struct {
 }
 
 // Strays returns the first members that are unknown, wrongly cased or repeated.
-func (s Shape) Strays(data []byte) []Stray {
-	search := straySearch{exactCase: true}
-	search.visit(s, data, "")
-	return search.found
+func (s Shape) Strays(data []byte) []Stray { return first(s.strays(data, true)) }
+
+// Unread yields all members that have no effect on decoding. A wrongly cased one does have its effect.
+func (s Shape) Unread(data []byte) iter.Seq[Stray] {
+	return s.strays(bytes.TrimPrefix(data, []byte("\uFEFF")), false)
 }
 
-// Ignored names the first members that have no effect on decoding. A wrongly cased one does have its effect.
+// Ignored names the first of the members that are unread.
 func (s Shape) Ignored(data []byte) (names []string) {
-	var search straySearch
-	search.visit(s, bytes.TrimPrefix(data, []byte("\uFEFF")), "")
-	for _, stray := range search.found {
+	for _, stray := range first(s.Unread(data)) {
 		names = append(names, stray.Within+stray.Name)
 	}
 	return names
 }
 
-type straySearch struct {
-	exactCase bool
-	found     []Stray
-}
-
-func (search *straySearch) visit(s Shape, data []byte, at string) {
-	if s.Fields != nil {
-		search.visitObject(s, data, at)
-	}
-	if s.Items != nil {
-		i := 0
-		for item := range jsontext.Items(jsontext.Unquoted(data)) {
-			if len(item) > len("{}") && len(search.found) < limits.IgnoredNames {
-				search.visit(*s.Items, item, fmt.Sprintf("%s[%d].", at, i))
-			}
-			i++
+func first(strays iter.Seq[Stray]) (found []Stray) {
+	for stray := range strays {
+		found = append(found, stray)
+		if len(found) == limits.IgnoredNames {
+			break
 		}
 	}
+	return found
 }
 
-func (search *straySearch) visitObject(s Shape, data []byte, within string) {
+func (s Shape) strays(data []byte, exactCase bool) iter.Seq[Stray] {
+	return func(yield func(Stray) bool) { search{exactCase, yield}.visit(s, data, "") }
+}
+
+type search struct {
+	exactCase bool
+	yield     func(Stray) bool
+}
+
+// visit yields the strays in a value, and reports whether more are wanted.
+func (search search) visit(s Shape, data []byte, at string) bool {
+	switch {
+	case s.Fields != nil:
+		return search.visitObject(s, data, at)
+	case s.Items != nil:
+		return search.visitList(*s.Items, data, at)
+	}
+	return true
+}
+
+func (search search) visitList(items Shape, data []byte, at string) bool {
+	i := 0
+	for item := range jsontext.Items(jsontext.Unquoted(data)) {
+		if len(item) > len("{}") && !search.visit(items, item, fmt.Sprintf("%s[%d].", at, i)) {
+			return false
+		}
+		i++
+	}
+	return true
+}
+
+func (search search) visitObject(s Shape, data []byte, within string) (goesOn bool) {
 	seen := make([]string, 0, 8)
 	for name, value := range jsontext.Members(data) {
-		if len(search.found) == limits.IgnoredNames {
-			return
-		}
 		field, known := s.fieldFor(name, search.exactCase)
-		if repeated := known && slices.Contains(seen, field); repeated || !known {
-			search.found = append(search.found, Stray{Within: within, Name: text.Line(name, limits.IgnoredName), Repeated: repeated, object: s})
-			continue
+		if known && !slices.Contains(seen, field) {
+			seen = append(seen, field)
+			goesOn = search.visit(s.Fields[field], value, within+field)
+		} else {
+			goesOn = search.yield(Stray{Within: within, Name: text.Line(name, limits.IgnoredName), Repeated: known, object: s})
 		}
-		seen = append(seen, field)
-		search.visit(s.Fields[field], value, within+field)
+		if !goesOn {
+			return false
+		}
 	}
+	return true
 }
 
 func (s Shape) fieldFor(name string, exactCase bool) (field string, known bool) {
@@ -124,6 +147,36 @@ func (s Shape) fieldFor(name string, exactCase bool) (field string, known bool) 
 
 // Allowed returns the names that the stray's object may have, in order.
 func (s Stray) Allowed() []string { return slices.Sorted(maps.Keys(s.object.Fields)) }
+
+// Respells returns the field that the stray repeats or is [Alike], or "".
+func (s Stray) Respells() string {
+	for field := range s.object.Fields {
+		if Alike(s.Name, field) {
+			return field
+		}
+	}
+	return ""
+}
+
+// Alike reports whether two names are the same but for case, "_" and "-". An empty name is like none.
+// It allocates nothing, since each header of each request is compared.
+func Alike(a, b string) bool {
+	if a == "" || b == "" {
+		return false
+	}
+	for {
+		a, b = strings.TrimLeft(a, "_-"), strings.TrimLeft(b, "_-")
+		if a == "" || b == "" {
+			return a == b
+		}
+		_, sizeA := utf8.DecodeRuneInString(a)
+		_, sizeB := utf8.DecodeRuneInString(b)
+		if !strings.EqualFold(a[:sizeA], b[:sizeB]) {
+			return false
+		}
+		a, b = a[sizeA:], b[sizeB:]
+	}
+}
 
 // Meant returns the allowed name that the stray is a misspelling of, or else one that it has as a part, or "".
 func (s Stray) Meant() (meant string) {

@@ -77,7 +77,7 @@ func storeNew(bot *Bot, r *http.Request, request completions.Request, said []jou
 	}
 	try := completions.TryOf(r.Header.Get(completions.RetryHeader))
 	lookFor := try
-	idempotencyKey := r.Header.Get("Idempotency-Key")
+	idempotencyKey := idempotencyHeader.text(r)
 	if idempotencyKey != "" {
 		// NATS finds a repeat of the newest message by the key. Any before it must be found in the log, as for a retry.
 		try, lookFor = completions.First, completions.First

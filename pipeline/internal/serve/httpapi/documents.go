@@ -20,24 +20,20 @@ import (
 )
 
 const (
-	agentHeader       = "Turngate-Agent"
-	reservationHeader = "Turngate-Reservation"
-
 	mergePatchType = "application/merge-patch+json"
 	jsonPatchType  = "application/json-patch+json"
 )
 
 func getDocument(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	q := query{Values: r.URL.Query()}
-	version := q.number("version")
-	if q.err != nil {
-		return q.err
+	version, err := versionQuery.number(r)
+	if err != nil {
+		return err
 	}
 	doc, err := ops.Read(r.Context(), bot.Gate, r.PathValue("path"), version)
 	if err != nil {
 		return err
 	}
-	if known := r.Header.Get("If-None-Match"); known == "*" || strings.Contains(known, etag(doc.Version)) {
+	if known := ifNoneMatchHeader.text(r); known == "*" || strings.Contains(known, etag(doc.Version)) {
 		w.Header().Set("ETag", etag(doc.Version))
 		w.WriteHeader(http.StatusNotModified)
 		return nil
@@ -49,8 +45,11 @@ func getDocument(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 // writeFunc carries out a write whose headers and body have been read.
 type writeFunc func(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error)
 
-func (a app) writing(limit int64, write writeFunc) handler {
-	return a.withBot(func(bot *Bot, w http.ResponseWriter, r *http.Request) error {
+// writing completes the endpoint of a write.
+func (a app) writing(limit int64, write writeFunc, e endpoint) endpoint {
+	e.writes = true
+	e.parameters = append(e.parameters, ifMatchHeader, idempotencyHeader, agentHeader, tokensHeader, reservationHeader)
+	e.serve = a.withBot(func(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 		options, err := optionsOf(r)
 		var body []byte
 		if err == nil {
@@ -60,13 +59,16 @@ func (a app) writing(limit int64, write writeFunc) handler {
 			audit(bot.Gate, r, options, err)
 			return err
 		}
-		noteIgnored(w, fieldsOf(r).Ignored(body))
+		if err := e.checkBody(w, fieldsOf(r), body); err != nil {
+			return err
+		}
 		result, err := write(bot.Gate, r, body, options)
 		if err == nil {
 			writeResult(w, result)
 		}
 		return err
 	})
+	return e
 }
 
 // audit records a write that was too large, or named no version in If-Match, so that statistics count it.
@@ -80,7 +82,7 @@ func audit(g *gate.Gate, r *http.Request, options gate.Options, err error) {
 }
 
 func putDocument(g *gate.Gate, r *http.Request, body []byte, options gate.Options) (gate.Result, error) {
-	if r.Header.Get("If-None-Match") == "*" {
+	if ifNoneMatchHeader.text(r) == "*" {
 		return g.Create(r.Context(), r.PathValue("path"), body, options)
 	}
 	return g.Put(r.Context(), r.PathValue("path"), body, options)
@@ -139,21 +141,18 @@ var errPatchShape = errors.New(`send either {"append": "…"} or {"edits": [{"ol
 	"or a JSON patch as application/merge-patch+json or application/json-patch+json")
 
 func optionsOf(r *http.Request) (gate.Options, error) {
-	q := query{Values: r.URL.Query()}
-	options := gate.Options{
-		Merge: q.flag("merge"), Agent: r.Header.Get(agentHeader),
-		IdempotencyKey: r.Header.Get("Idempotency-Key"), Reservation: r.Header.Get(reservationHeader),
-	}
-	if value := r.Header.Get("Turngate-Tokens"); value != "" {
+	merge, mergeErr := mergeQuery.flag(r)
+	options := gate.Options{Merge: merge, Agent: agentHeader.text(r), IdempotencyKey: idempotencyHeader.text(r), Reservation: reservationHeader.text(r)}
+	if value := tokensHeader.text(r); value != "" {
 		tokens, err := strconv.Atoi(value)
 		if err != nil {
-			return options, api.NewProblem(http.StatusBadRequest, "Turngate-Tokens is not a whole number; send one, or leave it out")
+			return options, tokensHeader.wrong(value, "send a whole number, or leave it out")
 		}
 		options.Tokens = &tokens
 	}
 	var err error
-	options.Base, err = baseOf(strings.Join(r.Header.Values("If-Match"), ","))
-	return options, cmp.Or(q.err, err)
+	options.Base, err = baseOf(strings.Join(ifMatchHeader.values(r), ","))
+	return options, cmp.Or(mergeErr, err)
 }
 
 // baseOf reads If-Match. Of several tags only the newest can be current, and * names none.
@@ -207,7 +206,7 @@ func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-cache, no-transform")
 	if doc.Agent != "" {
-		header.Set(agentHeader, doc.Agent)
+		header.Set(api.AgentHeader, doc.Agent)
 	}
 	w.WriteHeader(status)
 	_, _ = w.Write(doc.Content)
@@ -215,23 +214,22 @@ func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 
 func (a app) documentRoutes() []endpoint {
 	bytes := content{"*/*": nil}
-	writer := []string{"If-Match", "Idempotency-Key", agentHeader, "Turngate-Tokens", reservationHeader}
 	return []endpoint{
 		{
 			pattern: "GET /v1/docs/{path...}", id: "read_document", summary: "Read a document. Its version is the ETag.", answers: bytes,
-			parameters: []string{"version", "If-None-Match"}, statuses: []int{http.StatusOK, http.StatusNotModified}, serve: a.withBot(getDocument),
+			parameters: []parameter{versionQuery, ifNoneMatchHeader}, statuses: []int{http.StatusOK, http.StatusNotModified}, serve: a.withBot(getDocument),
 		},
-		{
-			pattern: "PUT /v1/docs/{path...}", id: "write_document", summary: "Create a document, or replace the version that If-Match names.", bodies: bytes, answers: bytes,
-			parameters: append([]string{"merge", "If-None-Match"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.Document, putDocument),
-		},
-		endpoint{
-			pattern: "PATCH /v1/docs/{path...}", id: "change_document", summary: "Append to a document, edit passages, or patch JSON.", answers: bytes,
-			parameters: append([]string{"merge"}, writer...), statuses: []int{http.StatusOK, http.StatusCreated}, serve: a.writing(limits.DocumentRequest, patchDocument),
-		}.reading(jsonOf[patchBody](), content{mergePatchType: nil, jsonPatchType: nil}),
-		{
-			pattern: "DELETE /v1/docs/{path...}", id: "delete_document", summary: "Delete the version that If-Match names.",
-			parameters: writer, statuses: []int{http.StatusNoContent}, serve: a.writing(limits.Document, deleteDocument),
-		},
+		a.writing(limits.Document, putDocument, endpoint{
+			pattern: "PUT /v1/docs/{path...}", id: "write_document", summary: "Create a document, or replace the version that If-Match names.",
+			parameters: []parameter{mergeQuery, ifNoneMatchHeader}, bodies: bytes, answers: bytes, statuses: []int{http.StatusOK, http.StatusCreated},
+		}),
+		a.writing(limits.DocumentRequest, patchDocument, endpoint{
+			pattern: "PATCH /v1/docs/{path...}", id: "change_document", summary: "Append to a document, edit passages, or patch JSON.",
+			parameters: []parameter{mergeQuery}, answers: bytes, statuses: []int{http.StatusOK, http.StatusCreated},
+			bodies: content{jsonType: reflect.TypeFor[patchBody](), mergePatchType: nil, jsonPatchType: nil},
+		}),
+		a.writing(limits.Document, deleteDocument, endpoint{
+			pattern: "DELETE /v1/docs/{path...}", id: "delete_document", summary: "Delete the version that If-Match names.", statuses: []int{http.StatusNoContent},
+		}),
 	}
 }

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -15,14 +14,15 @@ import (
 // endpoint is a route and its description, so that the OpenAPI document cannot leave one out.
 type endpoint struct {
 	pattern, id, summary string
-	// parameters are those of the query and, capitalised, the headers.
-	parameters []string
+	// parameters are those of the query and the headers.
+	parameters []parameter
 	// bodies and answers are by media type. A nil type is bytes of any shape.
 	bodies, answers content
 	statuses        []int // of success; 200 if there are none
 	open            bool  // it needs no token
 	forPages        bool  // it also takes the conversation's own token
 	asOpenAI        bool  // its problems have OpenAI's error too
+	writes          bool  // it changes documents or their reservations
 	serve           handler
 	// spec is set if the body is an operation's request.
 	spec api.Spec
@@ -39,17 +39,9 @@ const (
 
 func jsonOf[T any]() content { return content{jsonType: reflect.TypeFor[T]()} }
 
-func (e endpoint) taking(parameters ...string) endpoint {
-	e.parameters = parameters
-	return e
-}
-
-func (e endpoint) reading(bodies ...content) endpoint {
-	e.bodies = content{}
-	for _, more := range bodies {
-		maps.Copy(e.bodies, more)
-	}
-	return e
+// allParameters has those of the path too.
+func (e endpoint) allParameters() []parameter {
+	return slices.Concat(wildcardsIn(e.pattern), e.parameters)
 }
 
 // replyRoutes are for callers that take the reply from the response, and for browsers.
@@ -57,12 +49,12 @@ func (a app) replyRoutes() []endpoint {
 	return []endpoint{
 		{
 			pattern: "POST " + oneConversation + "/messages", id: "send_message", summary: "Store a message, and with wait answer with what became of it.",
-			parameters: []string{"wait"}, bodies: jsonOf[journal.MessageJSON](), answers: jsonOf[sendAnswer](),
+			parameters: []parameter{waitQuery}, bodies: jsonOf[journal.MessageJSON](), answers: jsonOf[sendAnswer](),
 			statuses: []int{http.StatusOK, http.StatusAccepted}, forPages: true, serve: a.withBot(a.sendMessage),
 		},
 		{
 			pattern: "GET " + oneConversation + "/messages", id: "follow_messages", summary: "Follow what the person may see: messages, replies and previews.",
-			parameters: []string{tokenParameter, cursorParameter, cursorHeader}, answers: content{eventsType: nil}, forPages: true, serve: a.withBot(streamMessages),
+			parameters: []parameter{tokenQuery, cursorQuery, cursorHeader}, answers: content{eventsType: nil}, forPages: true, serve: a.withBot(streamMessages),
 		},
 		{
 			pattern: "POST " + oneConversation + "/chat", id: "use_chat", summary: "Answer the AI SDK's useChat.",
@@ -74,7 +66,7 @@ func (a app) replyRoutes() []endpoint {
 		},
 		{
 			pattern: "POST /v1/chat/completions", id: "chat_completion", summary: "Answer an OpenAI client. Its user names the conversation.",
-			parameters: []string{"Idempotency-Key"}, bodies: jsonOf[completions.Request](), asOpenAI: true, serve: a.withBot(complete),
+			parameters: []parameter{idempotencyHeader}, bodies: jsonOf[completions.Request](), asOpenAI: true, serve: a.withBot(complete),
 			answers: content{jsonType: reflect.TypeFor[completions.Completion](), eventsType: nil},
 		},
 	}
@@ -90,7 +82,7 @@ func (a app) endpoints() []endpoint {
 		{pattern: "GET /openapi.json", id: "openapi", summary: "This document.", answers: content{jsonType: nil}, serve: a.serveOpenAPI},
 		{
 			pattern: "POST /mcp", id: "mcp", summary: "The gate's operations as MCP tools.", bodies: content{jsonType: nil}, answers: content{jsonType: nil},
-			parameters: []string{api.LeanField, agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: wrap(newMCPHandler(a.callBot, a.peers)),
+			parameters: []parameter{agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: a.serveMCP(),
 		},
 		{
 			pattern: "POST /channels/{channel}", id: "channel_events", summary: "A chat service's webhook, guarded by that service's secret.",

@@ -45,6 +45,7 @@ func bearerOf(r *http.Request) string {
 
 // fromHere keeps other sites' pages out where there is no token to do it. One
 // can post to loopback, or point a name of its own there and read too.
+// It also refuses what a proxy has passed on, since one on this host would open the API to all who reach it.
 func fromHere(next handler) handler {
 	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -52,12 +53,19 @@ func fromHere(next handler) handler {
 		if local != nil && local.IP.IsLoopback() && !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
 			return api.NewProblem(http.StatusForbidden, "the Host header is not a name for loopback; use localhost or 127.0.0.1, or set TURNGATE_TOKEN to serve other names")
 		}
+		for _, name := range proxyHeaders {
+			if len(r.Header.Values(name)) > 0 {
+				return api.NewProblem(http.StatusForbidden, "the request has the header "+name+", so it came through a proxy; set TURNGATE_TOKEN, and send it as Authorization: Bearer <token>")
+			}
+		}
 		if origins.Check(r) != nil {
 			return api.NewProblem(http.StatusForbidden, "the request comes from another site's page; call the API from a server")
 		}
 		return next(w, r)
 	}
 }
+
+var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"}
 
 func isLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)

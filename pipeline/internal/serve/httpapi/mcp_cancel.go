@@ -66,19 +66,19 @@ func release(ctx context.Context, caller api.Caller, request, answer []byte) {
 // mcpClient is the sender of one HTTP request, as all workers know it. Request ids are unique only
 // within a session. A client that skipped the handshake has none, and only its name sets it apart.
 type mcpClient struct {
-	peers
+	bot            *Bot
 	session, agent string
 }
 
 // subject returns where the cancellation of one of the client's calls is passed on.
 func (c mcpClient) subject(id json.RawMessage) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", c.session, c.agent, id))
-	return c.Namespace.CancelCall(hex.EncodeToString(sum[:16]))
+	return c.bot.Feed.Namespace.CancelCall(hex.EncodeToString(sum[:16]))
 }
 
 // cancel tells whichever worker has the call. If the message is lost, the call ends with its wait.
 func (c mcpClient) cancel(id json.RawMessage) {
-	publish := func() { _ = c.Conn.Publish(c.subject(id), nil) }
+	publish := func() { _ = c.bot.Feed.Conn.Publish(c.subject(id), nil) }
 	publish()
 	if c.session != "" { // Otherwise the id may be another client's by then.
 		time.AfterFunc(repeatCancel, publish)
@@ -87,7 +87,7 @@ func (c mcpClient) cancel(id json.RawMessage) {
 
 // onCancel runs abandon if the call is cancelled on any worker. Call answered once the call is over.
 func (c mcpClient) onCancel(id json.RawMessage, abandon func()) (answered func()) {
-	sub, err := c.Conn.Subscribe(c.subject(id), func(*nats.Msg) { abandon() })
+	sub, err := c.bot.Feed.Conn.Subscribe(c.subject(id), func(*nats.Msg) { abandon() })
 	if err != nil {
 		return func() {} // Without NATS, the call fails too.
 	}

@@ -125,9 +125,11 @@ func TestMCPOverHTTP(t *testing.T) {
 	})
 	t.Run("another worker knows the client's name, unless a header gives another", func(t *testing.T) {
 		c := connect(t, a)
-		expect(t, c.call(t.Context(), b, "doc_create", "by/client"), `\"agent\":\"test\"`)
+		expect(t, c.call(t.Context(), b, "doc_create", "by/client"), "version")
+		expect(t, c.call(t.Context(), b, "doc_log", "by/client"), `\"agent\":\"test\"`)
 		c.agent = "ann"
-		expect(t, c.call(t.Context(), b, "doc_create", "by/header"), `\"agent\":\"ann\"`)
+		expect(t, c.call(t.Context(), b, "doc_create", "by/header"), "version")
+		expect(t, c.call(t.Context(), b, "doc_log", "by/header"), `\"agent\":\"ann\"`)
 	})
 	t.Run("a model can neither break nor purge", func(t *testing.T) {
 		for _, tool := range []string{"doc_break", "doc_purge"} {

@@ -13,11 +13,6 @@ import (
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 )
 
-const (
-	cursorHeader    = "Last-Event-ID"
-	cursorParameter = "last_event_id"
-)
-
 // streamMessages sends what the person may see of a conversation, as server-sent events.
 // The id of a stored event is its sequence, so a page that reconnects goes on from there.
 func streamMessages(bot *Bot, w http.ResponseWriter, r *http.Request) error {
@@ -27,7 +22,7 @@ func streamMessages(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	after, err := resumeAfter(ctx, follower, cmp.Or(r.Header.Get(cursorHeader), r.URL.Query().Get(cursorParameter)))
+	after, err := resumeAfter(ctx, follower, cmp.Or(cursorHeader.text(r), cursorQuery.text(r)))
 	if err != nil {
 		return err
 	}

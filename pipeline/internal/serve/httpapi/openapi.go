@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,14 +31,14 @@ type (
 	operation struct {
 		ID         string                `json:"operationId"`
 		Summary    string                `json:"summary"`
-		Parameters []parameter           `json:"parameters,omitempty"`
+		Parameters []describedParameter  `json:"parameters,omitempty"`
 		Body       *payload              `json:"requestBody,omitempty"`
 		Responses  map[string]payload    `json:"responses"`
 		Security   []map[string][]string `json:"security"`
 	}
-	parameter struct {
+	describedParameter struct {
 		Name        string            `json:"name"`
-		In          string            `json:"in"`
+		In          place             `json:"in"`
 		Required    bool              `json:"required,omitempty"`
 		Description string            `json:"description"`
 		Schema      jsonschema.Schema `json:"schema"`
@@ -57,53 +56,6 @@ type (
 		Schema *jsonschema.Schema `json:"schema,omitempty"`
 	}
 )
-
-// meanings has the type and the description of each parameter.
-var meanings = map[string][2]string{
-	"id":      {"string", "The conversation: any UTF-8 text of up to 256 bytes."},
-	"message": {"string", "The message's id."},
-	"file":    {"string", "The id of an attachment, as a turn gives it."},
-	"draft":   {"string", "The draft that the agent was asked for."},
-	"seq":     {"integer", "The failure's seq."},
-	"path":    {"string", "The document. Its slashes need no encoding."},
-	"channel": {"string", "telegram, slack or whatsapp."},
-	"before":  {"integer", "The next of the page before."},
-	"after":   {"string", "The next of the page before."},
-	"limit":   {"integer", "How many rows, from 1 to 500. By default 100."},
-	"turns":   {"integer", "How many whole turns, in place of limit. Of a reply's attempts, only the first and the last two are given."},
-	"search":  {"string", "Any part of an id. Case and white space do not matter."},
-	"state":   {"string", "retrying, failed, paused, pending or idle."},
-	"for":     {"string", "How long, such as 30m. By default until it is resumed."},
-	"prefix":  {"string", "Only paths that begin so."},
-	"deleted": {"boolean", "Also list deleted documents."},
-	"glob":    {"string", "Only paths that match, such as *.md or src/**/*.go."},
-	"lean":    {"boolean", "Give an answer that fits a model's context."},
-	"version": {"integer", "An earlier version."},
-	"from":    {"integer", "The older version. By default the one before to."},
-	"to":      {"integer", "The newer version. By default the current one."},
-	"since":   {"string", "How far back, such as 24h."},
-	"ttl":     {"string", "How long to hold it. By default 5m."},
-	"wait":    {"string", "How long to wait for it, such as 30s."},
-	"holder":  {"string", "The id of the reservation to break. By default whichever holds the document."},
-	"merge":   {"boolean", "Merge with what has changed since If-Match, if that is safe."},
-
-	"contains": {"string", "Only paths that have this text, in any case."},
-	"uncut":    {"boolean", "Give the whole diff, however long."},
-
-	tokenParameter:  {"string", "The conversation's token, for an EventSource, which cannot send a header."},
-	cursorParameter: {"integer", "As Last-Event-ID, for a new EventSource."},
-	cursorHeader:    {"integer", "The id of the last event that has arrived."},
-
-	"If-Match":        {"string", "The ETag of the version that the write was computed from."},
-	"If-None-Match":   {"string", "* to create; on a read, an ETag that is held already."},
-	"Idempotency-Key": {"string", "Makes it safe to send this same write again."},
-	"Turngate-Tokens": {"integer", "What the write cost."},
-	ignoredHeader:     {"string", "The parameters and fields of the request that had no effect, percent-encoded and separated by commas."},
-	agentHeader:       {"string", "The writer's name, for the audit trail."},
-	reservationHeader: {"string", "The token of a reservation."},
-}
-
-var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 
 func (a app) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	body, err := jsontext.Marshal(describe(a.endpoints()))
@@ -129,12 +81,12 @@ func describe(endpoints []endpoint) document {
 		if doc.Paths[path] == nil {
 			doc.Paths[path] = map[string]operation{}
 		}
-		doc.Paths[path][strings.ToLower(method)] = e.operation(path)
+		doc.Paths[path][strings.ToLower(method)] = e.operation()
 	}
 	return doc
 }
 
-func (e endpoint) operation(path string) operation {
+func (e endpoint) operation() operation {
 	o := operation{ID: e.id, Summary: e.summary, Security: []map[string][]string{}, Responses: map[string]payload{"default": {
 		Description: "A problem, whose detail says what to do next.",
 		Content:     map[string]media{problemType: {&jsonschema.Schema{Ref: "#/components/schemas/Problem"}}},
@@ -145,17 +97,17 @@ func (e endpoint) operation(path string) operation {
 	if e.forPages {
 		o.Security = append(o.Security, map[string][]string{"conversation_token": {}})
 	}
-	for _, match := range wildcard.FindAllStringSubmatch(path, -1) {
-		o.Parameters = append(o.Parameters, parameterIn("path", match[1]))
-	}
-	for _, name := range e.parameters {
-		o.Parameters = append(o.Parameters, parameterIn(map[bool]string{true: "query", false: "header"}[isQuery(name)], name))
+	for _, p := range e.allParameters() {
+		o.Parameters = append(o.Parameters, describedParameter{
+			Name: p.name, In: p.place, Required: p.place == inPath, Description: p.about, Schema: jsonschema.Schema{Type: string(p.kind)},
+		})
 	}
 	if e.bodies != nil {
 		o.Body = &payload{Content: e.bodies.described()}
+		omit(o.Body.Content[jsonType].Schema, wildcardsIn(e.pattern))
 	}
 	if e.spec.Group == api.GateGroup {
-		o.Body.Content[jsonType].Schema.Properties[api.LeanField] = &jsonschema.Schema{Type: "boolean", Description: meanings[api.LeanField][1]}
+		o.Body.Content[jsonType].Schema.Properties[api.LeanField] = &jsonschema.Schema{Type: "boolean", Description: "Give an answer that fits a model's context."}
 	}
 	if len(e.statuses) == 0 {
 		e.statuses = []int{http.StatusOK}
@@ -169,7 +121,10 @@ func (e endpoint) operation(path string) operation {
 func (e endpoint) response(status int) payload {
 	response := payload{Description: http.StatusText(status)}
 	if !e.open {
-		response.Headers = map[string]header{ignoredHeader: {Description: meanings[ignoredHeader][1], Schema: jsonschema.Schema{Type: "string"}}}
+		response.Headers = map[string]header{ignoredHeader: {
+			Description: "The parameters and fields of the request that had no effect, percent-encoded and separated by commas.",
+			Schema:      jsonschema.Schema{Type: "string"},
+		}}
 	}
 	if status >= http.StatusNoContent {
 		return response
@@ -195,8 +150,15 @@ func withIgnored(answer *jsonschema.Schema) *jsonschema.Schema {
 	return answer
 }
 
-func parameterIn(place, name string) parameter {
-	return parameter{Name: name, In: place, Required: place == "path", Description: meanings[name][1], Schema: jsonschema.Schema{Type: meanings[name][0]}}
+// omit removes from the schema of a body, if it has one, the fields that parameters give instead.
+func omit(body *jsonschema.Schema, parameters []parameter) {
+	if body == nil {
+		return
+	}
+	for _, p := range parameters {
+		delete(body.Properties, p.field)
+		body.Required = slices.DeleteFunc(body.Required, func(name string) bool { return name == p.field })
+	}
 }
 
 func (c content) described() map[string]media {

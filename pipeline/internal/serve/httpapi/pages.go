@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
-
-const tokenParameter = "token"
 
 type (
 	tokenBody struct {
@@ -42,12 +42,12 @@ func (a app) mintToken(w http.ResponseWriter, r *http.Request) error {
 	if len(a.Token) < limits.SigningToken {
 		return api.NewProblem(http.StatusForbidden, fmt.Sprintf("TURNGATE_TOKEN signs these tokens, and has under %d bytes; make one with: openssl rand -hex 16", limits.SigningToken))
 	}
-	body, err := readBody(w, r, limits.SmallBody)
-	q := query{body: body, err: err}
-	ttl, wrongTTL := ops.Duration("ttl", field[tokenBody](&q).TTL, time.Hour)
-	noteIgnored(w, q.fields.Ignored(body))
+	body, unread := readBody(w, r, limits.SmallBody)
+	noteIgnored(w, shape.Of(reflect.TypeFor[tokenBody]()).Ignored(body))
+	request, wrongBody := api.Decode[tokenBody](body)
+	ttl, wrongTTL := ops.Duration("ttl", request.TTL, time.Hour)
 	_, wrongID := keyOf(r.PathValue("id"))
-	if err := cmp.Or(q.err, wrongTTL, wrongID); err != nil {
+	if err := cmp.Or(unread, wrongBody, wrongTTL, wrongID); err != nil {
 		return err
 	}
 	if ttl == 0 || ttl > limits.TokenTTL {
@@ -65,7 +65,7 @@ func (a app) admitPages(next handler) handler {
 		a.allowOrigin(w, r)
 		token := bearerOf(r)
 		if token == "" && r.Method == http.MethodGet {
-			token = r.URL.Query().Get(tokenParameter)
+			token = tokenQuery.text(r)
 		}
 		if !browser.IsToken(token) || a.isOperator(r) {
 			return forOperator(w, r)

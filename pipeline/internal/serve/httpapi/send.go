@@ -39,7 +39,7 @@ func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 	if err != nil {
 		return api.NewProblem(http.StatusBadRequest, err.Error())
 	}
-	wait, err := ops.Duration("wait", r.URL.Query().Get("wait"), 0)
+	wait, err := ops.Duration("wait", waitQuery.text(r), 0)
 	switch {
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ package natsapi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
@@ -58,8 +59,9 @@ func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, call
 
 // dispatch gives each request a goroutine, or one that waits for a reservation would hold up the rest.
 func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, request micro.Request) {
-	call, replyTo := api.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: request.Headers().Get("Turngate-Agent"), Wait: defaultWait}, request.Reply()
-	ctx = tracing.Continue(ctx, request.Headers())
+	headers, replyTo := request.Headers(), request.Reply()
+	call := api.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: headers.Get(api.AgentHeader), Wait: defaultWait}
+	ctx = tracing.Continue(ctx, headers)
 	large := int64(max(len(call.Body)-limits.SmallBody, 0))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -71,9 +73,29 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, 
 	s.calls.Go(func() {
 		defer func() { <-s.slots }()
 		defer s.bodies.Release(large)
+		ignored := spec.Shape.Ignored(call.Body)
+		if err := checkWrite(spec, headers, call.Body, ignored); err != nil {
+			respond(conn, replyTo, nil, ignored, err)
+			return
+		}
 		answer, err := s.caller(ctx, call)
-		respond(conn, replyTo, answer, spec.Shape.Ignored(call.Body), err)
+		respond(conn, replyTo, answer, ignored, err)
 	})
+}
+
+// checkWrite refuses a write with a part that must not be ignored. Here all safeguards belong in the JSON.
+func checkWrite(spec api.Spec, headers micro.Headers, body []byte, ignored []string) error {
+	if !spec.Writes() {
+		return nil
+	}
+	if names := ops.SafeguardHeaders(headers); len(names) > 0 {
+		safeguard, _ := ops.SafeguardNamed(names[0])
+		return safeguard.RefuseOutside(spec, fmt.Sprintf("the header %q", names[0]))
+	}
+	if len(ignored) == 0 {
+		return nil
+	}
+	return ops.CheckSpelling(spec.Shape, body)
 }
 
 // respond does not use the request's own methods, which race with micro once its handler has returned.

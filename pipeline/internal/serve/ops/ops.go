@@ -45,14 +45,6 @@ func encoded[Answer any](answer Answer, err error) ([]byte, error) {
 	return jsontext.Marshal(answer)
 }
 
-// NamingIgnored adds the names of such fields, if there are any, to an answer or a problem.
-func NamingIgnored(object []byte, names []string) []byte {
-	if len(names) == 0 {
-		return object
-	}
-	return jsontext.WithMember(object, api.IgnoredField, names)
-}
-
 // Duration reads an optional field or parameter such as "30s".
 func Duration(name, value string, otherwise time.Duration) (time.Duration, error) {
 	if value == "" {
