@@ -32,7 +32,7 @@ linters:
     depguard:
       rules:
         decisions-have-no-io:
-          files: ["**/responder/worker/internal/turn/*.go", "**/gate/internal/change/*.go", "**/internal/kit/diff/*.go", "**/internal/journal/ledger/*.go", "**/internal/window/*.go", "!$test"]
+          files: ["**/responder/worker/internal/turn/*.go", "**/gate/internal/change/*.go", "**/internal/kit/diff/*.go", "**/internal/journal/ledger/*.go", "**/internal/journal/story/*.go", "**/internal/window/*.go", "!$test"]
           deny:
             - pkg: github.com/nats-io
             - pkg: net

@@ -48,10 +48,11 @@ func summarizePrepare(p journal.Prepare) string {
 	return strings.Join(parts, ", ")
 }
 
-func summarizeDiscard(d journal.Discard) string {
+// inTheWayOf names the documents for which the gate refused a draft.
+func inTheWayOf(d journal.Discard) string {
 	var inTheWay []string
 	for _, r := range d.Refusal {
 		inTheWay = append(inTheWay, r.Path+" ("+r.Reason+")")
 	}
-	return strings.TrimSuffix(string(d.Draft.Discarded)+": "+strings.Join(inTheWay, ", "), ": ")
+	return strings.Join(inTheWay, ", ")
 }

@@ -2,108 +2,44 @@ package admin
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
 )
 
-// eventsOf describes a run of a conversation's entries as they now read, whichever page their edits and deletes are on.
-func (a *Admin) eventsOf(ctx context.Context, key names.Key, entries []journal.Entry) ([]Event, error) {
-	events := []Event{}
-	if len(entries) == 0 {
-		return events, nil
-	}
-	corrections, _, err := follow.Corrections(ctx, a.log, key, firstMessageOf(entries)-1)
+// eventsOf describes abridged entries as they now read.
+func eventsOf(entries []journal.Entry, corrections *story.Corrections) []Event {
+	events := make([]Event, 0, len(entries))
 	for _, entry := range entries {
-		event, correction := eventOf(corrections.Correct(entry)), corrections.Of(entry.Seq)
-		if _, isMessage := entry.Body.(journal.Message); isMessage {
-			event.Deleted, event.Edited = correction.Deleted, correction.Edited
-			event.Summary = event.markedSummary()
-		}
-		events = append(events, event)
+		events = append(events, eventOf(corrections.Correct(entry), corrections.Of(entry)))
 	}
-	return events, err
+	return events
 }
 
-func (e Event) markedSummary() string {
-	switch {
-	case e.Deleted:
-		return e.Summary + " (deleted)"
-	case e.Edited:
-		return e.Summary + " (edited)"
-	}
-	return e.Summary
-}
-
-// firstMessageOf returns where the entries begin, or the earliest message that one of them is the transcript of.
-func firstMessageOf(entries []journal.Entry) uint64 {
-	first := entries[0].Seq
-	for _, entry := range entries {
-		if t, isTranscript := entry.Body.(journal.Transcript); isTranscript && t.Message > 0 {
-			first = min(first, t.Message)
-		}
-	}
-	return first
-}
-
-// abridged leaves out the histories and files, which a timeline does not show and need not hold.
-func abridged(entry journal.Entry) journal.Entry {
-	switch b := entry.Body.(type) {
-	case journal.Outcome:
-		b.History, b.Recap, b.Attachments = nil, nil, namesOf(b.Attachments)
-		entry.Body = b
-	case journal.Message:
-		b.Attachments = namesOf(b.Attachments)
-		entry.Body = b
-	case journal.Say:
-		b.Attachments = namesOf(b.Attachments)
-		entry.Body = b
-	case journal.Resend:
-		b.Outcome.Attachments = namesOf(b.Outcome.Attachments)
-		entry.Body = b
-	}
-	return entry
-}
-
-// eventOf describes an entry that has been abridged.
-func eventOf(entry journal.Entry) Event {
+func eventOf(entry journal.Entry, correction story.Correction) Event {
 	event := Event{Seq: entry.Seq, At: entry.At, Kind: journal.KindOf(entry.Body), Summary: text.Line(summary(entry.Body), limits.ErrorText)}
-	body := entry.Body
-	switch b := body.(type) {
-	case journal.Outcome:
-		if !b.Effects.State || b.Growth != nil && b.Growth.SameState { // Only a change of the state is shown.
-			b.State, b.Effects.State = nil, false
-		}
-		b.Growth = nil
-		body = b
+	switch b := entry.Body.(type) {
 	case journal.Message:
-		event.RetryOf = b.Retry.Seq
+		event.RetryOf, event.Deleted, event.Edited = b.Retry.Seq, correction.Deleted, correction.Edited
 	case journal.Prepare:
-		for _, w := range cmp.Or(b.Effects.Commit, &journal.Outline{}).Writes {
-			event.Documents = append(event.Documents, w.Path)
-		}
-		b.Attachments, b.Effects.Commit = namesOf(b.Attachments), nil
-		body = b
+		event.Documents = pathsOf(b)
+		b.Effects.Commit = nil
+		entry.Body = b
 	}
-	event.Entry, _ = jsontext.Marshal(body) // It was decoded from JSON.
+	if event.Deleted {
+		event.Summary += " (deleted)"
+	}
+	if event.Edited {
+		event.Summary += " (edited)"
+	}
+	event.Entry, _ = jsontext.Marshal(entry.Body) // It was decoded from JSON.
 	return event
-}
-
-// namesOf leaves out the files' content, and their URLs, which may be secret.
-func namesOf(files []chat.Attachment) (named []chat.Attachment) {
-	for _, a := range files {
-		named = append(named, chat.Attachment{Type: a.Type, Name: a.Name})
-	}
-	return named
 }
 
 func summary(body journal.Body) string {
@@ -115,7 +51,7 @@ func summary(body journal.Body) string {
 	case journal.Outcome:
 		return summarizeOutcome(b)
 	case journal.Discard:
-		return summarizeDiscard(b)
+		return strings.TrimSuffix(string(b.Draft.Discarded)+": "+inTheWayOf(b), ": ")
 	case journal.Prepare:
 		return summarizePrepare(b)
 	case journal.Wake:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -50,31 +50,34 @@ func (a *Admin) Failures(ctx context.Context, page Page) (Failures, error) {
 		err = found.scanBack(ctx, a.js, a.ns.FailureStream(), state, jetstream.ConsumerConfig{}, eachFailure(found.add))
 	}
 	if err == nil {
-		err = inParallel(ctx, found.rows, a.preview)
+		err = inParallel(ctx, found.rows, a.readPreview)
 	}
 	return Failures{Failures: found.rows, Next: found.next}, unavailable(err)
 }
 
-// preview adds what a retry would be about. A failure whose log cannot be read is listed without that.
-func (a *Admin) preview(ctx context.Context, f *Failure) error {
-	preview := a.previewAt(ctx, f.Conversation, f.Seq)
+// readPreview adds what a retry would be about. A failure whose log cannot be read is listed without that.
+func (a *Admin) readPreview(ctx context.Context, f *Failure) error {
+	f.preview(func(seq uint64) story.RetryPreview {
+		planner := story.RetryPlanner{Seq: seq}
+		key, err := keyOf(f.Conversation)
+		if err != nil || a.log.WalkTurn(ctx, key, seq, planner.Apply) != nil {
+			return story.RetryPreview{}
+		}
+		return planner.Preview()
+	})
+	return ctx.Err()
+}
+
+// preview fills in what a retry would be about, given the previews of its conversation's outcomes.
+func (f *Failure) preview(at func(seq uint64) story.RetryPreview) {
+	preview := at(f.Seq)
 	f.Text, f.Late, f.Claimed = text.Clip(preview.Text, previewText), preview.Late, preview.Claimed
 	// A reply that was sent again is also late if any earlier send of it was.
 	for seq := f.Seq; !f.Late && 0 < preview.Resends && preview.Resends < seq; {
 		seq = preview.Resends
-		preview = a.previewAt(ctx, f.Conversation, seq)
+		preview = at(seq)
 		f.Late = preview.Late
 	}
-	return ctx.Err()
-}
-
-func (a *Admin) previewAt(ctx context.Context, conversation string, seq uint64) ledger.RetryPreview {
-	planner := ledger.RetryPlanner{Seq: seq}
-	key, err := keyOf(conversation)
-	if err != nil || a.log.WalkTurn(ctx, key, seq, planner.Apply) != nil {
-		return ledger.RetryPreview{}
-	}
-	return planner.Preview()
 }
 
 // eachFailure visits the failures of a scan, each with its place in the list.

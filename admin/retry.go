@@ -10,6 +10,7 @@ import (
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -19,7 +20,7 @@ import (
 const retryPlans = 13
 
 // errSettling means that a retry is likely to succeed in a moment.
-var errSettling = fmt.Errorf("%w: %w", ErrBusy, ledger.ErrInTurn)
+var errSettling = fmt.Errorf("%w: %w", ErrBusy, story.ErrSettling)
 
 // Why a failure is not retried with all the others.
 var (
@@ -49,7 +50,7 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, byIt
 	}
 	for try := range backoff.Storage.Tries(ctx) {
 		err = a.appendRetry(ctx, key, seq, byItself)
-		if !errors.Is(err, errSettling) || try == retryPlans {
+		if !errors.Is(err, story.ErrSettling) || try == retryPlans {
 			break
 		}
 	}
@@ -83,21 +84,12 @@ func (a *Admin) appendRetry(ctx context.Context, key names.Key, seq uint64, byIt
 	return nil
 }
 
-// planRetry returns errSettling if the turn in the way needs no model and no further attempt, as after a resume or another retry.
-func (a *Admin) planRetry(ctx context.Context, key names.Key, seq uint64) (ledger.RetryPlan, error) {
-	planner := ledger.RetryPlanner{Seq: seq}
-	var log ledger.Ledger
-	err := a.log.WalkTurn(ctx, key, seq, func(entry journal.Entry) {
-		planner.Apply(entry)
-		log.Apply(entry)
-	})
-	if err != nil {
-		return ledger.RetryPlan{}, unavailable(err)
+func (a *Admin) planRetry(ctx context.Context, key names.Key, seq uint64) (story.RetryPlan, error) {
+	planner := story.RetryPlanner{Seq: seq}
+	if err := a.log.WalkTurn(ctx, key, seq, planner.Apply); err != nil {
+		return story.RetryPlan{}, unavailable(err)
 	}
 	plan, err := planner.Plan(time.Now())
-	if errors.Is(err, ledger.ErrInTurn) && len(log.Pending) == 0 && !log.Last.Receipt.Retrying() {
-		return plan, errSettling
-	}
 	if err != nil {
 		return plan, fmt.Errorf("%w: %w", ErrBusy, err)
 	}

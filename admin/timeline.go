@@ -13,7 +13,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -30,7 +32,9 @@ type Timeline struct {
 	Until   time.Time `json:"until,omitzero"`
 	Pending int       `json:"pending"`
 	Events  []Event   `json:"events"`
-	Next    uint64    `json:"next,omitempty"`
+	// Turns is the same page in turns, if it was asked for with [Admin.Turns].
+	Turns []Turn `json:"turns,omitempty"`
+	Next  uint64 `json:"next,omitempty"`
 	// Now is the worker's clock, for a reader whose own may differ.
 	Now time.Time `json:"now"`
 	// Window is the window of the pending messages.
@@ -79,32 +83,37 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 		return Timeline{}, err
 	}
 	var entries []journal.Entry
-	if err := a.log.WalkLast(ctx, key, page.Before, found.Limit+1, func(entry journal.Entry) { entries = append(entries, abridged(entry)) }); err != nil {
+	if err := a.log.WalkLast(ctx, key, page.Before, found.Limit+1, func(entry journal.Entry) { entries = append(entries, story.Abridge(entry)) }); err != nil {
 		return Timeline{}, unavailable(err)
 	}
 	for _, entry := range slices.Backward(entries) {
 		_ = found.add(entry.Seq, entry) // A full page ignores further rows.
 	}
 	slices.Reverse(found.rows)
-	return a.timeline(ctx, key, found.rows, found.next)
+	t, corrections, err := a.timeline(ctx, key, found.rows)
+	if err != nil {
+		return Timeline{}, err
+	}
+	t.Events, t.Next = eventsOf(found.rows, corrections), found.next
+	return t, nil
 }
 
-// timeline puts a conversation's state beside a page of its entries.
-func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.Entry, next uint64) (Timeline, error) {
+// timeline returns a conversation's state, and the corrections of a page of its entries, whichever page those are on.
+func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.Entry) (Timeline, *story.Corrections, error) {
 	conversation := key.Conversation()
-	events, eventsErr := a.eventsOf(ctx, key, entries)
+	corrections, correctionsErr := follow.CorrectionsOf(ctx, a.log, key, entries)
 	var log ledger.Ledger
 	walkErr := a.log.WalkTurn(ctx, key, 0, log.Apply)
 	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
 	retryable, failuresErr := a.retryable(ctx, key)
-	if err := cmp.Or(eventsErr, walkErr, timerErr, leaseErr, failuresErr); err != nil {
-		return Timeline{}, unavailable(err)
+	if err := cmp.Or(correctionsErr, walkErr, timerErr, leaseErr, failuresErr); err != nil {
+		return Timeline{}, nil, unavailable(err)
 	}
 	if log.Tail == 0 {
-		return Timeline{}, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
+		return Timeline{}, nil, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
 	}
-	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: events, Next: next, Now: time.Now().UTC(), Retryable: retryable}
+	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Now: time.Now().UTC(), Retryable: retryable}
 	t.State, t.Why, t.Until = stateOf(&log, timer, lease, t.Now)
 	t.AgentState = log.Own
 	if log.Wake != nil {
@@ -119,7 +128,7 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 	if t.Pending > 0 && timer.Due.After(log.Pending[0].At) {
 		t.Window = Window{Opened: timer.Opened, Due: timer.Due}
 	}
-	return t, nil
+	return t, corrections, nil
 }
 
 // retryable lists a conversation's failures by the sequences that end their subjects.

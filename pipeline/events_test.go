@@ -148,9 +148,10 @@ func TestAnObserverFollowsAHandover(t *testing.T) {
 
 	must(bot.Send(ctx, "ann", ingest.Message{ID: "m2", Text: "helo?"}))
 	must(bot.Producer().Edit(ctx, "ann", "m2", "hello?"))
+	o.expect("ann", "message helo?", "edit hello?")
 	must(bot.Producer().Delete(ctx, "ann", "m2"))
 	must(bot.Producer().Say(ctx, "ann", ingest.Saying{Role: responder.Staff, Text: "Sam here"}))
-	o.expect("ann", "message helo?", "edit hello?", "delete", "reply Sam here").has(t, `"role":"staff"`)
+	o.expect("ann", "delete", "reply Sam here").has(t, `"role":"staff"`)
 	must(bot.Producer().Resume(ctx, "ann"))
 	must(bot.Producer().Pause(ctx, "ann", 0))
 	o.expect("ann", "resume", "pause").has(t, `"pause":{"by":"control"}`)

@@ -3,12 +3,11 @@ package intake
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -33,14 +32,14 @@ func (in *Intake) hasBySequence(ctx context.Context, key names.Key, id string) (
 		return false, nil
 	}
 	owner, entry, err := in.log.Entry(ctx, seq)
-	return owner == key && mentions(entry, id), err
+	return owner == key && story.Mentions(entry, id), err
 }
 
 // hasLately looks at the open turn, and then back through the outcomes: all that the history rests on, and the latest of the others.
 func (in *Intake) hasLately(ctx context.Context, key names.Key, id string) (found bool, err error) {
 	var last journal.Outcome
 	err = in.log.WalkTurn(ctx, key, 0, func(entry journal.Entry) {
-		found = found || mentions(entry, id)
+		found = found || story.Mentions(entry, id)
 		if outcome, ends := entry.Body.(journal.Outcome); ends {
 			last = outcome
 		}
@@ -49,19 +48,7 @@ func (in *Intake) hasLately(ctx context.Context, key names.Key, id string) (foun
 		var entry journal.Entry
 		_, entry, err = in.log.Entry(ctx, last.Previous)
 		last, _ = entry.Body.(journal.Outcome)
-		found = mentions(entry, id)
+		found = story.Mentions(entry, id)
 	}
 	return found, err
-}
-
-// mentions reports whether an entry is a message with that id, or an outcome that tells of one. Retention may have left a message only there.
-func mentions(entry journal.Entry, id string) bool {
-	switch body := entry.Body.(type) {
-	case journal.Message:
-		return body.ID == id
-	case journal.Outcome:
-		return slices.Contains(body.Answers, id) || ledger.Has(body.History, id) ||
-			body.Growth != nil && ledger.Has(body.Growth.Added, id) || body.Recap != nil && ledger.Has(body.Recap.Messages, id)
-	}
-	return false
 }

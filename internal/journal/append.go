@@ -22,9 +22,12 @@ type Log struct {
 }
 
 // Encode returns an entry as it is stored. If once is set, NATS deduplicates by it. A message passes its id.
+// So may a delete, which then takes the place of a message that has yet to arrive.
 func (l Log) Encode(key names.Key, body Body, once string) (*nats.Msg, error) {
 	header, data, err := encode(body)
-	if _, isMessage := body.(Message); isMessage && once != "" {
+	_, isMessage := body.(Message)
+	c, _ := body.(Control)
+	if once != "" && (isMessage || c.Kind == Delete && c.ID == once) {
 		header.Set(jetstream.MsgIDHeader, dedupeID(key, once))
 	} else if once != "" {
 		// The dot keeps this apart from message ids, and the digest makes any text fit a header.

@@ -33,12 +33,17 @@ type Control struct {
 	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
 	// All makes a reset the one that begins an erase. It also ends all that is pending or unsent, and removes the state.
 	All bool `json:"all,omitempty"`
+	// Replaced marks the delete of a message that is stored again next, under the same id.
+	Replaced bool `json:"replaced,omitempty"`
 	// Edited is when a chat service says that an edit was made, or zero.
 	Edited time.Time `json:"service_time,omitzero"`
 }
 
 // Erases reports whether c begins an erase.
 func (c Control) Erases() bool { return c.Kind == Reset && c.All }
+
+// format2Replaced is the text by which a delete of format 2 says [Control.Replaced].
+const format2Replaced = "an edit addressed it to the bot, so it is stored again"
 
 // ParseControl reads a control's body, which may be empty if it needs no fields.
 func ParseControl(kind ControlKind, data []byte) (c Control, err error) {
@@ -49,7 +54,11 @@ func ParseControl(kind ControlKind, data []byte) (c Control, err error) {
 	if len(bytes.TrimSpace(data)) > 0 {
 		err = parseObject(data, &fields, `{"id": "m1", "text": "for four"}`)
 	}
-	c = Control{Kind: kind, ID: string(fields.ID), Text: fields.Text, For: fields.For, All: fields.All, Edited: fields.Edited}
+	c = fields.Control
+	c.Kind, c.ID = kind, string(fields.ID)
+	if kind == Delete && c.Text == format2Replaced {
+		c.Replaced, c.Text = true, ""
+	}
 	if err != nil {
 		return c, err
 	}

@@ -129,12 +129,23 @@ func (o Outcome) Reply(key names.Key, seq uint64) chat.Reply {
 	return reply
 }
 
-// Sends returns the text that goes to every receiver, if any does: the reply, or the notice of a failure.
-func (o Outcome) Sends() (text string, sent bool) {
-	if o.Notice != nil && !o.Notice.ChatOnly {
-		return o.Notice.Text, true
+// HasReply reports whether the outcome has something to deliver: a reply, or the notice of a failure.
+func (o Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil }
+
+// Broadcast is [Outcome.Reply] if that goes to every receiver, and otherwise nil.
+func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
+	if !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly {
+		return nil
 	}
-	return o.Text, o.Result == Replied
+	return new(o.Reply(key, seq))
+}
+
+// Answered returns the ids of the messages that the outcome answers. That of a say answers none, although its id may be a message's too.
+func (o Outcome) Answered() []string {
+	if o.Speaker != "" {
+		return nil
+	}
+	return o.Answers
 }
 
 // Growth is a history told as a change of the previous outcome's, so that a turn stores only what it adds.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -216,7 +216,7 @@ func (w *deciderWorld) list(failure uint64) {
 		return
 	}
 	w.delayed = append(w.delayed, func() {
-		planner := ledger.RetryPlanner{Seq: failure}
+		planner := story.RetryPlanner{Seq: failure}
 		for _, entry := range w.entriesFrom(1) {
 			planner.Apply(entry)
 		}

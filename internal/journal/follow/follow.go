@@ -1,6 +1,6 @@
-// Package follow reads a conversation as it goes on, from any worker.
+// Package follow reads the entries that package story tells, and follows a conversation as it goes on, from any worker.
 //
-// What it reports of the log is complete and in order. Live events only say when to look, and it also looks
+// What a [Follower] reports of the log is complete and in order. Live events only say when to look, and it also looks
 // now and then without one, so a lost event delays an entry and never hides it. It makes no consumer.
 package follow
 
@@ -12,7 +12,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
-	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -22,6 +22,8 @@ type Follower struct {
 	log    journal.Log
 	key    names.Key
 	events <-chan feed.Event
+
+	corrections Corrections
 }
 
 // Start subscribes to a conversation's live events until ctx ends. Call it before storing a message, to get all of its turn's.
@@ -37,7 +39,7 @@ func Start(ctx context.Context, log journal.Log, live feed.Feed, key names.Key) 
 type Step struct {
 	Entry journal.Entry
 	// Correction is what had become of the entry's message when the entry was read.
-	Correction ledger.Correction
+	Correction story.Correction
 	Event      feed.Event
 	Tick       bool
 	Restart    *Restart
@@ -71,9 +73,11 @@ func (f *Follower) All(ctx context.Context, after uint64) iter.Seq[Step] {
 // readCorrected emits what follows the cursor, and moves that along. It reads the entries once for their
 // corrections and once to emit them, so that it need not hold them all.
 func (f *Follower) readCorrected(ctx context.Context, cursor *uint64, emit func(Step)) error {
-	corrections, through, err := Corrections(ctx, f.log, f.key, *cursor)
-	if err == nil && corrections.Any() && *cursor > 0 { // They may be of earlier messages.
-		corrections, through, err = Corrections(ctx, f.log, f.key, 0)
+	corrections := &f.corrections
+	err := corrections.Update(ctx, f.log, f.key, *cursor+1)
+	if err == nil && corrections.Changed > *cursor {
+		// Any earlier message may have the same id, and be one that a page must not learn of. A follower reads those once.
+		err = corrections.Update(ctx, f.log, f.key, 1)
 	}
 	if err != nil {
 		return err
@@ -83,16 +87,16 @@ func (f *Follower) readCorrected(ctx context.Context, cursor *uint64, emit func(
 		return err
 	case gone:
 		return f.restart(ctx, cursor, emit)
-	case through <= *cursor:
+	case corrections.through <= *cursor:
 		return nil
-	case corrections.Erased() > *cursor:
-		*cursor = corrections.Erased()
+	case corrections.Erased > *cursor:
+		*cursor = corrections.Erased
 		emit(Step{Restart: &Restart{After: *cursor}})
 	}
 	return f.log.WalkAfter(ctx, f.key, *cursor, func(entry journal.Entry) {
-		if entry.Seq <= through {
+		if entry.Seq <= corrections.through {
 			*cursor = entry.Seq
-			emit(Step{Entry: corrections.Correct(entry), Correction: corrections.Of(entry.Seq)})
+			emit(Step{Entry: corrections.Correct(entry), Correction: corrections.Of(entry)})
 		}
 	})
 }
@@ -103,6 +107,7 @@ func (f *Follower) restart(ctx context.Context, cursor *uint64, emit func(Step))
 		return err
 	}
 	*cursor = after
+	f.corrections = Corrections{}
 	emit(Step{Restart: &Restart{After: after}})
 	return f.readCorrected(ctx, cursor, emit)
 }
@@ -118,8 +123,9 @@ func (f *Follower) isGone(ctx context.Context, seq uint64) (bool, error) {
 
 // Await returns what became of the message at seq, or false if ctx ends first. Meanwhile it passes on each event and tick.
 // A message that has been erased counts as stopped, which is how an erase begins.
-func (f *Follower) Await(ctx context.Context, seq uint64, meanwhile func(Step)) (Verdict, bool) {
-	after, judge := seq, judge{message: seq}
+func (f *Follower) Await(ctx context.Context, seq uint64, meanwhile func(Step)) (story.Verdict, bool) {
+	after := seq
+	judge := story.Judge{Key: f.key, Message: seq}
 	read := func(ctx context.Context, emit func(Step)) error {
 		return f.log.WalkAfter(ctx, f.key, after, func(entry journal.Entry) {
 			after = entry.Seq
@@ -127,19 +133,19 @@ func (f *Follower) Await(ctx context.Context, seq uint64, meanwhile func(Step)) 
 		})
 	}
 	for step := range f.steps(ctx, limits.WaitCheck, feed.Kind.EndsTurn, read) {
-		if verdict, decided := judge.apply(step.Entry); decided {
+		if verdict, decided := judge.Apply(step.Entry); decided {
 			return verdict, true
 		}
 		if step.Tick {
 			if gone, _ := f.isGone(ctx, seq); gone { // After an error, the next tick asks again.
-				return Verdict{Result: journal.Stopped}, true
+				return story.Verdict{Result: journal.Stopped}, true
 			}
 		}
 		if step.Entry.Body == nil {
 			meanwhile(step)
 		}
 	}
-	return Verdict{}, false
+	return story.Verdict{}, false
 }
 
 // steps reads the log at once, on each tick, and on each event that wakes it.

@@ -1,90 +1,68 @@
 package follow
 
 import (
-	"slices"
+	"context"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
+	"github.com/turngate/turngate/internal/names"
 )
 
-// Standing works out from a conversation's entries where the turn of the message with an ID stands, after any retries.
+// recentTurns is how many turns are searched for a message before the whole log is.
+const recentTurns = 4
+
+// Standing is where the turn of a message stands, and how many bytes a retry of it would store.
 type Standing struct {
-	ID string
-
-	// Known says that the log has the message, or an outcome that tells of it.
-	Known bool
-	// Seq is the message that gets the turn's result. It is 0 if retention has removed the one with the ID.
-	Seq uint64
-	// Newest is that message's id, for as long as its turn is open.
-	Newest string
-
-	ended   bool
-	failed  uint64          // the outcome, if the turn's latest run has failed
-	ids     []string        // of the turn's messages, but for those that have been deleted since
-	sizes   map[string]int  // by id
-	claimed map[string]bool // by id
+	story.Standing
+	Size int
 }
 
-// Apply takes the conversation's next entry.
-func (s *Standing) Apply(entry journal.Entry) {
-	if s.sizes == nil {
-		s.sizes, s.claimed = map[string]int{}, map[string]bool{}
+// StandingOf reads where the turn of the message with an id stands.
+func StandingOf(ctx context.Context, log journal.Log, key names.Key, id string) (Standing, error) {
+	from, err := locate(ctx, log, key, id)
+	if err != nil || from == 0 {
+		return Standing{}, err
 	}
-	switch body := entry.Body.(type) {
-	case journal.Message:
-		s.applyMessage(entry.Seq, body)
-	case journal.Outcome:
-		s.applyOutcome(entry.Seq, body)
-	case journal.Control:
-		if body.Kind == journal.Delete {
-			s.ids = slices.DeleteFunc(s.ids, func(id string) bool { return id == body.ID })
+	for {
+		standing, err := standingFrom(ctx, log, key, id, from)
+		if err != nil || standing.First == 0 || standing.First >= from {
+			return standing, err
 		}
+		from = standing.First
 	}
 }
 
-func (s *Standing) applyMessage(seq uint64, m journal.Message) {
-	s.sizes[m.ID] = m.Size()
-	isRetry := m.Retry.Seq > 0 && len(s.ids) > 0 && m.ID == s.ids[len(s.ids)-1]
-	if m.NeedsAnswer() && (m.ID == s.ID || isRetry) {
-		s.Known, s.Newest, s.Seq = true, m.ID, seq
-		s.ended, s.failed = false, 0
+// locate returns the newest recent message with an id, or else the first entry that mentions it, or 0.
+// Only the whole log can show that a message never arrived.
+func locate(ctx context.Context, log journal.Log, key names.Key, id string) (seq uint64, err error) {
+	err = log.WalkTurns(ctx, key, 0, recentTurns, func(entry journal.Entry) {
+		if m, _ := entry.Body.(journal.Message); m.ID == id && m.NeedsAnswer() {
+			seq = entry.Seq
+		}
+	})
+	if err != nil || seq > 0 {
+		return seq, err
 	}
+	err = log.WalkAfter(ctx, key, 0, func(entry journal.Entry) {
+		if seq == 0 && story.Mentions(entry, id) {
+			seq = entry.Seq
+		}
+	})
+	return seq, err
 }
 
-func (s *Standing) applyOutcome(seq uint64, o journal.Outcome) {
-	if o.Speaker != "" { // A say's id may be a message's too.
-		return
+func standingFrom(ctx context.Context, log journal.Log, key names.Key, id string, from uint64) (Standing, error) {
+	var entries []journal.Entry
+	sizes := map[uint64]int{}
+	err := log.WalkTurn(ctx, key, from, func(entry journal.Entry) {
+		if m, isMessage := entry.Body.(journal.Message); isMessage {
+			sizes[entry.Seq] = m.Size()
+		}
+		entries = append(entries, story.Abridge(entry))
+	})
+	standing := Standing{Standing: story.Of(entries).Standing(id)}
+	for _, m := range standing.Messages {
+		standing.Size += sizes[m.Seq]
 	}
-	for _, id := range o.Answers {
-		s.Known = s.Known || id == s.ID
-		s.claimed[id] = s.claimed[id] || o.Claimed
-	}
-	if s.ended || !slices.Contains(o.Covers, s.Seq) {
-		return
-	}
-	s.ended, s.ids = true, slices.Clone(o.Answers)
-	s.Seq = slices.Max(o.Covers)
-	if o.Result == journal.Failed {
-		s.failed = seq
-	}
-}
-
-// Failure returns the sequence of the turn's outcome, if the turn has failed and has messages left to retry. Otherwise it returns 0.
-func (s *Standing) Failure() uint64 {
-	if len(s.ids) == 0 {
-		return 0
-	}
-	return s.failed
-}
-
-// Claimed reports whether any run on one of the turn's messages may have had side effects.
-func (s *Standing) Claimed() bool {
-	return slices.ContainsFunc(s.ids, func(id string) bool { return s.claimed[id] })
-}
-
-// Size is how many bytes a retry would store.
-func (s *Standing) Size() (bytes int) {
-	for _, id := range s.ids {
-		bytes += s.sizes[id]
-	}
-	return bytes
+	return standing, err
 }

@@ -31,13 +31,10 @@ func (e *Ending) lines(room int) []journal.Line {
 	lines = slices.DeleteFunc(lines, func(line journal.Line) bool { return line.IsReply() && line.ID == o.ID })
 	reply := journal.Line{
 		Role: cmp.Or(o.Speaker, chat.Assistant), Sent: o.Speaker != "" || len(o.Answers) == 0, ID: o.ID, Author: o.Author,
-		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(),
+		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(), Attachments: chat.NamesOf(o.Attachments),
 	}
 	if t := o.Template; t != nil && reply.Text == "" && len(o.Attachments) == 0 { // Models refuse an empty line.
 		reply.Text = text.Clip("[template "+strings.TrimSuffix(t.Name+": "+strings.Join(t.Parameters, ", "), ": ")+"]", limits.HistoryLineText)
-	}
-	for _, a := range o.Attachments {
-		reply.Attachments = append(reply.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
 	}
 	return append(lines, reply)
 }
@@ -98,13 +95,10 @@ func SortAsWritten(inputs []Input) {
 func (in Input) line() journal.Line {
 	line := journal.Line{
 		Role: chat.User, ID: in.ID, Seq: in.FirstSeq(), Text: in.Said(), Author: in.Author,
-		Written: in.Written, Transcribed: in.Transcript != "",
+		Written: in.Written, Transcribed: in.Transcript != "", Attachments: chat.NamesOf(in.Attachments),
 	}
 	if in.Staff {
 		line.Role = chat.Staff
-	}
-	for _, a := range in.Attachments { // A URL may expire, and would then fail every later turn.
-		line.Attachments = append(line.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
 	}
 	return line
 }

@@ -42,8 +42,7 @@ type Ending struct {
 
 // Owed reports whether the outcome has a reply or a notice whose delivery has not ended.
 func (e *Ending) Owed() bool {
-	sends := e.Outcome.Result == journal.Replied || e.Outcome.Notice != nil
-	return sends && (e.Receipt.Result == "" || !e.Receipt.Final())
+	return e.Outcome.HasReply() && (e.Receipt.Result == "" || !e.Receipt.Final())
 }
 
 // Waste is the drafts discarded since the last outcome.
@@ -146,8 +145,7 @@ func (l *Ledger) Retried() bool {
 	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
 		switch body := entry.Body.(type) {
 		case journal.Message:
-			// A say's id may be a message's too.
-			return entry.Seq > l.Last.Seq && l.Last.Outcome.Speaker == "" && slices.Contains(l.Last.Outcome.Answers, body.ID)
+			return entry.Seq > l.Last.Seq && slices.Contains(l.Last.Outcome.Answered(), body.ID)
 		case journal.Wake:
 			// After a reply, it is the next wake-up that this has asked for.
 			return entry.Seq > l.Last.Seq && len(l.Last.Outcome.Answers) == 0 && l.Last.Outcome.Result == journal.Failed

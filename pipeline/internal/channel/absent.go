@@ -74,6 +74,6 @@ func (a Absent) involves(entry journal.Entry) bool {
 	if receipt, isReceipt := entry.Body.(journal.Receipt); isReceipt {
 		return slices.ContainsFunc(receipt.Parts, func(part journal.Part) bool { return part.Receiver == a.Name() && part.Done() })
 	}
-	_, received := a.link.originOfEntry(entry)
-	return received
+	m, _ := entry.Body.(journal.Message)
+	return a.link.received(m)
 }

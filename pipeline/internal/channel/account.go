@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder"
@@ -36,27 +37,17 @@ func (l *Link) newestAccount(ctx context.Context, conversation string) (string, 
 	if err != nil {
 		return "", err
 	}
-	entries, err := l.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
-		_, received := l.originOfEntry(entry)
-		return received
-	})
-	for _, entry := range slices.Backward(entries) {
-		if from, received := l.originOfEntry(entry); received {
-			return from.Account, err
-		}
+	past, err := l.sinceMessage(ctx, key, limits.EntriesSearched, l.received)
+	if m := past.Newest(func(m *story.Message) bool { return l.received(m.Message) }); m != nil {
+		return originOf(m.Metadata).Account, err
 	}
 	return "", err
 }
 
-// originOfEntry reports whether an entry is a message from this service. A producer
+// received reports whether a message is from this service. A producer
 // may send the same metadata, but only a channel says when a message was written.
-func (l *Link) originOfEntry(entry journal.Entry) (from origin, received bool) {
-	m, _ := entry.Body.(journal.Message)
-	if m.Written.IsZero() {
-		return origin{}, false
-	}
-	from = originOf(m.Metadata)
-	return from, from.Channel == l.Name()
+func (l *Link) received(m journal.Message) bool {
+	return !m.Written.IsZero() && originOf(m.Metadata).Channel == l.Name()
 }
 
 // answersFor reports whether a business number is this bot's.

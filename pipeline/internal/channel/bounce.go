@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
@@ -24,23 +24,22 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 	if err != nil {
 		return err
 	}
-	entries, err := l.awaitReceipt(ctx, key, e.Message)
+	turn, part, err := l.awaitReceipt(ctx, key, e.Message)
 	if err != nil {
 		return err
 	}
 	why := l.Name() + ": " + text.Line(e.Text, limits.ErrorText)
-	outcome, part, sent := sentAs(entries, e.Message)
-	if say, found := l.substitute(outcome, part, e.Cause); found {
+	if say, found := l.substitute(turn, part, e.Cause); found {
 		l.logger.Warn("the service accepted a message and then did not deliver it, so a substitute follows", "conversation", key.Conversation(), "error", why)
 		_, err := l.intake.Say(ctx, key.Conversation(), say)
 		return err
 	}
-	l.logger.Error("the service accepted a message and then did not deliver it", "conversation", key.Conversation(), "on_record", sent, "error", why)
-	if !sent {
+	l.logger.Error("the service accepted a message and then did not deliver it", "conversation", key.Conversation(), "on_record", turn != nil, "error", why)
+	if turn == nil {
 		return nil
 	}
-	reply := outcome.Body.(journal.Outcome)
-	ack, err := l.intake.Bounce(ctx, key, journal.Bounce{Reply: outcome.Seq, Turn: reply.ID, Message: e.Message, Error: why})
+	reply := turn.Outcome
+	ack, err := l.intake.Bounce(ctx, key, journal.Bounce{Reply: turn.Seq, Turn: reply.ID, Message: e.Message, Error: why})
 	if err != nil {
 		return err
 	}
@@ -48,59 +47,41 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 		l.metrics.DeliveryFailures.WithLabelValues(l.Name()).Inc()
 	}
 	// The notice of a failed turn is listed as that turn, and a reply that was sent again has been dealt with.
-	if reply.Result != journal.Replied || wasResent(entries, outcome.Seq) {
+	if reply.Result != journal.Replied || turn.Resent {
 		return nil
 	}
-	return l.log.AddFailure(ctx, key, journal.Failure{ID: reply.ID, Seq: outcome.Seq, Stage: journal.DeliveryStage, Answers: reply.Answers, Error: why})
+	return l.log.AddFailure(ctx, key, journal.Failure{ID: reply.ID, Seq: turn.Seq, Stage: journal.DeliveryStage, Answers: reply.Answers, Error: why})
 }
 
 // substitute returns what to say in place of a part that bounced: the reply's template, or a file's link. Its
 // id makes that happen once, and it has no substitute itself.
-func (l *Link) substitute(outcome journal.Entry, part journal.Part, cause Cause) (say journal.Say, found bool) {
-	reply, _ := outcome.Body.(journal.Outcome)
+func (l *Link) substitute(turn *story.Turn, part journal.Part, cause Cause) (say journal.Say, found bool) {
+	if turn == nil {
+		return say, false
+	}
+	reply := turn.Outcome
 	say = journal.Say{Say: chat.Say{Role: cmp.Or(reply.Speaker, chat.Assistant), Author: reply.Author}}
 	if cause == WindowClosed && reply.Template != nil && !part.Template {
-		say.ID, say.Template = fmt.Sprint("template-", outcome.Seq), reply.Template
+		say.ID, say.Template = fmt.Sprint("template-", turn.Seq), reply.Template
 		return say, true
 	}
-	file, _ := fileAt(reply, part, len(l.cut(reply.Text, reply.Truncated, part.Rendered)))
-	say.ID, say.Text = fmt.Sprint("link-", outcome.Seq, "-", part.Index), file.URL
+	file, _ := fileAt(reply.Extras, part, len(l.cut(reply.Text, reply.Truncated, part.Rendered)))
+	say.ID, say.Text = fmt.Sprint("link-", turn.Seq, "-", part.Index), file.URL
 	return say, cause == BadFile && file.URL != ""
 }
 
-// awaitReceipt is [Link.since], but waits while a send is under way, since a report can overtake the answer to the send.
+// awaitReceipt is [story.Story.SentAs], but waits while a send is under way, since a report can overtake the answer to the send.
 // Its error makes the service repeat the report.
-func (l *Link) awaitReceipt(ctx context.Context, key names.Key, id string) ([]journal.Entry, error) {
+func (l *Link) awaitReceipt(ctx context.Context, key names.Key, id string) (*story.Turn, journal.Part, error) {
 	const pause = 200 * time.Millisecond
 	for deadline := time.Now().Add(limits.CourtesyTime); ; {
-		entries, err := l.since(ctx, key, id)
-		if _, _, sent := sentAs(entries, id); err != nil || sent || !isSending(entries) {
-			return entries, err
+		past, err := l.since(ctx, key, id)
+		turn, part := past.SentAs(id)
+		if err != nil || turn != nil || !past.LastEnded().Sending() {
+			return turn, part, err
 		}
 		if time.Now().After(deadline) || !backoff.Wait(ctx, pause) {
-			return nil, errNoReceipt
+			return nil, part, errNoReceipt
 		}
 	}
-}
-
-// isSending reports whether the last send that was announced has no receipt.
-func isSending(entries []journal.Entry) bool {
-	for _, entry := range slices.Backward(entries) {
-		switch body := entry.Body.(type) {
-		case journal.Receipt:
-			return false
-		case journal.Attempt:
-			return true
-		case journal.Outcome:
-			return body.Result == journal.Replied || body.Notice != nil
-		}
-	}
-	return false
-}
-
-func wasResent(entries []journal.Entry, reply uint64) bool {
-	return slices.ContainsFunc(entries, func(entry journal.Entry) bool {
-		resend, isResend := entry.Body.(journal.Resend)
-		return isResend && resend.Reply == reply
-	})
 }

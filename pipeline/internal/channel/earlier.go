@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -28,26 +29,34 @@ func (q earlier) outdates(edit Event) bool {
 
 // lookUp finds a person's message, or a part of the bot's reply, among a conversation's latest entries.
 func (l *Link) lookUp(ctx context.Context, key names.Key, id string) (earlier, error) {
-	entries, err := l.since(ctx, key, id)
-	if outcome, part, sent := sentAs(entries, id); sent {
-		reply := outcome.Body.(journal.Outcome)
-		said := reply.Text
-		if reply.Notice != nil {
-			said = reply.Notice.Text
-		}
-		texts := l.cut(said, reply.Truncated, part.Rendered)
-		if file, isFile := fileAt(reply, part, len(texts)); isFile {
-			said = Note("attached", file.Name)
-		} else if len(texts) > max(part.Index, 1) && !part.Template {
-			said = texts[part.Index].Plain
-		}
-		return earlier{Event: Event{Kind: Said, Message: id, Text: said, Own: true}}, err
+	past, err := l.since(ctx, key, id)
+	if turn, part := past.SentAs(id); turn != nil {
+		return earlier{Event: Event{Kind: Said, Message: id, Text: l.wordsOf(turn.Outcome.Reply(key, turn.Seq), part), Own: true}}, err
 	}
-	return writtenAs(entries, id), err
+	if past.IsDeleted(id) {
+		return earlier{Event: Event{Kind: Deleted}}, err
+	}
+	m := past.Newest(func(m *story.Message) bool { return m.ID == id })
+	if m == nil {
+		return earlier{}, err
+	}
+	return earlier{Event: eventOf(m), transcript: m.Transcript, overheard: m.Context}, err
+}
+
+// wordsOf returns what one part of a reply said.
+func (l *Link) wordsOf(reply chat.Reply, part journal.Part) string {
+	texts := l.cut(reply.Text, reply.Truncated, part.Rendered)
+	if file, isFile := fileAt(reply.Extras, part, len(texts)); isFile {
+		return Note("attached", file.Name)
+	}
+	if len(texts) > max(part.Index, 1) && !part.Template {
+		return texts[part.Index].Plain
+	}
+	return reply.Text
 }
 
 // fileAt returns the file that a part of a reply stood for, given how many parts its text had.
-func fileAt(reply journal.Outcome, part journal.Part, texts int) (file chat.Attachment, isFile bool) {
+func fileAt(reply chat.Extras, part journal.Part, texts int) (file chat.Attachment, isFile bool) {
 	i := part.Index - texts
 	if part.Template || i < 0 || i >= len(reply.Attachments) {
 		return file, false
@@ -55,11 +64,12 @@ func fileAt(reply journal.Outcome, part journal.Part, texts int) (file chat.Atta
 	return named(reply.Attachments[i]), true
 }
 
-// since returns a conversation's entries, at least from the message with that id, or from the outcome that was sent under it.
-func (l *Link) since(ctx context.Context, key names.Key, id string) ([]journal.Entry, error) {
+// since returns a conversation's story, at least from the message with that id, or from the outcome that was sent under it.
+func (l *Link) since(ctx context.Context, key names.Key, id string) (story.Story, error) {
 	var reply uint64
-	return l.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
-		if receipt, _, found := partOf(entry, id); found {
+	return l.recent(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
+		receipt, _ := entry.Body.(journal.Receipt)
+		if slices.ContainsFunc(receipt.Parts, func(part journal.Part) bool { return part.Message == id }) {
 			reply = max(reply, receipt.Reply)
 		}
 		m, isMessage := entry.Body.(journal.Message)
@@ -67,60 +77,24 @@ func (l *Link) since(ctx context.Context, key names.Key, id string) ([]journal.E
 	})
 }
 
-// sentAs returns the newest outcome, and the part of it, that a service gave an id.
-func sentAs(entries []journal.Entry, id string) (outcome journal.Entry, part journal.Part, sent bool) {
-	var reply uint64
-	for _, entry := range slices.Backward(entries) {
-		if receipt, its, found := partOf(entry, id); found && receipt.Reply > reply {
-			reply, part = receipt.Reply, its
-		}
-		if _, isOutcome := entry.Body.(journal.Outcome); isOutcome && entry.Seq == reply {
-			return entry, part, true
-		}
-	}
-	return journal.Entry{}, journal.Part{}, false
+// recent returns the story of the entries that [journal.Log.Since] finds.
+func (l *Link) recent(ctx context.Context, key names.Key, n int, isFirst func(journal.Entry) bool) (story.Story, error) {
+	entries, err := l.log.Since(ctx, key, n, isFirst)
+	return story.Of(entries), err
 }
 
-func partOf(entry journal.Entry, id string) (receipt journal.Receipt, part journal.Part, found bool) {
-	receipt, _ = entry.Body.(journal.Receipt)
-	for _, part := range receipt.Parts {
-		if part.Message == id {
-			return receipt, part, true
-		}
-	}
-	return receipt, journal.Part{}, false
-}
-
-// writtenAs returns the person's message with an id, after what later entries have done to it.
-func writtenAs(entries []journal.Entry, id string) (found earlier) {
-	var seq uint64
-	for _, entry := range entries {
-		switch body := entry.Body.(type) {
-		case journal.Message:
-			if body.ID == id {
-				found, seq = earlier{Event: eventOf(body), overheard: body.Context}, entry.Seq
-			}
-		case journal.Transcript:
-			if body.Message == seq {
-				found.transcript = body.Text
-			}
-		case journal.Control:
-			switch {
-			case body.ID != id || seq == 0:
-			case body.Kind == journal.Edit:
-				found.Text, found.Changed = body.Text, body.Edited
-			case body.Text != addressedAnew:
-				found, seq = earlier{Event: Event{Kind: Deleted}}, 0
-			}
-		}
-	}
-	return found
+// sinceMessage returns a conversation's story from the newest message that is wanted, or else that of about its last n entries.
+func (l *Link) sinceMessage(ctx context.Context, key names.Key, n int, wanted func(journal.Message) bool) (story.Story, error) {
+	return l.recent(ctx, key, n, func(entry journal.Entry) bool {
+		m, isMessage := entry.Body.(journal.Message)
+		return isMessage && wanted(m)
+	})
 }
 
 // eventOf is the inverse of [Policy.message].
-func eventOf(m journal.Message) Event {
+func eventOf(m *story.Message) Event {
 	from := originOf(m.Metadata)
-	e := Event{Kind: Said, Message: m.ID, Sent: m.Written, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
+	e := Event{Kind: Said, Message: m.ID, Sent: m.Written, Changed: m.EditedAt, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
 	for i, a := range m.Attachments[:min(len(m.Attachments), len(from.Files))] {
 		e.Files = append(e.Files, File{ID: from.Files[i], Type: a.Type, Name: a.Name})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
 )
@@ -31,9 +32,10 @@ func TestASentMessageIsFoundWhereverTheEntriesBegin(t *testing.T) {
 	}
 	for id, reply := range map[string]uint64{"a": 2, "b": 7, "c": 7, "unknown": 0} {
 		for i, first := range entries {
-			outcome, part, sent := sentAs(entries[i:], id)
-			if want := first.Seq <= reply; sent != want || sent && (outcome.Seq != reply || part.Message != id) {
-				t.Errorf("%q from entry %d: got %v, part %q of the outcome at %d", id, first.Seq, sent, part.Message, outcome.Seq)
+			turn, part := story.Of(entries[i:]).SentAs(id)
+			sent := turn != nil
+			if want := first.Seq <= reply; sent != want || sent && (turn.Seq != reply || part.Message != id) {
+				t.Errorf("%q from entry %d: got part %q of %+v", id, first.Seq, part.Message, turn)
 			}
 		}
 	}
@@ -53,9 +55,9 @@ func TestAReportFindsAReceiptThatIsStoredWhileItLooks(t *testing.T) {
 		reply, err := link.log.Append(t.Context(), key, journal.Outcome{Result: journal.Replied}, asked.Sequence)
 		testkit.OK(t, err)
 		running.Go(func() {
-			entries, err := link.awaitReceipt(t.Context(), key, "out")
-			if outcome, _, _ := sentAs(entries, "out"); err != nil || outcome.Seq != reply {
-				t.Errorf("found the outcome at %d, want %d: %v", outcome.Seq, reply, err)
+			turn, _, err := link.awaitReceipt(t.Context(), key, "out")
+			if err != nil || turn == nil || turn.Seq != reply {
+				t.Errorf("found %+v, want the outcome at %d: %v", turn, reply, err)
 			}
 		})
 		_, err = link.log.Tail(t.Context(), key) // One round trip gives the report a head start.

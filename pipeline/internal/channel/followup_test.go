@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -37,7 +38,7 @@ func TestWhatFollowsUpWithoutAMention(t *testing.T) {
 		"@ann Which? bo": {false, true},
 		"@ann 哪个？ bo":    {false, true},
 	} {
-		entries := exchange(words, now)
+		entries := story.Of(exchange(words, now))
 		if got := [2]bool{followsUp(entries, "ann", false, now), followsUp(entries, "ann", true, now)}; got != want {
 			t.Errorf("after %q: got %v, want %v", words, got, want)
 		}

@@ -35,7 +35,7 @@ func (t Traits) layOut(texts []markup.Piece, extras responder.Extras) (pieces []
 		pieces = append(pieces, formsOf(text, nil))
 	}
 	for _, a := range extras.Attachments {
-		file := named(chat.Attachment{Type: a.Type, Name: a.Name, URL: a.URL, Data: a.Data})
+		file := named(a)
 		text := t.fileText(file)
 		pieces = append(pieces, forms{{Text: text, File: &file}, {Text: text}})
 	}

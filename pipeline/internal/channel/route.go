@@ -55,14 +55,11 @@ func (p Policy) isContext(e Event) bool {
 	return !p.isStaff(e) && e.Group && !e.Addressed && (p.AddressedOnly || e.Bot)
 }
 
-// addressedAnew is the reason in the delete that [askingAnew] writes.
-const addressedAnew = "an edit addressed it to the bot, so it is stored again"
-
 // askingAnew returns the entries that replace an overheard message with one that needs an answer.
 func askingAnew(m journal.Message) []write {
 	m.Written = time.Time{} // It is asked now, however long ago it was first written.
 	once := m.ID + ".addressed"
-	return []write{{control: journal.Control{Kind: journal.Delete, ID: m.ID, Text: addressedAnew}, once: once}, {message: &m, once: once}}
+	return []write{{control: journal.Control{Kind: journal.Delete, ID: m.ID, Replaced: true}, once: once}, {message: &m, once: once}}
 }
 
 // writes returns the entries to store for an event and its message, in order.
@@ -75,13 +72,15 @@ func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
 		return []write{{message: &m, once: m.ID}}
 	}
 	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, "[no text]"), Edited: e.Changed}, once: m.ID + "." + e.Change}
+	standIn := write{message: &m, once: m.ID}
 	if e.Kind == Deleted {
-		change.control, m = journal.Control{Kind: journal.Delete, ID: m.ID}, journal.Message{Message: chat.Message{ID: m.ID, Text: "[deleted]", Context: true}}
+		change.control = journal.Control{Kind: journal.Delete, ID: m.ID}
+		standIn = write{control: change.control, once: m.ID}
 	}
-	// A change may arrive before its message, so store one under that id, and the original
+	// A change may arrive before its message, so store a stand-in under that id, and the original
 	// becomes a duplicate. Skip this for an old id, which NATS may have forgotten.
-	if now.Sub(e.Sent) < p.DedupeWindow/2 && m.Validate() == nil {
-		return []write{{message: &m, once: m.ID}, change}
+	if now.Sub(e.Sent) < p.DedupeWindow/2 && (e.Kind == Deleted || m.Validate() == nil) {
+		return []write{standIn, change}
 	}
 	return []write{change}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -20,10 +21,7 @@ func (p Policy) startsOver(e Event) bool {
 
 // startOver clears a history, and says so. That message has no receipt and no retries, since it is part of no turn.
 func (l *Link) startOver(ctx context.Context, key names.Key, e Event) (result string, err error) {
-	latest, err := l.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
-		m, isMessage := entry.Body.(journal.Message)
-		return isMessage && !m.Written.After(e.Sent)
-	})
+	latest, err := l.sinceMessage(ctx, key, limits.EntriesSearched, func(m journal.Message) bool { return !m.Written.After(e.Sent) })
 	writes := startingOver(e, latest)
 	if err != nil || len(writes) == 0 {
 		return string(Ignored), err
@@ -41,20 +39,16 @@ func (l *Link) startOver(ctx context.Context, key names.Key, e Event) (result st
 
 // startingOver returns the entries that clear a history. The stop keeps what is still pending out of the new one.
 // A command that arrives late must not lose what was written after it. It stops no such message, and is dropped once one has been answered.
-func startingOver(command Event, latest []journal.Entry) []write {
+func startingOver(command Event, latest story.Story) []write {
 	stop := write{control: journal.Control{Kind: journal.Stop}, once: command.Message + ".stop"}
 	reset := write{control: journal.Control{Kind: journal.Reset}, once: command.Message + ".reset"}
-	newer := slices.IndexFunc(latest, func(entry journal.Entry) bool {
-		m, isMessage := entry.Body.(journal.Message)
-		return isMessage && !command.Sent.IsZero() && m.Written.After(command.Sent)
-	})
-	if newer < 0 {
+	newer := slices.IndexFunc(latest.Messages, func(m *story.Message) bool { return !command.Sent.IsZero() && m.Written.After(command.Sent) })
+	switch {
+	case newer < 0:
 		return []write{stop, reset}
+	case latest.TurnOf(latest.Messages[newer]).Ended():
+		return nil
+	default:
+		return []write{reset}
 	}
-	for _, entry := range latest[newer:] {
-		if outcome, ends := entry.Body.(journal.Outcome); ends && outcome.Through >= latest[newer].Seq {
-			return nil
-		}
-	}
-	return []write{reset}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder"
@@ -30,14 +31,14 @@ func (l *Link) destinationOf(ctx context.Context, reply responder.Reply) (destin
 		return destination{}, responder.Permanent(err)
 	}
 	opened := time.Now().Add(-l.traits.Window)
-	entries, err := l.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
-		_, at := newestWritten(l.Name(), entry)
-		return at.After(opened)
+	past, err := l.recent(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
+		m, _ := entry.Body.(journal.Message)
+		return l.isPersons(m) && cmp.Or(m.Written, entry.At).After(opened)
 	})
 	if err != nil {
 		return destination{}, notSent(err)
 	}
-	from, at := newestWritten(l.Name(), entries...)
+	from, at := l.newestWritten(past)
 	if from.Chat == "" {
 		return destination{Address: to, closed: true}, nil
 	}
@@ -47,18 +48,19 @@ func (l *Link) destinationOf(ctx context.Context, reply responder.Reply) (destin
 	return destination{Address: to, closed: !at.After(opened)}, l.checkOwner(ctx, to, key)
 }
 
-// newestWritten returns where and when the person last wrote on a channel. It returns zeros if they did not.
-func newestWritten(channel string, entries ...journal.Entry) (from origin, at time.Time) {
-	for _, entry := range entries {
-		m, isMessage := entry.Body.(journal.Message)
-		if !isMessage || m.Staff || m.Retry.Seq != 0 {
-			continue
-		}
-		if its, written := originOf(m.Metadata), cmp.Or(m.Written, entry.At); its.Channel == channel && !written.Before(at) {
-			from, at = its, written
+// newestWritten returns where and when the person last wrote on this channel. It returns zeros if they did not.
+func (l *Link) newestWritten(past story.Story) (from origin, at time.Time) {
+	for _, m := range past.Messages {
+		if written := cmp.Or(m.Written, m.At); l.isPersons(m.Message) && !written.Before(at) {
+			from, at = originOf(m.Metadata), written
 		}
 	}
 	return from, at
+}
+
+// isPersons reports whether the person wrote a message on this channel, and so opened its window.
+func (l *Link) isPersons(m journal.Message) bool {
+	return !m.Staff && m.Retry.Seq == 0 && originOf(m.Metadata).Channel == l.Name()
 }
 
 // checkOwner keeps what is meant for one person from the next owner of their number.

@@ -57,13 +57,11 @@ func messageEvents(ctx context.Context, call api.Caller, conversation string, wa
 
 // answerable leaves out what a worker does not learn from: context, staff, and an operator's retries, which repeat a message.
 func answerable(conversation string, events []admin.Event) (messages []Message) {
-	seen := map[[2]string]bool{}
 	for _, event := range events {
 		var m journal.Message
-		if json.Unmarshal(event.Entry, &m) != nil || !m.NeedsAnswer() || seen[[2]string{m.ID, m.Text}] {
+		if json.Unmarshal(event.Entry, &m) != nil || !m.NeedsAnswer() || event.RetryOf > 0 {
 			continue
 		}
-		seen[[2]string{m.ID, m.Text}] = true
 		messages = append(messages, Message{conversation, window.Message{Seq: event.Seq, At: event.At, Shape: journal.ShapeOf(m)}})
 	}
 	return messages

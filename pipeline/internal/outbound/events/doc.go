@@ -3,6 +3,7 @@
 //
 // Each event is posted at least once, and only after the conversation's earlier ones have been
 // taken. An event is retried until the observer takes it or answers 410, or its entry is removed.
+// The words of a message that has since been deleted are not posted, nor is anything from before an erase.
 // Conversations wait for each other only once the consumer's MaxAckPending is used up.
 //
 // It does not promise that no event is repeated, nor any order between conversations.

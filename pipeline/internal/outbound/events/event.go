@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -95,7 +94,8 @@ func eventsOf(key names.Key, entry journal.Entry, referenced journal.Body) []eve
 		events = outcomeEvents(key, entry.Seq, body)
 	case journal.Receipt:
 		if endsInFailure(body) {
-			events = []event{{Type: failureType, Failure: deliveryFailure(body, outcome)}}
+			f := failure{Stage: journal.DeliveryStage, Turn: outcome.ID, Answers: outcome.Answers, Error: body.Cause(), Result: body.Result, Heard: body.Heard}
+			events = []event{{Type: failureType, Failure: &f}}
 		}
 	case journal.Bounce:
 		f := failure{Stage: journal.DeliveryStage, Turn: body.Turn, Answers: outcome.Answers, Error: body.Error, Result: bounced}
@@ -128,21 +128,13 @@ func outcomeEvents(key names.Key, seq uint64, o journal.Outcome) (events []event
 		f := failure{Stage: journal.TurnStage, Turn: o.ID, Answers: o.Answers, Error: o.Error}
 		events = append(events, event{Type: failureType, Failure: &f})
 	}
-	if o.Result == journal.Replied || o.Notice != nil {
+	if o.HasReply() {
 		events = append(events, event{Type: replyType, Reply: new(o.Reply(key, seq))})
 	}
 	if o.Effects.Pause && o.Pause != nil {
 		events = append(events, event{Type: pauseType, Pause: &pause{By: "agent", Until: o.Pause.Until.UTC(), Reason: o.Pause.Why}})
 	}
 	return events
-}
-
-func deliveryFailure(r journal.Receipt, o journal.Outcome) *failure {
-	f := failure{Stage: journal.DeliveryStage, Turn: o.ID, Answers: o.Answers, Result: r.Result, Heard: r.Heard}
-	for _, part := range r.Parts {
-		f.Error = cmp.Or(f.Error, part.Error)
-	}
-	return &f
 }
 
 // stamped fills in the fields that every event has. They depend only on the entry, so each retry has the

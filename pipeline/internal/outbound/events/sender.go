@@ -9,6 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
@@ -37,8 +39,9 @@ func newSender(r Relay) *sender {
 
 // drain sends a conversation's entries one after another, from its first until it has no more or ctx ends.
 func (s *sender) drain(ctx context.Context, waiting *queues, p pending) {
+	var corrections follow.Corrections // They are kept for the whole backlog, which is then read only once for them.
 	for more := true; more; p, more = waiting.pop(p.key) {
-		if s.send(ctx, p) != nil {
+		if s.send(ctx, p, &corrections) != nil {
 			return
 		}
 		// Waiting for the confirmation keeps a crash from repeating more than one entry of a conversation.
@@ -49,10 +52,10 @@ func (s *sender) drain(ctx context.Context, waiting *queues, p pending) {
 }
 
 // send retries an entry until nothing is left to do for it. It fails only if ctx ends.
-func (s *sender) send(ctx context.Context, p pending) error {
+func (s *sender) send(ctx context.Context, p pending, corrections *follow.Corrections) error {
 	var done progress
 	for failures := 1; ; failures++ {
-		err := s.attempt(ctx, p, &done)
+		err := s.attempt(ctx, p, corrections, &done)
 		if err == nil {
 			return nil
 		}
@@ -70,14 +73,14 @@ func (s *sender) send(ctx context.Context, p pending) error {
 
 // attempt posts the entry's events that have not been sent. It reads the entry only once
 // it has a slot, so that few bodies are in memory however many conversations wait.
-func (s *sender) attempt(ctx context.Context, p pending, done *progress) error {
+func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Corrections, done *progress) error {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	events, err := s.read(ctx, p)
+	events, err := s.read(ctx, p, corrections)
 	if err != nil {
 		return err
 	}
@@ -94,8 +97,8 @@ func (s *sender) attempt(ctx context.Context, p pending, done *progress) error {
 
 func (s *sender) isErasure(p pending) bool { return p.msg.Subject() == s.Log.Namespace.Erasures() }
 
-// read returns an entry's events, or none if it has been removed.
-func (s *sender) read(ctx context.Context, p pending) ([]event, error) {
+// read returns an entry's events, or none if it has been removed, or is to be forgotten.
+func (s *sender) read(ctx context.Context, p pending, corrections *follow.Corrections) ([]event, error) {
 	if s.isErasure(p) {
 		return stamped([]event{{Type: erasureType}}, p.key, p.seq, p.at), nil
 	}
@@ -116,7 +119,14 @@ func (s *sender) read(ctx context.Context, p pending) ([]event, error) {
 			referenced = earlier.Body
 		}
 	}
-	return eventsOf(key, entry, referenced), nil
+	events := eventsOf(key, entry, referenced)
+	if len(events) == 0 {
+		return nil, nil
+	}
+	if err := corrections.Update(ctx, s.Log, key, story.FirstNeeded(entry)); err != nil || corrections.Forgotten(entry) {
+		return nil, err
+	}
+	return events, nil
 }
 
 // deliveredEntry reads an entry that the consumer has delivered. The consumer may be on a replica that has stored the

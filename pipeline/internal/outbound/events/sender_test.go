@@ -7,13 +7,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
 // A cluster's leader cannot be held back at will, so the entry that it lacks here is one that is still to be published.
 func TestAnEntryThatTheLeaderHasYetToStoreIsNotTakenForRemoved(t *testing.T) {
 	ctx, js := t.Context(), testkit.Connect(t, testkit.Server(t))
-	chat, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}})
+	chat, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}, AllowDirect: true})
 	testkit.OK(t, err)
 	consumer, err := chat.CreateConsumer(ctx, jetstream.ConsumerConfig{})
 	testkit.OK(t, err)
@@ -25,10 +26,10 @@ func TestAnEntryThatTheLeaderHasYetToStoreIsNotTakenForRemoved(t *testing.T) {
 	s := newSender(Relay{Log: journal.Log{JetStream: js, Namespace: "t"}})
 	removed, early := pending{key: "ann", seq: 1, msg: msg}, pending{key: "ann", seq: 2, msg: msg}
 
-	if events, err := s.read(ctx, removed); len(events) > 0 || err != nil {
+	if events, err := s.read(ctx, removed, new(follow.Corrections)); len(events) > 0 || err != nil {
 		t.Errorf("the removed entry gave %v, %v", events, err)
 	}
-	if events, err := s.read(ctx, early); !errors.Is(err, errLeaderBehind) {
+	if events, err := s.read(ctx, early, new(follow.Corrections)); !errors.Is(err, errLeaderBehind) {
 		t.Errorf("the early entry gave %v, %v", events, err)
 	}
 	inherited := map[uint64]pending{1: removed, 2: early}
@@ -39,7 +40,7 @@ func TestAnEntryThatTheLeaderHasYetToStoreIsNotTakenForRemoved(t *testing.T) {
 
 	_, err = js.Publish(ctx, "t.chat.ann", []byte("hi"))
 	testkit.OK(t, err)
-	if events, err := s.read(ctx, early); len(events) != 1 || err != nil {
+	if events, err := s.read(ctx, early, new(follow.Corrections)); len(events) != 1 || err != nil {
 		t.Errorf("once stored, it gave %v, %v", events, err)
 	}
 }

@@ -1,14 +1,13 @@
 package browser
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/journal/follow"
-	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/journal/story"
 )
 
 // The kinds of [Event], beside the live events waiting and generating.
@@ -44,7 +43,7 @@ type View struct{ preview feed.Preview }
 
 // Apply takes the next step.
 func (v *View) Apply(step follow.Step) (events []Event) {
-	if event, visible := eventOf(step.Entry.Body, step.Correction); visible {
+	if event, visible := eventOf(step.Entry, step.Correction); visible {
 		event.Cursor, event.At = &step.Entry.Seq, step.Entry.At
 		events = append(events, event)
 	}
@@ -78,18 +77,15 @@ func endsDraft(body journal.Body) bool {
 }
 
 // eventOf returns what a page may see of an entry. It leaves out what an operator's retry has stored for a second time.
-func eventOf(body journal.Body, c ledger.Correction) (event Event, visible bool) {
-	switch body := body.(type) {
+func eventOf(entry journal.Entry, c story.Correction) (event Event, visible bool) {
+	switch body := entry.Body.(type) {
 	case journal.Message:
-		event = Event{Kind: messageEvent, ID: body.ID, Text: body.Text, Author: body.Author}
-		for _, a := range body.Attachments {
-			event.Attachments = append(event.Attachments, chat.Attachment{Type: a.Type, Name: a.Name})
-		}
-		return event, body.NeedsAnswer() && body.Retry.Seq == 0 && !c.Deleted && (!c.Edited || !c.Context)
+		event = Event{Kind: messageEvent, ID: body.ID, Text: body.Text, Author: body.Author, Attachments: chat.NamesOf(body.Attachments)}
+		return event, body.NeedsAnswer() && body.Retry.Seq == 0 && !c.Deleted && (!c.Edited || !c.Hidden)
 	case journal.Control:
 		return changeOf(body, c)
 	case journal.Outcome:
-		event = endingOf(body)
+		event = endingOf(body, entry.Seq)
 		return event, body.Resends == 0 && (event.Kind == replyEvent || len(event.Answers) > 0)
 	}
 	return Event{}, false
@@ -97,23 +93,20 @@ func eventOf(body journal.Body, c ledger.Correction) (event Event, visible bool)
 
 // changeOf returns the event for an edit or a delete of something that the person wrote.
 // If a hidden message has the same id, an edit may be meant for that one. The page then loses its own message, and gets no text.
-func changeOf(control journal.Control, c ledger.Correction) (event Event, visible bool) {
-	if control.Kind == journal.Delete || c.Context {
+func changeOf(control journal.Control, c story.Correction) (event Event, visible bool) {
+	if control.Kind == journal.Delete || c.Hidden {
 		return Event{Kind: deleteEvent, ID: control.ID}, c.Asks
 	}
 	return Event{Kind: editEvent, ID: control.ID, Text: control.Text}, c.Asks && !c.Deleted && !c.Edited
 }
 
 // endingOf returns the event for an outcome. It does not tell a pause from a stop or from silence, and never says why a turn failed.
-func endingOf(o journal.Outcome) Event {
-	event := Event{Kind: unansweredEvent, Failed: o.Result == journal.Failed}
-	if o.Speaker == "" { // A say answers an id of the application's own, which a page must not see.
-		event.Answers = o.Answers
-	}
-	if text, sent := o.Sends(); sent {
-		event.Kind, event.ID, event.Text = replyEvent, cmp.Or(o.ReplyID, o.ID), text
-		event.Role, event.Author = o.Speaker, o.Author
-		event.Buttons, event.Attachments, event.Truncated = o.Buttons, o.Attachments, o.Truncated
+func endingOf(o journal.Outcome, seq uint64) Event {
+	event := Event{Kind: unansweredEvent, Answers: o.Answered(), Failed: o.Result == journal.Failed}
+	if reply := o.Broadcast("", seq); reply != nil { // A page is not told its conversation's id.
+		event.Kind, event.ID, event.Text = replyEvent, reply.ID, reply.Text
+		event.Role, event.Author = reply.Role, reply.Author
+		event.Buttons, event.Attachments, event.Truncated = reply.Buttons, reply.Attachments, reply.Truncated
 	}
 	return event
 }

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/story"
 )
 
 // Completion is an answer, or a chunk of one.
@@ -43,20 +44,20 @@ type usage struct {
 
 // Answer returns the completion for the message at seq. A failed turn with no notice is a 424,
 // because clients retry a 5xx by themselves, and the turn has had its attempts and may have had side effects.
-func Answer(r Request, seq uint64, v follow.Verdict, now time.Time) (Completion, error) {
-	text, sent := v.Outcome.Sends()
-	if v.Result == journal.Failed && !sent {
-		return Completion{}, api.NewProblem(http.StatusFailedDependency, "the turn failed: "+v.Outcome.Error)
+func Answer(r Request, seq uint64, v story.Verdict, now time.Time) (Completion, error) {
+	if v.Result == journal.Failed && v.Reply == nil {
+		return Completion{}, api.NewProblem(http.StatusFailedDependency, "the turn failed: "+v.Error)
 	}
+	reply := cmp.Or(v.Reply, &chat.Reply{})
 	finish := "stop"
-	if v.Outcome.Truncated {
+	if reply.Truncated {
 		finish = "length"
 	}
 	c := Completion{
 		ID: "chatcmpl-" + strconv.FormatUint(seq, 10), Object: "chat.completion", Created: now.Unix(), Model: cmp.Or(r.Model, "turngate"), Result: v.Result,
-		Choices: []choice{{Message: &words{Role: "assistant", Content: text}, Finish: &finish}}, Usage: &usage{},
+		Choices: []choice{{Message: &words{Role: "assistant", Content: reply.Text}, Finish: &finish}}, Usage: &usage{},
 	}
-	if u := v.Outcome.Usage; u != nil {
+	if u := v.Usage; u != nil {
 		c.Usage = &usage{Prompt: u.Input, Completion: u.Output, Total: u.Input + u.Output}
 	}
 	return c, nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -74,18 +75,25 @@ func Horizon(try Try, now time.Time) func(journal.Entry) bool {
 
 // Plan returns the messages that are new, with their ids. If the request is a repeat,
 // it returns the sequence of the message that its earlier try has stored instead.
-func Plan(r Request, said []journal.Message, try Try, recent []journal.Entry) (fresh []journal.Message, repeats uint64) {
+func Plan(r Request, said []journal.Message, try Try, recent story.Story) (fresh []journal.Message, repeats uint64) {
 	newest := said[len(said)-1]
 	earlier := lastWithPrefix(recent, newest.ID)
-	if earlier > 0 && (isRepeat(r, try, earlier, recent) || cameAhead(earlier, recent)) {
-		return nil, earlier
+	// Requests that race see the same last outcome, and so give a message the same id.
+	place := recent.LastEnded().Seq
+	if earlier != nil {
+		turn := recent.TurnOf(earlier)
+		// A pending message may have been stored by a later request of its burst, which has overtaken its own.
+		cameAhead := !turn.Ended() && strings.HasSuffix(earlier.ID, broughtMark)
+		if cameAhead || isRepeat(r, try, turn) {
+			return nil, earlier.Seq
+		}
+		place = max(place, earlier.Seq)
 	}
 	first := len(said) - 1
 	for first > 0 && !isResent(said[first-1], recent) {
 		first--
 	}
-	// Requests that race see the same last outcome, and so give a message the same id.
-	suffix := "_" + strconv.FormatUint(max(earlier, lastOutcome(recent)), 10)
+	suffix := "_" + strconv.FormatUint(place, 10)
 	for _, m := range said[first : len(said)-1] {
 		m.ID += suffix + broughtMark
 		fresh = append(fresh, m)
@@ -94,57 +102,25 @@ func Plan(r Request, said []journal.Message, try Try, recent []journal.Entry) (f
 	return append(fresh, newest), 0
 }
 
-// cameAhead reports whether a pending message was stored by a later request of its burst, which has overtaken its own.
-func cameAhead(seq uint64, recent []journal.Entry) bool {
-	return resultOf(seq, recent) == "" && slices.ContainsFunc(recent, func(entry journal.Entry) bool {
-		m, _ := entry.Body.(journal.Message)
-		return entry.Seq == seq && strings.HasSuffix(m.ID, broughtMark)
-	})
-}
-
 // isRepeat reports whether a request that equals an earlier one is a retry of it. If the client does not say, it is new only
 // if the earlier one has failed, or has ended and has no history, since a person may well say "yes" twice.
-func isRepeat(r Request, try Try, earlier uint64, recent []journal.Entry) bool {
+func isRepeat(r Request, try Try, earlier *story.Turn) bool {
 	if try != Unknown {
 		return try == Retry
 	}
-	result := resultOf(earlier, recent)
-	return result == "" || result != journal.Failed && slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role == "assistant" })
+	hasHistory := slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role == "assistant" })
+	return !earlier.Ended() || earlier.Outcome.Result != journal.Failed && hasHistory
 }
 
 // isResent reports whether an earlier request of the burst has stored a message. Until that
 // has a reply its words are enough, since a client may have dropped old history meanwhile.
-func isResent(m journal.Message, recent []journal.Entry) bool {
+func isResent(m journal.Message, recent story.Story) bool {
 	alike := lastWithPrefix(recent, m.ID[:wordsLength])
-	return lastWithPrefix(recent, m.ID) > 0 || alike > 0 && resultOf(alike, recent) != journal.Replied
+	return lastWithPrefix(recent, m.ID) != nil || alike != nil && recent.TurnOf(alike).Outcome.Result != journal.Replied
 }
 
-// resultOf is how the turn of a message has ended, or empty.
-func resultOf(seq uint64, entries []journal.Entry) journal.Result {
-	for _, entry := range entries {
-		if o, _ := entry.Body.(journal.Outcome); o.Through >= seq {
-			return o.Result
-		}
-	}
-	return ""
-}
-
-func lastWithPrefix(entries []journal.Entry, prefix string) uint64 {
-	for _, entry := range slices.Backward(entries) {
-		if m, _ := entry.Body.(journal.Message); strings.HasPrefix(m.ID, prefix) {
-			return entry.Seq
-		}
-	}
-	return 0
-}
-
-func lastOutcome(entries []journal.Entry) uint64 {
-	for _, entry := range slices.Backward(entries) {
-		if _, isOutcome := entry.Body.(journal.Outcome); isOutcome {
-			return entry.Seq
-		}
-	}
-	return 0
+func lastWithPrefix(recent story.Story, prefix string) *story.Message {
+	return recent.Newest(func(m *story.Message) bool { return strings.HasPrefix(m.ID, prefix) })
 }
 
 // Once returns what a planned message is deduplicated by. The key is its request's Idempotency-Key, or empty.

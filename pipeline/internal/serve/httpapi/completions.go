@@ -11,6 +11,7 @@ import (
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
@@ -89,7 +90,7 @@ func storeNew(bot *Bot, r *http.Request, request completions.Request, said []jou
 	if err != nil {
 		return 0, err
 	}
-	fresh, seq := completions.Plan(request, said, try, recent)
+	fresh, seq := completions.Plan(request, said, try, story.Of(recent))
 	if len(fresh) > 1 {
 		// If one message will be refused, only that one is tried, so that the others start no turn.
 		if i := slices.IndexFunc(fresh, func(m journal.Message) bool { return m.Validate() != nil || m.CheckSize() != nil }); i >= 0 {

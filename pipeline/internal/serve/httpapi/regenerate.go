@@ -32,17 +32,17 @@ func (a app) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack,
 		return a.store(bot, r, m)
 	case turn.Seq == 0:
 		return chat.Ack{}, errTooOld
-	case turn.Failure() > 0 && !turn.Claimed():
-		turn, err = a.retry(bot, r, turn)
+	case turn.Failure > 0 && !turn.Claimed:
+		turn, err = a.retry(bot, r, m.ID, turn)
 	}
 	return chat.Ack{ID: turn.Newest, Seq: turn.Seq}, err
 }
 
 // retry runs a failed turn again, and returns where it then stands. During a pause, the failure stands.
-func (a app) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Standing, error) {
-	conversation, failure := r.PathValue("id"), turn.Failure()
+func (a app) retry(bot *Bot, r *http.Request, id string, turn follow.Standing) (follow.Standing, error) {
+	conversation, failure := r.PathValue("id"), turn.Failure
 	if isPage(r) {
-		a.pages.Charge(conversation, turn.Size(), time.Now())
+		a.pages.Charge(conversation, turn.Size, time.Now())
 	}
 	for try := range backoff.Storage.Tries(r.Context()) {
 		err := bot.Admin.Retry(r.Context(), conversation, failure)
@@ -51,8 +51,8 @@ func (a app) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Stan
 		}
 		// The failure is not listed yet, or else someone else has just retried it.
 		unlisted := errors.Is(err, admin.ErrNotFound)
-		turn, err = standingOf(bot, r, turn.ID)
-		if err != nil || !unlisted || turn.Failure() != failure || try == listingTries {
+		turn, err = standingOf(bot, r, id)
+		if err != nil || !unlisted || turn.Failure != failure || try == listingTries {
 			return turn, err
 		}
 	}
@@ -60,10 +60,9 @@ func (a app) retry(bot *Bot, r *http.Request, turn follow.Standing) (follow.Stan
 }
 
 func standingOf(bot *Bot, r *http.Request, id string) (follow.Standing, error) {
-	turn := follow.Standing{ID: id}
 	key, err := keyOf(r.PathValue("id"))
-	if err == nil {
-		err = bot.Log.WalkAfter(r.Context(), key, 0, turn.Apply)
+	if err != nil {
+		return follow.Standing{}, err
 	}
-	return turn, err
+	return follow.StandingOf(r.Context(), bot.Log, key, id)
 }

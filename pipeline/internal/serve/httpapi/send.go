@@ -9,7 +9,6 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
-	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/kit/jsontext"
@@ -21,7 +20,7 @@ import (
 
 // sendAnswer has more than the acknowledgement only if the request has waited for the turn.
 type sendAnswer struct {
-	ingest.Ack
+	chat.Ack
 	Result journal.Result `json:"result,omitempty"`
 	Reply  *chat.Reply    `json:"reply,omitempty"`
 	Error  string         `json:"error,omitempty"`
@@ -52,7 +51,7 @@ func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 	if err != nil {
 		return err
 	}
-	return answerWith(w, http.StatusAccepted, ingest.Ack(ack))
+	return answerWith(w, http.StatusAccepted, ack)
 }
 
 func (a app) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m journal.Message, wait time.Duration) error {
@@ -69,9 +68,9 @@ func (a app) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m jou
 	releaseBody(r)
 	verdict, decided := follower.Await(ctx, ack.Seq, func(follow.Step) {})
 	if !decided {
-		return answerWith(w, http.StatusAccepted, ingest.Ack(ack))
+		return answerWith(w, http.StatusAccepted, ack)
 	}
-	return answerWith(w, http.StatusOK, sendAnswer{Ack: ingest.Ack(ack), Result: verdict.Result, Reply: verdict.Reply(r.PathValue("id")), Error: verdict.Outcome.Error})
+	return answerWith(w, http.StatusOK, sendAnswer{Ack: ack, Result: verdict.Result, Reply: verdict.Reply, Error: verdict.Error})
 }
 
 // store adds a message to the conversation in the path, with the rights of whoever sent it.

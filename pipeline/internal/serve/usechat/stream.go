@@ -1,10 +1,12 @@
 package usechat
 
 import (
+	"cmp"
+
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
-	"github.com/turngate/turngate/internal/journal/follow"
+	"github.com/turngate/turngate/internal/journal/story"
 )
 
 // The header that names the protocol.
@@ -63,23 +65,23 @@ func previewOf(text string) Chunk {
 }
 
 // End returns the last chunks, with the reply if this message gets one. It never says why a turn failed, since a person reads it.
-func (s *Stream) End(v follow.Verdict) []Chunk {
-	text, sent := v.Outcome.Sends()
-	if v.Result == journal.Failed && !sent {
+func (s *Stream) End(v story.Verdict) []Chunk {
+	if v.Result == journal.Failed && v.Reply == nil {
 		return s.Fail("The message could not be answered.")
 	}
 	chunks := s.Apply(feed.Event{Kind: feed.Retracted})
-	if text != "" {
+	reply := cmp.Or(v.Reply, &chat.Reply{})
+	if reply.Text != "" {
 		const id = "reply"
-		chunks = append(chunks, Chunk{Type: "text-start", ID: id}, Chunk{Type: "text-delta", ID: id, Delta: text}, Chunk{Type: "text-end", ID: id})
+		chunks = append(chunks, Chunk{Type: "text-start", ID: id}, Chunk{Type: "text-delta", ID: id, Delta: reply.Text}, Chunk{Type: "text-end", ID: id})
 	}
-	for _, a := range v.Outcome.Attachments {
+	for _, a := range reply.Attachments {
 		chunks = append(chunks, Chunk{Type: "file", URL: a.Link(), MediaType: a.Type})
 	}
-	if buttons := v.Outcome.Buttons; len(buttons) > 0 {
+	if buttons := reply.Buttons; len(buttons) > 0 {
 		chunks = append(chunks, Chunk{Type: "data-buttons", Data: &data{Buttons: buttons}})
 	}
-	if v.Outcome.Truncated {
+	if reply.Truncated {
 		return append(chunks, Chunk{Type: "finish", Finish: "length"})
 	}
 	return append(chunks, Chunk{Type: "finish", Finish: "stop"})

@@ -14,11 +14,10 @@ function conversationView(route) {
 // liveConversation returns a panel that follows one conversation. tools are elements that go under its state, and are never drawn anew.
 function liveConversation(route, id, onTimeline, tools) {
   const before = sequenceCursorOf(route);
-  let timeline, turns, later, clockOffset, callBegan, preview = noPreview;
+  let timeline, turns, clockOffset, callBegan, preview = noPreview;
   const panel = livePanel(route.signal, timelinePause, () => callTurns('timeline', { conversation: id, before, turns: turnsOnAPage }), loaded => {
     timeline = loaded;
-    turns = turnsOf(loaded.events);
-    later = laterChangesOf(loaded.events);
+    turns = loaded.turns ?? [];
     clockOffset = Date.parse(loaded.now) - Date.now();
     onTimeline(loaded);
     return draw();
@@ -27,15 +26,11 @@ function liveConversation(route, id, onTimeline, tools) {
   const isLive = turn => !before && isUnderWay(turn, turns, timeline);
 
   function cardOf(turn) {
-    if (!needsCard(turn)) return turnRemarks(turn, later);
-    const isListed = timeline.retryable?.includes(turn.outcome?.seq);
+    if (!needsCard(turn)) return turnRemarks(turn);
     return turnCard(turn, {
-      later,
       width: chartWidth(panel.element),
       present: isLive(turn) ? present() : undefined,
-      retry: isListed && retryButton({ conversation: id, ...failureOf(turn, timeline.events, Boolean(before)) }, panel.refresh),
-      // The retry of a turn on an older page may be on a newer one.
-      retried: !isListed && (wasRetried(turn, later) || Boolean(before) && hasFailed(turn)),
+      retry: turn.failure && retryButton(turn.failure, panel.refresh),
     });
   }
 
@@ -54,7 +49,7 @@ function liveConversation(route, id, onTimeline, tools) {
     if (!state || timeline.state === 'idle' || panel.element.dataset.stale) return;
     patch(state, stateLine(present(), panel.refresh));
     for (const turn of turns.filter(needsCard).filter(isLive)) {
-      morph(panel.element.querySelector(`.turn[data-key="${turn.events[0].seq}"]`), cardOf(turn));
+      morph(panel.element.querySelector(`.turn[data-key="${turn.steps[0].seq}"]`), cardOf(turn));
     }
   }
 
@@ -84,8 +79,8 @@ function previewAfter(preview, { event, draft, index = 0, text }) {
 }
 
 function isUnderWay(turn, turns, timeline) {
-  if (!turn.outcome) return timeline.pending > 0;
-  return ['delivering', 'retrying'].includes(timeline.state) && turn === turns.findLast(other => other.outcome);
+  if (!turn.result) return timeline.pending > 0;
+  return ['delivering', 'retrying'].includes(timeline.state) && turn === turns.findLast(other => other.result);
 }
 
 function chartWidth(panel) {
@@ -94,6 +89,6 @@ function chartWidth(panel) {
 }
 
 function idleGap(earlier, later) {
-  const gap = earlier && instant(later.events[0].at) - instant(earlier.events.at(-1).at);
-  return gap >= idleGapFrom && html('p', { class: 'gap muted', 'data-key': later.events[0].seq }, `quiet for ${duration(gap)}`);
+  const gap = earlier && instant(later.steps[0].at) - instant(earlier.steps.at(-1).at);
+  return gap >= idleGapFrom && html('p', { class: 'gap muted', 'data-key': later.steps[0].seq }, `quiet for ${duration(gap)}`);
 }

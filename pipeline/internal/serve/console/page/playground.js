@@ -26,7 +26,7 @@ function playgroundView(route) {
 
   function windowClosedAfter(seq) {
     return new Promise(resolve => {
-      onTimeline = ({ state, events }) => events.at(-1).seq >= seq && !['waiting', 'queued'].includes(state) && resolve();
+      onTimeline = ({ state, turns }) => turns.some(turn => turn.steps.some(step => step.seq === seq)) && !['waiting', 'queued'].includes(state) && resolve();
     });
   }
 

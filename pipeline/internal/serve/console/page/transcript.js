@@ -11,81 +11,77 @@ function spoken(style, who, text, key, ...remarks) {
       remarks.filter(Boolean).map(remark => html('small', { class: 'muted' }, remark))));
 }
 
-// later is what the rest of the page says about its messages: see laterChangesOf.
-function transcriptOf(turn, later) {
-  const moved = eventsOf(turn, 'message').filter(message => later.retried.has(message));
+function transcriptOf(turn) {
+  const moved = turn.steps.filter(step => step.retried);
   return [
     moved.length > 0 && spoken('muted', 'Retried', `${count(moved.length, 'message')} moved to the retry above.`, 'moved'),
-    turn.events.filter(event => !moved.includes(event)).map(event => transcriptLine(event, turn, later)),
+    turn.steps.filter(step => !step.retried).map(step => transcriptLine(step, turn)),
   ];
 }
 
-function transcriptLine(event, turn, later) {
-  const { seq, kind, entry, summary } = event;
-  const line = (style, who, text) => spoken(style, who, text, seq);
+function transcriptLine(step, turn) {
+  const { seq, kind, text = '', error } = step;
+  const line = (style, who, said) => spoken(style, who, said, seq);
   switch (kind) {
     case 'message':
-      return messageLine(event);
+      return messageLine(step);
     case 'say':
-      return !turn.outcome && spoken('bot', entry.author || (entry.role === 'staff' ? 'Staff' : 'Bot'), withExtras(entry), seq, 'waiting to be sent');
+      return !turn.result && spoken('bot', senderOf(step), withExtras(step), seq, 'waiting to be sent');
     case 'outcome':
-      return outcomeLines(event, later);
+      return outcomeLines(turn);
     case 'prepare':
-      return line('muted', 'Documents', event.documents ? documentLinks(event.documents) : summary);
+      return line('muted', 'Documents', step.documents ? documentLinks(step.documents) : text);
     case 'discard':
-      return entry.refusal && line('muted', 'Refused', summary.replace(/^refused: /, ''));
+      return error && line('muted', 'Refused', error);
     case 'wake':
-      return line('muted', 'Wake-up', entry.note || 'no note');
+      return line('muted', 'Wake-up', text || 'no note');
     case 'receipt':
-      return event === eventsOf(turn, 'receipt').at(-1) && deliveryLine(event);
+      return seq === turn.delivery.seq && deliveryLine(step);
     case 'bounce':
-      return line('error', 'Delivery', entry.error);
+      return line('error', 'Delivery', error);
     case 'transcript':
-      return entry.error ? line('error', 'Audio', `${entry.text} Not transcribed: ${entry.error}`.trim()) : Boolean(entry.text) && line('person', 'Audio', entry.text);
+      return error ? line('error', 'Audio', `${text} Not transcribed: ${error}`.trim()) : Boolean(text) && line('person', 'Audio', text);
     default:
-      return isRemark(event, later) && line('muted', '', sentence(inWords(event)));
+      return isRemark(step) && line('muted', '', sentence(inWords(step)));
   }
 }
 
-// An edit or a delete is shown on its message, if that is on the page.
-function isRemark({ kind, entry }, later) {
-  if (kind === 'edit' || kind === 'delete') return !later.changed.has(entry.id);
-  return ['pause', 'resume', 'stop', 'reset', 'deliver', 'junk'].includes(kind);
+function isRemark({ kind, applied }) {
+  return !applied && ['edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'deliver', 'junk'].includes(kind);
 }
 
-function messageLine({ seq, entry, retry_of: retryOf, edited, deleted }) {
-  if (deleted) return spoken('person deleted', speakerOf(entry), 'This message was deleted.', seq);
-  return spoken('person', speakerOf(entry), withExtras(entry), seq, retryOf && 'retried', edited && 'edited');
+function messageLine(step) {
+  if (step.deleted) return spoken('person deleted', speakerOf(step), 'This message was deleted.', step.seq);
+  return spoken('person', speakerOf(step), withExtras(step), step.seq, step.repeats && 'retried', step.edited && 'edited');
 }
 
-function outcomeLines({ seq, entry }, later) {
-  if (entry.error) return spoken('error', 'Error', entry.error, seq);
-  const said = withExtras(entry), effects = effectsOf(entry);
-  const who = entry.author || (entry.speaker === 'staff' ? 'Staff' : 'Bot');
+function outcomeLines({ seq, error, reply, resent, effects }) {
+  if (error) return spoken('error', 'Error', error, seq);
+  const said = reply && withExtras(reply);
   return [
-    said && (later.resent.has(seq) ? spoken('muted', 'Retried', 'The reply moved to the retry above.', seq) : spoken('bot', who, said, seq)),
-    effects && spoken('muted', 'Effects', effects, `${seq} effects`),
+    said && (resent ? spoken('muted', 'Retried', 'The reply moved to the retry above.', seq) : spoken('bot', senderOf(reply), said, seq)),
+    effects && spoken('muted', 'Effects', effectsInWords(effects), `${seq} effects`),
   ];
 }
 
 // One line stands for all of a reply's attempts.
-function deliveryLine({ entry }) {
-  if (hasArrived(entry)) return null;
-  const attempts = entry.attempt > 1 ? ` after ${count(entry.attempt, 'attempt')}` : '';
-  const result = entry.result === 'cancelled' ? 'called off by a pause or a stop' : deliveryNames[entry.result];
-  return spoken('error', 'Delivery', sentence([result + attempts, causeOf(entry)].filter(Boolean).join(': ')), 'delivery');
+function deliveryLine(delivery) {
+  if (hasArrived(delivery)) return null;
+  const attempts = delivery.attempt > 1 ? ` after ${count(delivery.attempt, 'attempt')}` : '';
+  const result = delivery.result === 'cancelled' ? 'called off by a pause or a stop' : deliveryNames[delivery.result];
+  return spoken('error', 'Delivery', sentence([result + attempts, delivery.error].filter(Boolean).join(': ')), 'delivery');
 }
 
 function documentLinks(paths) {
   return paths.map((path, index) => [index > 0 && ', ', documentLink(path)]);
 }
 
-function effectsOf({ effects = {}, state, pause, wake, dropped = [] }) {
+function effectsInWords({ committed, state, paused, paused_until: until, wake_at: wakeAt, dropped = [] }) {
   return [
-    effects.commit && 'committed its documents',
-    effects.state && (state === undefined ? 'removed its state' : `stored its state: ${JSON.stringify(state)}`),
-    effects.pause && `handed over${pause?.until ? ` until ${dateAndTime(pause.until)}` : ''}`,
-    effects.wake && `asked to be woken at ${dateAndTime(wake.at)}`,
+    committed && 'committed its documents',
+    state !== undefined && (state === null ? 'removed its state' : `stored its state: ${JSON.stringify(state)}`),
+    paused && `handed over${until ? ` until ${dateAndTime(until)}` : ''}`,
+    wakeAt && `asked to be woken at ${dateAndTime(wakeAt)}`,
     ...dropped.map(fault => `left out its ${fault}`),
   ].filter(Boolean).join(' · ');
 }

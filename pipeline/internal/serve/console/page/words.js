@@ -30,34 +30,43 @@ const deliveryNames = {
   cancelled: 'called off',
 };
 
-// The other kinds are told by their summaries.
-function inWords({ kind, entry, summary, deleted }) {
+function inWords(step) {
+  const { kind, text, error, result, attempt } = step;
   switch (kind) {
-    case 'message': return deleted ? `${speakerOf(entry)} wrote a message that was deleted` : `${speakerOf(entry)} wrote: ${shorten(withExtras(entry), 300)}`;
-    case 'say': return `${entry.author || (entry.role === 'staff' ? 'Staff' : 'The application')} said: ${shorten(withExtras(entry), 300)}`;
-    case 'edit': return `A message was edited${entry.text ? ` to: ${entry.text}` : ''}`;
+    case 'message': return step.deleted ? `${speakerOf(step)} wrote a message that was deleted` : `${speakerOf(step)} wrote: ${shorten(withExtras(step), 300)}`;
+    case 'say': return `${senderOf(step, 'The application')} said: ${shorten(withExtras(step), 300)}`;
+    case 'edit': return text ? `A message was edited to: ${text}` : 'A message was edited';
     case 'delete': return 'A message was deleted';
     case 'typing': return 'The person was typing';
-    case 'pause': return `The bot was paused${entry.for ? ` for ${entry.for}` : ''}${entry.text ? `: ${entry.text}` : ''}`;
+    case 'pause': return withDetail(step.for ? `The bot was paused for ${step.for}` : 'The bot was paused', text);
     case 'resume': return 'The bot was resumed';
     case 'stop': return 'The turn was stopped';
     case 'reset': return 'The history was emptied';
     case 'deliver': return 'An operator asked to send the reply now';
     case 'resend': return 'An operator asked to send the reply again';
-    case 'wake': return `The bot was woken${entry.note ? `: ${entry.note}` : ''}`;
-    case 'discard': return `A draft was discarded: ${discardReasons[entry.draft.discarded]}`;
-    case 'claim': return `The agent began to act${entry.note ? `: ${entry.note}` : ''}`;
-    case 'prepare': return `The draft asked to ${summary}`;
-    case 'outcome': return `The turn ended: ${resultNames[entry.result]}${entry.error ? `: ${entry.error}` : ''}`;
-    case 'attempt': return `Attempt ${entry.number} to deliver began`;
-    case 'receipt': return [`Attempt ${entry.attempt} ended: ${deliveryNames[entry.result]}`, causeOf(entry)].filter(Boolean).join(': ');
-    case 'junk': return `An entry was skipped: ${summary}`;
-    default: return sentence(`${kind} ${summary}`);
+    case 'wake': return withDetail('The bot was woken', text);
+    case 'transcript': return withDetail(error ? 'The audio was not transcribed' : 'The audio was transcribed', error ?? text);
+    case 'discard': return `A draft was discarded: ${discardReasons[result]}`;
+    case 'claim': return withDetail('The agent began to act', text);
+    case 'prepare': return `The draft asked to ${text}`;
+    case 'outcome': return withDetail(`The turn ended: ${resultNames[result]}`, error);
+    case 'attempt': return `Attempt ${attempt} to deliver began`;
+    case 'receipt': return withDetail(`Attempt ${attempt} ended: ${deliveryNames[result]}`, error);
+    case 'bounce': return withDetail('The reply did not arrive', error);
+    default: return withDetail('An entry was skipped', text);
   }
 }
 
-function speakerOf({ author, staff, context }) {
-  return author || (staff ? 'Staff' : context ? 'Context' : 'User');
+function withDetail(words, detail) {
+  return detail ? `${words}: ${detail}` : words;
+}
+
+function speakerOf({ author, role }) {
+  return author || { user: 'User', staff: 'Staff', context: 'Context' }[role];
+}
+
+function senderOf({ author, role }, otherwise = 'Bot') {
+  return author || (role === 'staff' ? 'Staff' : otherwise);
 }
 
 function withExtras({ text, attachments, buttons, button }) {
@@ -65,10 +74,6 @@ function withExtras({ text, attachments, buttons, button }) {
     text, button && `[tapped: ${button}]`,
     ...(attachments ?? []).map(({ name, type }) => `[attached: ${name || type}]`), ...(buttons ?? []).map(({ title }) => `[${title}]`),
   ].filter(Boolean).join(' ');
-}
-
-function causeOf(receipt) {
-  return receipt.parts?.find(part => part.error)?.error;
 }
 
 function modelInWords({ state, until, rate, waiting, error }) {

@@ -1,36 +1,40 @@
-package ledger
+package story
 
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
 )
 
 // Why a failure cannot be retried yet.
 var (
 	ErrPaused = errors.New("the conversation is paused; resume it first")
 	ErrInTurn = errors.New("the conversation is in the middle of a turn; retry when that has ended")
+	// ErrSettling is an [ErrInTurn] whose turn needs no model and no further attempt, so that it ends in a moment.
+	ErrSettling = fmt.Errorf("%w", ErrInTurn)
 )
 
-// RetryPlanner works out from a conversation's entries how to retry the failed outcome at Seq.
+// RetryPlanner works out how to retry the failed outcome at Seq. It keeps only that turn's messages, but those whole, with their files.
 type RetryPlanner struct {
 	Seq uint64
 
-	log      Ledger
-	outcome  journal.Outcome
-	messages []Input // that outcome's messages as they now read, unless already retried
-	last     uint64  // the original sequence of the last of them
-	newest   uint64  // the same for the whole conversation
-	parts    []journal.Part
-	bounced  []string // the service's ids of the parts that did not arrive after all
-	resent   bool
-	halted   bool   // a pause ended the delivery
-	erased   uint64 // the last control that began an erase
-	said     bool   // staff or the application has said something since
+	log         ledger.Ledger
+	corrections Corrections
+	outcome     journal.Outcome
+	messages    []ledger.Input // that outcome's messages, unless already retried
+	last        uint64         // the original sequence of the last of them
+	newest      uint64         // the same for the whole conversation
+	parts       []journal.Part
+	bounced     []string // the service's ids of the parts that did not arrive after all
+	resent      bool
+	halted      bool // a pause ended the delivery
+	said        bool // staff or the application has said something since
 }
 
 // RetryPlan is what a retry appends: the messages of a failed turn, or a request to
@@ -53,15 +57,10 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 			p.found(body)
 		}
 	case journal.Message:
-		p.drop(body.ID)
-		p.newest = max(p.newest, Input{Seq: entry.Seq, Message: body}.FirstSeq())
+		p.messages = slices.DeleteFunc(p.messages, func(in ledger.Input) bool { return in.ID == body.ID })
+		p.newest = max(p.newest, ledger.Input{Seq: entry.Seq, Message: body}.FirstSeq())
 	case journal.Wake: // It is the retry of a wake-up, or a newer one.
-		p.messages = slices.DeleteFunc(p.messages, func(in Input) bool { return in.Wake != nil })
-	case journal.Control:
-		p.correct(body)
-		if body.Erases() {
-			p.erased = entry.Seq
-		}
+		p.messages = slices.DeleteFunc(p.messages, func(in ledger.Input) bool { return in.Wake != nil })
 	case journal.Receipt:
 		if body.Reply == p.Seq {
 			p.halted = body.Result == journal.Cancelled
@@ -77,6 +76,7 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 		p.resent = p.resent || body.Reply == p.Seq
 	}
 	p.log.Apply(entry)
+	p.corrections.Note(entry)
 }
 
 func (p *RetryPlanner) found(o journal.Outcome) {
@@ -86,22 +86,21 @@ func (p *RetryPlanner) found(o journal.Outcome) {
 			p.last = max(p.last, in.FirstSeq())
 		}
 	}
-	p.messages = slices.DeleteFunc(slices.Clone(p.log.Pending), func(in Input) bool { return !slices.Contains(o.Covers, in.Seq) })
+	p.messages = slices.DeleteFunc(slices.Clone(p.log.Pending), func(in ledger.Input) bool { return !slices.Contains(o.Covers, in.Seq) })
 }
 
-func (p *RetryPlanner) drop(id string) {
-	p.messages = slices.DeleteFunc(p.messages, func(in Input) bool { return in.ID == id })
-}
-
-func (p *RetryPlanner) correct(c journal.Control) {
-	if c.Kind == journal.Delete {
-		p.drop(c.ID)
-	}
-	for i, in := range p.messages {
-		if c.Kind == journal.Edit && in.ID == c.ID {
-			p.messages[i].Text = c.Text
+// corrected returns the messages that are left to retry, as they now read.
+func (p *RetryPlanner) corrected() (inputs []ledger.Input) {
+	for _, in := range p.messages {
+		correction := p.corrections.at(in.ID, in.Seq)
+		if correction.Edited {
+			in.Text = correction.text
+		}
+		if !correction.Deleted {
+			inputs = append(inputs, in)
 		}
 	}
+	return inputs
 }
 
 // RetryPreview is what an operator should know before a retry.
@@ -122,7 +121,7 @@ func (p *RetryPlanner) Preview() RetryPreview {
 		return RetryPreview{Text: p.outcome.Text, Late: late, Resends: p.outcome.Resends}
 	}
 	var texts []string
-	for _, in := range p.messages {
+	for _, in := range p.corrected() {
 		texts = append(texts, in.Said())
 		late = late || in.Retry.Late // An earlier retry has failed too.
 	}
@@ -132,7 +131,7 @@ func (p *RetryPlanner) Preview() RetryPreview {
 // Plan decides, after the last entry, how to retry.
 func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	switch {
-	case p.erased > p.outcome.Through:
+	case p.corrections.Erased > p.outcome.Through:
 		return RetryPlan{}, nil
 	case p.log.Pause.Holds(now) && p.outcome.Speaker == "": // A say may be sent during a pause.
 		return RetryPlan{}, ErrPaused
@@ -140,8 +139,10 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 		return p.planTurn(), nil
 	case p.resent:
 		return RetryPlan{}, nil
-	case p.log.Newest != 0 || p.log.Last.Owed():
+	case len(p.log.Pending) > 0 || p.log.Last.Receipt.Retrying():
 		return RetryPlan{}, ErrInTurn
+	case p.log.Newest != 0 || p.log.Last.Owed():
+		return RetryPlan{}, ErrSettling
 	}
 	o := p.outcome
 	sent := slices.DeleteFunc(slices.Clone(p.parts), func(part journal.Part) bool {
@@ -155,7 +156,7 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 
 func (p *RetryPlanner) planTurn() RetryPlan {
 	plan := RetryPlan{After: p.log.Tail, Claimed: p.outcome.Claimed}
-	for _, in := range p.messages {
+	for _, in := range p.corrected() {
 		if in.Wake != nil {
 			if p.newest < in.Seq { // Otherwise a message has called it off since.
 				plan.Entries = append(plan.Entries, *in.Wake)
