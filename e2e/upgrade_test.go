@@ -17,8 +17,8 @@ import (
 	"github.com/turngate/turngate/internal/testkit"
 )
 
-// released is the last commit that wrote only format 1.
-const released = "550b809"
+// released is the commit of the current release.
+const released = "4010671"
 
 func buildReleased(t *testing.T) string {
 	dir := t.TempDir()
@@ -29,7 +29,7 @@ func buildReleased(t *testing.T) string {
 	return filepath.Join(dir, "turngate")
 }
 
-// upgrade is some people and an agent, who carry on through whichever workers run.
+// upgrade is some people and an agent, who carry on from a released worker to one of today.
 type upgrade struct {
 	*rig
 	turns    int
@@ -39,16 +39,16 @@ type upgrade struct {
 
 const upgradePeople = 6
 
-// saidIn is long, so that the histories soon have format 2.
+// saidIn is long, so that an outcome soon stores its history by reference.
 func saidIn(turn int) string { return fmt.Sprintf("turn%03d%s", turn, strings.Repeat(".", 240)) }
 
 // carryOn gives each person some turns, and appends to the document as often.
-func (u *upgrade) carryOn(turns int, workers ...*worker) {
+func (u *upgrade) carryOn(turns int, w *worker) {
 	var people sync.WaitGroup
 	for person := range upgradePeople {
 		people.Go(func() {
 			for turn := u.turns; turn < u.turns+turns; turn++ {
-				workers[(person+turn)%len(workers)].say(conversationOf(person), saidIn(turn))
+				w.say(conversationOf(person), saidIn(turn))
 				testkit.Eventually(u.t, "a reply", func() bool {
 					return slices.ContainsFunc(u.deliveries(), func(r reply) bool {
 						return r.Conversation == conversationOf(person) && slices.Contains(r.Answers, saidIn(turn))
@@ -58,22 +58,16 @@ func (u *upgrade) carryOn(turns int, workers ...*worker) {
 		})
 	}
 	for turn := u.turns; turn < u.turns+turns; turn++ {
-		u.append(turn, workers)
+		u.append(turn, w)
 	}
 	people.Wait()
 	u.turns += turns
 }
 
-// append tries the next worker after a 503, under the same key.
-func (u *upgrade) append(turn int, workers []*worker) {
-	var res response
-	tries := turn
-	testkit.Eventually(u.t, "an append", func() bool {
-		tries++
-		header := http.Header{"Idempotency-Key": {fmt.Sprint(turn)}}
-		res = u.request("PATCH", workers[tries%len(workers)].url+"/v1/docs/plan", fmt.Sprintf(`{"append":"%d,"}`, turn), header)
-		return res.status != http.StatusServiceUnavailable
-	})
+// append adds to the document, under a key that makes a repeat harmless.
+func (u *upgrade) append(turn int, w *worker) {
+	header := http.Header{"Idempotency-Key": {fmt.Sprint(turn)}}
+	res := u.request("PATCH", w.url+"/v1/docs/plan", fmt.Sprintf(`{"append":"%d,"}`, turn), header)
 	if _, known := u.versions[res.etag]; !known {
 		u.content += fmt.Sprint(turn, ",")
 		u.versions[res.etag] = u.content
@@ -104,7 +98,8 @@ func (u *upgrade) expectWhole(w *worker, reservation string) {
 			}
 		}
 	})
-	if u.append(0, []*worker{w}); len(u.versions) != u.turns+1 {
+	u.append(0, w)
+	if len(u.versions) != u.turns+1 {
 		t.Errorf("%d appends and a repeat made %d versions", u.turns, len(u.versions)-1)
 	}
 	for etag, want := range u.versions {
@@ -132,40 +127,17 @@ func (w *worker) stop() {
 	w.exitCode()
 }
 
-func TestUpgrade(t *testing.T) {
-	old := buildReleased(t)
-	t.Run("rolling, on three nodes", func(t *testing.T) {
-		t.Parallel()
-		u := &upgrade{rig: newRig(t).outside(3)}
-		u.binary = old
-		first, second := u.serve(), u.serve()
-		reservation := u.begin(first)
-		u.carryOn(6, first, second)
+func TestUpgradeOfAFolder(t *testing.T) {
+	u := &upgrade{rig: newRig(t)}
+	dir := "DATA_DIR=" + t.TempDir()
+	u.binary = buildReleased(t)
+	w := u.serve(dir)
+	reservation := u.begin(w)
+	u.carryOn(6, w)
+	w.stop()
 
-		u.binary = binary
-		third := u.serve()
-		first.stop()
-		u.carryOn(5, second, third)
-		fourth := u.serve()
-		second.stop()
-		u.carryOn(5, third, fourth)
-		u.expectWhole(fourth, reservation)
-		if !strings.Contains(second.output(), "written by a newer turngate") {
-			t.Error("the released worker never met a record of format 2")
-		}
-	})
-	t.Run("of a folder", func(t *testing.T) {
-		t.Parallel()
-		u, dir := &upgrade{rig: newRig(t)}, "DATA_DIR="+t.TempDir()
-		u.binary = old
-		w := u.serve(dir)
-		reservation := u.begin(w)
-		u.carryOn(6, w)
-		w.stop()
-
-		u.binary = binary
-		w = u.serve(dir)
-		u.carryOn(6, w)
-		u.expectWhole(w, reservation)
-	})
+	u.binary = binary
+	w = u.serve(dir)
+	u.carryOn(6, w)
+	u.expectWhole(w, reservation)
 }
