@@ -39,7 +39,7 @@ type upgrade struct {
 
 const upgradePeople = 6
 
-// saidIn is long, so that an outcome soon stores its history by reference.
+// saidIn is long, so that outcomes soon store only the growth of their history.
 func saidIn(turn int) string { return fmt.Sprintf("turn%03d%s", turn, strings.Repeat(".", 240)) }
 
 // carryOn gives each person some turns, and appends to the document as often.

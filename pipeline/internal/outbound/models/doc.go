@@ -2,7 +2,7 @@
 //
 // Each one returns only text that was meant for the person, and gives an error
 // the cause that decides how the turn is tried again. None waits or
-// shortens a prompt: the responder does that. Providers share no error codes,
+// shortens a prompt: the worker does that. Providers share no error codes,
 // so a cause is often read from the wording, and an unknown wording gets the
 // cause of its status.
 package models

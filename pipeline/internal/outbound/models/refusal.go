@@ -52,8 +52,8 @@ func refusalOf(status int, header http.Header, body []byte) *refusal {
 	return r
 }
 
-// verdict is what a turn should make of a refusal. The zero value means to try again.
-type verdict struct {
+// remedy is what a turn should do about a refusal. The zero value means to try again.
+type remedy struct {
 	cause     journal.Cause
 	permanent bool
 	check     string // the settings that may be wrong
@@ -67,39 +67,39 @@ const (
 
 // ofAgent judges an agent's refusal. None is Rejected: an agent's 400 is its own
 // decision, and a shorter prompt would only run its tools again.
-func (r *refusal) ofAgent() verdict {
+func (r *refusal) ofAgent() remedy {
 	switch {
 	case r.says(noCredit), r.status == http.StatusPaymentRequired:
-		return verdict{permanent: true}
+		return remedy{permanent: true}
 	case r.tooLong():
-		return verdict{cause: journal.TooLong}
+		return remedy{cause: journal.TooLong}
 	case r.limited():
-		return verdict{cause: journal.Limited}
+		return remedy{cause: journal.Limited}
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
-		return verdict{permanent: true, check: keySetting}
+		return remedy{permanent: true, check: keySetting}
 	case r.status == http.StatusNotFound, r.status/100 == 3:
-		return verdict{permanent: true, check: modelSettings}
+		return remedy{permanent: true, check: modelSettings}
 	}
-	return verdict{permanent: !passing(r.status)}
+	return remedy{permanent: !passing(r.status)}
 }
 
 // ofModel judges the refusal of a chat model that was asked for at most maxTokens.
 // A wrong setting is ruled out before the prompt is blamed, since no prompt could mend it.
-func (r *refusal) ofModel(maxTokens int) verdict {
+func (r *refusal) ofModel(maxTokens int) remedy {
 	general := r.ofAgent()
 	switch {
 	case r.says(noCredit), r.status == http.StatusPaymentRequired, r.status == http.StatusUnauthorized:
 		return general
 	case r.invalid() && r.onlyOfLimit(maxTokens):
-		return verdict{permanent: true, check: limitSetting}
+		return remedy{permanent: true, check: limitSetting}
 	case general.cause != "":
 		return general
 	case r.invalid() && r.says(wrongKey):
-		return verdict{permanent: true, check: keySetting}
+		return remedy{permanent: true, check: keySetting}
 	case !passing(r.status) && r.says(wrongModel):
-		return verdict{permanent: true, check: modelSettings}
+		return remedy{permanent: true, check: modelSettings}
 	case r.invalid(), r.says(badContent):
-		return verdict{cause: journal.Rejected}
+		return remedy{cause: journal.Rejected}
 	}
 	return general
 }
@@ -155,26 +155,26 @@ func passing(status int) bool {
 	return status >= http.StatusInternalServerError
 }
 
-// asError marks the refusal for the responder. It hides the key, which some providers quote.
-func (r *refusal) asError(v verdict, key string) error {
+// asError marks the refusal for the worker. It hides the key, which some providers quote.
+func (r *refusal) asError(next remedy, key string) error {
 	status, message := strconv.Itoa(r.status), r.message()
 	if r.embedded {
 		status = "200 with an error"
 	}
-	if v.check != "" {
-		status += " (check " + v.check + ")"
+	if next.check != "" {
+		status += " (check " + next.check + ")"
 	}
 	if key != "" {
 		message = strings.ReplaceAll(message, key, "[key]")
 	}
 	err := fmt.Errorf("the model answered %s: %s", status, message)
 	switch {
-	case v.permanent:
+	case next.permanent:
 		return responder.Permanent(err)
-	case v.cause == journal.TooLong, v.cause == journal.Rejected:
-		return &journal.CallError{Cause: v.cause, Err: err, MayPass: r.status >= http.StatusInternalServerError} // The next prompt is another one, so it need not wait.
-	case v.cause == journal.Limited:
-		err = &journal.CallError{Cause: v.cause, Err: err}
+	case next.cause == journal.TooLong, next.cause == journal.Rejected:
+		return &journal.CallError{Cause: next.cause, Err: err, MayPass: r.status >= http.StatusInternalServerError} // The next prompt is another one, so it need not wait.
+	case next.cause == journal.Limited:
+		err = &journal.CallError{Cause: next.cause, Err: err}
 	}
 	return responder.RetryAfter(err, r.wait)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/responder"
 )
 
 const (
@@ -31,31 +32,42 @@ func (t Transcriber) Transcribe(ctx context.Context, audio chat.Attachment) (str
 	if len(audio.Data) == 0 {
 		return "", errors.New(`the audio has no data; turngate does not fetch a "url"`)
 	}
-	header := t.bearer()
+	var err error
+	for try := range backoff.Service.Tries(ctx) {
+		var body []byte
+		if body, err = t.ask(ctx, audio); err == nil {
+			return transcriptIn(body)
+		}
+		hint := &responder.RetryHint{}
+		errors.As(err, &hint)
+		if hint.Never || hint.Wait > transcribePatience || try == transcribeAttempts {
+			break
+		}
+		backoff.Wait(ctx, hint.Wait)
+	}
+	return "", err
+}
+
+// ask makes one request, and returns the body of a success.
+func (t Transcriber) ask(ctx context.Context, audio chat.Attachment) ([]byte, error) {
 	format := audioFormatOf(audio)
 	form, contentType := transcriptionForm(t.Name, format, audio.Data)
+	header := t.bearer()
 	header.Set("Content-Type", contentType)
-	for attempt := 1; ; attempt++ {
-		res, err := t.send(ctx, t.URL.JoinPath("audio", "transcriptions"), header, form, readWhole)
-		wait := time.Duration(attempt) * 500 * time.Millisecond
-		if refused := res.refusal(); err == nil && refused == nil {
-			return transcriptIn(res.body)
-		} else if err == nil {
-			err = refused.asError(verdict{}, t.Key)
-			if refused.invalid() && !refused.says(noCredit) && !format.isCommon() {
-				return "", fmt.Errorf("the audio's format is %.20s, which OpenAI's API does not take; send Ogg, MP3, M4A, WAV, FLAC or WebM, or use a server that converts it: %w", format, err)
-			}
-			if wait = max(wait, refused.wait); refused.ofAgent().permanent {
-				return "", err
-			}
-		}
-		if attempt == transcribeAttempts || wait > transcribePatience {
-			return "", err
-		}
-		if !backoff.Wait(ctx, wait) {
-			return "", err
-		}
+	res, err := t.send(ctx, t.URL.JoinPath("audio", "transcriptions"), header, form, readWhole)
+	if err != nil {
+		return nil, err
 	}
+	refused := res.refusal()
+	if refused == nil {
+		return res.body, nil
+	}
+	err = refused.asError(remedy{permanent: refused.ofAgent().permanent}, t.Key)
+	if refused.invalid() && !refused.says(noCredit) && !format.isCommon() {
+		const advice = "send Ogg, MP3, M4A, WAV, FLAC or WebM, or use a server that converts it"
+		return nil, responder.Permanent(fmt.Errorf("the audio's format is %.20s, which OpenAI's API does not take; %s: %w", format, advice, err))
+	}
+	return nil, err
 }
 
 func transcriptIn(data []byte) (string, error) {
