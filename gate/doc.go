@@ -16,5 +16,5 @@
 // condition of that subject's last entry. So the append is also the audit
 // entry, and its sequence is the version. Reservations are entries on the same
 // subject, so the same condition fences a holder whose time has run out. A
-// commit is one atomic batch of such appends.
+// commit is one atomic batch of such appends. One compare-and-set loop, in swap.go, makes them all.
 package gate

@@ -10,6 +10,7 @@ import (
 
 	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/kit/fold"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -113,10 +114,7 @@ func quote(sign string, lines []string, matches func(string) bool) (quoted []str
 		if !matches(line) {
 			continue
 		}
-		if line = strings.TrimRight(line, "\r\n"); len(line) > limits.MatchText {
-			line = strings.ToValidUTF8(line[:limits.MatchText], "") + "…"
-		}
-		quoted = append(quoted, sign+line)
+		quoted = append(quoted, sign+text.Clip(strings.TrimRight(line, "\r\n"), limits.MatchText))
 	}
 	return quoted
 }

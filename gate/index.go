@@ -26,18 +26,23 @@ const (
 // index is the latest version of each document in the order of their paths, which NATS cannot give.
 // Its first use builds it, and each later one reads only what has been written since.
 type index struct {
-	lock    chan struct{}       // guards all below
+	lock chan struct{} // guards all below
+	indexed
+	checked time.Time // when it last began to catch up
+	removed uint64    // how many entries the stream had lost to purges and retention then
+	created time.Time // of the stream, which a restore replaces
+	rebuild time.Time // when to build it again, since it may have been read from a replica that lagged; or zero
+	expiry  *time.Timer
+}
+
+// indexed is what an index has read from the stream.
+type indexed struct {
 	entries map[string]Entry    // a purged one is zero
 	paths   []string            // sorted
 	forms   map[string][]string // the paths that are not composed, by their composed form
 	queues  map[string]queue    // those that were not empty when they were stored, by path
 	through uint64              // the last entry that it has
 	partial bool                // that entry is not the last of its commit
-	checked time.Time           // when it last began to catch up
-	removed uint64              // how many entries the stream had lost to purges and retention then
-	created time.Time           // of the stream, which a restore replaces
-	rebuild time.Time           // when to build it again, since it may have been read from a replica that lagged; or zero
-	expiry  *time.Timer
 }
 
 func newIndex() *index { return &index{lock: make(chan struct{}, 1)} }
@@ -127,8 +132,9 @@ func (x *index) catchUp(ctx context.Context, from archive) error {
 		if removed != x.removed && info.Config.Replicas > 1 {
 			x.rebuild = now.Add(removalSpreads)
 		}
-		x.entries, x.paths, x.forms, x.queues = map[string]Entry{}, nil, map[string][]string{}, map[string]queue{}
-		x.through, x.partial, x.removed, x.created = 0, false, removed, info.Created
+		x.indexed = indexed{entries: map[string]Entry{}, forms: map[string][]string{}, queues: map[string]queue{}}
+		x.removed = removed
+		x.created = info.Created
 		if err := x.scan(ctx, from, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}); err != nil {
 			return err
 		}
@@ -204,7 +210,7 @@ func (x *index) keep() {
 	}
 	x.expiry = time.AfterFunc(indexKept, func() {
 		x.lock <- struct{}{}
-		x.entries, x.paths, x.forms, x.queues = nil, nil, nil, nil
+		x.indexed = indexed{}
 		<-x.lock
 	})
 }

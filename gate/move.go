@@ -13,7 +13,8 @@ import (
 // no base, since nothing is lost. The old path gets a delete, in the same commit, that says where it went.
 func (g *Gate) Move(ctx context.Context, path, to string, o Options) (Result, error) {
 	c := Commit{Tokens: o.Tokens, IdempotencyKey: o.IdempotencyKey}
-	o.Tokens, o.IdempotencyKey = nil, ""
+	o.Tokens = nil
+	o.IdempotencyKey = ""
 	c.Writes = []Write{{Operation: OpMove, Path: path, To: to, Options: o}}
 	return only(g.Commit(ctx, c))
 }

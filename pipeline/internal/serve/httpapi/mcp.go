@@ -10,11 +10,10 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/turngate/turngate/api/mcpapi"
-
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/api/mcpapi"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )

@@ -9,11 +9,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/turngate/turngate/api/mcpapi"
-
 	"github.com/nats-io/nats.go"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/api/mcpapi"
 	"github.com/turngate/turngate/gate"
 )
 
