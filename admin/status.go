@@ -105,13 +105,14 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 	aliases, aliasesErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Alias(names.Any, names.Any))
 	alarms, alarmsErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Alarm(names.Any))
 	erasures, erasuresErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Erasures())
+	notes, notesErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Note(names.All))
 	retrying, retryingErr := a.log.CountRetrying(ctx)
-	if err := cmp.Or(chatErr, failuresErr, consumerErr, aliasesErr, alarmsErr, erasuresErr, retryingErr); err != nil {
+	if err := cmp.Or(chatErr, failuresErr, consumerErr, aliasesErr, alarmsErr, erasuresErr, notesErr, retryingErr); err != nil {
 		return Status{}, unavailable(stream.Translate(err))
 	}
 	log, progress := chat.CachedInfo(), consumer.CachedInfo()
 	status := Status{
-		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects - min(aliases+alarms+erasures, log.State.NumSubjects),
+		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects - min(aliases+alarms+erasures+notes, log.State.NumSubjects),
 		Backlog: uint64(progress.NumAckPending) + progress.NumPending, Failures: failures.CachedInfo().State.Msgs, Retrying: retrying,
 	}
 	var err error

@@ -18,7 +18,7 @@ import (
 	"github.com/turngate/turngate/responder"
 )
 
-const learnedSubject = "$KV.turngate_counters.window.learned"
+const learnedSubject = "turngate.chat.note.window.learned"
 
 var repeats = responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 	return responder.Answer{Text: turn.Text()}, nil
@@ -108,7 +108,7 @@ func TestAHabitFollowsItsConversationUntilItIsErased(t *testing.T) {
 	request(t, "DELETE", second.URL()+"/v1/conversations/ann", "").expect(t, http.StatusNoContent, "")
 	second.Say("ann", "secret")
 	expectMessages(1)
-	stored := string(lastOn[json.RawMessage](t, js, "KV_turngate_counters", learnedSubject))
+	stored := string(lastOn[json.RawMessage](t, js, "TURNGATE_CHAT", learnedSubject))
 	if !strings.Contains(stored, `"format":1`) || strings.Contains(stored, "ann") || strings.Contains(stored, "secret") {
 		t.Errorf("the stored learner is %s", stored)
 	}
@@ -118,7 +118,7 @@ func TestALaterReleasesLearnerIsLeftAlone(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		config := pipeline.Config{Model: repeats, Quiet: new(time.Second), DataDir: t.TempDir()}
 		bot := start(t, config)
-		_, err := bot.js.Publish(t.Context(), learnedSubject, []byte(`{"format": 2, "messages": 1000, "threshold": 3}`))
+		_, err := bot.js.Publish(t.Context(), "$KV.turngate_counters.window.learned", []byte(`{"format": 2, "messages": 1000, "threshold": 3}`))
 		testkit.OK(t, err)
 		bot.expectWait("ann", time.Second)
 		if o := recorded[journal.Outcome](t, bot.js, "ann")[0]; o.Habit != (window.Habit{}) || o.Drafts[0].Why != "" {
@@ -130,7 +130,7 @@ func TestALaterReleasesLearnerIsLeftAlone(t *testing.T) {
 		bot = start(t, config)
 		bot.expectWait("bob", time.Second)
 		time.Sleep(15 * time.Second)
-		if stored := lastOn[struct{ Format int }](t, bot.js, "KV_turngate_counters", learnedSubject); stored.Format != 2 {
+		if stored := lastOn[struct{ Format int }](t, bot.js, "TURNGATE_CHAT", learnedSubject); stored.Format != 2 {
 			t.Errorf("it was overwritten with the format %d", stored.Format)
 		}
 	})

@@ -39,6 +39,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 		return nil, err
 	}
 	storage := c.storage()
+	storage.Observed = c.EventsURL != ""
 	if p.embedded != nil {
 		storage.Embedded, storage.MaxBytes = p.embedded, p.embedded.MaxBytes()
 	}
@@ -61,7 +62,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	if err := b.connectOutside(p); err != nil {
 		return nil, err
 	}
-	if err := b.connectObserver(ctx, p); err != nil {
+	if err := b.connectObserver(p); err != nil {
 		return nil, err
 	}
 	b.service, err = natsapi.Start(ctx, p.conn, s.Namespace(), b.Call)

@@ -162,7 +162,7 @@ func TestARetriedWebhookDoesNotBringAnErasedMessageBack(t *testing.T) {
 		t.Errorf("there are %d copies of the erased message, and %d of the new one", old, fresh)
 	}
 	sweep(t, bot.js, time.Now())
-	if kept := must(stream.CountSubjects(ctx, bot.js, "KV_turngate_counters", "$KV.turngate_counters.erased.*")); kept > 0 {
+	if kept := must(stream.CountSubjects(ctx, bot.js, "TURNGATE_CHAT", "turngate.chat.note.erased.*")); kept > 0 {
 		t.Errorf("%d ids have outlasted retention", kept)
 	}
 }

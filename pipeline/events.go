@@ -2,22 +2,15 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/turngate/turngate/internal/kit/backoff"
-	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/pipeline/internal/outbound/events"
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 )
 
-// consumerTries lets start-up outlast an election, or another worker that creates the same consumer.
-const consumerTries = 6
-
-// connectObserver creates the observer's consumer before the bot takes input, so that the first message has its event.
-func (b *bot) connectObserver(ctx context.Context, p *process) error {
+// connectObserver gives the bot a relay, if it has an observer.
+func (b *bot) connectObserver(p *process) error {
 	if b.config.EventsURL == "" {
 		return nil
 	}
@@ -27,19 +20,7 @@ func (b *bot) connectObserver(ctx context.Context, p *process) error {
 	}
 	w := b.worker
 	b.relay = &events.Relay{Log: b.store.Log(), Observer: observer, Timeout: w.DeliveryTimeout, AckWait: w.LeaseTTL, Metrics: w.Metrics, Logger: w.Logger}
-	for try := range backoff.Restart.Tries(ctx) {
-		_, err = b.relay.Log.ProvideObserver(ctx, b.relay.AckWait)
-		if err == nil {
-			return nil
-		}
-		if try == consumerTries {
-			break
-		}
-	}
-	if stream.ErrorCode(err) == jetstream.JSErrCodeMaximumConsumersLimit {
-		return fmt.Errorf("TURNGATE_EVENTS_URL needs a consumer of its own (%w); raise the account's limit on consumers by one", err)
-	}
-	return fmt.Errorf("create the consumer for TURNGATE_EVENTS_URL: %w; check that NATS is up, and the user's permissions", err)
+	return nil
 }
 
 // relayEvents posts events until ctx ends, and starts again after each error. One worker posts them all, which keeps them in order.

@@ -30,7 +30,7 @@ func IsRoutine(header nats.Header) bool {
 	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(stream.FormatHeader) != "" && !stream.IsNewer(header)
 }
 
-var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), aliasKind, alarmKind, erasureKind}
+var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), aliasKind, alarmKind, erasureKind, erasedIDKind, noteKind}
 
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.

@@ -1,11 +1,9 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,8 +15,11 @@ import (
 // RelayedHeader marks an entry that came from a chat service, which may send it again for days.
 //
 // NATS drops such a repeat by its id, but at a restart it forgets the ids of entries that are gone.
-// So an erase keeps a digest of each among the counters, until retention removes that.
+// So an erase keeps a digest of each beside the notes, until retention removes that.
 const RelayedHeader = "Turngate-Relayed"
+
+// erasedIDKind marks such a digest. It has no body.
+const erasedIDKind = "erased"
 
 // KeepRelayedIDs keeps the ids of a conversation's relayed entries that are still within the dedupe window.
 func (l Log) KeepRelayedIDs(ctx context.Context, key names.Key) error {
@@ -34,7 +35,7 @@ func (l Log) KeepRelayedIDs(ctx context.Context, key names.Key) error {
 			return err
 		}
 		if header, _ := nats.DecodeHeadersMsg(stored.Hdrs); header.Get(RelayedHeader) != "" { // A message may have no headers.
-			digest := &nats.Msg{Subject: stream.BucketSubject(l.JetStream, l.erasedID(header))}
+			digest := &nats.Msg{Subject: l.erasedID(header), Header: stream.Stamp(nats.Header{kindHeader: {erasedIDKind}})}
 			if _, err := stream.Publish(ctx, l.JetStream, digest); err != nil {
 				return err
 			}
@@ -45,24 +46,11 @@ func (l Log) KeepRelayedIDs(ctx context.Context, key names.Key) error {
 
 // WasErased reports whether a relayed entry with the same id as msg has been erased.
 func (l Log) WasErased(ctx context.Context, msg *nats.Msg) (bool, error) {
-	stored, err := stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{LastFor: l.erasedID(msg.Header)})
+	stored, err := l.last(ctx, l.erasedID(msg.Header))
 	return stored.Seq > 0, err
 }
 
-// pruneErasedIDs removes the ids that were kept before cutoff.
-func (l Log) pruneErasedIDs(ctx context.Context, cutoff time.Time) error {
-	all := l.Namespace.ErasedID("*")
-	last, err := stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{LastFor: all})
-	if err != nil || last.Seq == 0 {
-		return err
-	}
-	young, err := stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{Since: cutoff, NextFor: all})
-	if err != nil {
-		return err
-	}
-	return stream.Call(ctx, l.JetStream, "STREAM.PURGE."+l.counters(), fmt.Sprintf(`{"filter":%q,"seq":%d}`, all, cmp.Or(young.Seq, last.Seq+1)))
-}
-
 func (l Log) erasedID(header nats.Header) string {
-	return l.Namespace.ErasedID(fmt.Sprintf("%x", sha256.Sum224([]byte(header.Get(jetstream.MsgIDHeader)))))
+	digest := sha256.Sum224([]byte(header.Get(jetstream.MsgIDHeader)))
+	return l.Namespace.Note(names.Key(fmt.Sprintf("erased.%x", digest)))
 }

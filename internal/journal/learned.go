@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/window"
@@ -16,7 +14,7 @@ func ShapeOf(m Message) window.Shape {
 	return window.ShapeOf(m.Text, len(m.Attachments) > 0, m.Button != "")
 }
 
-// learned is a learner as it is stored. All workers write it to one key of the counters.
+// learned is a learner as it is stored. All workers write it to one note.
 type learned struct {
 	Format int `json:"format"`
 	window.Learner
@@ -25,23 +23,26 @@ type learned struct {
 // SetLearned replaces the stored learner.
 func (l Log) SetLearned(ctx context.Context, learner window.Learner) error {
 	data, err := json.Marshal(learned{window.Format, learner})
+	if err != nil {
+		return err
+	}
+	_, revision, err := l.Note(ctx, names.Learned)
 	if err == nil {
-		_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: stream.BucketSubject(l.JetStream, l.Namespace.BucketKey("counters", names.Learned)), Data: data})
+		_, err = l.SetNote(ctx, names.Learned, data, revision)
 	}
 	return err
 }
 
 // Learned returns the stored learner. One that is missing or unreadable is zero, and a later release's is [stream.ErrNewerFormat].
 func (l Log) Learned(ctx context.Context) (window.Learner, error) {
-	query := stream.Query{LastFor: l.Namespace.BucketKey("counters", names.Learned)}
-	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.BucketStream("counters"), query)
+	data, _, err := l.Note(ctx, names.Learned)
 	var value learned
-	readable := json.Unmarshal(stored.Data, &value) == nil
+	readable := json.Unmarshal(data, &value) == nil
 	switch {
 	case value.Format > window.Format:
 		return window.Learner{}, stream.ErrNewerFormat
 	case !readable || value.Format != window.Format || min(value.Messages, value.Waits) < 0:
 		return window.Learner{}, err
 	}
-	return value.Learner, nil
+	return value.Learner, err
 }

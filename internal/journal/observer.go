@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -50,28 +51,39 @@ func (l Log) Observer(ctx context.Context) (jetstream.Consumer, error) {
 	return consumer, stream.Translate(err)
 }
 
-// ProvideObserver returns the observer's consumer. A new one starts with the next entry to be stored.
-// One that exists keeps whatever an operator has set, but for its AckWait.
-func (l Log) ProvideObserver(ctx context.Context, ackWait time.Duration) (jetstream.Consumer, error) {
-	consumer, err := l.Observer(ctx)
-	if err != nil || consumer != nil && consumer.CachedInfo().Config.AckWait == ackWait {
-		return consumer, err
-	}
+// CreateObserver creates the observer's consumer, to start after a sequence. One that exists is left as it is.
+func (l Log) CreateObserver(ctx context.Context, after uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
+	defer cancel()
 	// MaxAckPending is left to NATS, which takes 1,000 or the account's cap. It bounds what a worker holds.
-	config := jetstream.ConsumerConfig{
+	_, err := l.JetStream.CreateConsumer(ctx, l.Namespace.ChatStream(), jetstream.ConsumerConfig{
 		Durable:       names.Observer,
 		Description:   "An entry is unacknowledged here until EVENTS_URL has taken its events",
-		DeliverPolicy: jetstream.DeliverNewPolicy,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq:   after + 1,
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		HeadersOnly:   true,
+	})
+	if errors.Is(err, jetstream.ErrConsumerExists) {
+		return nil
 	}
-	if consumer != nil {
-		config = consumer.CachedInfo().Config
+	return err
+}
+
+// OpenObserver returns the observer's consumer for a relay. It keeps whatever an operator has set, but for its AckWait.
+func (l Log) OpenObserver(ctx context.Context, ackWait time.Duration) (jetstream.Consumer, error) {
+	consumer, err := l.Observer(ctx)
+	if err != nil || consumer == nil {
+		return nil, cmp.Or[error](err, jetstream.ErrConsumerNotFound)
+	}
+	config := consumer.CachedInfo().Config
+	if config.AckWait == ackWait {
+		return consumer, nil
 	}
 	config.AckWait = ackWait
 	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
 	defer cancel()
-	return l.JetStream.CreateOrUpdateConsumer(ctx, l.Namespace.ChatStream(), config)
+	return l.JetStream.UpdateConsumer(ctx, l.Namespace.ChatStream(), config)
 }
 
 // RewindObserver moves the observer's consumer back if the stream has lost entries that it had

@@ -34,7 +34,6 @@ func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) err
 		stream.Truncate(ctx, l.JetStream, l.Namespace.FailureStream(), cutoff),
 		l.pruneTurns(ctx, cutoff, progress),
 		l.removeOrphanedErasures(ctx),
-		l.pruneErasedIDs(ctx, cutoff),
 	)
 }
 
@@ -42,7 +41,7 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress
 	ns := l.Namespace
 	logs := map[names.Key]*oldLog{}
 	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
-		if kind := msg.Headers().Get(kindHeader); kind == aliasKind || kind == alarmKind || kind == erasureKind { // These last as long as they have a use.
+		if kind := msg.Headers().Get(kindHeader); kind == aliasKind || kind == alarmKind || kind == erasureKind || kind == noteKind { // These last as long as they have a use.
 			return
 		}
 		key := names.Key(strings.TrimPrefix(msg.Subject(), ns.Chat("")))

@@ -23,8 +23,10 @@ const (
 	Leader Key = "jobs.leader"
 	// ModelStatus is a key of the timers.
 	ModelStatus Key = "model.status"
-	// Learned is the key of the counters that has what the window has learned.
+	// Learned is the note of what the window has learned.
 	Learned Key = "window.learned"
+	// Losses is the note of what storage has lost.
+	Losses Key = "storage.losses"
 )
 
 // Buckets names a namespace's buckets.
@@ -93,6 +95,9 @@ func (n Namespace) Alarm(k Key) string { return n.Chat("alarm." + k) }
 // Erasures is the subject of the erasures that the observer has not yet been told of. It is no conversation's either.
 func (n Namespace) Erasures() string { return n.Chat("events.erasure") }
 
+// Note is the subject of a note about the whole namespace, or with [All] of every note. It is no conversation's either.
+func (n Namespace) Note(name Key) string { return n.Chat("note." + name) }
+
 // Reply is the subject of a conversation's replies.
 func (n Namespace) Reply(k Key) string { return n.subject("reply", string(k)) }
 
@@ -120,11 +125,6 @@ func (n Namespace) BucketKey(name string, k Key) string {
 
 // Retrying is the subject, among the counters, that says that a conversation's reply waits for another attempt.
 func (n Namespace) Retrying(k Key) string { return n.BucketKey("counters", "retrying."+k) }
-
-// ErasedID is the subject, among the counters, that says that a chat service's event was erased. The digest may be "*".
-func (n Namespace) ErasedID(digest string) string {
-	return n.BucketKey("counters", Key("erased."+digest))
-}
 
 func (n Namespace) stream(name string) string { return strings.ToUpper(string(n)) + "_" + name }
 

@@ -61,7 +61,7 @@ func fixFor(refusal *jetstream.APIError) string {
 	fix, known := map[jetstream.ErrorCode]string{
 		jetstream.JSErrCodeJetStreamNotEnabled:           "start the server with -js, or on a leaf node set TURNGATE_NATS_DOMAIN to where JetStream is",
 		jetstream.JSErrCodeJetStreamNotEnabledForAccount: "enable JetStream on the server and for this account",
-		jetstream.JSErrCodeMaximumConsumersLimit:         "turngate needs 2 consumers; raise the limit on consumers, or delete some",
+		jetstream.JSErrCodeMaximumConsumersLimit:         "turngate needs 2 consumers, and one more with TURNGATE_EVENTS_URL; raise the limit on consumers, or delete some",
 		codeTooManyStreams:                               needsStreams,
 		codeReplicasNotSupported:                         "set TURNGATE_REPLICAS=1, or use a cluster",
 		codeSubjectOverlap:                               "choose another TURNGATE_NAMESPACE",

@@ -48,6 +48,8 @@ type Config struct {
 	HistoryBytes int
 	// AgentOnNATS says that a turn also needs the subject of an agent.
 	AgentOnNATS bool
+	// Observed says that the observer needs its consumer.
+	Observed bool
 	// Embedded is the server, or nil for an outside one.
 	Embedded *embedded.Server
 }
@@ -76,7 +78,10 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger, wiped: make(chan struct{}, 1)}
-	s.losses = loss.Monitor{JetStream: js, Namespace: config.Namespace, Logger: logger, Halt: s.halt, Wiped: s.noteWipe, Embedded: config.Embedded, Fence: loss.NewFence()}
+	s.losses = loss.Monitor{
+		JetStream: js, Namespace: config.Namespace, Logger: logger, Embedded: config.Embedded, Observed: config.Observed,
+		Halt: s.halt, Wiped: s.noteWipe, Fence: loss.NewFence(),
+	}
 	patience := time.Now().Add(surveyEvery)
 	var err error
 	for range backoff.Storage.Tries(ctx) {

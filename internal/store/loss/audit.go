@@ -47,10 +47,11 @@ func (m *Monitor) checkCounters(ctx context.Context, known shared, found sightin
 		m.audit.floor.Seq = min(m.audit.floor.Seq, known.marks.floor(m.Namespace))
 		m.audit.doubted = found.of(m.Namespace.ChatStream()).last.Seq
 		// A bucket with no marks is new, or from the namespace's first seconds. Either way it has little to keep.
-		if len(known.marks) == 0 && ackFloor > mostUnmarked {
+		_, isMarked := known.marks[m.Namespace.ChatStream()]
+		if !isMarked && ackFloor > mostUnmarked {
 			return true, nil
 		}
-		if len(known.marks) == 0 && ackFloor > 0 {
+		if !isMarked && ackFloor > 0 {
 			m.Wiped()
 		}
 	}

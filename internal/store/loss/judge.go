@@ -22,13 +22,13 @@ type mark struct {
 	At time.Time `json:"at,omitzero"`
 }
 
-// marks has the last entry that was seen of each stream, by the stream's name, and the counters' [Floor] under floorMark.
+// marks has the last entry that was seen of each stream, by the stream's name. It also has floorMark and observerMark.
 type marks map[string]mark
 
-// floorMark is no stream's name, since those have no dot.
+// floorMark is where the marks have the counters' [Floor]. It is no stream's name, since those have no dot.
 const floorMark = "counters.floor"
 
-// floor returns how far the counters cover the chat stream. Earlier releases noted only where that ended.
+// floor returns how far the counters cover the chat stream. Marks of format 2 have only where that ended.
 func (m marks) floor(ns names.Namespace) uint64 {
 	if floor, ok := m[floorMark]; ok {
 		return floor.Seq

@@ -8,12 +8,14 @@ package loss
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -22,9 +24,8 @@ const (
 	// Advice goes with every report of a loss.
 	Advice = "restore a backup to get back what it holds, or carry on without the entries; docs/failures.md explains both"
 
-	// The counters bucket holds the report and the marks under these keys. No conversation's key has a dot.
-	reportKey names.Key = "storage.losses"
-	marksKey  names.Key = "storage.marks"
+	// marksKey is where the counters have the marks, so that they go back together. No conversation's key has a dot.
+	marksKey names.Key = "storage.marks"
 
 	reportedFor = 7 * 24 * time.Hour
 	// mostKept bounds the report on a disk that keeps failing.
@@ -53,9 +54,8 @@ func (l Loss) String() string {
 	return fmt.Sprintf("%s lost about %d of its entries: %s", l.Stream, l.Entries, l.Cause)
 }
 
-// report is a namespace's losses. It is a stored format, described in docs/storage.md.
+// report is a namespace's losses. It is stored as a note of the chat stream.
 type report struct {
-	Format int `json:"format"`
 	// Losses has the oldest first.
 	Losses []Loss `json:"losses,omitempty"`
 	// Versions is the number that every new version of a document must be above.
@@ -68,8 +68,20 @@ type report struct {
 
 // Recent returns a namespace's losses of the last seven days, the oldest first.
 func Recent(ctx context.Context, js jetstream.JetStream, ns names.Namespace) ([]Loss, error) {
-	r, _, err := stream.LoadJSON[report](ctx, js, ns.BucketStream("counters"), ns.BucketKey("counters", reportKey))
+	r, _, err := loadReport(ctx, journal.Log{JetStream: js, Namespace: ns})
 	return r.after(time.Now().Add(-reportedFor)), err
+}
+
+// loadReport also returns the report's revision. One that is missing or unreadable is empty.
+func loadReport(ctx context.Context, log journal.Log) (report, uint64, error) {
+	data, revision, err := log.Note(ctx, names.Losses)
+	return stream.JSONOrZero[report](data), revision, err
+}
+
+// save returns the new revision.
+func (r report) save(ctx context.Context, log journal.Log, revision uint64) (uint64, error) {
+	data, _ := json.Marshal(r) // No field can fail.
+	return log.SetNote(ctx, names.Losses, data, revision)
 }
 
 // with returns the report with one more loss.

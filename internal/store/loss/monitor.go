@@ -38,18 +38,22 @@ type Monitor struct {
 	Wiped func()
 	// Embedded tells what only a server in this process can know.
 	Embedded Server
+	// Observed says that this worker has an observer.
+	Observed bool
 	// Fence has seen every write of this worker's turns to the counters.
 	Fence *Fence
 
 	started  bool
+	finished bool // a first check
 	skipped  bool // past the versions that an unsynced server may have lost without a trace
 	seen     marks
+	observed *mark // how far the observer has got, or nil if there is none
 	audit    audit
 	repaired time.Time // the last loss after which this worker has repaired, or has no need to
 	reminded time.Time
 }
 
-// shared is what the workers keep in the counters bucket, with the revisions.
+// shared is what the workers store, with the revisions.
 type shared struct {
 	report                        report
 	marks                         marks
@@ -116,15 +120,29 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	}
 	m.seen = seen
 	m.Fence.raise(seen[m.Namespace.BucketStream("counters")].Seq)
-	return owed != repairs{}, m.conclude(ctx, known)
+	// Only the start waits for the observer's consumer, so that the first message has its event. No turn does.
+	if err := m.keepObserver(ctx, known.marks, seen[m.Namespace.ChatStream()].Seq); err != nil && m.Observed && !m.finished {
+		return false, err
+	}
+	if err := m.conclude(ctx, known); err != nil {
+		return false, err
+	}
+	m.finished = true
+	// This comes last, because a write to the chat stream could hide that it ends too early.
+	for _, name := range []names.Key{names.Losses, names.Learned} {
+		_ = m.log().MoveNote(ctx, name) // The note can be read meanwhile, and the next check tries again.
+	}
+	return owed != repairs{}, nil
 }
 
 func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
-	if known.report, known.reportRevision, err = stream.LoadJSON[report](ctx, m.JetStream, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", reportKey)); err != nil {
+	if known.report, known.reportRevision, err = loadReport(ctx, m.log()); err != nil {
 		return known, err
 	}
 	if !m.started {
-		m.started, m.repaired, m.seen = true, known.report.Repaired, marks{}
+		m.started = true
+		m.repaired = known.report.Repaired
+		m.seen = marks{}
 		m.audit.floor.Seq = math.MaxUint64 // It has none of its own yet.
 	}
 	known.marks, known.marksRevision, err = stream.LoadJSON[marks](ctx, m.JetStream, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", marksKey))
@@ -167,9 +185,8 @@ func (m *Monitor) publish(ctx context.Context, known *shared, next report) (err 
 		}
 	}
 	if !next.latest().Equal(known.report.latest()) || next.Versions != known.report.Versions || next.CountersCut != known.report.CountersCut {
-		next.Format = stream.Format
 		known.report = next
-		known.reportRevision, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", reportKey), next, known.reportRevision)
+		known.reportRevision, err = next.save(ctx, m.log(), known.reportRevision)
 	}
 	return err
 }
@@ -185,6 +202,9 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	if len(seen) > 0 {
 		seen[floorMark] = mark{Seq: m.audit.floor.Seq}
 	}
+	if m.observed != nil {
+		seen[observerMark] = *m.observed
+	}
 	var revision uint64
 	if !maps.EqualFunc(seen, known.marks, func(a, b mark) bool { return a.Seq == b.Seq }) {
 		revision, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", marksKey), seen, known.marksRevision)
@@ -196,7 +216,7 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	}
 	if err == nil && known.report.Repaired.Before(latest) {
 		known.report.Repaired = latest
-		_, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", reportKey), known.report, known.reportRevision)
+		_, err = known.report.save(ctx, m.log(), known.reportRevision)
 	}
 	if err == nil {
 		m.repaired = latest

@@ -39,7 +39,7 @@ type Relay struct {
 
 // Run relays events until ctx ends, or until it may have missed an entry. Call it again after an error.
 func (r Relay) Run(ctx context.Context) error {
-	consumer, err := r.Log.ProvideObserver(ctx, r.AckWait)
+	consumer, err := r.Log.OpenObserver(ctx, r.AckWait)
 	if err != nil {
 		return err
 	}
