@@ -80,6 +80,7 @@ func TestACommitWithNoRoomBacksOffAndFails(t *testing.T) {
 		if waited := time.Since(began); calls.Load() != 1 || requests.Load() > 20 || waited < time.Second {
 			t.Errorf("%d drafts and %d reads in %v", calls.Load(), requests.Load(), waited)
 		}
+		time.Sleep(3 * time.Second) // The next survey frees what was set aside for that turn.
 		bot.Say("ann", "s")
 		expectReply(t, bot, "ann", "ok")
 	})
