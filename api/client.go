@@ -45,14 +45,18 @@ func (c Client) Watch(ctx context.Context, conversation string) (iter.Seq[feed.E
 		lines.Buffer(nil, limits.NATSPayload)
 		for lines.Scan() {
 			var event feed.Event
-			if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok && json.Unmarshal(data, &event) == nil && !yield(event) {
+			data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data: "))
+			if !isData || json.Unmarshal(data, &event) != nil {
+				continue
+			}
+			if !yield(event) {
 				return
 			}
 		}
 	}, nil
 }
 
-// Call is an [Caller].
+// Call is a [Caller].
 func (c Client) Call(ctx context.Context, call Call) ([]byte, error) {
 	c.Agent = cmp.Or(c.Agent, call.Agent)
 	res, err := c.do(ctx, http.MethodPost, "/v1/"+call.Group+"/"+call.Operation, bytes.NewReader(call.Body))

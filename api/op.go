@@ -73,12 +73,14 @@ const IgnoredField = "ignored"
 // Do calls the operation through a caller, as a client does.
 func (o Op[Request, Answer]) Do(ctx context.Context, caller Caller, request Request) (answer Answer, err error) {
 	body, err := jsontext.Marshal(request)
-	if err == nil {
-		body, err = caller(ctx, Call{Group: o.Group, Operation: o.Name, Body: body})
+	if err != nil {
+		return answer, err
 	}
-	if err == nil {
-		err = json.Unmarshal(body, &answer)
+	body, err = caller(ctx, Call{Group: o.Group, Operation: o.Name, Body: body})
+	if err != nil {
+		return answer, err
 	}
+	err = json.Unmarshal(body, &answer)
 	return answer, err
 }
 

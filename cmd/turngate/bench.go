@@ -113,7 +113,8 @@ func withBenchWorkers(ctx context.Context, r remote, run *bench.Run, n int, use 
 		}
 		defer func() { err = errors.Join(err, p.Close()) }()
 		operator = p.Admin()
-		if senders = append(senders, p.Send); config.NATSURL == "" {
+		senders = append(senders, p.Send)
+		if config.NATSURL == "" {
 			config.NATSURL = strings.Replace(p.NATSURL(), "://", "://"+config.Token+"@", 1)
 		}
 	}

@@ -13,13 +13,10 @@ import (
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/kit/text"
 )
 
-const cellWidth = 100
-
 func conversationCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use: "conversation", Aliases: []string{"conv"}, Short: "See why the bot has not answered, and step in",
 		Example: `  turngate conversation ls
   turngate conversation ls --state retrying
@@ -28,10 +25,7 @@ func conversationCommand() *cobra.Command {
   turngate conversation failures
   turngate conversation retry ann 42
   turngate conversation retry --since 2h`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(
+	},
 		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationPause(),
 		conversationAction(api.Deliver, api.Deliver.Description, "sending now"),
 		conversationAction(api.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
@@ -39,27 +33,9 @@ func conversationCommand() *cobra.Command {
 		conversationAction(api.Stop, api.Stop.Description, "stop is stored"),
 		conversationAction(api.Reset, api.Reset.Description, "reset is stored"),
 	)
-	return cmd
 }
 
 func (r remote) conversation() api.Conversation { return api.Conversation{Name: r.args[0]} }
-
-func pageFlags(cmd *cobra.Command) *admin.Page {
-	var page admin.Page
-	cmd.Flags().IntVar(&page.Limit, "limit", 100, "how many rows")
-	cmd.Flags().Uint64Var(&page.Before, "before", 0, "continue an earlier listing")
-	return &page
-}
-
-// printPage prints rows, and how to get the next page.
-func (r remote) printPage(rows string, next uint64) error {
-	if next > 0 {
-		defer r.note("For earlier ones add --before %d", next)
-	}
-	return r.print(rows)
-}
-
-func cell(s string) string { return text.Line(s, cellWidth) }
 
 func conversationList() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls [PART OF AN ID]", Short: "List conversations, the most recently active first", Args: cobra.MaximumNArgs(1)}
@@ -67,8 +43,7 @@ func conversationList() *cobra.Command {
 	state := cmd.Flags().String("state", "", "only those that are retrying, failed, paused, pending or idle")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		filter := admin.Filter{Search: strings.Join(r.args, ""), State: *state}
-		list, err := api.Conversations.Do(ctx, r.Call, api.SearchRequest{Filter: filter, Page: *page})
-		return show(r, list, err, func(list admin.Conversations) error {
+		return call(ctx, r, api.Conversations, api.SearchRequest{Filter: filter, Page: *page}, func(list admin.Conversations) error {
 			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE\tTROUBLE", list.Conversations, func(c admin.Conversation) string {
 				return fmt.Sprintf("%s\t%d\t%t\t%s\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active), troubleOf(c))
 			}), list.Next)
@@ -90,8 +65,7 @@ func conversationShow() *cobra.Command {
 	cmd := &cobra.Command{Use: "show ID", Short: "Show a conversation's timeline, and what it is waiting for", Args: cobra.ExactArgs(1)}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		timeline, err := api.Timeline.Do(ctx, r.Call, api.TimelineRequest{Conversation: r.conversation(), Page: *page})
-		return show(r, timeline, err, func(t admin.Timeline) error {
+		return call(ctx, r, api.Timeline, api.TimelineRequest{Conversation: r.conversation(), Page: *page}, func(t admin.Timeline) error {
 			if !t.Until.IsZero() {
 				t.State += " until " + localTime(t.Until)
 			}
@@ -125,20 +99,11 @@ func conversationFailures() *cobra.Command {
 	cmd := &cobra.Command{Use: "failures", Short: "List the failed turns and deliveries that have not been retried", Args: cobra.NoArgs}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		list, err := api.Failures.Do(ctx, r.Call, *page)
-		return show(r, list, err, func(list admin.Failures) error {
+		return call(ctx, r, api.Failures, *page, func(list admin.Failures) error {
 			return r.printPage(table("CONVERSATION\tSEQ\tSTAGE\tAT\tERROR\tTEXT", list.Failures, func(f admin.Failure) string {
 				return fmt.Sprintf("%s\t%d\t%s\t%s\t%s\t%s", cell(f.Conversation), f.Seq, f.Stage, localTime(f.At), cell(f.Error), cell(f.Text))
 			}), list.Next)
 		})
-	})
-}
-
-// confirm reports that a command worked.
-func confirm[T any](r remote, answer T, err error, what string) error {
-	return show(r, answer, err, func(T) error {
-		r.note("%s: %s", cell(r.args[0]), what)
-		return nil
 	})
 }
 
@@ -160,14 +125,12 @@ func conversationRetry() *cobra.Command {
 		if err != nil {
 			return errors.New("SEQ is a number; take it from `turngate conversation failures`")
 		}
-		retried, err := api.Retry.Do(ctx, r.Call, api.RetryRequest{Conversation: r.conversation(), Seq: seq})
-		return confirm(r, retried, err, "retrying")
+		return confirm(ctx, r, api.Retry, api.RetryRequest{Conversation: r.conversation(), Seq: seq}, "retrying")
 	})
 }
 
 func retryAll(ctx context.Context, r remote, since string) error {
-	retries, err := api.RetryAll.Do(ctx, r.Call, api.RetryAllRequest{Since: since})
-	return show(r, retries, err, func(retries admin.Retries) error {
+	return call(ctx, r, api.RetryAll, api.RetryAllRequest{Since: since}, func(retries admin.Retries) error {
 		r.note("retrying %d, and skipped %d", retries.Retried, retries.Skipped)
 		if retries.Hurried > 0 {
 			r.note("sending %d waiting replies now", retries.Hurried)
@@ -185,15 +148,13 @@ func conversationPause() *cobra.Command {
 	cmd := &cobra.Command{Use: "pause ID", Short: api.Pause.Description, Args: cobra.ExactArgs(1)}
 	length := cmd.Flags().String("for", "", "how long, such as 30m; by default until it is resumed")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		ack, err := api.Pause.Do(ctx, r.Call, api.PauseRequest{Conversation: r.conversation(), For: *length})
-		return confirm(r, ack, err, "pause is stored")
+		return confirm(ctx, r, api.Pause, api.PauseRequest{Conversation: r.conversation(), For: *length}, "pause is stored")
 	})
 }
 
 func conversationAction[T any](op api.Op[api.Conversation, T], short, done string) *cobra.Command {
 	cmd := &cobra.Command{Use: op.Name + " ID", Short: short, Args: cobra.ExactArgs(1)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		answer, err := op.Do(ctx, r.Call, r.conversation())
-		return confirm(r, answer, err, done)
+		return confirm(ctx, r, op, r.conversation(), done)
 	})
 }

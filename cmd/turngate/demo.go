@@ -14,11 +14,8 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "demo", Short: "See what turngate does, with no settings and no key", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(demoBurstCommand(), demoSeatsCommand(), &cobra.Command{
+	cmd := &cobra.Command{Use: "demo", Short: "See what turngate does, with no settings and no key"}
+	return group(cmd, demoBurstCommand(), demoSeatsCommand(), &cobra.Command{
 		Use: "agents", Short: "Have five agents share one document under each policy, and measure the result", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withScratchPipeline(cmd.Context(), pipeline.Config{DocsUngated: []string{demo.Ungated}}, func(p *pipeline.Pipeline) error {
@@ -26,7 +23,6 @@ func demoCommand() *cobra.Command {
 			})
 		},
 	})
-	return cmd
 }
 
 func demoAgents(cmd *cobra.Command, p *pipeline.Pipeline) error {
@@ -56,7 +52,8 @@ func withScratchPipeline(ctx context.Context, config pipeline.Config, use func(*
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(config.DataDir)) }()
-	config.Sync, config.Logger = "1h", slog.New(slog.DiscardHandler)
+	config.Sync = "1h"
+	config.Logger = slog.New(slog.DiscardHandler)
 	p, err := pipeline.Start(ctx, config)
 	if err != nil {
 		return err

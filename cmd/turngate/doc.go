@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +15,7 @@ import (
 )
 
 func docCommand() *cobra.Command {
-	doc := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "doc",
 		Short: "Read and write the documents that agents share",
 		Long: `Read and write the documents that agents share.
@@ -29,15 +27,11 @@ in the way, and 1 for any other error.`,
   turngate doc append plan.md 'Book the venue.'
   turngate doc pull plan.md && $EDITOR plan.md && turngate doc push plan.md --merge
   turngate doc sync ./notes team/notes`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	doc.AddCommand(
+	},
 		docGet(), docPut(), docAppend(), docEdit(), docPatch(), docRemove(), docList(), docLog(), docHistory(), docDiff(), docStats(),
 		docMove(), docRevert(), docCommit(), docSync(), docStatus(),
 		docPull(), docPush(), docReserve(), docRenew(), docRelease(), docQueue(), docBreak(), docPurge(),
 	)
-	return doc
 }
 
 func (r remote) target() api.Target { return api.Target{Path: r.args[0]} }
@@ -46,8 +40,7 @@ func docGet() *cobra.Command {
 	cmd := &cobra.Command{Use: "get PATH", Short: "Print a document, and its version on standard error", Args: cobra.ExactArgs(1)}
 	version := cmd.Flags().Uint64("version", 0, "an earlier version")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		v, err := api.Get.Do(ctx, r.Call, api.GetRequest{Target: r.target(), Version: *version})
-		return show(r, v, err, r.printVersion)
+		return call(ctx, r, api.Get, api.GetRequest{Target: r.target(), Version: *version}, r.printVersion)
 	})
 }
 
@@ -100,8 +93,7 @@ func docLog() *cobra.Command {
 	cmd := &cobra.Command{Use: "log PATH", Short: "List a document's versions and refusals, newest first", Args: cobra.ExactArgs(1)}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		trail, err := api.Log.Do(ctx, r.Call, api.LogRequest{Target: r.target(), Before: page.Before, Limit: page.Limit})
-		return show(r, trail, err, func(trail gate.Trail) error {
+		return call(ctx, r, api.Log, api.LogRequest{Target: r.target(), Before: page.Before, Limit: page.Limit}, func(trail gate.Trail) error {
 			return r.printPage(table("VERSION\tOPERATION\tRESULT\tAGENT\tTOKENS\tAT", trail.Entries, logRow), trail.Next)
 		})
 	})
@@ -137,10 +129,10 @@ func docHistory() *cobra.Command {
 
 func docDiff() *cobra.Command {
 	cmd := &cobra.Command{Use: "diff PATH", Short: "Show what changed between two versions, by default in the last write", Args: cobra.ExactArgs(1)}
-	from, to := cmd.Flags().Uint64("from", 0, "the older version"), cmd.Flags().Uint64("to", 0, "the newer version")
+	from := cmd.Flags().Uint64("from", 0, "the older version")
+	to := cmd.Flags().Uint64("to", 0, "the newer version")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		d, err := api.Diff.Do(ctx, r.Call, api.DiffRequest{Target: r.target(), From: *from, To: *to, Uncut: true})
-		return show(r, d, err, func(d gate.Difference) error { return r.print(d.Diff) })
+		return call(ctx, r, api.Diff, api.DiffRequest{Target: r.target(), From: *from, To: *to, Uncut: true}, func(d gate.Difference) error { return r.print(d.Diff) })
 	})
 }
 
@@ -148,8 +140,7 @@ func docStats() *cobra.Command {
 	cmd := &cobra.Command{Use: "stats [PREFIX]", Short: "Show conflicts and wasted tokens, the hottest documents first", Args: cobra.MaximumNArgs(1)}
 	since := cmd.Flags().String("since", "", "how far back, such as 24h")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		stats, err := api.Stats.Do(ctx, r.Call, api.StatsRequest{Prefix: r.arg(0), Since: *since})
-		return show(r, stats, err, func(s gate.Stats) error {
+		return call(ctx, r, api.Stats, api.StatsRequest{Prefix: r.arg(0), Since: *since}, func(s gate.Stats) error {
 			const columns = "\tATTEMPTS\tMERGED\tREFUSED\tCONFLICTS\tRATE\tTOKENS\tWASTED"
 			s.Total.Name = "(all)"
 			return r.print(table("DOCUMENT"+columns, append(s.Documents, s.Total), tallyRow) + "\n" + table("AGENT"+columns, s.Agents, tallyRow))
@@ -165,22 +156,9 @@ func tallyRow(t gate.Tally) string {
 	return fmt.Sprintf("%s\t%d\t%d\t%d\t%d\t%.0f%%\t%s\t%s", cmp.Or(t.Name, "-"), t.Attempts, t.Merged, t.Refused, t.Conflicts, 100*t.ConflictRate, tokens(t.Tokens), wasted)
 }
 
-func table[T any](header string, rows []T, format func(T) string) string {
-	var out strings.Builder
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(columns, header)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(columns, format(row))
-	}
-	_ = columns.Flush()
-	return out.String()
-}
-
 func tokens(n *int) string {
 	if n == nil {
 		return "unknown"
 	}
 	return strconv.Itoa(*n)
 }
-
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

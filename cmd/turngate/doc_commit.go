@@ -47,8 +47,7 @@ func docCommit() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		done, err := api.Commit.Do(ctx, r.Call, request)
-		return show(r, done, err, func(done api.Committed) error {
+		return call(ctx, r, api.Commit, request, func(done api.Committed) error {
 			return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v api.Version) string {
 				return fmt.Sprintf("%s\t%d\t%s\t%s", v.Path, v.Version, operationOf(v.Entry), resultOf(v.Entry))
 			}))

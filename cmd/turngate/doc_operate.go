@@ -17,16 +17,14 @@ func docQueue() *cobra.Command {
 		if len(r.args) == 0 {
 			return listQueues(ctx, r)
 		}
-		q, err := api.Queue.Do(ctx, r.Call, r.target())
-		return show(r, q, err, func(q gate.Queue) error {
+		return call(ctx, r, api.Queue, r.target(), func(q gate.Queue) error {
 			return r.print(table("PLACE\tAGENT\tID\tEXPIRES", queueRows(q), func(row string) string { return row }))
 		})
 	})
 }
 
 func listQueues(ctx context.Context, r remote) error {
-	list, err := api.Queues.Do(ctx, r.Call, api.QueuesRequest{})
-	return show(r, list, err, func(list api.QueueList) error {
+	return call(ctx, r, api.Queues, api.QueuesRequest{}, func(list api.QueueList) error {
 		return r.print(table("PATH\tHOLDER\tWAITING", list.Queues, func(q gate.Queue) string {
 			return fmt.Sprintf("%s\t%s\t%d", q.Path, cmp.Or(q.Holder.Agent, "-"), len(q.Waiting))
 		}))
@@ -47,8 +45,7 @@ func docBreak() *cobra.Command {
 	cmd := &cobra.Command{Use: "break PATH", Short: "End a reservation without its token, so that the next waiter gets its turn", Args: cobra.ExactArgs(1)}
 	holder := cmd.Flags().String("holder", "", "break it only if this id, from queue, still holds the document")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		broken, err := api.Break.Do(ctx, r.Call, api.BreakRequest{Target: r.target(), Holder: *holder})
-		return show(r, broken, err, func(broken gate.Ticket) error {
+		return call(ctx, r, api.Break, api.BreakRequest{Target: r.target(), Holder: *holder}, func(broken gate.Ticket) error {
 			if broken.ID == "" {
 				r.note("%s has no such reservation, and nothing was broken", r.args[0])
 			} else {
@@ -62,10 +59,6 @@ func docBreak() *cobra.Command {
 func docPurge() *cobra.Command {
 	cmd := &cobra.Command{Use: "purge PATH", Short: "Erase all of a document's versions, reservations and refusals; this cannot be undone", Args: cobra.ExactArgs(1)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		done, err := api.Purge.Do(ctx, r.Call, r.target())
-		return show(r, done, err, func(struct{}) error {
-			r.note("%s is purged", r.args[0])
-			return nil
-		})
+		return confirm(ctx, r, api.Purge, r.target(), "purged")
 	})
 }

@@ -15,10 +15,10 @@ func docReserve() *cobra.Command {
 		Example: `  token=$(turngate doc reserve plan.md --ttl 2m)
   turngate doc pull plan.md && ./tidy plan.md && turngate doc push plan.md --reservation "$token"`,
 	}
-	ttl, wait := cmd.Flags().String("ttl", "5m", "how long to hold it"), cmd.Flags().String("wait", "1h", "how long to wait")
+	ttl := cmd.Flags().String("ttl", "5m", "how long to hold it")
+	wait := cmd.Flags().String("wait", "1h", "how long to wait")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		held, err := api.Reserve.Do(ctx, r.Call, api.ReserveRequest{Target: r.target(), TTL: *ttl, Wait: *wait})
-		return show(r, held, err, r.printReservation)
+		return call(ctx, r, api.Reserve, api.ReserveRequest{Target: r.target(), TTL: *ttl, Wait: *wait}, r.printReservation)
 	})
 }
 
@@ -31,16 +31,14 @@ func docRenew() *cobra.Command {
 	cmd := &cobra.Command{Use: "renew PATH TOKEN", Short: "Extend a reservation", Args: cobra.ExactArgs(2)}
 	ttl := cmd.Flags().String("ttl", "5m", "how long to hold it from now")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		held, err := api.Renew.Do(ctx, r.Call, api.RenewRequest{ReleaseRequest: r.reservation(), TTL: *ttl})
-		return show(r, held, err, r.printReservation)
+		return call(ctx, r, api.Renew, api.RenewRequest{ReleaseRequest: r.reservation(), TTL: *ttl}, r.printReservation)
 	})
 }
 
 func docRelease() *cobra.Command {
 	cmd := &cobra.Command{Use: "release PATH TOKEN", Short: "Give a reservation up without writing", Args: cobra.ExactArgs(2)}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		done, err := api.Release.Do(ctx, r.Call, r.reservation())
-		return show(r, done, err, func(struct{}) error { return nil })
+		return call(ctx, r, api.Release, r.reservation(), func(struct{}) error { return nil })
 	})
 }
 

@@ -37,7 +37,8 @@ func writerFlags(cmd *cobra.Command) func() api.Writer {
 
 // writeCommand makes cmd a write, with writerFlags and --version.
 func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error)) *cobra.Command {
-	writer, version := writerFlags(cmd), cmd.Flags().Uint64("version", 0, "the version that you read")
+	writer := writerFlags(cmd)
+	version := cmd.Flags().Uint64("version", 0, "the version that you read")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		v, err := write(ctx, r, *version, writer())
 		if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Reason == gate.NoBase {
@@ -103,7 +104,8 @@ func docAppend() *cobra.Command {
 
 func docEdit() *cobra.Command {
 	cmd := &cobra.Command{Use: "edit PATH --old TEXT --new TEXT", Short: "Replace passages that each stand once", Args: cobra.ExactArgs(1)}
-	olds, news := cmd.Flags().StringArray("old", nil, "the text to replace; may be repeated"), cmd.Flags().StringArray("new", nil, "what replaces it")
+	olds := cmd.Flags().StringArray("old", nil, "the text to replace; may be repeated")
+	news := cmd.Flags().StringArray("new", nil, "what replaces it")
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
 		if len(*olds) != len(*news) || !utf8.ValidString(strings.Join(*olds, " ")+" "+strings.Join(*news, " ")) {
 			return api.Version{}, errors.New("give one --new for each --old, all as UTF-8")
@@ -156,7 +158,8 @@ func docPull() *cobra.Command {
 
 func docPush() *cobra.Command {
 	cmd := &cobra.Command{Use: "push FILE [NEW-PATH]", Short: "Write a working file back, over the version that was pulled", Args: cobra.RangeArgs(1, 2)}
-	writer, merge := writerFlags(cmd), cmd.Flags().Bool("merge", false, "merge with changes to other lines, and update the file")
+	writer := writerFlags(cmd)
+	merge := cmd.Flags().Bool("merge", false, "merge with changes to other lines, and update the file")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		v, err := workfile.Push(ctx, r.Call, r.args[0], r.arg(1), *merge, writer())
 		if errors.Is(err, workfile.ErrUnchanged) {

@@ -2,17 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/text"
 )
 
 // remote is one run of a command, with a client of the server if it needs one.
@@ -47,6 +42,28 @@ func asClient(cmd *cobra.Command, run func(context.Context, remote) error) *cobr
 	})
 }
 
+// group makes cmd one that only lists its subcommands.
+func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+// call has the server carry out an operation, and shows its answer.
+func call[Request, Answer any](ctx context.Context, r remote, op api.Op[Request, Answer], request Request, plain func(Answer) error) error {
+	answer, err := op.Do(ctx, r.Call, request)
+	return show(r, answer, err, plain)
+}
+
+// confirm is call for an operation whose answer says little. It notes what has become of the first argument.
+func confirm[Request, Answer any](ctx context.Context, r remote, op api.Op[Request, Answer], request Request, what string) error {
+	return call(ctx, r, op, request, func(Answer) error {
+		r.note("%s: %s", cell(r.args[0]), what)
+		return nil
+	})
+}
+
 // arg returns an optional argument, or "".
 func (r remote) arg(i int) string {
 	if i < len(r.args) {
@@ -55,35 +72,9 @@ func (r remote) arg(i int) string {
 	return ""
 }
 
-// show prints an answer as JSON if that was asked for, and otherwise with plain.
-func show[T any](r remote, answer T, err error, plain func(T) error) error {
-	switch {
-	case err != nil:
-		return err
-	case r.json:
-		return printJSON(r, answer)
-	default:
-		return plain(answer)
-	}
-}
-
-func printJSON[T any](r remote, value T) error {
-	encoder := json.NewEncoder(r.cmd.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// print writes exact bytes to a pipe or a file, and harmless ones to a terminal.
-func (r remote) print(s string) error {
-	out := r.cmd.OutOrStdout()
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		s = text.Printable(s)
-	}
-	_, err := io.WriteString(out, s)
-	return err
-}
-
-// note prints to standard error, so that standard output is only content.
-func (r remote) note(format string, args ...any) {
-	r.cmd.PrintErrln(text.Printable(fmt.Sprintf(format, args...)))
+func pageFlags(cmd *cobra.Command) *admin.Page {
+	var page admin.Page
+	cmd.Flags().IntVar(&page.Limit, "limit", 100, "how many rows")
+	cmd.Flags().Uint64Var(&page.Before, "before", 0, "continue an earlier listing")
+	return &page
 }

@@ -24,8 +24,7 @@ func statusCommand() *cobra.Command {
   TURNGATE_URL=https://bot.example.com turngate status --json`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, r remote) error {
-		status, err := api.Status.Do(ctx, r.Call, struct{}{})
-		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
+		return call(ctx, r, api.Status, struct{}{}, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
 	})
 }
 

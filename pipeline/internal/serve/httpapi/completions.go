@@ -34,7 +34,7 @@ func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.NewProblem(http.StatusBadRequest, err.Error())
 	}
-	ctx, cancel := bot.waiting(r, limits.ReplyWait)
+	ctx, cancel := bot.Waiting(r.Context(), limits.ReplyWait)
 	defer cancel()
 	follower, err := bot.follow(ctx, request.User)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // streamMessages sends what the person may see of a conversation, as server-sent events.
 // The id of a stored event is its sequence, so a page that reconnects goes on from there.
 func streamMessages(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	ctx, cancel := bot.waiting(r, limits.TokenTTL)
+	ctx, cancel := bot.Waiting(r.Context(), limits.TokenTTL)
 	defer cancel()
 	follower, err := bot.follow(ctx, r.PathValue("id"))
 	if err != nil {

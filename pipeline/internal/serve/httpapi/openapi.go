@@ -164,7 +164,8 @@ func omit(body *jsonschema.Schema, parameters []parameter) {
 func (c content) described() map[string]media {
 	described := map[string]media{}
 	for mediaType, t := range c {
-		if described[mediaType] = (media{}); t != nil {
+		described[mediaType] = media{}
+		if t != nil {
 			described[mediaType] = media{schemaOf(t)}
 		}
 	}

@@ -55,7 +55,7 @@ func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 }
 
 func (a app) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m journal.Message, wait time.Duration) error {
-	ctx, cancel := bot.waiting(r, wait)
+	ctx, cancel := bot.Waiting(r.Context(), wait)
 	defer cancel()
 	follower, err := bot.follow(ctx, r.PathValue("id"))
 	if err != nil {
@@ -85,16 +85,6 @@ func (a app) store(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, erro
 	}
 	a.pages.Charge(conversation, m.Size(), time.Now())
 	return bot.Intake.MessageUnder(r.Context(), conversation, m, browser.Once(m.ID))
-}
-
-// waiting returns a context that ends after a time, with the request, or when the bot begins to stop.
-func (b *Bot) waiting(r *http.Request, longest time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(r.Context(), longest)
-	forget := context.AfterFunc(b.Stopping, cancel)
-	return ctx, func() {
-		forget()
-		cancel()
-	}
 }
 
 func (b *Bot) follow(ctx context.Context, conversation string) (*follow.Follower, error) {

@@ -11,10 +11,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/turngate/turngate/api"
-
 	"golang.org/x/image/webp"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )

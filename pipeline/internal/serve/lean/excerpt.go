@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/turngate/turngate/api"
-
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )

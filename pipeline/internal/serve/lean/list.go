@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/api"
-
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -43,7 +42,8 @@ func (l *Level) Narrow(q gate.Query) gate.Query {
 func List(whole gate.Listing, level *Level, ofChanges bool) api.LeanListing {
 	rows := make([]api.Listed, len(whole.Documents))
 	for i, entry := range whole.Documents {
-		if rows[i].Path = level.FolderOf(entry.Path); rows[i].Path == "" {
+		rows[i].Path = level.FolderOf(entry.Path)
+		if rows[i].Path == "" {
 			rows[i] = listed(entry, ofChanges)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/api"
-
 	"github.com/turngate/turngate/gate"
 )
 

@@ -7,10 +7,9 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/pipeline/internal/serve/lean"
-
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
 
 func grep(ctx context.Context, s Scope, r api.GrepRequest) (api.Found, error) {

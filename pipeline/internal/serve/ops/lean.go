@@ -10,11 +10,10 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/pipeline/internal/serve/lean"
-
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
 
 // asksForPart reports whether a request wants a part, which only a lean answer can express.

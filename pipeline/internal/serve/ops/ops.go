@@ -2,6 +2,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,16 @@ type Backend struct {
 	Stopping context.Context
 }
 
+// Waiting returns a context that ends after a time, or when the bot begins to stop, which a waiter would hold up.
+func (b *Backend) Waiting(ctx context.Context, longest time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	unlink := context.AfterFunc(b.Stopping, cancel)
+	return ctx, func() {
+		unlink()
+		cancel()
+	}
+}
+
 // ErrStopping means that the bot has begun to stop.
 var ErrStopping = errors.New("turngate is stopping; use another worker")
 
@@ -36,6 +47,14 @@ type Scope struct {
 	*Backend
 	Agent string
 	Wait  time.Duration
+}
+
+// defaultWait is within the timeouts that clients usually have.
+const defaultWait = 30 * time.Second
+
+// waitFor returns how long a request waits, given its field "wait".
+func (s Scope) waitFor(wait string) (time.Duration, error) {
+	return Duration("wait", wait, cmp.Or(s.Wait, defaultWait))
 }
 
 func encoded[Answer any](answer Answer, err error) ([]byte, error) {

@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/turngate/turngate/api"
-
 	"github.com/turngate/turngate/admin"
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"

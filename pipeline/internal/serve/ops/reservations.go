@@ -1,0 +1,53 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/gate"
+)
+
+func reserve(ctx context.Context, s Scope, r api.ReserveRequest) (gate.Reservation, error) {
+	ttl, err := Duration("ttl", r.TTL, 0)
+	if err != nil {
+		return gate.Reservation{}, err
+	}
+	length, err := s.waitFor(r.Wait)
+	if err != nil {
+		return gate.Reservation{}, err
+	}
+	ctx, cancel := s.Waiting(ctx, length)
+	defer cancel()
+	reservation, err := s.Gate.Reserve(ctx, r.Path, cmp.Or(r.Agent, s.Agent), ttl)
+	if errors.Is(err, context.Canceled) {
+		err = ErrStopping
+	}
+	return reservation, err
+}
+
+func renew(ctx context.Context, s Scope, r api.RenewRequest) (gate.Reservation, error) {
+	ttl, err := Duration("ttl", r.TTL, 0)
+	if err != nil {
+		return gate.Reservation{}, err
+	}
+	return s.Gate.Renew(ctx, r.Path, r.Reservation, ttl)
+}
+
+func release(ctx context.Context, s Scope, r api.ReleaseRequest) (struct{}, error) {
+	return struct{}{}, s.Gate.Release(ctx, r.Path, r.Reservation)
+}
+
+func queue(ctx context.Context, s Scope, r api.Target) (gate.Queue, error) {
+	return s.Gate.Queue(ctx, r.Path)
+}
+
+func breakReservation(ctx context.Context, s Scope, r api.BreakRequest) (gate.Ticket, error) {
+	return s.Gate.Break(ctx, r.Path, r.Holder)
+}
+
+func queues(ctx context.Context, s Scope, r api.QueuesRequest) (api.QueueList, error) {
+	found, err := s.Gate.Queues(ctx, r.Prefix)
+	return api.QueueList{Queues: found}, err
+}
