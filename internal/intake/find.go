@@ -31,8 +31,8 @@ func (in *Intake) hasBySequence(ctx context.Context, key names.Key, id string) (
 	if seq == 0 || id != journal.DefaultID(seq) {
 		return false, nil
 	}
-	owner, entry, err := in.log.Entry(ctx, seq)
-	return owner == key && story.Mentions(entry, id), err
+	entry, err := in.log.EntryOf(ctx, key, seq)
+	return story.Mentions(entry, id), err
 }
 
 // hasLately looks at the open turn, and then back through the outcomes: all that the history rests on, and the latest of the others.

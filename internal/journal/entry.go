@@ -75,6 +75,7 @@ type Outcome struct {
 	Wasted    *chat.Usage     `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
 	Growth    *Growth         `json:"growth,omitempty"`   // stands in for History
+	Trail     Trail           `json:"trail,omitzero"`
 	Pause     *Pause          `json:"pause,omitempty"`
 	Fit       Fit             `json:"fit,omitzero"`
 	Recap     *Recap          `json:"recap,omitempty"`   // beside a reply, it applies only if delivery fails

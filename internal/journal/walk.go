@@ -18,6 +18,15 @@ func (l Log) Entry(ctx context.Context, seq uint64) (names.Key, Entry, error) {
 	return l.ask(ctx, stream.Query{Seq: seq})
 }
 
+// EntryOf is [Log.Entry] for one conversation. Its body is also nil if the entry is another's.
+func (l Log) EntryOf(ctx context.Context, key names.Key, seq uint64) (Entry, error) {
+	owner, entry, err := l.Entry(ctx, seq)
+	if owner != key {
+		return Entry{}, err
+	}
+	return entry, err
+}
+
 // Last asks the leader for a conversation's last entry. Its body is nil if there is none.
 func (l Log) Last(ctx context.Context, key names.Key) (Entry, error) {
 	_, entry, err := l.ask(ctx, stream.Query{LastFor: l.Namespace.Chat(key)})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
@@ -27,17 +28,31 @@ func (c *Corrections) Update(ctx context.Context, log journal.Log, key names.Key
 	})
 }
 
-// CorrectionsOf returns what has since been done to a run of a conversation's entries.
+// CorrectionsOf returns what has since been done to a run of a conversation's entries. Of what follows them, it reads only the corrections.
 func CorrectionsOf(ctx context.Context, log journal.Log, key names.Key, entries []journal.Entry) (*story.Corrections, error) {
-	var c Corrections
+	var c story.Corrections
 	if len(entries) == 0 {
-		return &c.Corrections, nil
+		return &c, nil
 	}
-	from := entries[0].Seq
+	first := entries[0].Seq
+	known := slices.Clone(entries)
 	for _, entry := range entries {
-		from = min(from, story.FirstNeeded(entry))
+		if seq := story.FirstNeeded(entry); seq < entries[0].Seq {
+			message, err := log.EntryOf(ctx, key, seq)
+			if err != nil {
+				return nil, err
+			}
+			known = append(known, message)
+			first = min(first, seq)
+		}
 	}
-	return &c.Corrections, c.Update(ctx, log, key, from)
+	later, err := log.Corrections(ctx, key, first)
+	known = append(known, later...)
+	slices.SortFunc(known, func(a, b journal.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	for _, entry := range slices.CompactFunc(known, func(a, b journal.Entry) bool { return a.Seq == b.Seq }) {
+		c.Note(entry)
+	}
+	return &c, err
 }
 
 // CheckFile returns [journal.ErrNoFile] for a file of a deleted message, which the log still has.
@@ -46,12 +61,12 @@ func CheckFile(ctx context.Context, log journal.Log, conversation string, id jou
 	if err != nil || id.Message == 0 {
 		return journal.ErrNotKept
 	}
-	owner, message, err := log.Entry(ctx, id.Message)
-	if err != nil || owner != key {
+	message, err := log.EntryOf(ctx, key, id.Message)
+	if err != nil || message.Body == nil {
 		return cmp.Or(err, journal.ErrNotKept)
 	}
 	corrections, err := CorrectionsOf(ctx, log, key, []journal.Entry{message})
-	if corrections.Forgotten(message) {
+	if err == nil && corrections.Forgotten(message) {
 		return fmt.Errorf("%w: its message has been deleted", journal.ErrNoFile)
 	}
 	return err

@@ -21,7 +21,7 @@ const (
 // It also leaves it whole after a correction, so that retention need not keep the text that was taken back.
 func (l *Ledger) Shrink(o *journal.Outcome) {
 	size := sizeOf(o.History) + len(o.State)
-	if size <= smallHistory || len(o.History) == 0 || l.Last.Seq == 0 || l.corrected(o.Through) {
+	if size <= smallHistory || len(o.History) == 0 || l.Last.Seq == 0 || len(l.corrections(o.Through)) > 0 {
 		return
 	}
 	earlier := l.Last.lines(0)
@@ -40,13 +40,6 @@ func (l *Ledger) Shrink(o *journal.Outcome) {
 			o.State = nil
 		}
 	}
-}
-
-func (l *Ledger) corrected(through uint64) bool {
-	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
-		c, _ := entry.Body.(journal.Control)
-		return entry.Seq <= through && (c.Kind == journal.Edit || c.Kind == journal.Delete || c.Kind == journal.Reset)
-	})
 }
 
 // advance moves on to the outcome at seq, and fills in its history if it has only its growth.

@@ -154,7 +154,7 @@ func Abridge(entry journal.Entry) journal.Entry {
 		if !b.Effects.State || b.Growth != nil && b.Growth.SameState { // Only a change of the state is kept.
 			b.State, b.Effects.State = nil, false
 		}
-		b.History, b.Growth, b.Recap = nil, nil, nil
+		b.History, b.Growth, b.Recap, b.Trail = nil, nil, nil, journal.Trail{}
 		b.Attachments = chat.NamesOf(b.Attachments)
 		entry.Body = b
 	case journal.Message:

@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -46,12 +47,19 @@ func BenchmarkReadsAfterTurns(b *testing.B) {
 				return nil
 			})
 			log := journal.Log{JetStream: testkit.Connect(b, s.NATSURL()), Namespace: names.Default}
+			s.report("oldest-page", func(int) error { return errorOf(s.Admin().Timeline(ctx, "c0", admin.Page{Before: 101})) })
 			var outcomes []uint64
+			var newest string
 			testkit.OK(b, log.WalkLast(ctx, "c0", 0, 500, func(entry journal.Entry) {
 				if _, ends := entry.Body.(journal.Outcome); ends {
 					outcomes = append(outcomes, entry.Seq)
 				}
+				if m, isMessage := entry.Body.(journal.Message); isMessage {
+					newest = m.ID
+				}
 			}))
+			s.report("regenerate", func(int) error { return errorOf(follow.StandingOf(ctx, log, "c0", newest)) })
+			s.report("whole-log", func(int) error { return log.WalkAfter(ctx, "c0", 0, func(journal.Entry) {}) })
 			s.report("cold-history", func(n int) error {
 				return errorOf(ledger.Load(outcomes[n%len(outcomes)], ledger.Ending{}, func(seq uint64) (journal.Entry, error) {
 					_, entry, err := log.Entry(ctx, seq)

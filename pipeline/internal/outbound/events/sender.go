@@ -109,17 +109,13 @@ func (s *sender) read(ctx context.Context, p pending, corrections *follow.Correc
 	if entry.Body == nil {
 		return nil, stream.ErrNewerFormat
 	}
-	var referenced journal.Body
+	var referenced journal.Entry
 	if seq := referenceOf(entry.Body); seq > 0 {
-		owner, earlier, err := s.Log.Entry(ctx, seq)
-		if err != nil {
+		if referenced, err = s.Log.EntryOf(ctx, key, seq); err != nil {
 			return nil, err
 		}
-		if owner == key {
-			referenced = earlier.Body
-		}
 	}
-	events := eventsOf(key, entry, referenced)
+	events := eventsOf(key, entry, referenced.Body)
 	if len(events) == 0 {
 		return nil, nil
 	}

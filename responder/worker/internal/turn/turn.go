@@ -118,6 +118,7 @@ func (t *Decider) append(record journal.Record) Append {
 }
 
 func (t *Decider) end(o *journal.Outcome) Append {
+	t.log.Link(o)
 	t.log.Shrink(o)
 	return t.append(*o)
 }
