@@ -75,7 +75,8 @@ func (c *Chat) Receive(_ context.Context, reply responder.Reply) error {
 	defer c.mu.Unlock()
 	stale := !slices.Contains(reply.Answers, fmt.Sprint(c.typed))
 	c.score.Lines = append(c.score.Lines, Line{Seconds: time.Since(c.began).Seconds(), Bot: true, Text: reply.Text, Stale: stale})
-	if c.score.Replies++; stale {
+	c.score.Replies++
+	if stale {
 		c.score.Stale++
 	} else if c.typed == len(typing) {
 		close(c.answered)
@@ -89,7 +90,8 @@ func (c *Chat) Play(ctx context.Context, send func(id, text string) error) (Scor
 	for i, message := range typing {
 		time.Sleep(message.after)
 		c.mu.Lock()
-		c.typed, c.score.Lines = i+1, append(c.score.Lines, Line{Seconds: time.Since(c.began).Seconds(), Text: message.text})
+		c.typed = i + 1
+		c.score.Lines = append(c.score.Lines, Line{Seconds: time.Since(c.began).Seconds(), Text: message.text})
 		c.mu.Unlock()
 		if err := send(fmt.Sprint(i+1), message.text); err != nil {
 			return Score{}, err

@@ -48,7 +48,8 @@ func (p *previewing) change(apply func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	words, entering := p.words, p.entering
-	if apply(); p.words != words || p.entering != entering {
+	apply()
+	if p.words != words || p.entering != entering {
 		_ = p.draw("") // A terminal that is gone ends the input too.
 	}
 }
@@ -58,7 +59,8 @@ func (p *previewing) draw(lines string) error {
 	if p.rows > 0 {
 		lines = fmt.Sprintf("\x1b[%dA\x1b[J", p.rows) + lines
 	}
-	if p.rows = 0; p.words != "" && !p.entering {
+	p.rows = 0
+	if p.words != "" && !p.entering {
 		rows := wrapped(text.Printable(p.words), p.columns-len("bot> "))
 		rows = rows[max(0, len(rows)-previewRows):]
 		lines += "\x1b[?7l\x1b[2mbot… " + strings.Join(rows, "\n     ") + "\x1b[0m\x1b[?7h\n"
@@ -75,9 +77,11 @@ func wrapped(words string, columns int) (rows []string) {
 		start, used := 0, 0
 		for i, r := range line {
 			if used >= columns-1 && i > start {
-				rows, start, used = append(rows, line[start:i]), i, 0
+				rows = append(rows, line[start:i])
+				start, used = i, 0
 			}
-			if used++; r >= firstWide {
+			used++
+			if r >= firstWide {
 				used++
 			}
 		}

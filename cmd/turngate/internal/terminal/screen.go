@@ -46,7 +46,8 @@ func Open(in io.Reader, out io.Writer) (Screen, error) {
 	}{t, out}, "you> ")
 	t.editor = t.line
 	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		t.columns, _ = width, t.line.SetSize(width, height)
+		t.columns = width
+		_ = t.line.SetSize(width, height)
 	}
 	_, _ = io.WriteString(t, "Type a few lines quickly, and another while the bot is drafting. Ctrl-D leaves.\n")
 	return t, nil
