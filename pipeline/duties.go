@@ -57,7 +57,7 @@ func (b *bot) keepPruning(ctx context.Context) {
 	every := min(max(retention/10, time.Second), sweepEvery)
 	for wait := min(every, time.Minute); backoff.Wait(ctx, wait); wait = every {
 		cutoff := b.store.Now().Add(-retention)
-		err := errors.Join(b.store.Log().Prune(ctx, cutoff, b.store), b.Gate.Prune(ctx, cutoff))
+		err := errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), b.Gate.Prune(ctx, cutoff))
 		if err != nil && ctx.Err() == nil {
 			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
 		}

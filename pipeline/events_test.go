@@ -349,7 +349,7 @@ func TestAnErasureIsKeptOnlyWhileThereIsAnObserver(t *testing.T) {
 		t.Error("the erasure does not wait for the observer to come back")
 	}
 	testkit.OK(t, chat.DeleteConsumer(ctx, "events"))
-	testkit.OK(t, journal.Log{JetStream: bot.js, Namespace: names.Default}.Prune(ctx, time.Unix(1, 0), nil))
+	testkit.OK(t, journal.Log{JetStream: bot.js, Namespace: names.Default}.Prune(ctx, time.Unix(1, 0), 0))
 	if testkit.OK(t, bot.Admin().Erase(ctx, "bob")); isKept() {
 		t.Error("an erasure is kept for nobody")
 	}

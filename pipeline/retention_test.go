@@ -35,7 +35,7 @@ func sweep(t *testing.T, js jetstream.JetStream, cutoff time.Time) {
 	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
 	s := must(store.Open(t.Context(), js, store.Config{Namespace: names.Default, Replicas: 1, DedupeWindow: 24 * time.Hour, AckWait: 10 * time.Second}, logger))
-	testkit.OK(t, errors.Join(s.Log().Prune(t.Context(), cutoff, s), must(gate.New(js, gate.Config{})).Prune(t.Context(), cutoff)))
+	testkit.OK(t, errors.Join(s.Log().Prune(t.Context(), cutoff, s.AckFloor()), must(gate.New(js, gate.Config{})).Prune(t.Context(), cutoff)))
 }
 
 func TestRetentionSparesWhatIsPendingUndeliveredOrNewest(t *testing.T) {

@@ -17,27 +17,19 @@ import (
 // oldLog is a conversation's entries from before the cutoff, and the outcomes among them.
 type oldLog struct{ entries, outcomes []uint64 }
 
-// Progress shows which turns are over.
-type Progress interface {
-	// AckFloor is the sequence up to which every turn is over.
-	AckFloor() uint64
-	// Finished is the same for one conversation, which may be ahead of the floor.
-	Finished(ctx context.Context, key names.Key) (uint64, error)
-}
-
 // Prune removes the turns, replies and failures that were over before cutoff. It keeps
 // each conversation's last finished outcome from then, the outcomes that its history rests on, and all
-// that follows its input. So nothing that is pending or undelivered is removed, however old.
-func (l Log) Prune(ctx context.Context, cutoff time.Time, progress Progress) error {
+// that follows its input. So nothing that is pending or undelivered is removed, however old. Every turn up to ackFloor is over.
+func (l Log) Prune(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	return errors.Join(
 		stream.Truncate(ctx, l.JetStream, l.Namespace.ReplyStream(), cutoff),
 		stream.Truncate(ctx, l.JetStream, l.Namespace.FailureStream(), cutoff),
-		l.pruneTurns(ctx, cutoff, progress),
+		l.pruneTurns(ctx, cutoff, ackFloor),
 		l.removeOrphanedErasures(ctx),
 	)
 }
 
-func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress) error {
+func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	ns := l.Namespace
 	logs := map[names.Key]*oldLog{}
 	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
@@ -61,7 +53,7 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, progress Progress
 	}
 	var spent []uint64
 	for key, p := range logs {
-		last, base, err := l.lastSpent(ctx, key, p, progress)
+		last, base, err := l.lastSpent(ctx, key, p, ackFloor)
 		if err != nil {
 			return err
 		}
@@ -91,9 +83,9 @@ func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) erro
 }
 
 // lastSpent returns the last entry that no turn needs, or 0, and the first outcome that a history still needs.
-func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress Progress) (last, base uint64, err error) {
+func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) (last, base uint64, err error) {
 	if len(p.outcomes) == 0 {
-		return progress.AckFloor(), 0, nil
+		return ackFloor, 0, nil
 	}
 	base = p.outcomes[len(p.outcomes)-1]
 	if base == p.entries[0] {
@@ -105,11 +97,11 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, progress P
 	if outcome.Growth != nil {
 		base = outcome.Growth.Base
 	}
-	if err != nil || last <= progress.AckFloor() {
+	if err != nil || last <= ackFloor {
 		return last, base, err
 	}
-	finished, err := progress.Finished(ctx, key)
-	if finished < last {
+	counter, _, err := l.Counter(ctx, key) // The conversation may be ahead of the floor.
+	if counter.Through < last {
 		return 0, base, err
 	}
 	return last, base, err

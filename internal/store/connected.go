@@ -18,7 +18,8 @@ func (s *Store) Connected() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.since.IsZero() || c.reconnects != reconnects {
-		c.since, c.reconnects = s.Now(), reconnects
+		c.since = s.Now()
+		c.reconnects = reconnects
 	}
 	return c.since
 }

@@ -145,8 +145,10 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trouble = err; err == nil {
-		s.latest, s.charged = found, max(s.charged-measured, 0)
+	s.trouble = err
+	if err == nil {
+		s.latest = found
+		s.charged = max(s.charged-measured, 0)
 		s.floor = Floor{counted: s.losses.Floor(), connection: connection}
 		s.checked.Store(connection)
 		s.shift.resume()
@@ -267,12 +269,6 @@ func (s *Store) Now() time.Time { return time.Now().Add(s.findings().clockOffset
 
 // AckFloor is a recent ack floor of the consumer: no message up to it is unfinished.
 func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
-
-// Finished is the last entry of a conversation that its counter shows to be finished.
-func (s *Store) Finished(ctx context.Context, key names.Key) (uint64, error) {
-	counter, _, err := s.Log().Counter(ctx, key)
-	return counter.Through, err
-}
 
 // Consumer is the durable consumer of the chat stream.
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }

@@ -108,7 +108,8 @@ func fetch(consumer jetstream.Consumer, size int, seen *uint64, visit Visitor) e
 		if err != nil {
 			return err
 		}
-		if *seen++; meta.Sequence.Consumer != *seen {
+		*seen++
+		if meta.Sequence.Consumer != *seen {
 			return ErrGap
 		}
 		if err := visit(msg, meta); err != nil {

@@ -128,7 +128,7 @@ func (w *workerWorld) strike(victim *simWorker, c *simChat) {
 		w.wipe(f, pick(w.schedule, "counters", "counters", "timers", "leases"))
 	case retention:
 		cutoff := time.Now().Add(-w.upTo(simLeaseTTL))
-		w.note("store", "pruned up to %s: %v", cutoff.Format("04:05.0000"), w.store.Log().Prune(context.Background(), cutoff, victim.own))
+		w.note("store", "pruned up to %s: %v", cutoff.Format("04:05.0000"), w.store.Log().Prune(context.Background(), cutoff, victim.own.AckFloor()))
 		w.expectOK(w.documents.Prune(context.Background(), cutoff))
 	case interjection:
 		w.publish(c, w.anyInput(&c.said))

@@ -136,13 +136,14 @@ func (s *Server) SyncsAlways() bool { return s != nil && s.config.Sync == 0 }
 // Unsynced reports whether the last run crashed while it did not sync every write. A nil server has not.
 func (s *Server) Unsynced() bool { return s != nil && s.unsynced }
 
-// TakeDamage returns what the server has found wrong with a stream since the last call. A nil server has found nothing.
+// TakeDamage returns what the server has found wrong with a stream since the last call: how far a consumer had read
+// if the stream ended before that, and whether an entry is damaged. A nil server has found nothing.
 func (s *Server) TakeDamage(name string) (reached uint64, unreadable bool) {
 	if s == nil {
 		return 0, false
 	}
 	found := s.current.Load().log.takeDamage(name)
-	return found.Reached, found.Unreadable
+	return found.reached, found.unreadable
 }
 
 // Trouble returns why the server cannot store anything until it has restarted, or nil. A nil server has none.

@@ -28,7 +28,7 @@ func (s *Server) launch() error {
 	if err := s.files.tidy(); err != nil {
 		return fmt.Errorf("prepare the data folder: %w", err)
 	}
-	in := &instance{log: &serverLog{logger: s.logger, damage: map[string]Damage{}}}
+	in := &instance{log: &serverLog{logger: s.logger, damage: map[string]damage{}}}
 	if in.nats, err = server.NewServer(options); err != nil {
 		return err
 	}

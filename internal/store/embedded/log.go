@@ -20,15 +20,15 @@ type serverLog struct {
 	mu       sync.Mutex
 	err      error
 	writeErr error
-	damage   map[string]Damage // by stream
+	damage   map[string]damage // by stream
 }
 
-// Damage is what the server has said of a stream in its log, and tells no client.
-type Damage struct {
-	// Reached is how far a consumer had read, if the stream ended before that when it was recovered.
-	Reached uint64
-	// Unreadable says that a consumer has met an entry whose bytes are damaged.
-	Unreadable bool
+// damage is what the server has said of a stream in its log, and tells no client.
+type damage struct {
+	// reached is how far a consumer had read, if the stream ended before that when it was recovered.
+	reached uint64
+	// unreadable says that a consumer has met an entry whose bytes are damaged.
+	unreadable bool
 }
 
 var (
@@ -41,13 +41,13 @@ func (l *serverLog) noteDamage(line string) {
 	defer l.mu.Unlock()
 	if found := consumerAhead.FindStringSubmatch(line); found != nil {
 		reached, _ := strconv.ParseUint(found[2], 10, 64)
-		l.damage[found[1]] = Damage{Reached: reached}
+		l.damage[found[1]] = damage{reached: reached}
 	} else if found := entryUnreadable.FindStringSubmatch(line); found != nil {
-		l.damage[found[1]] = Damage{Reached: l.damage[found[1]].Reached, Unreadable: true}
+		l.damage[found[1]] = damage{reached: l.damage[found[1]].reached, unreadable: true}
 	}
 }
 
-func (l *serverLog) takeDamage(stream string) Damage {
+func (l *serverLog) takeDamage(stream string) damage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer delete(l.damage, stream)

@@ -38,7 +38,8 @@ func (s *Server) Supervise(ctx context.Context) error {
 			}
 			continue
 		}
-		if tries++; tries == 1 {
+		tries++
+		if tries == 1 {
 			failing = time.Now()
 			s.logger.Error("the embedded NATS server could not write to its disk; it restarts once the disk takes writes again", "error", cause)
 		}

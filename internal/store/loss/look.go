@@ -36,9 +36,10 @@ func (m *Monitor) look(ctx context.Context, name string, expected mark, thorough
 		s := sighting{stream: name, last: mark{state.LastSeq, state.LastTime}, entries: state.Msgs, bytes: state.Bytes, expected: expected}
 		if expected.Seq > 0 && expected.Seq <= s.last.Seq && !expected.At.IsZero() && !expected.At.Equal(s.last.At) {
 			entry, err := stream.AskLeader(ctx, m.JetStream, name, stream.Query{Seq: expected.Seq})
-			if s.found = entry.Time; err != nil {
+			if err != nil {
 				return s, err
 			}
+			s.found = entry.Time
 		}
 		// A replica gets what it has cut back from the others.
 		if thorough && !replicated && state.NumDeleted < mostDeleted {

@@ -44,7 +44,7 @@ type Monitor struct {
 	Fence *Fence
 
 	started  bool
-	finished bool // a first check
+	finished bool // its first check
 	skipped  bool // past the versions that an unsynced server may have lost without a trace
 	seen     marks
 	observed *mark // how far the observer has got, or nil if there is none
