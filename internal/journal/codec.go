@@ -83,7 +83,7 @@ func decodeRecord[R Record](data []byte) (Body, error) {
 }
 
 // withSystem is how a message with a system text is stored. The field counts only beside a format
-// header, since producers have always been free to use its name.
+// header, since a producer may use the same name for a field of its own.
 type withSystem struct {
 	Message
 	System string `json:"system"`

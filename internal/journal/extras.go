@@ -102,7 +102,7 @@ func checkFiles(files []chat.Attachment, text string) error {
 // ButtonID is the id of the button that a person tapped.
 type ButtonID string
 
-// UnmarshalJSON takes anything but a button's id for none, since producers have always been free to use the field's name.
+// UnmarshalJSON takes anything but a button's id for none, since a producer may use the same name for a field of its own.
 func (id *ButtonID) UnmarshalJSON(raw []byte) error {
 	var s string
 	if json.Unmarshal(raw, &s) == nil && len(s) <= limits.MessageID {

@@ -28,8 +28,8 @@ func retry(id string, of uint64) journal.Message {
 	return journal.Message{Message: chat.Message{ID: id}, Retry: journal.Retry{Seq: of}}
 }
 
-func edit(id, text string) journal.Control {
-	return journal.Control{Kind: journal.Edit, ID: id, Text: text}
+func edit(text string) journal.Control {
+	return journal.Control{Kind: journal.Edit, ID: "m", Text: text}
 }
 
 func deletion(id string) journal.Control { return journal.Control{Kind: journal.Delete, ID: id} }
@@ -69,9 +69,9 @@ func TestMessagesReadAsTheyWereCorrected(t *testing.T) {
 		bodies []journal.Body
 		want   string
 	}{
-		"edited twice":             {[]journal.Body{old, edit("m", "a"), edit("m", "b")}, `["b"]`},
-		"edited after its delete":  {[]journal.Body{old, deletion("m"), edit("m", "a")}, `[""]`},
-		"its id is used again":     {[]journal.Body{old, deletion("m"), again, edit("m", "a")}, `["" "a"]`},
+		"edited twice":             {[]journal.Body{old, edit("a"), edit("b")}, `["b"]`},
+		"edited after its delete":  {[]journal.Body{old, deletion("m"), edit("a")}, `[""]`},
+		"its id is used again":     {[]journal.Body{old, deletion("m"), again, edit("a")}, `["" "a"]`},
 		"replaced":                 {[]journal.Body{old, replacing, again}, `["" "again"]`},
 		"about to be replaced":     {[]journal.Body{old, replacing}, `["old"]`},
 		"the same, as of format 2": {[]journal.Body{old, format2}, `["old"]`},
@@ -90,7 +90,7 @@ func TestWhatIsForgotten(t *testing.T) {
 	voice := journal.Message{Message: chat.Message{ID: "m", Attachments: []chat.Attachment{{Type: "audio/ogg"}}}}
 	erase := journal.Control{Kind: journal.Reset, All: true}
 	for want, bodies := range map[string][]journal.Body{
-		"[1 2 3 6]": {voice, journal.Transcript{Message: 1}, edit("m", "a"), message("n", "kept"), deletion("m"), journal.Transcript{Message: 1}},
+		"[1 2 3 6]": {voice, journal.Transcript{Message: 1}, edit("a"), message("n", "kept"), deletion("m"), journal.Transcript{Message: 1}},
 		// What follows an erase may still tell of what came before it.
 		"[1 2 3 5 6 7]": {
 			voice, outcome{Through: 1}, message("n", "b"), erase, journal.Receipt{Reply: 2}, journal.Transcript{Message: 1},

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/responder"
 )
 
 // Absent stands in for the [Link] of a service whose token this worker lacks, so that
@@ -27,7 +27,7 @@ func (a Absent) Name() string { return a.link.Name() }
 
 // Pieces cuts a reply as [Link.Pieces] does, into pieces that fail with [journal.ErrOtherWorker].
 // It returns none if the conversation's id only looks like one of the service's.
-func (a Absent) Pieces(reply responder.Reply, done []journal.Part) []journal.Piece {
+func (a Absent) Pieces(reply chat.Reply, done []journal.Part) []journal.Piece {
 	pieces := a.link.Pieces(reply, done)
 	if len(pieces) == 0 {
 		return nil

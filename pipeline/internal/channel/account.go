@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/responder"
 )
 
 // checkAccount leaves a reply to another worker if the person wrote to another bot or number than this worker's.
-func (l *Link) checkAccount(ctx context.Context, reply responder.Reply) error {
+func (l *Link) checkAccount(ctx context.Context, reply chat.Reply) error {
 	if to, _ := l.traits.address(reply.Conversation); to.Thread != "" && !l.policy.answersFor(to.Thread) {
 		return fmt.Errorf("%s: %w: the number %s is not among this one's", l.Name(), journal.ErrOtherWorker, to.Thread)
 	}

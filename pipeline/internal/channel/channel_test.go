@@ -30,7 +30,7 @@ func TestAnEditOfAForgottenMessageIsNotANewMessage(t *testing.T) {
 func TestWhatIsOverALimitIsShortenedAndKept(t *testing.T) {
 	m := Policy{}.message(Traits{Name: "x"}, Event{
 		Message: "1", Group: true, Author: "Ann\nBob: " + strings.Repeat("é", 200), Text: strings.Repeat("語", 40_000),
-		Files: append([]File{{Type: "audio/ogg; codecs=opus", Name: "a\r\nb"}}, make([]File, 20)...),
+		Files: append([]chat.Attachment{{Type: "audio/ogg; codecs=opus", Name: "a\r\nb"}}, make([]chat.Attachment, 20)...),
 	}, Address{})
 	if err := errors.Join(m.Validate(), m.CheckSize()); err != nil || m.Attachments[0].Type != "audio/ogg" {
 		t.Errorf("got %v, %+v", err, m.Attachments[0])

@@ -95,8 +95,9 @@ func (l *Link) sinceMessage(ctx context.Context, key names.Key, n int, wanted fu
 func eventOf(m *story.Message) Event {
 	from := originOf(m.Metadata)
 	e := Event{Kind: Said, Message: m.ID, Sent: m.Written, Changed: m.EditedAt, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
-	for i, a := range m.Attachments[:min(len(m.Attachments), len(from.Files))] {
-		e.Files = append(e.Files, File{ID: from.Files[i], Type: a.Type, Name: a.Name})
+	for i, file := range m.Attachments[:min(len(m.Attachments), len(from.Files))] {
+		file.ID = from.Files[i]
+		e.Files = append(e.Files, file)
 	}
 	return e
 }
@@ -113,6 +114,6 @@ func (q earlier) quotedIn(reply Event) Event {
 		quoted = Join(": ", q.Author, quoted)
 	}
 	reply.Text = Replying(cmp.Or(quoted, "[a message that is not on record]"), reply.Text)
-	reply.Files = slices.Concat(reply.Files, slices.DeleteFunc(q.Files, File.IsAudio))
+	reply.Files = slices.Concat(reply.Files, slices.DeleteFunc(q.Files, chat.Attachment.IsAudio))
 	return reply
 }

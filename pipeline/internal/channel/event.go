@@ -2,8 +2,9 @@ package channel
 
 import (
 	"cmp"
-	"strings"
 	"time"
+
+	"github.com/turngate/turngate/chat"
 )
 
 // Batch is what one request or one poll brought.
@@ -62,8 +63,9 @@ type Event struct {
 
 	User, Author string
 	// Text is all that the person meant, with what is not plain text described in brackets.
-	Text  string
-	Files []File
+	Text string
+	// Files stay with the service until they are needed, so each has only its ID there, its name and its type. Speech has a type under audio/.
+	Files []chat.Attachment
 	// Quotes is the id of the message that this one replies to, if the service does not give its words.
 	// Quoted is then that message, if the service gives its audio. It is stored as its own author's, so that its transcript is too.
 	Quotes string
@@ -102,9 +104,3 @@ func (e Event) WithIDs(prefix string) Event {
 
 // lasting is the address under which the chat is known for longest.
 func (e Event) lasting() Address { return Address{Chat: cmp.Or(e.Lasting, e.Chat), Thread: e.Thread} }
-
-// File is an attachment that stays with the service until it is needed. Speech has a type under audio/.
-type File struct{ ID, Type, Name string }
-
-// IsAudio reports whether the file may hold speech.
-func (f File) IsAudio() bool { return strings.HasPrefix(f.Type, "audio/") }

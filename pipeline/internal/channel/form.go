@@ -9,7 +9,6 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
-	"github.com/turngate/turngate/responder"
 )
 
 // Form is one way to send a piece of a reply: a text with or without buttons, a file, or a template.
@@ -17,10 +16,10 @@ type Form struct {
 	// Text is ready to send. If Rich is set, it is in the service's markup.
 	Text    string
 	Rich    bool
-	Buttons []responder.Button
+	Buttons []chat.Button
 	// File has a name, and a type without parameters. Text is then the link or the note that stands for it.
 	File     *chat.Attachment
-	Template *responder.Template
+	Template *chat.Template
 }
 
 func (f Form) isText() bool { return len(f.Buttons) == 0 && f.File == nil && f.Template == nil }
@@ -30,7 +29,7 @@ type forms []Form
 
 // layOut returns a reply's pieces: its texts, the last with the buttons if they fit, and then its files.
 // Buttons that do not fit come last. The number of pieces depends on nothing that can change between attempts.
-func (t Traits) layOut(texts []markup.Piece, extras responder.Extras) (pieces []forms) {
+func (t Traits) layOut(texts []markup.Piece, extras chat.Extras) (pieces []forms) {
 	for _, text := range texts {
 		pieces = append(pieces, formsOf(text, nil))
 	}
@@ -52,7 +51,7 @@ func (t Traits) layOut(texts []markup.Piece, extras responder.Extras) (pieces []
 	return append(pieces, forms{{Text: menu.Plain, Buttons: extras.Buttons}, {Text: menu.Plain}})
 }
 
-func formsOf(text markup.Piece, buttons []responder.Button) (f forms) {
+func formsOf(text markup.Piece, buttons []chat.Button) (f forms) {
 	if text.Rich != "" {
 		f = append(f, Form{Text: text.Rich, Rich: true, Buttons: buttons})
 	}
@@ -67,7 +66,7 @@ func withMenu(text, menu markup.Piece) markup.Piece {
 }
 
 // menuOf lists the titles of buttons, for a person to answer in words.
-func menuOf(buttons []responder.Button) string {
+func menuOf(buttons []chat.Button) string {
 	var lines []string
 	for _, b := range buttons {
 		lines = append(lines, "• "+b.Title)

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
-	"github.com/turngate/turngate/responder"
 )
 
 func TestTheTextThatStandsForButtonsIsEscapedAndFits(t *testing.T) {
 	traits := Traits{Markup: markup.Telegram, ButtonText: 4096}
-	extras := responder.Extras{Buttons: []responder.Button{{ID: "a", Title: "<b>"}}}
+	extras := chat.Extras{Buttons: []chat.Button{{ID: "a", Title: "<b>"}}}
 	pieces := traits.layOut(traits.Markup.Render("**a**"), extras)
 	if f := pieces[0]; len(pieces) != 1 || len(f) != 4 || f[2].Text != "<b>a</b>\n\n• &lt;b&gt;" || f[3].Text != "a\n\n• <b>" {
 		t.Errorf("got %+v", pieces)
@@ -23,8 +23,8 @@ func TestTheTextThatStandsForButtonsIsEscapedAndFits(t *testing.T) {
 
 func TestALinkIsNeverCut(t *testing.T) {
 	traits := Traits{Markup: markup.WhatsApp}
-	file := responder.Attachment{Type: "text/plain; charset=utf-8", URL: "https://a.test/" + strings.Repeat("a", 4080)}
-	f := traits.layOut(nil, responder.Extras{Attachments: []responder.Attachment{file}})[0]
+	file := chat.Attachment{Type: "text/plain; charset=utf-8", URL: "https://a.test/" + strings.Repeat("a", 4080)}
+	f := traits.layOut(nil, chat.Extras{Attachments: []chat.Attachment{file}})[0]
 	if f[0].File.Type != "text/plain" || f[1].Text != "[a file could not be sent: file.txt]" {
 		t.Errorf("got %q and %.60q", f[0].File.Type, f[1].Text)
 	}

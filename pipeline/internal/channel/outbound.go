@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 	"github.com/turngate/turngate/responder"
@@ -26,7 +27,7 @@ const (
 
 // Pieces cuts a reply into messages. It returns none for another channel's conversation.
 // A reply of which some parts are done is cut as they were, even if the format has changed since.
-func (l *Link) Pieces(reply responder.Reply, done []journal.Part) (pieces []journal.Piece) {
+func (l *Link) Pieces(reply chat.Reply, done []journal.Part) (pieces []journal.Piece) {
 	if _, ours := l.traits.address(reply.Conversation); !ours {
 		return nil
 	}
@@ -76,7 +77,7 @@ func (l *Link) replyAddress(conversation string, metadata json.RawMessage) (to A
 }
 
 // sendPiece posts a piece, or the reply's template if the log or the service says that only that is allowed.
-func (l *Link) sendPiece(ctx context.Context, reply responder.Reply, piece forms) (sent journal.Sent, err error) {
+func (l *Link) sendPiece(ctx context.Context, reply chat.Reply, piece forms) (sent journal.Sent, err error) {
 	if err := l.checkAccount(ctx, reply); err != nil {
 		return sent, err
 	}

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
-	"github.com/turngate/turngate/responder"
 )
 
 // mirror is a service that answers a send with its chat and its text.
@@ -38,7 +38,7 @@ func TestHowAndWhereAReplyIsSent(t *testing.T) {
 		{format: Plain, metadata: `{"channel":"x","chat":"2"}`, want: "1 a"}, // A producer's own fields redirect nothing.
 	} {
 		link := NewLink(mirror{}, Policy{Format: c.format}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
-		got, err := link.Pieces(responder.Reply{Conversation: "x:1", Text: "**a**", Metadata: []byte(c.metadata)}, c.done)[0].Send(t.Context())
+		got, err := link.Pieces(chat.Reply{Conversation: "x:1", Text: "**a**", Metadata: []byte(c.metadata)}, c.done)[0].Send(t.Context())
 		if got.Message != c.want || err != nil {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
@@ -20,7 +21,7 @@ type destination struct {
 
 // destinationOf returns where a reply goes. On a service with a window it reads the person's newest message from the log, unless
 // the reply's own metadata says enough. The other services need no lookup, since Slack's chats never move and Telegram says where one has gone.
-func (l *Link) destinationOf(ctx context.Context, reply responder.Reply) (destination, error) {
+func (l *Link) destinationOf(ctx context.Context, reply chat.Reply) (destination, error) {
 	to, _ := l.replyAddress(reply.Conversation, reply.Metadata)
 	answersPerson := reply.Role == "" && len(reply.Answers) > 0 && originOf(reply.Metadata).Channel == l.Name()
 	if l.traits.Window == 0 || answersPerson && reply.Template == nil {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
@@ -83,14 +84,14 @@ func (a attachment) text() string {
 	return channel.Join("\n", text, a.Image, a.Footer)
 }
 
-func (b body) files() (files []channel.File) {
+func (b body) files() (files []chat.Attachment) {
 	for _, f := range b.Files {
 		if f.Subtype == "slack_audio" && !strings.HasPrefix(f.Mimetype, "audio/") { // A clip may claim to be video.
 			_, container, _ := strings.Cut(f.Mimetype, "video/")
 			f.Mimetype = "audio/" + cmp.Or(container, "mp4")
 		}
 		if f.ID != "" {
-			files = append(files, channel.File{ID: f.ID, Type: f.Mimetype, Name: f.Name})
+			files = append(files, chat.Attachment{ID: f.ID, Type: f.Mimetype, Name: f.Name})
 		}
 	}
 	for _, a := range b.Attachments {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/responder"
 )
 
 // These are Block Kit's limits, in characters.
@@ -27,7 +26,7 @@ func takes(f channel.Form) bool {
 	if f.File != nil && f.File.URL != "" {
 		return slices.Contains(imageTypes, f.File.Type) && len(f.File.URL) <= longestImageURL
 	}
-	return !slices.ContainsFunc(f.Buttons, func(b responder.Button) bool { return channel.Length(b.Title) > longestTitle })
+	return !slices.ContainsFunc(f.Buttons, func(b chat.Button) bool { return channel.Length(b.Title) > longestTitle })
 }
 
 // element is a block, or a part of one, to be sent.

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
 // content is what a message says, in the form that a model reads.
 type content struct {
 	Text, Unread string
-	Files        []channel.File
+	Files        []chat.Attachment
 	// Mentioned are the people who are mentioned by id, and not by username.
 	Mentioned []user
 }
@@ -226,7 +227,7 @@ func (b *body) choice(taskID int, optionID string) string {
 	return ""
 }
 
-func (m media) files() []channel.File {
+func (m media) files() []chat.Attachment {
 	switch speech, video := cmp.Or(m.Voice, m.VoiceNote, m.Audio), cmp.Or(m.Animation, m.Video, m.VideoNote); {
 	case len(m.Photo) > 0:
 		return m.Photo[len(m.Photo)-1].as("image/jpeg")
@@ -245,11 +246,11 @@ func (m media) files() []channel.File {
 }
 
 // as returns the file with a type, or nothing if it has no id.
-func (f file) as(mediaType string) []channel.File {
+func (f file) as(mediaType string) []chat.Attachment {
 	if f.ID == "" {
 		return nil
 	}
-	return []channel.File{{ID: f.ID, Type: mediaType, Name: f.Name}}
+	return []chat.Attachment{{ID: f.ID, Type: mediaType, Name: f.Name}}
 }
 
 func checkbox(checked bool) string {

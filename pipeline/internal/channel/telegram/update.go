@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
@@ -130,13 +131,13 @@ func (m *message) event() channel.Event {
 		e.Text = channel.Join(" ", channel.Note(channel.Join(" from ", "forwarded", m.Forward.name())), e.Text)
 	}
 	switch source := m.repliedTo(); {
-	case source != nil && slices.ContainsFunc(quoted.Files, channel.File.IsAudio):
+	case source != nil && slices.ContainsFunc(quoted.Files, chat.Attachment.IsAudio):
 		e.Quoted = new(source.event())
 	case quoted.Text != "":
 		if source != nil && e.Group {
 			quoted.Text = channel.Join(": ", source.author(), quoted.Text)
 		}
-		e.Text, e.Files = channel.Replying(quoted.Text, e.Text), append(e.Files, slices.DeleteFunc(quoted.Files, channel.File.IsAudio)...)
+		e.Text, e.Files = channel.Replying(quoted.Text, e.Text), append(e.Files, slices.DeleteFunc(quoted.Files, chat.Attachment.IsAudio)...)
 	}
 	if m.As != nil { // From is then a placeholder that claims to be a bot.
 		e.User, e.Bot = number(m.As.ID), false

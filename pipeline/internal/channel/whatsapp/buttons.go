@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/responder"
 )
 
 // These are the limits of an interactive message. Lengths are in characters.
@@ -51,7 +51,7 @@ type choice struct {
 }
 
 // interactiveOf makes buttons of a few short titles that differ, and a list of any others.
-func interactiveOf(text string, buttons []responder.Button) *interactive {
+func interactiveOf(text string, buttons []chat.Button) *interactive {
 	m := &interactive{Type: "button", Body: map[string]string{"text": text}}
 	var rows []choice
 	titles := map[string]bool{}
@@ -68,12 +68,12 @@ func interactiveOf(text string, buttons []responder.Button) *interactive {
 	return m
 }
 
-func titleOver(limit int) func(responder.Button) bool {
-	return func(b responder.Button) bool { return channel.Length(b.Title) > limit }
+func titleOver(limit int) func(chat.Button) bool {
+	return func(b chat.Button) bool { return channel.Length(b.Title) > limit }
 }
 
 // rowOf shortens a long title, and gives the whole of it as the description.
-func rowOf(b responder.Button) choice {
+func rowOf(b chat.Button) choice {
 	if channel.Length(b.Title) <= longestRow {
 		return choice{ID: b.ID, Title: b.Title}
 	}

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/responder"
 )
 
 func TestALongTitleComesBackWhole(t *testing.T) {
 	title := strings.Repeat("😀", 20)
-	row := rowOf(responder.Button{ID: "a", Title: title})
+	row := rowOf(chat.Button{ID: "a", Title: title})
 	reply, _ := json.Marshal(row)
 	e := readOne("messages", `"messages":[{"from":"1555","interactive":{"list_reply":`+string(reply)+`}}]`)
 	if channel.Length(row.Title) > longestRow || e.Button != "a" || e.Text != title {
@@ -27,7 +27,7 @@ func TestATemplatesButtonHasItsPayloadAsID(t *testing.T) {
 }
 
 func TestTitlesThatRepeatMakeAList(t *testing.T) {
-	if m := interactiveOf("Which?", []responder.Button{{ID: "a", Title: "Book"}, {ID: "b", Title: "Book"}}); m.Type != "list" {
+	if m := interactiveOf("Which?", []chat.Button{{ID: "a", Title: "Book"}, {ID: "b", Title: "Book"}}); m.Type != "list" {
 		t.Errorf("got %+v", m)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
@@ -123,19 +124,19 @@ func (c content) source() string {
 	return channel.Join(" ", notes...)
 }
 
-func (c content) read() (text string, files []channel.File) {
+func (c content) read() (text string, files []chat.Attachment) {
 	m := cmp.Or(c.Image, c.Document, c.Video, c.Audio, c.Voice, c.Sticker, &media{})
 	if m.ID == "" {
 		return cmp.Or(c.Text.Body, m.Caption, c.description()), nil
 	}
-	file := channel.File{ID: m.ID, Type: m.Type, Name: m.Filename}
+	file := chat.Attachment{ID: m.ID, Type: m.Type, Name: m.Filename}
 	if (m == c.Audio || m == c.Voice) && !strings.HasPrefix(m.Type, "audio/") {
 		file.Type = "audio/ogg"
 	}
 	if m == c.Sticker {
-		return "[sticker]", []channel.File{file}
+		return "[sticker]", []chat.Attachment{file}
 	}
-	return m.Caption, []channel.File{file}
+	return m.Caption, []chat.Attachment{file}
 }
 
 // description puts into words what is neither text nor a file.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/responder"
 )
 
 // kinds names the kind of message for each type of file that WhatsApp takes.
@@ -48,7 +47,7 @@ type component struct {
 // refusedSpace matches the white space that Meta refuses in a parameter: a line break, a tab, or more than four spaces.
 var refusedSpace = regexp.MustCompile(`\s*[\t\n\v\f\r\x{85}\x{2028}\x{2029}][\s\v\x{85}\x{2028}\x{2029}]*| {5,}`)
 
-func templateOf(named responder.Template) *template {
+func templateOf(named chat.Template) *template {
 	t := &template{Name: named.Name, Language: map[string]string{"code": named.Language}}
 	body := component{Type: "body"}
 	for _, text := range named.Parameters {

@@ -3,14 +3,14 @@ package whatsapp
 import (
 	"testing"
 
-	"github.com/turngate/turngate/responder"
+	"github.com/turngate/turngate/chat"
 )
 
 func TestAParameterLosesOnlyTheSpaceThatMetaRefuses(t *testing.T) {
 	for given, want := range map[string]string{
 		"1 High St\r\n\r\n  Leeds": "1 High St Leeds", "a\tb": "a b", "a     b": "a b", "a    b": "a    b", "a   \n   \u2028b": "a b",
 	} {
-		if got := templateOf(responder.Template{Parameters: []string{given}}).Components[0].Parameters[0]["text"]; got != want {
+		if got := templateOf(chat.Template{Parameters: []string{given}}).Components[0].Parameters[0]["text"]; got != want {
 			t.Errorf("%q: got %q, want %q", given, got, want)
 		}
 	}
