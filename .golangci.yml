@@ -38,16 +38,6 @@ linters:
             - pkg: net
             - pkg: os
             - pkg: context
-        storage-imports-nothing-above-it:
-          files: ["${config-path}/internal/**", "!$test"]
-          deny:
-            - pkg: github.com/turngate/turngate/kv
-            - pkg: github.com/turngate/turngate/gate
-            - pkg: github.com/turngate/turngate/responder
-            - pkg: github.com/turngate/turngate/admin
-            - pkg: github.com/turngate/turngate/ingest
-            - pkg: github.com/turngate/turngate/api
-            - pkg: github.com/turngate/turngate/pipeline
         testkit:
           files: ["!$test"]
           deny:

@@ -48,15 +48,15 @@ func (l *learning) snapshot() window.Learner {
 
 // startLearning loads the stored learner, and returns the job that keeps it stored until ctx ends.
 func (w *worker) startLearning(ctx context.Context) (keep func()) {
-	stored, loadErr := w.Store.Log().Learned(ctx)
+	stored, loadErr := w.log.Learned(ctx)
 	w.learning.adopt(stored)
 	// It saves nothing before it has read what is there, which may be better, or a later release's.
 	save := func(ctx context.Context) {
 		if loadErr != nil && !errors.Is(loadErr, stream.ErrNewerFormat) {
-			stored, loadErr = w.Store.Log().Learned(ctx)
+			stored, loadErr = w.log.Learned(ctx)
 			w.learning.adopt(stored)
 		}
-		if own := w.learning.snapshot(); loadErr == nil && own != stored && w.Store.Log().SetLearned(ctx, own) == nil {
+		if own := w.learning.snapshot(); loadErr == nil && own != stored && w.log.SetLearned(ctx, own) == nil {
 			stored = own
 		}
 	}

@@ -23,7 +23,8 @@ func TestASecondClaimTellsTheTruth(t *testing.T) {
 		claim := "/v1/drafts/" + b.lastAsked().Draft + "/claim"
 		b.expectHTTP("POST", claim, `{"note": "`+strings.Repeat("x", 1025)+`"}`, 400, "shorten it to 1024")
 		b.expectHTTP("POST", claim, "", 200, `"fresh":true`)
-		b.expectHTTP("POST", claim, "anything else", 200, `"fresh":true`)
+		b.expectHTTP("POST", claim, "anything else", 400, "JSON")
+		b.expectHTTP("POST", claim, `{"other": 1}`, 200, `"fresh":true`)
 		b.say("ann", "no, do not book")
 		b.expectHTTP("POST", claim, "", 409, "stale")
 		time.Sleep(30 * time.Second)

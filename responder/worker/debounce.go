@@ -54,7 +54,7 @@ func (c *conversation) debounce(ctx context.Context) error {
 }
 
 func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time {
-	window := c.w.Policy.Reset(c.window, c.counter.Value(), arrivals)
+	window := c.w.Reset(c.window, c.counter.Value(), arrivals)
 	return c.wait.With(c.w.Policy, arrivals).Until(turn.Earlier(window.Due, latest))
 }
 
@@ -82,8 +82,8 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 		c.w.peers.announce(c.key)
 	}
 	// A learned window is set under the lease, once the message has been read.
-	if !c.w.Policy.Adaptive && slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return !a.Control }) {
-		c.setTimer(c.w.Policy.Reset(c.window, c.counter.Value(), arrivals))
+	if !c.w.Adaptive && slices.ContainsFunc(arrivals, func(a turn.Arrival) bool { return !a.Control }) {
+		c.setTimer(c.w.Reset(c.window, c.counter.Value(), arrivals))
 	}
 	return nil
 }

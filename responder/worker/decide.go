@@ -8,8 +8,8 @@ import (
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
 
-// roomTries is how often a prepare's documents are tried again while their storage is full. That takes about two seconds.
-const roomTries = 10
+// roomTries is how often a prepare's documents are tried again while their storage is full. That takes about ten seconds.
+const roomTries = 30
 
 // prepare stores an answer whose documents are still to be written. It reads the conversation's
 // last decision just before the append, whose condition proves that none is outstanding.

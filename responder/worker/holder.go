@@ -181,7 +181,7 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 		}
 	}
 	if step.Repeated {
-		_ = h.w.Store.Log().RemoveRetrying(ctx, h.key) // Whoever lists it next corrects the index.
+		_ = h.w.log.RemoveRetrying(ctx, h.key) // Whoever lists it next corrects the index.
 	}
 	if err := h.count(ctx); err != nil {
 		return err
@@ -230,7 +230,7 @@ func (h *holder) reopen(ctx context.Context, window kv.Timer) {
 // for hours costs no memory and no renewals.
 func (h *holder) postpone(ctx context.Context, step turn.Postpone) {
 	if step.Receipt.Retrying() {
-		_ = h.w.Store.Log().AddRetrying(ctx, h.key, step.Receipt.Reply) // The next attempt that fails adds it again.
+		_ = h.w.log.AddRetrying(ctx, h.key, step.Receipt.Reply) // The next attempt that fails adds it again.
 	}
 	if wait := step.Until.Sub(h.w.Store.Now()); wait > h.w.LeaseTTL {
 		h.handBack(min(wait, longestHandBack))

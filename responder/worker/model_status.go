@@ -28,7 +28,7 @@ func (w *worker) showPace(ctx context.Context) {
 			w.Logger.Warn("holding back calls to the model", "state", status.State, "waiting", status.Waiting, "error", status.Error)
 		}
 		if status.State != "" || shown != "" {
-			_ = w.Store.Log().SetModelStatus(ctx, status) // The next one mends a failure, and an old one expires.
+			_ = w.log.SetModelStatus(ctx, status) // The next one mends a failure, and an old one expires.
 		}
 		shown = status.State
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/window"
 	"github.com/turngate/turngate/kv"
 )
 
@@ -24,7 +25,7 @@ type ports struct {
 	lease     func(names.Key) cell[kv.Lease]
 }
 
-// entryLog is the conversations' logs. Package journal describes its methods.
+// entryLog is the conversations' logs, with their indexes. Package journal describes its methods.
 type entryLog interface {
 	Read(ctx context.Context, key names.Key, from uint64) (journal.Page, error)
 	Get(ctx context.Context, key names.Key, seq uint64) (journal.Entry, error)
@@ -32,6 +33,11 @@ type entryLog interface {
 	AddReply(ctx context.Context, key names.Key, id string, reply []byte) error
 	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error
 	AddAlarm(ctx context.Context, key names.Key, due time.Time) error
+	AddRetrying(ctx context.Context, key names.Key, reply uint64) error
+	RemoveRetrying(ctx context.Context, key names.Key) error
+	SetModelStatus(ctx context.Context, status journal.ModelStatus) error
+	Learned(ctx context.Context) (window.Learner, error)
+	SetLearned(ctx context.Context, learner window.Learner) error
 }
 
 // decisions is the documents that turns write. [gate.Gate] describes its methods.

@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/internal/window"
 	"github.com/turngate/turngate/kv"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker"
@@ -253,4 +255,44 @@ func (l faultyLog) AddAlarm(ctx context.Context, key names.Key, due time.Time) e
 	return l.operate(ctx, key, func(*simChat) error {
 		return l.write(func() error { return l.inner.AddAlarm(context.Background(), key, due) }, nil)
 	})
+}
+
+func (l faultyLog) AddRetrying(ctx context.Context, key names.Key, reply uint64) error {
+	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.AddRetrying(ctx, key, reply) })
+}
+
+func (l faultyLog) RemoveRetrying(ctx context.Context, key names.Key) error {
+	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.RemoveRetrying(ctx, key) })
+}
+
+func (l faultyLog) SetModelStatus(ctx context.Context, status journal.ModelStatus) error {
+	return l.index(ctx, simConversations[0], func(ctx context.Context) error { return l.inner.SetModelStatus(ctx, status) })
+}
+
+func (l faultyLog) SetLearned(ctx context.Context, learner window.Learner) error {
+	return l.index(ctx, simConversations[0], func(ctx context.Context) error { return l.inner.SetLearned(ctx, learner) })
+}
+
+func (l faultyLog) Learned(ctx context.Context) (learner window.Learner, err error) {
+	err = l.index(ctx, simConversations[0], func(ctx context.Context) error {
+		learner, err = l.inner.Learned(ctx)
+		return err
+	})
+	return learner, err
+}
+
+// index does an operation that the checker need not hear of, and that may fail or seem to. It runs
+// outside the lock, since it may wait for a bucket that has been deleted.
+func (l faultyLog) index(ctx context.Context, key names.Key, operation func(context.Context) error) error {
+	goesOut := false
+	injected := l.operate(ctx, key, func(*simChat) error {
+		return l.write(func() error {
+			goesOut = true
+			return nil
+		}, nil)
+	})
+	if !goesOut {
+		return injected
+	}
+	return cmp.Or(operation(ctx), injected)
 }

@@ -110,7 +110,7 @@ func (w *worker) run(ctx context.Context) error {
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { w.keepAlive(halt) })
 	upkeep.Go(func() { w.showPace(halt) })
-	if w.Policy.Adaptive {
+	if w.Adaptive {
 		upkeep.Go(w.startLearning(halt))
 	}
 
