@@ -80,8 +80,7 @@ func (b *bot) connectChannels(p *process) {
 		apiURL, _ := url.Parse(s.apiURL) // It is validated.
 		service := s.connect(channel.API{URL: apiURL, Token: s.token, Client: p.client})
 		if s.token == "" {
-			absent := channel.NewAbsent(service.Traits(), channel.Format(c.ReplyFormat), b.Log, c.Logger)
-			w.Chats[absent.Name()] = absent.Pieces
+			w.Chats[service.Traits().Name] = channel.Absent(service.Traits(), channel.Format(c.ReplyFormat), b.Log, c.Logger)
 			continue
 		}
 		link := channel.NewLink(service, c.channelPolicy(s), b.producer.Relaying(), b.Log, w.Metrics, c.Logger)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/outbound"
 )
@@ -54,6 +56,12 @@ func Post[Request any](ctx context.Context, api API, to *url.URL, request Reques
 		return Response{}, err
 	}
 	return api.read(api.send(ctx, http.MethodPost, to, "application/json; charset=utf-8", body))
+}
+
+// Upload posts a file's data as one field of a form, after the other fields.
+func (a API) Upload(ctx context.Context, to *url.URL, fields map[string]string, field string, file chat.Attachment) (Response, error) {
+	body, contentType := outbound.FileForm(fields, field, file)
+	return a.read(a.send(ctx, http.MethodPost, to, contentType, body))
 }
 
 // Get asks for JSON.
@@ -148,4 +156,12 @@ func (r Response) Unreadable() *Refusal {
 	refusal := r.Refusal(fmt.Sprintf("status %d, with a body that is not the service's; check the API URL", r.Status))
 	refusal.Permanent, refusal.Unsure = false, refusal.Unsure || r.Status == http.StatusOK
 	return refusal
+}
+
+// SafeToRepeat marks the failure of a step that shows nothing in the chat, so that an unknown result does not stop a retry.
+func SafeToRepeat(err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		refusal.Unsure = false
+	}
+	return err
 }

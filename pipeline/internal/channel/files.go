@@ -85,7 +85,8 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 // fetch reads at most one byte past the limit.
 func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte, _ error) {
 	key := file.link.Name() + ":" + file.id
-	if f.images.Change(key, time.Now(), func(known *[]byte) { data = *known }); data != nil {
+	f.images.Change(key, time.Now(), func(known *[]byte) { data = *known }) // Unlike Get, this keeps it longer.
+	if data != nil {
 		return data, nil
 	}
 	content, err := file.download(ctx)
@@ -97,7 +98,7 @@ func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte
 		return nil, fmt.Errorf("the download broke off: %w", err)
 	}
 	if file.IsImage() && len(data) <= min(limit, limits.Image) {
-		f.images.Change(key, time.Now(), func(known *[]byte) { *known = data })
+		f.images.Set(key, time.Now(), data)
 	}
 	return data, nil
 }

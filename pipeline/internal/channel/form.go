@@ -59,7 +59,8 @@ func formsOf(text markup.Piece, buttons []chat.Button) (f forms) {
 }
 
 func withMenu(text, menu markup.Piece) markup.Piece {
-	if text.Plain += "\n\n" + menu.Plain; text.Rich != "" {
+	text.Plain += "\n\n" + menu.Plain
+	if text.Rich != "" {
 		text.Rich += "\n\n" + menu.Rich
 	}
 	return text

@@ -98,3 +98,9 @@ func (l *Link) home(key names.Key) Address {
 	address, _ := l.traits.address(key.Conversation())
 	return address
 }
+
+// keyOfValid returns the key of a turn's or a reply's conversation, whose id was checked when it was stored.
+func keyOfValid(conversation string) names.Key {
+	key, _ := names.KeyOf(conversation)
+	return key
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/intake"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -141,7 +142,8 @@ func (l *Link) plan(ctx context.Context, key names.Key, e Event) (writes []write
 		}
 		if quoted.Kind == "" && e.Quoted != nil {
 			e.Quoted.Address, e.Quoted.Group = e.Address, e.Group
-			quoted.Event, writes = *e.Quoted, l.policy.overheard(l.traits, *e.Quoted, l.home(key))
+			quoted.Event = *e.Quoted
+			writes = l.policy.overheard(l.traits, *e.Quoted, l.home(key))
 		}
 		e = quoted.quotedIn(e)
 	}
@@ -172,4 +174,41 @@ func (l *Link) write(ctx context.Context, key names.Key, writes []write) (result
 
 func (l *Link) count(result string) {
 	l.metrics.ChannelEvents.WithLabelValues(l.traits.Name, result).Inc()
+}
+
+// Polls reports whether the channel asks for its events, and so has no webhook.
+func (l *Link) Polls() bool {
+	_, polls := l.channel.(Poller)
+	return polls
+}
+
+// Poll asks for events until ctx ends or the service refuses for good. Only one worker may do so at a time. It
+// stores no offset, since the service repeats whatever is unconfirmed and repeats are deduplicated.
+func (l *Link) Poll(ctx context.Context) {
+	poller := l.channel.(Poller)
+	l.logger.Info("polling for updates")
+	var offset int64
+	for failures := 0; ; {
+		batch, next, err := poller.Poll(ctx, offset)
+		if err == nil {
+			err = l.store(ctx, batch)
+		}
+		refusal, ok := errors.AsType[*Refusal](err)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
+			offset, failures = next, 0
+			continue
+		case !ok:
+			refusal = &Refusal{}
+		case refusal.Permanent:
+			l.logger.Error("stopped polling; mend this, and restart", "error", err)
+			l.metrics.PollerStopped.WithLabelValues(l.traits.Name).Set(1)
+			return
+		}
+		failures++
+		l.logger.Warn("polling failed; retrying", "error", err)
+		backoff.Wait(ctx, max(refusal.Wait, backoff.Service.Delay(failures)))
+	}
 }

@@ -26,7 +26,8 @@ func (s *streak) add(turn string, onlyBots bool, now time.Time) {
 		if s.since(now.Add(-limits.LoopWindow)) == 0 {
 			s.withBots = 0
 		}
-		s.turn, s.withBots = turn, s.withBots+1
+		s.turn = turn
+		s.withBots++
 		s.started = append(slices.DeleteFunc(s.started, func(at time.Time) bool { return now.Sub(at) > limits.SlowLoopWindow }), now)
 	}
 	if !onlyBots {
@@ -92,7 +93,8 @@ func (b *Breaker) breakLoop(ctx context.Context, channel string, turn responder.
 	var tooFast bool
 	b.streaks.Change(turn.Conversation, now, func(s *streak) {
 		s.add(turn.ID, onlyBots, now)
-		if tooFast = s.over(b.Limit, now); tooFast {
+		tooFast = s.over(b.Limit, now)
+		if tooFast {
 			s.started = nil // So that a resume starts afresh.
 		}
 		looping = tooFast || s.withBots > limits.BotTurns

@@ -2,7 +2,6 @@ package channel
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -66,22 +65,12 @@ func (l *Link) cut(text string, truncated, rendered bool) (pieces []markup.Piece
 	return l.traits.Markup.Verbatim(text)
 }
 
-// replyAddress is the chat in which the newest message was written, given its metadata. That differs
-// from the conversation's id once a group has become a supergroup, or a person has a new number or hides theirs.
-func (l *Link) replyAddress(conversation string, metadata json.RawMessage) (to Address, ours bool) {
-	to, ours = l.traits.address(conversation)
-	if from := originOf(metadata); from.Channel == l.Name() && from.Renamed {
-		to.Chat = from.Chat
-	}
-	return to, ours
-}
-
 // sendPiece posts a piece, or the reply's template if the log or the service says that only that is allowed.
 func (l *Link) sendPiece(ctx context.Context, reply chat.Reply, piece forms) (sent journal.Sent, err error) {
 	if err := l.checkAccount(ctx, reply); err != nil {
 		return sent, err
 	}
-	to, err := l.destinationOf(ctx, reply)
+	to, closed, err := l.destinationOf(ctx, reply)
 	if err != nil {
 		return sent, err
 	}
@@ -89,13 +78,13 @@ func (l *Link) sendPiece(ctx context.Context, reply chat.Reply, piece forms) (se
 	if len(piece) == 0 && !hasTemplate {
 		return sent, responder.Permanent(fmt.Errorf("%s: the service has no templates; send a text beside the template", l.Name()))
 	}
-	if !hasTemplate || len(piece) > 0 && !to.closed {
-		sent.Message, err = l.send(ctx, to.Address, piece)
+	if !hasTemplate || len(piece) > 0 && !closed {
+		sent.Message, err = l.send(ctx, to, piece)
 		if refusal, refused := errors.AsType[*Refusal](err); !hasTemplate || !refused || refusal.Cause != WindowClosed {
 			return sent, err
 		}
 	}
-	sent.Message, err = l.post(ctx, to.Address, Form{Template: reply.Template})
+	sent.Message, err = l.post(ctx, to, Form{Template: reply.Template})
 	sent.Template = err == nil
 	return sent, err
 }

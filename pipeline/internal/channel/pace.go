@@ -2,6 +2,7 @@ package channel
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -44,4 +45,17 @@ func (l *Link) holdOff(chat string, refusal *Refusal) {
 // heldOff returns what is left of that time.
 func (l *Link) heldOff(chat string) time.Duration {
 	return max(time.Until(l.holdOffs.Get(chat, time.Now())), 0)
+}
+
+// showSign sends a typing sign or a preview once the rate limit has room to spare, so that it never delays a reply.
+func (l *Link) showSign(ctx context.Context, to Address, send func() error) error {
+	for !l.sends.Allow() {
+		if !backoff.Wait(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	err := send()
+	refusal, _ := errors.AsType[*Refusal](err)
+	l.holdOff(to.Chat, refusal)
+	return err
 }

@@ -88,7 +88,8 @@ func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
 // overheard returns the entry that keeps a message as context, or none if it cannot be stored.
 func (p Policy) overheard(service Traits, e Event, home Address) []write {
 	m := p.message(service, e, home)
-	if m.Context, m.Staff = true, false; m.Validate() != nil {
+	m.Context, m.Staff = true, false
+	if m.Validate() != nil {
 		return nil
 	}
 	return []write{{message: &m, once: m.ID}}
@@ -110,7 +111,8 @@ func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 		if journal.ValidateAttachment(attachment) != nil {
 			attachment.Type = "application/octet-stream"
 		}
-		m.Attachments, from.Files = append(m.Attachments, attachment), append(from.Files, file.ID)
+		m.Attachments = append(m.Attachments, attachment)
+		from.Files = append(from.Files, file.ID)
 	}
 	m.Metadata, _ = jsontext.Marshal(from) // No field can fail.
 	return m

@@ -6,12 +6,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"mime/multipart"
 	"net/http"
+	"net/textproto"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/tracing"
 )
 
@@ -47,6 +52,19 @@ func Post(ctx context.Context, client *http.Client, to string, header http.Heade
 	header.Set("User-Agent", "turngate")
 	res, err := client.Do(req)
 	return res, WithoutURL(err)
+}
+
+// FileForm returns a multipart form that has a file's data as its last field.
+func FileForm(fields map[string]string, fileField string, file chat.Attachment) (body []byte, contentType string) {
+	var buffer bytes.Buffer
+	form := multipart.NewWriter(&buffer) // Writing to a buffer cannot fail.
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		_ = form.WriteField(name, fields[name])
+	}
+	content, _ := form.CreatePart(textproto.MIMEHeader{"Content-Disposition": {multipart.FileContentDisposition(fileField, file.Name)}, "Content-Type": {file.Type}})
+	_, _ = content.Write(file.Data)
+	_ = form.Close()
+	return buffer.Bytes(), form.FormDataContentType()
 }
 
 // WithoutURL strips the URL that net/http adds to an error.

@@ -56,7 +56,8 @@ func interactiveOf(text string, buttons []chat.Button) *interactive {
 	var rows []choice
 	titles := map[string]bool{}
 	for _, b := range buttons {
-		rows, titles[b.Title] = append(rows, rowOf(b)), true
+		rows = append(rows, rowOf(b))
+		titles[b.Title] = true
 	}
 	if len(buttons) > mostButtons || len(titles) < len(buttons) || slices.ContainsFunc(buttons, titleOver(longestButton)) {
 		m.Type, m.Action.Label, m.Action.Sections = "list", listLabel, []section{{rows}}

@@ -63,6 +63,8 @@ func templateOf(named chat.Template) *template {
 func (w whatsapp) Send(ctx context.Context, to channel.Address, f channel.Form) (_ string, err error) {
 	var r request
 	switch {
+	case !digits.MatchString(to.Thread):
+		return "", noNumber()
 	case f.Template != nil:
 		r = request{Type: "template", Template: templateOf(*f.Template)}
 	case f.File != nil:
@@ -87,14 +89,18 @@ func (w whatsapp) Send(ctx context.Context, to channel.Address, f channel.Form) 
 }
 
 // fileRequest returns the message that shows a file. It uploads one that has no URL.
-func (w whatsapp) fileRequest(ctx context.Context, to channel.Address, file chat.Attachment) (r request, err error) {
+func (w whatsapp) fileRequest(ctx context.Context, to channel.Address, file chat.Attachment) (request, error) {
 	a := &attached{Link: file.URL}
 	if file.URL == "" {
-		if a.ID, err = w.upload(ctx, to, file); err != nil {
-			return r, err
+		fields := map[string]string{"messaging_product": "whatsapp", "type": file.Type}
+		stored, err := answerOf(w.api.Upload(ctx, w.api.URL.JoinPath(to.Thread, "media"), fields, "file", file))
+		if err != nil {
+			return request{}, err
 		}
+		a.ID = stored.ID
 	}
-	switch r.Type = kinds[file.Type]; r.Type {
+	r := request{Type: kinds[file.Type]}
+	switch r.Type {
 	case "image":
 		r.Image = a
 	case "video":
@@ -102,16 +108,8 @@ func (w whatsapp) fileRequest(ctx context.Context, to channel.Address, file chat
 	case "audio":
 		r.Audio = a
 	default:
-		r.Document, a.Filename = a, file.Name
+		a.Filename = file.Name
+		r.Document = a
 	}
 	return r, nil
-}
-
-func (w whatsapp) upload(ctx context.Context, to channel.Address, file chat.Attachment) (id string, err error) {
-	if !digits.MatchString(to.Thread) {
-		return "", noNumber()
-	}
-	fields := map[string]string{"messaging_product": "whatsapp", "type": file.Type}
-	stored, err := answerOf(w.api.Upload(ctx, w.api.URL.JoinPath(to.Thread, "media"), fields, "file", file))
-	return stored.ID, err
 }

@@ -3,7 +3,6 @@ package events
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -16,6 +15,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/responder"
 )
 
 var errLeaderBehind = errors.New("the stream's leader has not stored the entry yet")
@@ -25,12 +25,6 @@ type sender struct {
 	Relay
 	slots    chan struct{} // one for each attempt under way
 	warnings rate.Sometimes
-}
-
-// progress is how far the events of one entry have got.
-type progress struct {
-	sent       int
-	retryAfter time.Duration // what the observer asked for when it last refused one
 }
 
 func newSender(r Relay) *sender {
@@ -53,9 +47,9 @@ func (s *sender) drain(ctx context.Context, waiting *queues, p pending) {
 
 // send retries an entry until nothing is left to do for it. It fails only if ctx ends.
 func (s *sender) send(ctx context.Context, p pending, corrections *follow.Corrections) error {
-	var done progress
+	var sent int
 	for failures := 1; ; failures++ {
-		err := s.attempt(ctx, p, corrections, &done)
+		err := s.attempt(ctx, p, corrections, &sent)
 		if err == nil {
 			return nil
 		}
@@ -65,15 +59,19 @@ func (s *sender) send(ctx context.Context, p pending, corrections *follow.Correc
 		s.warnings.Do(func() {
 			s.Logger.Warn("an event has not reached the observer; retrying", "conversation", p.key.Conversation(), "seq", p.seq, "error", err)
 		})
-		if !backoff.Wait(ctx, max(backoff.Service.Delay(failures), min(done.retryAfter, limits.EventRetryAfter))) {
+		wait := backoff.Service.Delay(failures)
+		if hint, ok := errors.AsType[*responder.RetryHint](err); ok {
+			wait = max(wait, min(hint.Wait, limits.EventRetryAfter))
+		}
+		if !backoff.Wait(ctx, wait) {
 			return ctx.Err()
 		}
 	}
 }
 
-// attempt posts the entry's events that have not been sent. It reads the entry only once
+// attempt posts the entry's events that have not been sent, and counts them in sent. It reads the entry only once
 // it has a slot, so that few bodies are in memory however many conversations wait.
-func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Corrections, done *progress) error {
+func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Corrections, sent *int) error {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
@@ -84,8 +82,8 @@ func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Cor
 	if err != nil {
 		return err
 	}
-	for ; done.sent < len(events); done.sent++ {
-		if done.retryAfter, err = s.post(ctx, events[done.sent]); err != nil {
+	for ; *sent < len(events); *sent++ {
+		if err := s.post(ctx, events[*sent]); err != nil {
 			return err
 		}
 	}
@@ -142,21 +140,21 @@ func (s *sender) deliveredEntry(ctx context.Context, seq uint64) (names.Key, jou
 }
 
 // post returns nil if the observer has taken the event, or has declined it with a 410.
-func (s *sender) post(ctx context.Context, e event) (retryAfter time.Duration, err error) {
+func (s *sender) post(ctx context.Context, e event) error {
 	body, err := jsontext.Marshal(e)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	answer, err := s.Observer.Post(ctx, e.ID, body)
+	err = s.Observer.Post(ctx, e.ID, body)
 	result := "delivered"
-	if answer.Status == http.StatusGone {
+	if hint, ok := errors.AsType[*responder.RetryHint](err); ok && hint.Never {
 		result, err = "declined", nil
 		s.Logger.Warn("the observer has declined an event with a 410, so it is dropped", "conversation", e.Conversation, "seq", e.Seq, "type", e.Type)
 	} else if err != nil {
 		result = "failed"
 	}
 	s.Metrics.EventPosts.WithLabelValues(result).Inc()
-	return answer.RetryAfter, err
+	return err
 }

@@ -41,49 +41,38 @@ func New(client *http.Client, url, secret string) (*Webhook, error) {
 	return w, nil
 }
 
-// Receive posts a reply. Only a 2xx is success, and only a 410 ends the retries.
+// Receive posts a reply.
 func (w *Webhook) Receive(ctx context.Context, reply responder.Reply) error {
 	body, err := jsontext.Marshal(reply)
 	if err != nil {
 		return err
 	}
-	answer, err := w.Post(ctx, reply.ID, body)
-	switch {
-	case err == nil || answer.Status == 0:
-		return err
-	case answer.Status == http.StatusGone:
-		return responder.Permanent(err)
-	default:
-		return responder.RetryAfter(err, answer.RetryAfter)
-	}
+	return w.Post(ctx, reply.ID, body)
 }
 
-// Answer is what a receiver said to a post. It is zero if there was no answer.
-type Answer struct {
-	Status     int
-	RetryAfter time.Duration
-}
-
-// Post signs JSON and sends it once. Anything but a 2xx is an error.
-func (w *Webhook) Post(ctx context.Context, id string, body []byte) (Answer, error) {
+// Post signs JSON and sends it once. Only a 2xx is success, and only a 410 ends the retries.
+func (w *Webhook) Post(ctx context.Context, id string, body []byte) error {
 	header, err := w.header(id, body, time.Now())
 	if err != nil {
-		return Answer{}, err
+		return err
 	}
 	res, err := outbound.Post(ctx, w.client, w.url, header, body)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return Answer{}, fmt.Errorf("reach the webhook: %w", err)
+		return fmt.Errorf("reach the webhook: %w", err)
 	}
 	if err != nil {
-		return Answer{}, fmt.Errorf("%w from the webhook: %w", responder.ErrUnconfirmed, err)
+		return fmt.Errorf("%w from the webhook: %w", responder.ErrUnconfirmed, err)
 	}
 	defer res.Body.Close()
 	_, _ = io.CopyN(io.Discard, res.Body, drainBytes)
 	if res.StatusCode/100 == 2 {
-		return Answer{Status: res.StatusCode}, nil
+		return nil
 	}
-	answer := Answer{Status: res.StatusCode, RetryAfter: outbound.RetryAfter(res.Header, time.Now())}
-	return answer, fmt.Errorf("the webhook answered %d", res.StatusCode)
+	err = fmt.Errorf("the webhook answered %d", res.StatusCode)
+	if res.StatusCode == http.StatusGone {
+		return responder.Permanent(err)
+	}
+	return responder.RetryAfter(err, outbound.RetryAfter(res.Header, time.Now()))
 }
 
 func (w *Webhook) header(id string, body []byte, now time.Time) (http.Header, error) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal/feed"
-	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -26,6 +26,43 @@ const (
 	previewLife = 30 * time.Second
 )
 
+// Typing returns a model that shows the typing sign while it works on one of this channel's conversations.
+func (l *Link) Typing(model responder.Model) responder.ModelFunc {
+	return func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+		if len(turn.Pending) == 0 { // Nobody waits for a wake-up.
+			return model.Answer(ctx, turn)
+		}
+		newest := turn.Pending[len(turn.Pending)-1]
+		to, ours := l.replyAddress(turn.Conversation, newest.Metadata)
+		if !ours {
+			return model.Answer(ctx, turn)
+		}
+		var typing sync.WaitGroup
+		defer typing.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		typing.Go(func() { l.keepTyping(ctx, to, newest.ID) })
+		return model.Answer(ctx, turn)
+	}
+}
+
+// keepTyping renews the typing sign until ctx ends or a call fails. Drafts share one sign.
+func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
+	for wait := time.Duration(0); backoff.Wait(ctx, wait); {
+		wait = l.heldOff(to.Chat)
+		if wait == 0 {
+			wait = l.typed.Take(l.traits.conversation(to), time.Now())
+		}
+		if wait > 0 {
+			continue
+		}
+		if err := l.showSign(ctx, to, func() error { return l.channel.Typing(ctx, to, message) }); err != nil {
+			l.logger.Debug("the typing sign failed", "error", err)
+			return
+		}
+	}
+}
+
 // Previews returns a model whose previews are shown in this channel's conversations, if the policy asks for that and the service can.
 func (l *Link) Previews(events feed.Feed, model responder.Model) responder.Model {
 	previewer, can := l.channel.(Previewer)
@@ -38,13 +75,13 @@ func (l *Link) Previews(events feed.Feed, model responder.Model) responder.Model
 			return model.Answer(ctx, turn)
 		}
 		watching, stop := context.WithCancel(ctx)
-		key, _ := names.KeyOf(turn.Conversation) // A turn's conversation is always valid.
-		heard, _ := events.Watch(watching, key)  // Without events there is no preview.
+		heard, _ := events.Watch(watching, keyOfValid(turn.Conversation)) // Without events there is no preview.
 		var following sync.WaitGroup
 		following.Go(func() { l.followPreview(watching, to, heard) })
 		defer func() {
 			stop()
-			if following.Wait(); err != nil || ctx.Err() != nil || answer.Text == "" {
+			following.Wait()
+			if err != nil || ctx.Err() != nil || answer.Text == "" {
 				l.showPreview(ctx, to, "")
 			}
 		}()
