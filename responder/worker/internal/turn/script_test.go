@@ -193,15 +193,8 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		a.Returned(Answer{Answer: journal.Answer{Text: arg}, Usage: usage}, w.now)
 	case "handover":
 		a.Returned(Answer{Answer: journal.Answer{Text: arg, Effects: journal.Effects{Pause: new(time.Duration)}}, Usage: usage}, w.now)
-	case "error", "refuse":
-		a.Returned(Answer{Error: verb, Permanent: verb == "refuse"}, w.now)
-	case "throttle":
-		wait, _ := time.ParseDuration(arg)
-		a.Returned(Answer{Error: verb, Cause: journal.Limited, RetryAfter: wait, Evidence: pace.Evidence{OwnLimit: true}}, w.now)
-	case "tool":
-		a.Returned(Answer{Error: verb, Cause: journal.Unusable, Usage: usage}, w.now)
-	case "stumble":
-		a.Returned(Answer{Error: verb, Evidence: pace.Evidence{OthersServed: true}}, w.now)
+	case "error", "refuse", "throttle", "tool", "stumble":
+		a.Returned(failureOf(verb, arg), w.now)
 	case "unserved":
 		length, _ := time.ParseDuration(arg)
 		a.SuspectHistory(length)
@@ -230,6 +223,24 @@ func (w *world) tell(a *actor, verb, arg string) bool {
 		return false
 	}
 	return true
+}
+
+// failureOf returns the failed call that a verb stands for.
+func failureOf(verb, arg string) Answer {
+	answer := Answer{Error: verb}
+	switch verb {
+	case "refuse":
+		answer.Permanent = true
+	case "throttle":
+		answer.Cause = journal.Limited
+		answer.Evidence = pace.Evidence{OwnLimit: true}
+		answer.RetryAfter, _ = time.ParseDuration(arg)
+	case "tool":
+		answer.Cause = journal.Unusable
+	case "stumble":
+		answer.Evidence = pace.Evidence{OthersServed: true}
+	}
+	return answer
 }
 
 // count writes the counter as a worker does.
