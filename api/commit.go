@@ -89,7 +89,7 @@ func (r CommitRequest) Commit(agent string) (gate.Commit, error) {
 	for i, w := range r.Writes {
 		write, err := w.write()
 		if err != nil {
-			return c, badRequest("write %d: %v", i+1, err)
+			return c, BadRequest("write %d: %v", i+1, err)
 		}
 		c.Writes = append(c.Writes, write)
 	}
@@ -151,7 +151,7 @@ func PatchOperation(patch json.RawMessage) gate.Operation {
 // ParseCommit reads a commit from a turn's effects or from a file. It refuses a field that it would ignore, since nobody would be told of that.
 func ParseCommit(body []byte) (gate.Commit, error) {
 	if ignored := Commit.Shape.Ignored(body); len(ignored) > 0 {
-		return gate.Commit{}, badRequest("a commit has no field %s; correct the name, or leave it out", strings.Join(ignored, " or "))
+		return gate.Commit{}, BadRequest("a commit has no field %s; correct the name, or leave it out", strings.Join(ignored, " or "))
 	}
 	request, err := Decode[CommitRequest](body)
 	if err != nil {

@@ -52,25 +52,15 @@ func BodyOf(content []byte) Body {
 func (b Body) Bytes() ([]byte, error) {
 	switch {
 	case b.Content == nil:
-		return nil, badRequest(`the field "content" is missing; send the text, or "" for none`)
+		return nil, BadRequest(`the field "content" is missing; send the text, or "" for none`)
 	case !b.Base64:
 		return []byte(*b.Content), nil
 	}
 	content, err := base64.StdEncoding.DecodeString(*b.Content)
 	if err != nil {
-		return nil, badRequest(`the content is not base64 (%v); mend it, or leave "base64" out`, err)
+		return nil, BadRequest(`the content is not base64 (%v); mend it, or leave "base64" out`, err)
 	}
 	return content, nil
-}
-
-// Seen is the base of a write that must have one.
-type Seen struct {
-	Version uint64 `json:"version" jsonschema:"the one that you read"`
-}
-
-// MaybeSeen is the base of a write that applies to the newest version anyway.
-type MaybeSeen struct {
-	Version uint64 `json:"version,omitempty"`
 }
 
 // The requests.
@@ -90,7 +80,7 @@ type (
 	// PutRequest replaces a version.
 	PutRequest struct {
 		Target
-		Seen
+		Version uint64 `json:"version" jsonschema:"the one that you read"`
 		Body
 		Merge bool `json:"merge,omitempty" jsonschema:"merge with others' changes to other lines"`
 		Whole bool `json:"whole,omitempty" jsonschema:"you have read every part of a long document"`
@@ -100,28 +90,28 @@ type (
 	AppendRequest struct {
 		Target
 		Body
-		Lines bool `json:"lines,omitempty" jsonschema:"add the newlines that whole lines need"`
-		MaybeSeen
+		Lines   bool   `json:"lines,omitempty" jsonschema:"add the newlines that whole lines need"`
+		Version uint64 `json:"version,omitempty"`
 		Writer
 	}
 	// EditRequest replaces passages.
 	EditRequest struct {
 		Target
-		Edits Replacements `json:"edits"`
-		MaybeSeen
+		Edits   Replacements `json:"edits"`
+		Version uint64       `json:"version,omitempty"`
 		Writer
 	}
 	// PatchRequest changes JSON.
 	PatchRequest struct {
 		Target
-		Seen
-		Patch json.RawMessage `json:"patch" jsonschema:"a JSON Merge Patch, or a JSON Patch"`
+		Version uint64          `json:"version" jsonschema:"the one that you read"`
+		Patch   json.RawMessage `json:"patch" jsonschema:"a JSON Merge Patch, or a JSON Patch"`
 		Writer
 	}
 	// DeleteRequest removes a version.
 	DeleteRequest struct {
 		Target
-		Seen
+		Version uint64 `json:"version" jsonschema:"the one that you read"`
 		Writer
 	}
 	// ListRequest lists documents.
@@ -209,12 +199,12 @@ func (r *Replacements) UnmarshalJSON(data []byte) (err error) {
 // Edits checks that the replacements are few enough, and that each is whole.
 func Edits(replacements Replacements) ([]gate.Edit, error) {
 	if len(replacements) > limits.Edits {
-		return nil, badRequest("the write has more than %d edits; send from 1 to %[1]d", limits.Edits)
+		return nil, BadRequest("the write has more than %d edits; send from 1 to %[1]d", limits.Edits)
 	}
 	edits := make([]gate.Edit, len(replacements))
 	for i, r := range replacements {
 		if r.New == nil {
-			return nil, badRequest(`edit %d has no "new"; send the replacement, or "" to remove the text`, i+1)
+			return nil, BadRequest(`edit %d has no "new"; send the replacement, or "" to remove the text`, i+1)
 		}
 		edits[i] = gate.Edit{Old: r.Old, New: *r.New}
 	}
@@ -226,3 +216,38 @@ type Version struct {
 	gate.Result
 	*Body // absent after a write that left exactly what its author sent
 }
+
+// The requests and answers with which an operator looks into the documents.
+type (
+	// BrowseRequest lists one level.
+	BrowseRequest struct {
+		Prefix  string `json:"prefix,omitempty"`
+		After   string `json:"after,omitempty"`
+		Limit   int    `json:"limit,omitempty"`
+		Deleted bool   `json:"deleted,omitempty" jsonschema:"also list deleted ones"`
+	}
+	// Folder is a page of one level. The paths of its folders end in a slash.
+	Folder struct {
+		Folders   []string     `json:"folders"`
+		Documents []gate.Entry `json:"documents"`
+		Next      string       `json:"next,omitempty"`
+	}
+	// HistoryRequest reads or searches what a document's versions changed.
+	HistoryRequest struct {
+		LogRequest
+		Contains string `json:"contains,omitempty" jsonschema:"only versions that added or removed a line with this text, in any case"`
+	}
+	// CommitOfRequest names one version of a commit.
+	CommitOfRequest struct {
+		Target
+		Version uint64 `json:"version"`
+	}
+	// QueuesRequest lists reservations.
+	QueuesRequest struct {
+		Prefix string `json:"prefix,omitempty"`
+	}
+	// QueueList has a queue for each reserved document.
+	QueueList struct {
+		Queues []gate.Queue `json:"queues"`
+	}
+)

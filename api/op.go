@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"time"
@@ -88,17 +86,13 @@ func (o Op[Request, Answer]) Do(ctx context.Context, caller Caller, request Requ
 func Decode[Request any](body []byte) (request Request, err error) {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	if !utf8.Valid(body) {
-		return request, badRequest("the request is not UTF-8; encode it as UTF-8")
+		return request, BadRequest("the request is not UTF-8; encode it as UTF-8")
 	}
 	if len(body) > 0 {
 		err = json.Unmarshal(body, &request)
 	}
 	if err != nil {
-		return request, badRequest("the request is not a JSON object of the right shape: %v", jsontext.Describe(err))
+		return request, BadRequest("the request is not a JSON object of the right shape: %v", jsontext.Describe(err))
 	}
 	return request, nil
-}
-
-func badRequest(format string, args ...any) error {
-	return NewProblem(http.StatusBadRequest, fmt.Sprintf(format, args...))
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -26,6 +27,11 @@ type Problem struct {
 // NewProblem returns a problem with an HTTP status.
 func NewProblem(status int, detail string) *Problem {
 	return &Problem{Title: http.StatusText(status), Status: status, Detail: detail}
+}
+
+// BadRequest returns the problem with a request that is malformed.
+func BadRequest(format string, args ...any) error {
+	return NewProblem(http.StatusBadRequest, fmt.Sprintf(format, args...))
 }
 
 // ProblemOf gives an error its status.

@@ -80,7 +80,7 @@ func docPut() *cobra.Command {
 		case *create:
 			return api.Create.Do(ctx, r.Call, api.CreateRequest{Target: r.target(), Body: api.BodyOf(content), Writer: w})
 		}
-		return api.Put.Do(ctx, r.Call, api.PutRequest{Target: r.target(), Seen: api.Seen{Version: version}, Body: api.BodyOf(content), Merge: *merge, Writer: w})
+		return api.Put.Do(ctx, r.Call, api.PutRequest{Target: r.target(), Version: version, Body: api.BodyOf(content), Merge: *merge, Writer: w})
 	})
 	cmd.MarkFlagsMutuallyExclusive("create", "version")
 	return cmd
@@ -98,7 +98,7 @@ func docAppend() *cobra.Command {
 				return v, err
 			}
 		}
-		return api.Append.Do(ctx, r.Call, api.AppendRequest{Target: r.target(), Body: api.BodyOf(content), Lines: len(r.args) > 1, MaybeSeen: api.MaybeSeen{Version: version}, Writer: w})
+		return api.Append.Do(ctx, r.Call, api.AppendRequest{Target: r.target(), Body: api.BodyOf(content), Lines: len(r.args) > 1, Version: version, Writer: w})
 	})
 }
 
@@ -110,7 +110,7 @@ func docEdit() *cobra.Command {
 		if len(*olds) != len(*news) || !utf8.ValidString(strings.Join(*olds, " ")+" "+strings.Join(*news, " ")) {
 			return api.Version{}, errors.New("give one --new for each --old, all as UTF-8")
 		}
-		request := api.EditRequest{Target: r.target(), MaybeSeen: api.MaybeSeen{Version: version}, Writer: w}
+		request := api.EditRequest{Target: r.target(), Version: version, Writer: w}
 		for i, old := range *olds {
 			request.Edits = append(request.Edits, api.Replacement{Old: old, New: &(*news)[i]})
 		}
@@ -129,14 +129,14 @@ func docPatch() *cobra.Command {
 		if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &patch); err != nil {
 			return api.Version{}, fmt.Errorf("the patch is not JSON in UTF-8: %w", err)
 		}
-		return api.Patch.Do(ctx, r.Call, api.PatchRequest{Target: r.target(), Seen: api.Seen{Version: version}, Patch: patch, Writer: w})
+		return api.Patch.Do(ctx, r.Call, api.PatchRequest{Target: r.target(), Version: version, Patch: patch, Writer: w})
 	})
 }
 
 func docRemove() *cobra.Command {
 	cmd := &cobra.Command{Use: "rm PATH --version N", Short: "Delete a document, if it is still at that version", Args: cobra.ExactArgs(1)}
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
-		return api.Delete.Do(ctx, r.Call, api.DeleteRequest{Target: r.target(), Seen: api.Seen{Version: version}, Writer: w})
+		return api.Delete.Do(ctx, r.Call, api.DeleteRequest{Target: r.target(), Version: version, Writer: w})
 	})
 }
 

@@ -141,7 +141,7 @@ func Push(ctx context.Context, caller api.Caller, file, path string, merge bool,
 	}
 	target, body := api.Target{Path: n.Path}, api.BodyOf(content)
 	if n.Version > 0 {
-		v, err = api.Put.Do(ctx, caller, api.PutRequest{Target: target, Seen: api.Seen{Version: n.Version}, Body: body, Merge: merge, Writer: writer})
+		v, err = api.Put.Do(ctx, caller, api.PutRequest{Target: target, Version: n.Version, Body: body, Merge: merge, Writer: writer})
 	}
 	if refusal, ok := errors.AsType[*gate.Refusal](err); n.Version == 0 || path != "" && ok && refusal.Reason == gate.Deleted {
 		v, err = api.Create.Do(ctx, caller, api.CreateRequest{Target: target, Body: body, Writer: writer})

@@ -12,6 +12,7 @@ import (
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/tracing"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
@@ -47,7 +48,8 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h(w, r); err != nil {
-		refuse(w, api.ProblemOf(err))
+		p := api.ProblemOf(err)
+		writeProblem(w, p.Status, p)
 	}
 }
 
@@ -114,10 +116,10 @@ func (a app) ready(w http.ResponseWriter, r *http.Request) error {
 func cleanPaths(next http.Handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if p := r.URL.EscapedPath(); p != path.Clean(p) && p != path.Clean(p)+"/" {
-			return api.NewProblem(http.StatusBadRequest, `the path has a segment that is empty, "." or ".."; remove it`)
+			return api.BadRequest(`the path has a segment that is empty, "." or ".."; remove it`)
 		}
 		if !utf8.ValidString(r.URL.Path) {
-			return api.NewProblem(http.StatusBadRequest, "the path is not UTF-8; percent-encode it as UTF-8")
+			return api.BadRequest("the path is not UTF-8; percent-encode it as UTF-8")
 		}
 		next.ServeHTTP(w, r)
 		return nil
@@ -142,5 +144,15 @@ func unrouted(mux *http.ServeMux) handler {
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return api.NewProblem(http.StatusMethodNotAllowed, "this route does not take that method; use "+strings.Join(allowed, " or "))
+	}
+}
+
+// continueTraces puts a request's traceparent in its context, which is where the intake looks for it.
+func continueTraces(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Traceparent") != "" {
+			r = r.WithContext(tracing.Continue(r.Context(), r.Header))
+		}
+		next.ServeHTTP(w, r)
 	}
 }

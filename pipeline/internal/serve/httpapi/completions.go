@@ -12,7 +12,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/story"
-	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
@@ -32,7 +31,7 @@ func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	noteIgnored(w, completionFields.Ignored(body))
 	said, err := request.Said()
 	if err != nil {
-		return api.NewProblem(http.StatusBadRequest, err.Error())
+		return api.BadRequest("%v", err)
 	}
 	ctx, cancel := bot.Waiting(r.Context(), limits.ReplyWait)
 	defer cancel()
@@ -128,8 +127,7 @@ func refusingAsOpenAI(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := next(w, r); err != nil {
 			failure := completions.FailureOf(api.ProblemOf(err))
-			body, _ := jsontext.Marshal(failure) // It has only text and numbers.
-			writeProblem(w, failure.Status, body)
+			writeProblem(w, failure.Status, failure)
 		}
 		return nil
 	}

@@ -122,17 +122,11 @@ func noteIgnored(w http.ResponseWriter, names []string) {
 
 // ignoredIn returns the names that have been noted so far.
 func ignoredIn(w http.ResponseWriter) (names []string) {
-	if len(w.Header().Values(ignoredHeader)) == 0 {
-		return nil
-	}
-	for encoded := range strings.SplitSeq(w.Header().Get(ignoredHeader), ", ") {
-		name, _ := url.PathUnescape(encoded) // It was encoded above.
-		names = append(names, name)
+	for _, list := range w.Header().Values(ignoredHeader) {
+		for encoded := range strings.SplitSeq(list, ", ") {
+			name, _ := url.PathUnescape(encoded) // It was encoded above.
+			names = append(names, name)
+		}
 	}
 	return names
-}
-
-// writeAnswer sends a JSON object, with the names that have been noted as ignored.
-func writeAnswer(w http.ResponseWriter, status int, contentType string, object []byte) {
-	writeJSON(w, status, contentType, ops.NamingIgnored(object, ignoredIn(w)))
 }

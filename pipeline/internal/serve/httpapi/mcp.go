@@ -27,7 +27,7 @@ func (a app) serveMCP() handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		messages, err := peek(r)
 		if err != nil {
-			return api.NewProblem(http.StatusBadRequest, err.Error())
+			return api.BadRequest("%v", err)
 		}
 		// The request's own context also ends after a good answer, which must not give a reservation up.
 		abandoned, abandon := context.WithCancel(context.WithoutCancel(r.Context()))

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,7 +25,7 @@ const (
 	hangUpProtocol = "2026-07-28"
 )
 
-var errCancelled = api.NewProblem(http.StatusBadRequest, "the call was cancelled, and holds no reservation; reserve again if you still need one")
+var errCancelled = api.BadRequest("the call was cancelled, and holds no reservation; reserve again if you still need one")
 
 // abandonedKey is where a request's context holds another, which ends if the client gives the request up.
 type abandonedKey struct{}

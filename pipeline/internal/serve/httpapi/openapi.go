@@ -36,21 +36,18 @@ type (
 		Responses  map[string]payload    `json:"responses"`
 		Security   []map[string][]string `json:"security"`
 	}
+	// describedParameter also serves for the header of a response, which has no name and no place.
 	describedParameter struct {
-		Name        string            `json:"name"`
-		In          place             `json:"in"`
+		Name        string            `json:"name,omitempty"`
+		In          place             `json:"in,omitempty"`
 		Required    bool              `json:"required,omitempty"`
 		Description string            `json:"description"`
 		Schema      jsonschema.Schema `json:"schema"`
 	}
 	payload struct {
-		Description string            `json:"description,omitempty"`
-		Headers     map[string]header `json:"headers,omitempty"`
-		Content     map[string]media  `json:"content,omitempty"`
-	}
-	header struct {
-		Description string            `json:"description"`
-		Schema      jsonschema.Schema `json:"schema"`
+		Description string                        `json:"description,omitempty"`
+		Headers     map[string]describedParameter `json:"headers,omitempty"`
+		Content     map[string]media              `json:"content,omitempty"`
 	}
 	media struct {
 		Schema *jsonschema.Schema `json:"schema,omitempty"`
@@ -121,7 +118,7 @@ func (e endpoint) operation() operation {
 func (e endpoint) response(status int) payload {
 	response := payload{Description: http.StatusText(status)}
 	if !e.open {
-		response.Headers = map[string]header{ignoredHeader: {
+		response.Headers = map[string]describedParameter{ignoredHeader: {
 			Description: "The parameters and fields of the request that had no effect, percent-encoded and separated by commas.",
 			Schema:      jsonschema.Schema{Type: "string"},
 		}}
@@ -132,7 +129,7 @@ func (e endpoint) response(status int) payload {
 	response.Content = e.answers.described()
 	if whole := response.Content[jsonType].Schema; whole != nil {
 		answer := withIgnored(whole)
-		if e.spec.Lean != nil && e.spec.Lean != e.spec.Answer {
+		if e.spec.Lean != nil {
 			answer = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{answer, withIgnored(schemaOf(e.spec.Lean))}}
 		}
 		response.Content[jsonType] = media{answer}

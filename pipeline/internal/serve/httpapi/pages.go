@@ -51,7 +51,7 @@ func (a app) mintToken(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if ttl == 0 || ttl > limits.TokenTTL {
-		return api.NewProblem(http.StatusBadRequest, fmt.Sprintf("ttl is %v; give one above 0 and up to %v", ttl, limits.TokenTTL))
+		return api.BadRequest("ttl is %v; give one above 0 and up to %v", ttl, limits.TokenTTL)
 	}
 	expires := time.Now().Add(ttl).Truncate(time.Millisecond).UTC()
 	w.Header().Set("Cache-Control", "no-store")

@@ -174,5 +174,5 @@ func (p parameter) addTo(object []byte, r *http.Request) ([]byte, error) {
 }
 
 func (p parameter) wrong(text, advice string) error {
-	return api.NewProblem(http.StatusBadRequest, fmt.Sprintf("%s is %.40q; %s", p.name, text, advice))
+	return api.BadRequest("%s is %.40q; %s", p.name, text, advice)
 }

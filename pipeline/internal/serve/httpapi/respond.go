@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
-func refuse(w http.ResponseWriter, p *api.Problem) {
-	body, _ := jsontext.Marshal(p) // It has only text and numbers.
-	writeProblem(w, p.Status, body)
-}
-
-func writeProblem(w http.ResponseWriter, status int, body []byte) {
+func writeProblem[Problem any](w http.ResponseWriter, status int, problem Problem) {
 	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
+	body, _ := jsontext.Marshal(problem) // It has only text and numbers.
 	writeAnswer(w, status, problemType, body)
 }
 
@@ -28,6 +27,11 @@ func answerWith[Answer any](w http.ResponseWriter, status int, answer Answer) er
 		writeAnswer(w, status, jsonType, body)
 	}
 	return err
+}
+
+// writeAnswer sends a JSON object, with the names that have been noted as ignored.
+func writeAnswer(w http.ResponseWriter, status int, contentType string, object []byte) {
+	writeJSON(w, status, contentType, ops.NamingIgnored(object, ignoredIn(w)))
 }
 
 func writeJSON(w http.ResponseWriter, status int, contentType string, body []byte) {
@@ -50,7 +54,46 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 		return nil, errBusy
 	}
 	if err != nil {
-		return nil, api.NewProblem(http.StatusBadRequest, "the body did not arrive whole; send it again")
+		return nil, api.BadRequest("the body did not arrive whole; send it again")
 	}
 	return body, nil
+}
+
+const (
+	keepAlive = ":\n\n"
+	// streamDone ends a stream for the clients of OpenAI and of the AI SDK.
+	streamDone = "data: [DONE]\n\n"
+)
+
+// eventStream sends server-sent events. Until its first write, the response can still be an error.
+type eventStream struct {
+	w               http.ResponseWriter
+	started, broken bool
+}
+
+func (s *eventStream) write(text string) {
+	if s.broken {
+		return
+	}
+	if !s.started {
+		s.started = true
+		s.w.Header().Set("Content-Type", eventsType)
+		s.w.Header().Set("Cache-Control", "no-store")
+		s.w.Header().Set("X-Accel-Buffering", "no") // Or nginx would hold the events back.
+	}
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(time.Now().Add(limits.Stall)) // A reader that takes nothing is dropped.
+	_, _ = io.WriteString(s.w, text)
+	if s.broken = control.Flush() != nil; !s.broken {
+		_ = control.SetWriteDeadline(time.Time{})
+	}
+}
+
+// dataOf makes an event of each value.
+func dataOf[T any](values ...T) (events string) {
+	for _, value := range values {
+		data, _ := jsontext.Marshal(value) // None of the types can fail.
+		events += "data: " + string(data) + "\n\n"
+	}
+	return events
 }

@@ -36,7 +36,7 @@ func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error
 	noteIgnored(w, messageFields.Ignored(body))
 	m, err := journal.ParseMessage(body)
 	if err != nil {
-		return api.NewProblem(http.StatusBadRequest, err.Error())
+		return api.BadRequest("%v", err)
 	}
 	wait, err := ops.Duration("wait", waitQuery.text(r), 0)
 	switch {

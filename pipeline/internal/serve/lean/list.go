@@ -1,48 +1,52 @@
 package lean
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/fold"
+	"github.com/turngate/turngate/internal/kit/glob"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Level is the documents and folders directly under a prefix. A nil Level has no folders, and documents at any depth.
-type Level struct{ Prefix string }
-
-// FolderOf returns the folder of the level that holds a path, or "".
-func (l *Level) FolderOf(path string) string {
-	if l == nil || !strings.HasPrefix(path, l.Prefix) {
-		return ""
-	}
-	if name, _, nested := strings.Cut(path[len(l.Prefix):], "/"); nested {
-		return l.Prefix + name + "/"
+// FolderOf returns the folder that stands for a path in a shallow listing. It returns "" if the path is listed itself.
+func FolderOf(r api.ListRequest, path string) string {
+	inner, underPrefix := strings.CutPrefix(path, r.Prefix)
+	name, _, nested := strings.Cut(inner, "/")
+	if r.Shallow && underPrefix && nested {
+		return r.Prefix + name + "/"
 	}
 	return ""
 }
 
-// Narrow makes a query find only the first document of each folder, which then
-// stands for that. It relies on a query being asked about paths in their order.
-func (l *Level) Narrow(q gate.Query) gate.Query {
-	match, listed := q.Match, l.FolderOf(q.After)
+// Query returns the gate's query for a request. For a shallow listing it finds only the first
+// document of each folder, which then stands for that. This relies on paths being matched in their order.
+func Query(r api.ListRequest) (gate.Query, error) {
+	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted}
+	matchesGlob, err := Glob(r.Prefix, r.Glob)
+	contains := fold.Finder(r.Contains)
+	listed := FolderOf(r, r.After)
 	q.Match = func(path string) bool {
-		folder := l.FolderOf(path)
-		if folder != "" && folder == listed || match != nil && !match(path) {
+		folder := FolderOf(r, path)
+		if folder != "" && folder == listed || r.Contains != "" && !contains(path) || !matchesGlob(path) {
 			return false
 		}
 		listed = folder
 		return true
 	}
-	return q
+	return q, err
 }
 
 // List shortens a listing. One of changes also says who made each.
-func List(whole gate.Listing, level *Level, ofChanges bool) api.LeanListing {
+func List(whole gate.Listing, r api.ListRequest, ofChanges bool) api.LeanListing {
 	rows := make([]api.Listed, len(whole.Documents))
 	for i, entry := range whole.Documents {
-		rows[i].Path = level.FolderOf(entry.Path)
+		rows[i].Path = FolderOf(r, entry.Path)
 		if rows[i].Path == "" {
 			rows[i] = listed(entry, ofChanges)
 		}
@@ -85,4 +89,28 @@ func TopStats(whole gate.Stats) api.LeanStats {
 	top.Documents = whole.Documents[:min(len(whole.Documents), limits.LeanStats)]
 	top.Agents = whole.Agents[:min(len(whole.Agents), limits.LeanStats)]
 	return api.LeanStats{Stats: top, Omitted: len(whole.Documents) + len(whole.Agents) - len(top.Documents) - len(top.Agents)}
+}
+
+// Glob returns a test for paths. An empty pattern matches all, and one without a slash is for the last segment, at any depth.
+// Any other may begin at the top or in the folder that the prefix names, since callers expect both.
+func Glob(prefix, pattern string) (func(path string) bool, error) {
+	if pattern == "" {
+		return func(string) bool { return true }, nil
+	}
+	if len(pattern) > limits.Pattern {
+		return nil, fmt.Errorf("%w: the glob is too long; shorten it to %d bytes", gate.ErrInvalid, limits.Pattern)
+	}
+	whole := strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
+	if !strings.Contains(pattern, "/") {
+		whole = "**/" + pattern
+	}
+	expression, err := glob.Search.Compile(norm.NFC.String(whole))
+	if err != nil {
+		return nil, fmt.Errorf("%w: the glob %q is broken: %w", gate.ErrInvalid, pattern, err)
+	}
+	folder := strings.TrimSuffix(prefix, "/") + "/"
+	return func(path string) bool {
+		inner, inFolder := strings.CutPrefix(path, folder)
+		return expression.MatchString(norm.NFC.String(path)) || inFolder && expression.MatchString(norm.NFC.String(inner))
+	}, nil
 }

@@ -2,10 +2,20 @@ package lean
 
 import (
 	"bytes"
-	"unicode/utf8"
+	"errors"
+	"fmt"
+	"image"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"net/http"
+	"strings"
+
+	"golang.org/x/image/webp"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -24,26 +34,24 @@ func unseen(d api.LeanDocument, note string) api.LeanDocument {
 	return d
 }
 
-func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
-
 // IsLong reports whether content is a text that no one read shows whole.
 func IsLong(content []byte) bool {
-	return isText(content) && len(capped(string(content))) < len(content)
+	return text.Valid(string(content)) && len(capped(string(content))) < len(content)
 }
 
 // Read returns as much of a range as fits. Of binary content it only says what that is.
 func Read(doc gate.Document, r api.Range) (api.LeanDocument, error) {
-	if !isText(doc.Content) {
+	whole := string(doc.Content)
+	if !text.Valid(whole) {
 		return readBinary(doc, r)
 	}
-	text := string(doc.Content)
-	e, err := excerptOf(text, r)
+	e, err := excerptOf(whole, r)
 	d := describe(doc)
 	d.Content = &e.text
-	if err != nil || len(e.text) == len(text) {
+	if err != nil || len(e.text) == len(whole) {
 		return d, err
 	}
-	d.Line, d.TotalLines = e.line, countLines(text)
+	d.Line, d.TotalLines = e.line, countLines(whole)
 	if e.next == (api.Position{}) {
 		return unseen(d, notePart), nil
 	}
@@ -68,7 +76,7 @@ func bothForms(doc gate.Document) (short, long api.LeanDocument) {
 	case doc.Version == 0:
 		long.Note = "It does not exist."
 		return long, long
-	case len(doc.Content) > limits.LeanAnswer || !isText(doc.Content):
+	case len(doc.Content) > limits.LeanAnswer || !text.Valid(string(doc.Content)):
 		return short, short
 	}
 	long.Content = new(string(doc.Content))
@@ -103,4 +111,39 @@ func Diff(whole gate.Difference, from api.Position) (api.LeanDifference, error) 
 		d.Next, d.Note = api.Next{From: whole.From, To: whole.To, Position: e.next}, noteReadOn
 	}
 	return d, err
+}
+
+// readBinary describes content without sending it, since base64 means nothing to a model.
+func readBinary(doc gate.Document, r api.Range) (api.LeanDocument, error) {
+	d := describe(doc)
+	if d.Type = http.DetectContentType(doc.Content); strings.HasPrefix(d.Type, "text/") {
+		d.Type = "application/octet-stream"
+	}
+	if r != (api.Range{}) {
+		return d, fmt.Errorf("%w: %s is not UTF-8 text, so it has no lines; read it without a range", gate.ErrInvalid, doc.Path)
+	}
+	size, _ := imageSize(d.Type, doc.Content) // What cannot be read has no size.
+	switch {
+	case min(size.Width, size.Height) == 0:
+		return unseen(d, "It is not shown, since it is neither UTF-8 text nor an image that a model can read."), nil
+	case max(size.Width, size.Height) > limits.ImageSide:
+		return unseen(d, fmt.Sprintf("It is not shown, since it has %d by %d pixels, and a model takes %d a side.", size.Width, size.Height, limits.ImageSide)), nil
+	}
+	d.IsImage = true
+	return d, nil
+}
+
+// imageSize reads the header of an image in one of the formats that model APIs take.
+func imageSize(mediaType string, content []byte) (image.Config, error) {
+	switch r := bytes.NewReader(content); mediaType {
+	case "image/png":
+		return png.DecodeConfig(r)
+	case "image/jpeg":
+		return jpeg.DecodeConfig(r)
+	case "image/gif":
+		return gif.DecodeConfig(r)
+	case "image/webp":
+		return webp.DecodeConfig(r)
+	}
+	return image.Config{}, errors.ErrUnsupported
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -90,13 +91,14 @@ func (s *Search) Scan(doc gate.Document, past int) bool {
 	if s.found.Searched+s.found.Binary > 0 && s.isLate() {
 		return s.stop(Cursor{doc.Path, past}, noteLate)
 	}
-	if !isText(doc.Content) {
+	content := string(doc.Content)
+	if !text.Valid(content) {
 		s.found.Binary++
 		return true
 	}
 	s.found.Searched++
 	number := 0
-	for line := range strings.Lines(strings.TrimPrefix(string(doc.Content), "\uFEFF")) {
+	for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
 		switch number++; {
 		case number <= past:
 		case number > past+1 && s.isLate():

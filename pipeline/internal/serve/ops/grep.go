@@ -20,13 +20,12 @@ func grep(ctx context.Context, s Scope, r api.GrepRequest) (api.Found, error) {
 	if err := cmp.Or(patternErr, afterErr, globErr); err != nil {
 		return api.Found{}, err
 	}
-	goesOn, err := true, error(nil)
 	if after.Path != "" {
-		goesOn, err = scan(ctx, s.Gate, search, after)
+		if goesOn, err := scan(ctx, s.Gate, search, after); !goesOn {
+			return search.Found(), err
+		}
 	}
-	if goesOn {
-		err = scanAll(ctx, s.Gate, search, gate.Query{Prefix: r.Prefix, After: after.Path, Match: match, Limit: limits.Page})
-	}
+	err := scanAll(ctx, s.Gate, search, gate.Query{Prefix: r.Prefix, After: after.Path, Match: match, Limit: limits.Page})
 	return search.Found(), err
 }
 

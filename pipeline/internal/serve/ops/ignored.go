@@ -84,5 +84,5 @@ func CheckSpelling(fields shape.Shape, body []byte) error {
 
 // RefuseIgnored is the error for a write with a part that must not be ignored.
 func RefuseIgnored(sent, advice string) error {
-	return badRequest("nothing was done, because %s would have no effect here; %s", sent, advice)
+	return api.BadRequest("nothing was done, because %s would have no effect here; %s", sent, advice)
 }

@@ -87,7 +87,7 @@ func leanPatch(ctx context.Context, s Scope, r api.PatchRequest) (api.LeanDocume
 func guardPatch(patch []byte) error {
 	lone, _ := api.Decode[struct{ Op, Path string }](jsontext.Unquoted(patch)) // Any other patch leaves them empty.
 	if slices.Contains([]string{"add", "remove", "replace", "move", "copy", "test"}, lone.Op) && strings.HasPrefix(lone.Path, "/") {
-		return badRequest("nothing was written: the patch is one operation of a JSON Patch; put it in a list, as in [{…}]")
+		return api.BadRequest("nothing was written: the patch is one operation of a JSON Patch; put it in a list, as in [{…}]")
 	}
 	return nil
 }
@@ -117,12 +117,12 @@ func leanCommit(ctx context.Context, s Scope, r api.CommitRequest) (api.LeanComm
 
 func leanList(ctx context.Context, s Scope, r api.ListRequest) (api.LeanListing, error) {
 	listing, err := list(ctx, s, r)
-	return lean.List(listing, levelOf(r), r.Since > 0), err
+	return lean.List(listing, r, r.Since > 0), err
 }
 
 func leanWait(ctx context.Context, s Scope, r api.WaitRequest) (api.LeanListing, error) {
 	listing, err := wait(ctx, s, r)
-	return lean.List(listing, levelOf(r.ListRequest), true), err
+	return lean.List(listing, r.ListRequest, true), err
 }
 
 // leanLog asks again for fewer entries if they do not fit, because only the gate knows where the next page begins.

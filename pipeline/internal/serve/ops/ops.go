@@ -15,7 +15,6 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal/feed"
-	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
 // Backend is the bot that operations run on.
@@ -49,20 +48,8 @@ type Scope struct {
 	Wait  time.Duration
 }
 
-// defaultWait is within the timeouts that clients usually have.
-const defaultWait = 30 * time.Second
-
-// waitFor returns how long a request waits, given its field "wait".
-func (s Scope) waitFor(wait string) (time.Duration, error) {
-	return Duration("wait", wait, cmp.Or(s.Wait, defaultWait))
-}
-
-func encoded[Answer any](answer Answer, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	return jsontext.Marshal(answer)
-}
+// DefaultWait is within the timeouts that clients usually have.
+const DefaultWait = 30 * time.Second
 
 // Duration reads an optional field or parameter such as "30s".
 func Duration(name, value string, otherwise time.Duration) (time.Duration, error) {
@@ -71,7 +58,7 @@ func Duration(name, value string, otherwise time.Duration) (time.Duration, error
 	}
 	d, err := time.ParseDuration(value)
 	if err != nil || d < 0 {
-		return 0, badRequest("%s is %.40q; give a duration with its unit, such as 30s or 5m", name, value)
+		return 0, api.BadRequest("%s is %.40q; give a duration with its unit, such as 30s or 5m", name, value)
 	}
 	return d, nil
 }
@@ -82,9 +69,5 @@ func (b *Backend) Call(ctx context.Context, call api.Call) ([]byte, error) {
 	if i < 0 {
 		return nil, api.NewProblem(http.StatusNotFound, fmt.Sprintf("there is no operation %.40q; `nats micro info` lists them", call.Operation))
 	}
-	return operations[i].serve(ctx, Scope{Backend: b, Agent: call.Agent, Wait: call.Wait}, call.Body)
-}
-
-func badRequest(format string, args ...any) error {
-	return api.NewProblem(http.StatusBadRequest, fmt.Sprintf(format, args...))
+	return operations[i].serve(ctx, Scope{Backend: b, Agent: call.Agent, Wait: cmp.Or(call.Wait, DefaultWait)}, call.Body)
 }

@@ -1,12 +1,12 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/kit/fold"
 	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
 
@@ -36,7 +36,7 @@ func getAll(ctx context.Context, s Scope, r api.GetAllRequest) (api.Documents, e
 }
 
 func list(ctx context.Context, s Scope, r api.ListRequest) (gate.Listing, error) {
-	q, err := queryOf(r)
+	q, err := lean.Query(r)
 	if err != nil {
 		return gate.Listing{}, err
 	}
@@ -44,37 +44,14 @@ func list(ctx context.Context, s Scope, r api.ListRequest) (gate.Listing, error)
 }
 
 func wait(ctx context.Context, s Scope, r api.WaitRequest) (gate.Listing, error) {
-	q, err := queryOf(r.ListRequest)
-	if err != nil {
-		return gate.Listing{}, err
-	}
-	length, err := s.waitFor(r.Wait)
-	if err != nil {
+	q, queryErr := lean.Query(r.ListRequest)
+	length, waitErr := Duration("wait", r.Wait, s.Wait)
+	if err := cmp.Or(queryErr, waitErr); err != nil {
 		return gate.Listing{}, err
 	}
 	ctx, cancel := s.Waiting(ctx, length)
 	defer cancel()
 	return s.Gate.Wait(ctx, q)
-}
-
-func queryOf(r api.ListRequest) (gate.Query, error) {
-	match, err := lean.Glob(r.Prefix, r.Glob)
-	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted, Match: match}
-	if r.Contains != "" {
-		contains := fold.Finder(r.Contains)
-		q.Match = func(path string) bool { return contains(path) && (match == nil || match(path)) }
-	}
-	if r.Shallow {
-		q = levelOf(r).Narrow(q)
-	}
-	return q, err
-}
-
-func levelOf(r api.ListRequest) *lean.Level {
-	if !r.Shallow {
-		return nil
-	}
-	return &lean.Level{Prefix: r.Prefix}
 }
 
 func log(ctx context.Context, s Scope, r api.LogRequest) (gate.Trail, error) {
@@ -105,7 +82,7 @@ func browse(ctx context.Context, s Scope, r api.BrowseRequest) (api.Folder, erro
 	listing, err := list(ctx, s, shallow)
 	folder := api.Folder{Folders: []string{}, Documents: []gate.Entry{}, Next: listing.Next}
 	for _, entry := range listing.Documents {
-		if path := levelOf(shallow).FolderOf(entry.Path); path != "" {
+		if path := lean.FolderOf(shallow, entry.Path); path != "" {
 			folder.Folders = append(folder.Folders, path)
 		} else {
 			folder.Documents = append(folder.Documents, entry)

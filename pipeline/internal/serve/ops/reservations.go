@@ -10,12 +10,9 @@ import (
 )
 
 func reserve(ctx context.Context, s Scope, r api.ReserveRequest) (gate.Reservation, error) {
-	ttl, err := Duration("ttl", r.TTL, 0)
-	if err != nil {
-		return gate.Reservation{}, err
-	}
-	length, err := s.waitFor(r.Wait)
-	if err != nil {
+	ttl, ttlErr := Duration("ttl", r.TTL, 0)
+	length, waitErr := Duration("wait", r.Wait, s.Wait)
+	if err := cmp.Or(ttlErr, waitErr); err != nil {
 		return gate.Reservation{}, err
 	}
 	ctx, cancel := s.Waiting(ctx, length)

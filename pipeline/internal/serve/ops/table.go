@@ -6,6 +6,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
 // operations has the function that carries out each of [api.All].
@@ -91,4 +92,11 @@ func wholeOrLean[Request, Answer, Lean any](op api.Op[Request, Answer], run runF
 		}
 		return encoded(run(ctx, s, request))
 	}}
+}
+
+func encoded[Answer any](answer Answer, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return jsontext.Marshal(answer)
 }

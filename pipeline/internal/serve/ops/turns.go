@@ -52,7 +52,7 @@ func control(kind journal.ControlKind) func(context.Context, Scope, api.Conversa
 
 func claim(ctx context.Context, s Scope, r api.ClaimRequest) (api.Claimed, error) {
 	if err := journal.CheckNote(r.Note); err != nil {
-		return api.Claimed{}, badRequest("%v", err)
+		return api.Claimed{}, api.BadRequest("%v", err)
 	}
 	return api.Claimed{Fresh: true}, s.Claim(ctx, r.Draft, r.Note)
 }
@@ -81,7 +81,7 @@ func retryAll(ctx context.Context, s Scope, r api.RetryAllRequest) (admin.Retrie
 	if ago, notDuration := time.ParseDuration(r.Since); notDuration == nil && ago >= 0 {
 		since = time.Now().Add(-ago)
 	} else if err != nil && r.Since != "" {
-		return admin.Retries{}, badRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", r.Since)
+		return admin.Retries{}, api.BadRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", r.Since)
 	}
 	return s.Admin.RetryAll(ctx, since)
 }
