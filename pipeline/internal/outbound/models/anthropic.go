@@ -3,6 +3,7 @@ package models
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"path"
 	"sync/atomic"
@@ -69,45 +70,64 @@ func (a *Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.
 		base = base.JoinPath("v1")
 	}
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}, "X-Api-Key": {a.Key}}
-	stream := &anthropicStream{screen: screen{to: turn, stopped: a.opensInPrompt.Load()}}
+	stream := &chatStream{screen: screen{to: turn, stopped: a.opensInPrompt.Load()}, usage: tokenCounts{}}
 	defer stream.noteLoneClosingTag(&a.opensInPrompt)
-	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream))
-	if stream.streamed() {
+	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream.takeAnthropic))
+	if stream.streamed {
 		a.hasStreamed.Store(true)
 	} else if refused := res.refusal(); err == nil && (refused.ofStream() || !a.hasStreamed.Load() && refused.unexplained(request.MaxTokens)) {
 		request.Stream = false
-		res, err = post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream))
+		res, err = post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream.takeAnthropic))
 	}
 	if err != nil {
 		return responder.Answer{}, err
 	}
-	body, err := stream.whole(res.body)
-	if refused := res.refusal(); refused != nil {
-		err = refused.asError(refused.ofModel(request.MaxTokens), a.Key)
+	body := anthropicResponse{Content: new(answerText(stream.all.String())), StopReason: stream.reason, Usage: stream.usage}
+	if !stream.streamed {
+		body, err = decodeWhole[anthropicResponse](res.body, "content")
 	}
-	if err != nil {
-		return responder.Answer{Usage: body.usage()}, err
-	}
-	answer, err := body.answer()
-	stream.finish(answer.Text)
-	return answer, err
+	return stream.conclude(res, body.completion(), err, request.MaxTokens, a.Key)
 }
 
-// usage adds the cached tokens to the input, since the API counts them apart.
-func (r anthropicResponse) usage() *responder.Usage {
-	usage := r.Usage.usage("input_tokens", "output_tokens")
-	if usage != nil {
-		usage.Input += r.Usage["cache_creation_input_tokens"] + r.Usage["cache_read_input_tokens"]
+func (r anthropicResponse) completion() completion {
+	c := completion{ending: endingOf(r.StopReason), reason: r.StopReason, usage: r.Usage.usage("input_tokens", "output_tokens")}
+	if c.usage != nil { // The API counts cached tokens apart.
+		c.usage.Input += r.Usage["cache_creation_input_tokens"] + r.Usage["cache_read_input_tokens"]
 	}
-	return usage
-}
-
-func (r anthropicResponse) answer() (responder.Answer, error) {
-	c := completion{ending: endingOf(r.StopReason), reason: r.StopReason, usage: r.usage()}
-	if r.Content != nil {
+	if r.Content == nil {
+		c.lacks = "content"
+	} else {
 		c.text = string(*r.Content)
-	} else if c.ending == finished {
-		return c.lacks("content")
 	}
-	return c.answer()
+	return c
+}
+
+// anthropicEvent is one event of a streamed message.
+type anthropicEvent struct {
+	Type    string
+	Message struct{ Usage tokenCounts }
+	Usage   tokenCounts
+	// Block and Delta have a Text only if they are for the person.
+	Block struct{ Text string } `json:"content_block"`
+	Delta struct {
+		Text       string
+		StopReason string `json:"stop_reason"`
+	}
+}
+
+func (s *chatStream) takeAnthropic(data []byte) (last bool, _ error) {
+	if string(data) == "[DONE]" { // Some gateways add it.
+		return true, nil
+	}
+	event, err := decode[anthropicEvent](data)
+	if err != nil {
+		return false, err
+	}
+	s.streamed = true
+	maps.Copy(s.usage, event.Message.Usage)
+	maps.Copy(s.usage, event.Usage) // Its counts are totals so far.
+	s.reason = cmp.Or(event.Delta.StopReason, s.reason)
+	last = event.Type == "message_stop"
+	s.ended = last || s.reason != ""
+	return last, s.add(event.Block.Text + event.Delta.Text)
 }

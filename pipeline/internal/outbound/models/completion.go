@@ -1,6 +1,7 @@
 package models
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,6 +17,7 @@ type completion struct {
 	ending ending
 	reason string // the provider's word for the ending
 	usage  *responder.Usage
+	lacks  string // names the part that should hold the text, if that is missing
 }
 
 // ending is why a model stopped writing.
@@ -73,6 +75,12 @@ func (c completion) answer() (responder.Answer, error) {
 // fault says why text, which is what follows the reasoning, is no answer.
 func (c completion) fault(text string, reasoningEnded bool) error {
 	switch {
+	case c.lacks != "" && c.ending == finished:
+		err := fmt.Errorf("the model's answer has no %s", c.lacks)
+		if c.usage != nil && c.usage.Output > 0 { // Otherwise the model may be down.
+			return unusable(err)
+		}
+		return err
 	case c.ending == filtered:
 		return &journal.CallError{Cause: journal.Rejected, Err: fmt.Errorf("the model's answer was withheld, because of %s", c.reason)}
 	case c.ending == wantsTool:
@@ -95,15 +103,6 @@ func (c completion) fault(text string, reasoningEnded bool) error {
 	return nil
 }
 
-// lacks is the error for a completion without the part that holds its text. Unless it counts tokens of output, the model may be down.
-func (c completion) lacks(part string) (responder.Answer, error) {
-	err := fmt.Errorf("the model's answer has no %s", part)
-	if c.usage != nil && c.usage.Output > 0 {
-		err = unusable(err)
-	}
-	return responder.Answer{Usage: c.usage}, err
-}
-
 // unusable marks the error of a model that has answered, and so is not down.
 func unusable(err error) error {
 	return &journal.CallError{Cause: journal.Unusable, Err: err, MayPass: true}
@@ -124,4 +123,32 @@ func unlessNoReply(text string) string {
 		return ""
 	}
 	return strayNoReply.ReplaceAllString(text, "$1")
+}
+
+// tokenCounts holds the whole numbers of a usage object, by name.
+type tokenCounts map[string]int
+
+// UnmarshalJSON skips what is no count, so that the usage can never fail a turn.
+func (c *tokenCounts) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(data, &fields) // Any other shape has no counts.
+	*c = tokenCounts{}
+	for name, value := range fields {
+		var count *int
+		if json.Unmarshal(value, &count) == nil && count != nil && *count >= 0 {
+			(*c)[name] = *count
+		}
+	}
+	return nil
+}
+
+// usage returns the two named counts. It is nil unless both were reported,
+// because a missing count is unknown and not zero.
+func (c tokenCounts) usage(inputName, outputName string) *responder.Usage {
+	input, hasInput := c[inputName]
+	output, hasOutput := c[outputName]
+	if !hasInput || !hasOutput {
+		return nil
+	}
+	return &responder.Usage{Input: input, Output: output}
 }

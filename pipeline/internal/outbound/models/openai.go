@@ -67,22 +67,17 @@ type openAIMessage struct {
 
 // Answer implements [responder.Model].
 func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	stream := &openAIStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}
+	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}}
 	defer stream.noteLoneClosingTag(&o.opensInPrompt)
 	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), stream)
 	if err != nil {
 		return responder.Answer{}, err
 	}
-	body, err := stream.whole(res.body)
-	if refused := res.refusal(); refused != nil {
-		err = refused.asError(refused.ofModel(o.MaxTokens), o.Key)
+	body := stream.whole()
+	if !stream.streamed {
+		body, err = decodeWhole[openAIResponse](res.body, "choices")
 	}
-	if err != nil {
-		return responder.Answer{Usage: body.usage()}, err
-	}
-	answer, err := body.answer(o.MaxTokens)
-	stream.finish(answer.Text)
-	return answer, err
+	return stream.conclude(res, body.completion(o.MaxTokens), err, o.MaxTokens, o.Key)
 }
 
 // dialect is the form of a request. No form suits all endpoints, and a host name does not tell which one is behind it.
@@ -124,7 +119,7 @@ func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, stream *
 		if d.newLimitField {
 			request.MaxTokens, request.MaxCompletionTokens = 0, o.MaxTokens
 		}
-		res, err := post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), request, streamedTo(stream))
+		res, err := post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), request, streamedTo(stream.take))
 		if err != nil {
 			return res, err
 		}
@@ -143,14 +138,11 @@ func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, stream *
 	}
 }
 
-func (r openAIResponse) usage() *responder.Usage {
-	return r.Usage.usage("prompt_tokens", "completion_tokens")
-}
-
-func (r openAIResponse) answer(maxTokens int) (responder.Answer, error) {
-	c := completion{usage: r.usage()}
+func (r openAIResponse) completion(maxTokens int) completion {
+	c := completion{usage: r.Usage.usage("prompt_tokens", "completion_tokens")}
 	if len(r.Choices) == 0 {
-		return c.lacks("choices")
+		c.lacks = "choices"
+		return c
 	}
 	message := r.Choices[0].Message
 	c.reason = r.Choices[0].FinishReason
@@ -158,21 +150,20 @@ func (r openAIResponse) answer(maxTokens int) (responder.Answer, error) {
 		c.reason = "tool_calls" // Some servers say "stop" all the same.
 	}
 	c.ending = endingOf(c.reason)
-	if c.ending == outOfTokens && r.stoppedShortOf(maxTokens) {
+	if c.ending == outOfTokens && r.stoppedShortOf(maxTokens, c.usage) {
 		c.ending = outOfContext
 	}
-	if message != nil {
+	if message == nil {
+		c.lacks = "message in its choices"
+	} else {
 		c.text = cmp.Or(string(message.Content), message.Refusal)
-	} else if c.ending == finished {
-		return c.lacks("message in its choices")
 	}
-	return c.answer()
+	return c
 }
 
 // stoppedShortOf reports whether an answer that ended for "length" did not reach
 // the limit that was asked for, which leaves the context window as the cause.
-func (r openAIResponse) stoppedShortOf(maxTokens int) bool {
-	usage := r.usage()
+func (r openAIResponse) stoppedShortOf(maxTokens int, usage *responder.Usage) bool {
 	if usage == nil || usage.Input == 0 {
 		return false
 	}

@@ -4,12 +4,9 @@ import "cmp"
 
 // openAIStream adds up the chunks of a chat completion.
 type openAIStream struct {
-	screen
-	usage    tokenCounts
-	choice   openAIChoice
-	streamed bool
+	chatStream
+	message  *openAIMessage
 	inDeltas bool
-	ended    bool
 }
 
 func (s *openAIStream) take(data []byte) (last bool, _ error) {
@@ -29,8 +26,8 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 		return false, nil
 	}
 	choice := chunk.Choices[0]
-	s.choice.FinishReason = cmp.Or(choice.FinishReason, s.choice.FinishReason)
-	s.ended = s.choice.FinishReason != ""
+	s.reason = cmp.Or(choice.FinishReason, s.reason)
+	s.ended = s.reason != ""
 	s.inDeltas = s.inDeltas || choice.Delta != nil
 	delta := choice.Delta
 	if !s.inDeltas { // After deltas, a message only repeats them.
@@ -39,8 +36,8 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 	if delta == nil {
 		return false, nil
 	}
-	if s.choice.Message == nil || len(delta.ToolCalls) > 0 {
-		s.choice.Message = delta
+	if s.message == nil || len(delta.ToolCalls) > 0 {
+		s.message = delta
 	}
 	if s.ended && s.all.Len() == 0 { // An answer that comes whole needs no preview.
 		s.all.WriteString(string(delta.Content) + delta.Refusal)
@@ -49,17 +46,10 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 	return false, s.add(string(delta.Content) + delta.Refusal)
 }
 
-// whole returns what the stream adds up to, or else what the body says.
-func (s *openAIStream) whole(body []byte) (openAIResponse, error) {
-	if !s.streamed {
-		return decodeWhole[openAIResponse](body, "choices")
-	}
-	if m := s.choice.Message; m != nil {
+// whole returns the response that the model would have given at once.
+func (s *openAIStream) whole() openAIResponse {
+	if m := s.message; m != nil {
 		m.Content, m.Refusal = answerText(s.all.String()), ""
 	}
-	whole := openAIResponse{Choices: []openAIChoice{s.choice}, Usage: s.usage}
-	if !s.ended {
-		return whole, errBrokeOff
-	}
-	return whole, nil
+	return openAIResponse{Choices: []openAIChoice{{Message: s.message, FinishReason: s.reason}}, Usage: s.usage}
 }

@@ -78,8 +78,8 @@ func readWhole(_ http.Header, body io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-func streamedTo(to events) reader {
-	return func(_ http.Header, body io.Reader) ([]byte, error) { return readEvents(body, to) }
+func streamedTo(take eventTaker) reader {
+	return func(_ http.Header, body io.Reader) ([]byte, error) { return readEvents(body, take) }
 }
 
 // refusal returns a chat model's error, which may be inside a 200, or nil.

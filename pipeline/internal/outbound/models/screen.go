@@ -29,7 +29,8 @@ type screen struct {
 
 // add takes the next piece of the text.
 func (s *screen) add(piece string) error {
-	if s.all.WriteString(piece); s.all.Len() > limits.ModelResponse {
+	s.all.WriteString(piece)
+	if s.all.Len() > limits.ModelResponse {
 		return errTooLarge
 	}
 	if s.stopped || !s.begun && !s.skipReasoning() {

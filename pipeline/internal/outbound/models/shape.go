@@ -39,7 +39,8 @@ func outline(body []byte) string {
 func outlineFields(object []byte) string {
 	var quoted []string
 	for name := range jsontext.Members(object) {
-		if quoted = append(quoted, `"`+name+`"`); len(quoted) == outlineBytes {
+		quoted = append(quoted, `"`+name+`"`)
+		if len(quoted) == outlineBytes {
 			break
 		}
 	}

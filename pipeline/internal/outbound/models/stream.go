@@ -31,15 +31,36 @@ func readError(err error) error {
 	return fmt.Errorf("read the model's answer: %w", err)
 }
 
-// events adds up a chat model's server-sent events to the answer that it would have given at once.
-type events interface {
-	// take reads the data of one event, and reports whether that was the last.
-	take(data []byte) (last bool, err error)
+// chatStream is what a chat model's server-sent events have added up to.
+type chatStream struct {
+	screen
+	usage    tokenCounts
+	reason   string
+	streamed bool // an event has come
+	ended    bool
 }
+
+// conclude returns the answer to a call, given its response, and the completion or the error that was read from that.
+func (s *chatStream) conclude(res response, c completion, err error, maxTokens int, key string) (responder.Answer, error) {
+	if refused := res.refusal(); refused != nil {
+		err = refused.asError(refused.ofModel(maxTokens), key)
+	} else if s.streamed && !s.ended {
+		err = errBrokeOff
+	}
+	if err != nil {
+		return responder.Answer{Usage: c.usage}, err
+	}
+	answer, err := c.answer()
+	s.finish(answer.Text)
+	return answer, err
+}
+
+// eventTaker reads the data of one event, and reports whether that was the last.
+type eventTaker func(data []byte) (last bool, err error)
 
 // readEvents passes on a stream's events, and returns nothing. It returns the error if the stream has one, and the
 // whole body if that is no stream. The content type does not tell, since many servers have never had to get it right.
-func readEvents(body io.Reader, to events) (other []byte, _ error) {
+func readEvents(body io.Reader, take eventTaker) (other []byte, _ error) {
 	lines, streamed := linesOf(body), false
 	var name string // of the event that is being read
 	for lines.Scan() {
@@ -58,12 +79,13 @@ func readEvents(body io.Reader, to events) (other []byte, _ error) {
 			if name == "error" {
 				return errorBody(data), nil
 			}
-			if last, err := to.take(data); last || err != nil {
+			if last, err := take(data); last || err != nil {
 				return nil, err
 			}
 			streamed, other = true, nil
 		} else if !streamed {
-			if other = append(append(other, line...), '\n'); len(other) > limits.ModelResponse {
+			other = append(append(other, line...), '\n')
+			if len(other) > limits.ModelResponse {
 				return nil, errTooLarge
 			}
 		}

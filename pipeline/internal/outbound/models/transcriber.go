@@ -1,18 +1,16 @@
 package models
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"mime/multipart"
-	"net/textproto"
 	"strings"
 	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/pipeline/internal/outbound"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -51,7 +49,8 @@ func (t Transcriber) Transcribe(ctx context.Context, audio chat.Attachment) (str
 // ask makes one request, and returns the body of a success.
 func (t Transcriber) ask(ctx context.Context, audio chat.Attachment) ([]byte, error) {
 	format := audioFormatOf(audio)
-	form, contentType := transcriptionForm(t.Name, format, audio.Data)
+	file := chat.Attachment{Name: "audio." + string(format), Type: format.mediaType(), Data: audio.Data}
+	form, contentType := outbound.FileForm(map[string]string{"model": t.Name}, "file", file)
 	header := t.bearer()
 	header.Set("Content-Type", contentType)
 	res, err := t.send(ctx, t.URL.JoinPath("audio", "transcriptions"), header, form, readWhole)
@@ -76,18 +75,4 @@ func transcriptIn(data []byte) (string, error) {
 		return "", cmp.Or(err, errors.New(`the answer has no "text"; check TURNGATE_TRANSCRIBE_URL`))
 	}
 	return strings.TrimSpace(*body.Text), nil
-}
-
-// transcriptionForm cannot fail, since it writes to memory.
-func transcriptionForm(model string, format audioFormat, audio []byte) (body []byte, contentType string) {
-	var buffer bytes.Buffer
-	form := multipart.NewWriter(&buffer)
-	_ = form.WriteField("model", model)
-	file, _ := form.CreatePart(textproto.MIMEHeader{
-		"Content-Disposition": {multipart.FileContentDisposition("file", "audio."+string(format))},
-		"Content-Type":        {format.mediaType()},
-	})
-	_, _ = file.Write(audio)
-	_ = form.Close()
-	return buffer.Bytes(), form.FormDataContentType()
 }
