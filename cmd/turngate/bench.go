@@ -72,9 +72,12 @@ server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		var result bench.Result
 		err := withBenchWorkers(ctx, r, run, *workers, func(senders []bench.Sender, operator *admin.Admin) (err error) {
 			defer showProgress(r, run, int(total))()
-			if result, err = run.Play(ctx, senders); ctx.Err() != nil {
-				result, err = bench.Result{}, errors.New("interrupted; there is no result")
-			} else if status, err := operator.Status(ctx); err == nil {
+			result, err = run.Play(ctx, senders)
+			if ctx.Err() != nil {
+				result = bench.Result{}
+				return errors.New("interrupted; there is no result")
+			}
+			if status, err := operator.Status(ctx); err == nil {
 				result.ChatBytes = status.NATS.Bytes / uint64(max(result.Replies, 1))
 			}
 			return err
@@ -168,5 +171,5 @@ func describeBench(b bench.Result) string {
 	}
 	return fmt.Sprintf("%d messages, %d replies and %d model calls in %.1f s: %.0f turns a second.\nA turn adds %.1f KB to the chat stream.\n\n%s\n%s\n",
 		b.Messages, b.Replies, b.ModelCalls, b.Seconds, b.TurnsPerSecond, float64(b.ChatBytes)/1000,
-		table("MILLISECONDS\tP50\tP90\tP99\tMAX", []string{row("to store a message", b.Stored), row("last message to reply", b.Wait)}, strings.TrimSpace), verdict)
+		table("MILLISECONDS\tP50\tP90\tP99\tMAX", []string{row("to store a message", b.Stored), row("last message to reply", b.Wait)}, verbatim), verdict)
 }

@@ -48,19 +48,21 @@ func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, 
 	})
 }
 
-// input reads a file, or standard input for none or "-".
-func (r remote) input(file string) ([]byte, error) { return r.inputUpTo(file, limits.Document) }
-
-func (r remote) inputUpTo(file string, limit int) ([]byte, error) {
-	in := r.cmd.InOrStdin()
-	if file != "" && file != "-" {
-		f, err := os.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = f.Close() }()
-		in = f
+// open returns a file, or standard input for none or "-".
+func (r remote) open(file string) (io.ReadCloser, error) {
+	if file == "" || file == "-" {
+		return io.NopCloser(r.cmd.InOrStdin()), nil
 	}
+	return os.Open(file)
+}
+
+// input reads all of what [remote.open] returns, up to a limit of bytes.
+func (r remote) input(file string, limit int) ([]byte, error) {
+	in, err := r.open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = in.Close() }()
 	content, err := io.ReadAll(io.LimitReader(in, int64(limit)+1))
 	if len(content) > limit {
 		return nil, fmt.Errorf("the input is over %d bytes; split it into several parts", limit)
@@ -73,7 +75,7 @@ func docPut() *cobra.Command {
 	create := cmd.Flags().Bool("create", false, "the document must not exist")
 	merge := cmd.Flags().Bool("merge", false, "merge with changes to other lines since --version")
 	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
-		content, err := r.input(r.arg(1))
+		content, err := r.input(r.arg(1), limits.Document)
 		switch {
 		case err != nil:
 			return api.Version{}, err
@@ -94,7 +96,7 @@ func docAppend() *cobra.Command {
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (v api.Version, err error) {
 		content := []byte(r.arg(1))
 		if len(r.args) == 1 {
-			if content, err = r.input(""); err != nil {
+			if content, err = r.input("", limits.Document); err != nil {
 				return v, err
 			}
 		}
@@ -121,7 +123,7 @@ func docEdit() *cobra.Command {
 func docPatch() *cobra.Command {
 	cmd := &cobra.Command{Use: "patch PATH [FILE]", Short: "Apply a JSON Merge Patch (an object) or a JSON Patch (a list)", Args: cobra.RangeArgs(1, 2)}
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
-		content, err := r.input(r.arg(1))
+		content, err := r.input(r.arg(1), limits.Document)
 		if err != nil {
 			return api.Version{}, err
 		}
@@ -171,4 +173,71 @@ func docPush() *cobra.Command {
 			return r.printVersion(v)
 		})
 	})
+}
+
+func docMove() *cobra.Command {
+	cmd := &cobra.Command{Use: "mv PATH NEW-PATH", Short: "Move a document, with its history", Args: cobra.ExactArgs(2)}
+	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
+		v, err := api.Move.Do(ctx, r.Call, api.MoveRequest{Target: r.target(), To: r.args[1], Version: version, Writer: w})
+		v.Body = nil // A move leaves the content as it was, so it is not printed.
+		return v, err
+	})
+}
+
+func docRevert() *cobra.Command {
+	cmd := &cobra.Command{Use: "revert PATH --version N", Short: "Undo what one version changed, and keep the changes since", Args: cobra.ExactArgs(1)}
+	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
+		return api.Revert.Do(ctx, r.Call, api.RevertRequest{Target: r.target(), Version: version, Writer: w})
+	})
+	cmd.Flags().Lookup("version").Usage = "the version to undo, from doc log"
+	return cmd
+}
+
+func docCommit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "commit [FILE]", Short: "Make several writes together or not at all, from JSON in a file or on standard input", Args: cobra.MaximumNArgs(1),
+		Example: `  echo '{"writes": [{"op": "create", "path": "done/a.md", "content": "A\n"},
+                    {"op": "delete", "path": "todo/a.md", "version": 7}]}' | turngate doc commit`,
+	}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		body, err := r.input(r.arg(0), limits.CommitRequest)
+		if err != nil {
+			return err
+		}
+		if _, err := api.ParseCommit(body); err != nil { // Decoding would drop a misspelt depends_on before the server could name it.
+			return err
+		}
+		request, err := api.Decode[api.CommitRequest](body)
+		if err != nil {
+			return err
+		}
+		return call(ctx, r, api.Commit, request, func(done api.Committed) error {
+			return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v api.Version) string {
+				return fmt.Sprintf("%s\t%d\t%s\t%s", v.Path, v.Version, operationOf(v.Entry), resultOf(v.Entry))
+			}))
+		})
+	})
+}
+
+// operationOf also says where a move came from or led, and what a revert undid.
+func operationOf(e gate.Entry) string {
+	switch {
+	case e.MovedFrom != "":
+		return "move from " + e.MovedFrom
+	case e.MovedTo != "":
+		return "move to " + e.MovedTo
+	case e.Reverts > 0:
+		return fmt.Sprint("revert of ", e.Reverts)
+	}
+	return string(e.Operation)
+}
+
+func resultOf(e gate.Entry) string {
+	switch {
+	case e.Refused != "":
+		return "refused: " + string(e.Refused)
+	case e.Merged:
+		return "merged"
+	}
+	return "accepted"
 }

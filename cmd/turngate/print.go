@@ -66,6 +66,9 @@ func table[T any](header string, rows []T, format func(T) string) string {
 	return out.String()
 }
 
+// verbatim is the format of rows that are text already.
+func verbatim(row string) string { return row }
+
 const cellWidth = 100
 
 func cell(s string) string { return text.Line(s, cellWidth) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -69,13 +68,10 @@ func tuneCommand() *cobra.Command {
 }
 
 func (r remote) readTraffic(ctx context.Context) ([]tune.Message, error) {
-	switch r.arg(0) {
-	case "":
+	if r.arg(0) == "" {
 		return tune.ReadStored(ctx, r.Call)
-	case "-":
-		return tune.ReadTrace(r.cmd.InOrStdin())
 	}
-	file, err := os.Open(r.arg(0))
+	file, err := r.open(r.arg(0))
 	if err != nil {
 		return nil, err
 	}

@@ -100,11 +100,14 @@ func (r *Run) Receive(_ context.Context, reply responder.Reply) error {
 		case r.answers[n] != 0:
 			r.result.Doubled++
 		default:
-			r.answers[n], r.answered, asked = reply.Seq, r.answered+1, r.sent[n]
+			r.answers[n] = reply.Seq
+			r.answered++
+			asked = r.sent[n]
 		}
 	}
 	r.result.Replies++
-	if r.lastReply = time.Now(); !asked.IsZero() {
+	r.lastReply = time.Now()
+	if !asked.IsZero() {
 		r.waits = append(r.waits, r.lastReply.Sub(asked))
 	}
 	select {
@@ -131,8 +134,10 @@ func (r *Run) Play(ctx context.Context, workers []Sender) (Result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	result := r.result
-	result.Unanswered, result.Stored, result.Wait = result.Messages-r.answered, percentiles(r.stored), percentiles(r.waits)
-	if result.Seconds = max(r.lastReply.Sub(began).Seconds(), 0); result.Seconds > 0 {
+	result.Unanswered = result.Messages - r.answered
+	result.Stored, result.Wait = percentiles(r.stored), percentiles(r.waits)
+	result.Seconds = max(r.lastReply.Sub(began).Seconds(), 0)
+	if result.Seconds > 0 {
 		result.TurnsPerSecond = float64(r.answered) / float64(r.Burst) / result.Seconds
 	}
 	if result.Doubled > 0 {

@@ -31,18 +31,20 @@ type Row struct {
 
 // team is the agents of one run.
 type team struct {
-	gate    *gate.Gate
-	path    string
-	units   atomic.Int32
-	allRead sync.WaitGroup
-	redo    sync.Mutex
+	gate  *gate.Gate
+	path  string
+	units atomic.Int32
+	redo  sync.Mutex
 }
+
+// policy is how an agent writes its part, once it has read a version of the plan.
+type policy func(t *team, ctx context.Context, read gate.Document, agent int) (gate.Result, error)
 
 // Policies runs the agents under each policy.
 func Policies(ctx context.Context, g *gate.Gate) (rows []Row, err error) {
-	for _, policy := range []struct {
+	for _, p := range []struct {
 		name, path string
-		agent      func(*team, context.Context, int) error
+		write      policy
 	}{
 		{"ungated", Ungated + "plan.md", (*team).overwrite},
 		{"compare-and-set, losers redo", "cas.md", (*team).compareAndSet},
@@ -51,12 +53,12 @@ func Policies(ctx context.Context, g *gate.Gate) (rows []Row, err error) {
 		{"three-way merge", "merge.md", (*team).merge},
 		{"reserve first", "reserve.md", (*team).reserve},
 	} {
-		t := &team{gate: g, path: policy.path}
-		row, err := t.run(ctx, policy.agent)
+		t := &team{gate: g, path: p.path}
+		row, err := t.run(ctx, p.write)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", policy.name, err)
+			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
-		row.Policy = policy.name
+		row.Policy = p.name
 		rows = append(rows, row)
 	}
 	return rows, nil
@@ -76,18 +78,22 @@ func (t *team) rewrite(doc gate.Document, agent int) []byte {
 	return []byte(strings.Replace(string(doc.Content), gap(agent), t.generate(agent), 1))
 }
 
-func (t *team) run(ctx context.Context, agent func(*team, context.Context, int) error) (Row, error) {
+// run has all agents begin from the same version, which is the worst case.
+func (t *team) run(ctx context.Context, write policy) (Row, error) {
 	plan := []byte("# Plan\n")
 	for i := range Agents {
 		plan = fmt.Appendf(plan, "\n## Part %d\n%s", i, gap(i))
 	}
-	if _, err := t.gate.Create(ctx, t.path, plan, gate.Options{}); err != nil {
+	first, err := t.gate.Create(ctx, t.path, plan, gate.Options{})
+	if err != nil {
 		return Row{}, err
 	}
-	t.allRead.Add(Agents)
 	agents, running := errgroup.WithContext(ctx)
 	for i := range Agents {
-		agents.Go(func() error { return agent(t, running, i) })
+		agents.Go(func() error {
+			_, err := write(t, running, first.Document, i)
+			return err
+		})
 	}
 	if err := agents.Wait(); err != nil {
 		return Row{}, err
@@ -97,71 +103,45 @@ func (t *team) run(ctx context.Context, agent func(*team, context.Context, int) 
 	return Row{Survived: strings.Count(string(final.Content), signature), Units: int(t.units.Load()), Refusals: stats.Total.Refused}, errors.Join(err, statsErr)
 }
 
-// readWithAll returns once every agent has read, which is the worst case.
-func (t *team) readWithAll(ctx context.Context) (gate.Document, error) {
-	defer t.allRead.Wait()
-	defer t.allRead.Done()
-	return t.gate.Get(ctx, t.path)
+func (t *team) overwrite(ctx context.Context, read gate.Document, agent int) (gate.Result, error) {
+	return t.gate.Put(ctx, t.path, t.rewrite(read, agent), gate.Options{})
 }
 
-func (t *team) overwrite(ctx context.Context, agent int) error {
-	doc, err := t.readWithAll(ctx)
-	if err == nil {
-		_, err = t.gate.Put(ctx, t.path, t.rewrite(doc, agent), gate.Options{})
-	}
-	return err
-}
-
-func (t *team) compareAndSet(ctx context.Context, agent int) error {
-	doc, err := t.readWithAll(ctx)
-	if err == nil {
-		_, err = t.gate.Put(ctx, t.path, t.rewrite(doc, agent), gate.Options{Base: doc.Version})
-	}
+func (t *team) compareAndSet(ctx context.Context, read gate.Document, agent int) (gate.Result, error) {
+	result, err := t.gate.Put(ctx, t.path, t.rewrite(read, agent), gate.Options{Base: read.Version})
 	if !errors.Is(err, gate.ErrConflict) {
-		return err
+		return result, err
 	}
 	t.redo.Lock()
 	defer t.redo.Unlock()
-	_, err = t.gate.Update(ctx, t.path, func(_ context.Context, current gate.Document) (gate.Draft, error) {
+	return t.gate.Update(ctx, t.path, func(_ context.Context, current gate.Document) (gate.Draft, error) {
 		return gate.Draft{Content: t.rewrite(current, agent)}, nil
 	})
-	return err
 }
 
-func (t *team) append(ctx context.Context, agent int) error {
-	_, err := t.readWithAll(ctx)
-	if err == nil {
-		_, err = t.gate.Append(ctx, t.path, []byte(t.generate(agent)), gate.Options{})
-	}
-	return err
+func (t *team) append(ctx context.Context, _ gate.Document, agent int) (gate.Result, error) {
+	return t.gate.Append(ctx, t.path, []byte(t.generate(agent)), gate.Options{})
 }
 
-func (t *team) edit(ctx context.Context, agent int) error {
-	_, err := t.readWithAll(ctx)
-	if err == nil {
-		_, err = t.gate.Edit(ctx, t.path, []gate.Edit{{Old: gap(agent), New: t.generate(agent)}}, gate.Options{})
-	}
-	return err
+func (t *team) edit(ctx context.Context, _ gate.Document, agent int) (gate.Result, error) {
+	return t.gate.Edit(ctx, t.path, []gate.Edit{{Old: gap(agent), New: t.generate(agent)}}, gate.Options{})
 }
 
-func (t *team) merge(ctx context.Context, agent int) error {
-	doc, err := t.readWithAll(ctx)
-	if err == nil {
-		_, err = t.gate.Put(ctx, t.path, t.rewrite(doc, agent), gate.Options{Base: doc.Version, Merge: true})
-	}
-	return err
+func (t *team) merge(ctx context.Context, read gate.Document, agent int) (gate.Result, error) {
+	return t.gate.Put(ctx, t.path, t.rewrite(read, agent), gate.Options{Base: read.Version, Merge: true})
 }
 
-func (t *team) reserve(ctx context.Context, agent int) error {
+// reserve reads the plan again once it is the agent's turn.
+func (t *team) reserve(ctx context.Context, _ gate.Document, agent int) (gate.Result, error) {
 	held, err := t.gate.Reserve(ctx, t.path, "", 0)
 	if err != nil {
-		return err
+		return gate.Result{}, err
 	}
-	doc, err := t.gate.Get(ctx, t.path)
-	if err == nil {
-		_, err = t.gate.Put(ctx, t.path, t.rewrite(doc, agent), gate.Options{Base: doc.Version, Reservation: held.Token})
+	current, err := t.gate.Get(ctx, t.path)
+	if err != nil {
+		return gate.Result{}, err
 	}
-	return err
+	return t.gate.Put(ctx, t.path, t.rewrite(current, agent), gate.Options{Base: current.Version, Reservation: held.Token})
 }
 
 // LostWrites has two ungated agents each read, think and write, with a coin

@@ -1,14 +1,18 @@
 package folder
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // errUnmergeable means that a file's change cannot be sent without dropping another's.
@@ -24,8 +28,8 @@ func (s *syncer) compose(ctx context.Context, next step) (w api.CommitWrite, out
 	case move:
 		w = api.CommitWrite{Op: api.Move.Name, Target: target, Version: next.doc.Version, To: s.index.Prefix + next.key}
 	default:
-		if out.Content, err = s.disk.read(next.file.name); err != nil || sumOf(out.Content) != out.Sum {
-			return w, out, errChanged
+		if out.Content, err = s.readUnchanged(next.file); err != nil {
+			return w, out, err
 		}
 		w, out.Note, err = s.composeContent(ctx, next, out.Content)
 		if next.action == create {
@@ -39,7 +43,7 @@ func (s *syncer) compose(ctx context.Context, next step) (w api.CommitWrite, out
 	return w, out, err
 }
 
-// composeContent names as the write's base the text that the content was computed from.
+// composeContent returns the write of a file's content. Its base is the text that the content was computed from.
 func (s *syncer) composeContent(ctx context.Context, next step, content []byte) (w api.CommitWrite, note string, err error) {
 	body := compactBody(content)
 	w = api.CommitWrite{Op: api.Put.Name, Content: body.Content, Base64: body.Base64, Version: next.doc.Version}
@@ -131,4 +135,39 @@ func (s *syncer) textOf(ctx context.Context, path string, text earlier) ([]byte,
 		return nil, err
 	}
 	return found.Bytes()
+}
+
+// changeAsWrite expresses a change as an append or as edits, for a text that the gate cannot merge from because it never was a version.
+func changeAsWrite(old, mine []byte) (w api.CommitWrite, ok bool) {
+	if !text.Valid(string(old)) || !text.Valid(string(mine)) {
+		return w, false
+	}
+	if added, appends := bytes.CutPrefix(mine, old); appends && (len(old) == 0 || old[len(old)-1] == '\n') {
+		return api.CommitWrite{Op: api.Append.Name, Content: new(string(added)), Lines: true}, len(added) > 0
+	}
+	oldLines, myLines := slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(mine)))
+	hunks, _ := diff.Compare(oldLines, myLines)
+	if len(hunks) == 0 || len(hunks) > limits.Edits {
+		return w, false
+	}
+	w.Op = api.Edit.Name
+	grown := 0 // Each edit applies to the result of those before it, which have added this many lines.
+	for _, h := range hunks {
+		removed := oldLines[h.Start:h.End]
+		w.Edits = append(w.Edits, anchored(myLines[:h.Start+grown], removed, h.Lines, oldLines[h.End:]))
+		grown += len(h.Lines) - len(removed)
+	}
+	return w, !slices.ContainsFunc(w.Edits, func(edit api.Replacement) bool { return edit.Old == "" })
+}
+
+// anchored returns an edit with enough of the lines around it to stand only once.
+func anchored(before, removed, added, after []string) api.Replacement {
+	whole := strings.Join(slices.Concat(before, removed, after), "")
+	for reach := 1; ; reach *= 2 {
+		head, tail := strings.Join(before[max(0, len(before)-reach):], ""), strings.Join(after[:min(len(after), reach)], "")
+		old := head + strings.Join(removed, "") + tail
+		if strings.Index(whole, old) == strings.LastIndex(whole, old) {
+			return api.Replacement{Old: old, New: new(head + strings.Join(added, "") + tail)}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -72,7 +73,8 @@ func pairMoves(steps []step) []step {
 		if to, alike := &steps[i], deleted[steps[i].file.sum]; to.action == create && len(alike) > 0 {
 			from := &steps[alike[0]]
 			to.action, to.from, to.doc, to.base = move, from.key, from.doc, from.base
-			from.action, deleted[to.file.sum] = nothing, alike[1:]
+			from.action = nothing
+			deleted[to.file.sum] = alike[1:]
 		}
 	}
 	return only(steps, func(a action) bool { return a != nothing })
@@ -83,26 +85,19 @@ const manyFiles = 10
 
 // looksEmptied reports whether a plan deletes all that the folder had. Hidden files do not count, since `rm -r *` leaves them.
 func looksEmptied(steps []step, files map[string]file) bool {
-	deletes := 0
-	for _, s := range only(steps, deleteDocument.is) {
-		if !s.mine {
-			deletes++
+	isVisible := func(s step) bool { return s.key[0] != '.' }
+	deletes := only(steps, deleteDocument.is)
+	unmeant := count(deletes, func(s step) bool { return !s.mine })
+	created := count(only(steps, create.is), isVisible)
+	visible := count(slices.Collect(maps.Keys(files)), func(key string) bool { return key[0] != '.' })
+	return unmeant > 1 && slices.ContainsFunc(deletes, isVisible) && (visible == 0 || visible == created && unmeant >= manyFiles)
+}
+
+func count[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
 		}
 	}
-	if deletes < 2 {
-		return false
-	}
-	visible, created := 0, 0
-	for key := range files {
-		if key[0] != '.' {
-			visible++
-		}
-	}
-	for _, s := range only(steps, create.is) {
-		if s.key[0] != '.' {
-			created++
-		}
-	}
-	deletesVisible := slices.ContainsFunc(steps, func(s step) bool { return s.action == deleteDocument && s.key[0] != '.' })
-	return deletesVisible && (visible == 0 || visible == created && deletes >= manyFiles)
+	return n
 }

@@ -53,7 +53,8 @@ func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 	var keys []string
 	byKey := map[string]step{}
 	for _, next := range only(steps, func(a action) bool { return a != remove }) {
-		keys, byKey[next.key] = append(keys, next.key), next
+		keys = append(keys, next.key)
+		byKey[next.key] = next
 	}
 	return s.fetch(ctx, keys, func(contents map[string][]byte) error {
 		var batch []step

@@ -71,7 +71,8 @@ func (s *syncer) commit(ctx context.Context, steps []step) (landed bool, err err
 		case err != nil:
 			return false, err
 		default:
-			request.Writes, pending.Writes = append(request.Writes, w), append(pending.Writes, out)
+			request.Writes = append(request.Writes, w)
+			pending.Writes = append(pending.Writes, out)
 		}
 	}
 	if len(request.Writes) < len(steps) {

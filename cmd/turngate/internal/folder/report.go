@@ -55,13 +55,8 @@ type Report struct {
 }
 
 // Count returns how many changes are of a kind.
-func (r Report) Count(kind Kind) (n int) {
-	for _, c := range r.Changes {
-		if c.Kind == kind {
-			n++
-		}
-	}
-	return n
+func (r Report) Count(kind Kind) int {
+	return count(r.Changes, func(c Change) bool { return c.Kind == kind })
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,23 +22,20 @@ const ExampleLine = `{"conversation": "ann", "at": "2026-01-31T09:00:00.250Z", "
 
 // ReadTrace reads JSON Lines. It skips empty lines, and ignores fields that it does not know.
 func ReadTrace(r io.Reader) (messages []Message, err error) {
-	lines := bufio.NewReader(r)
-	for number := 1; ; number++ {
-		line, readErr := lines.ReadBytes('\n')
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return nil, readErr
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, math.MaxInt)
+	for number := 1; lines.Scan(); number++ {
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		if len(line) == 0 {
+			continue
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
-			m, err := parseLine(line)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", number, err)
-			}
-			messages = append(messages, m)
+		m, err := parseLine(line)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
-		if errors.Is(readErr, io.EOF) {
-			return messages, nil
-		}
+		messages = append(messages, m)
 	}
+	return messages, lines.Err()
 }
 
 func parseLine(line []byte) (Message, error) {

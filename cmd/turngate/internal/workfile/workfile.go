@@ -63,12 +63,13 @@ func writeNote(file, path string, version uint64, content []byte) (note, error) 
 // is too old, which leads to a refusal and not to an overwrite.
 func save(file string, v api.Version) error {
 	content, err := v.Bytes()
-	if err == nil {
-		err = os.WriteFile(file, content, 0o666)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = writeNote(file, v.Path, v.Version, content)
+	if err := os.WriteFile(file, content, 0o666); err != nil {
+		return err
 	}
+	_, err = writeNote(file, v.Path, v.Version, content)
 	return err
 }
 

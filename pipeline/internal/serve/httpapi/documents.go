@@ -173,7 +173,7 @@ func baseOf(ifMatch string) (base uint64, err error) {
 
 func etag(version uint64) string { return fmt.Sprintf(`"%d"`, version) }
 
-// writeResult always sends the content, so that no new ETag comes without what it stands for.
+// writeResult answers a write. It always sends the content, so that a writer has seen the version of its new ETag.
 func writeResult(w http.ResponseWriter, result gate.Result) {
 	if result.Merged {
 		w.Header().Set("Turngate-Merged", "true")
@@ -191,7 +191,7 @@ func writeResult(w http.ResponseWriter, result gate.Result) {
 	}
 }
 
-// writeDocument never lets a browser take what an agent wrote for a page.
+// writeDocument sends a document's content, with a type that no browser renders as a page.
 func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 	contentType := "text/plain; charset=utf-8"
 	if !utf8.Valid(doc.Content) {

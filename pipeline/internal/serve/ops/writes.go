@@ -88,7 +88,7 @@ func (s Scope) options(w api.Writer, base uint64, merge bool) gate.Options {
 	return w.Options(base, merge)
 }
 
-// written hands out a version on top of unseen changes only together with its content.
+// written returns the answer to a write. It has the content, unless the writer knows all of that already.
 func written(result gate.Result, err error) (api.Version, error) {
 	v := api.Version{Result: result}
 	whole := slices.Contains([]gate.Operation{gate.OpPut, gate.OpCreate, gate.OpDelete, gate.OpMove}, result.Operation)
