@@ -82,10 +82,10 @@ func (f *Failure) preview(at func(seq uint64) story.RetryPreview) {
 
 // eachFailure visits the failures of a scan, each with its place in the list.
 func eachFailure(visit func(place uint64, f Failure) error) stream.Visitor {
-	return func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		f := Failure{At: meta.Timestamp.UTC()}
-		if json.Unmarshal(msg.Data(), &f) == nil {
-			return visit(meta.Sequence.Stream, f)
+	return func(stored stream.Stored) error {
+		f := Failure{At: stored.Time.UTC()}
+		if json.Unmarshal(stored.Data, &f) == nil {
+			return visit(stored.Seq, f)
 		}
 		return nil
 	}

@@ -92,24 +92,24 @@ func (a *Admin) listFromTheEnd(ctx context.Context, found *pager[Conversation]) 
 		return err
 	}
 	seen, cost := map[names.Key]bool{}, uint64(0)
-	return found.scanBack(ctx, a.js, a.ns.ChatStream(), state, jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	return found.scanBack(ctx, a.js, a.ns.ChatStream(), state, jetstream.ConsumerConfig{HeadersOnly: true}, func(stored stream.Stored) error {
 		cost++
 		if cost > state.NumSubjects {
 			return errFewConversations
 		}
-		key, misaddressed := a.ns.ChatKey(msg.Subject())
+		key, misaddressed := a.ns.ChatKey(stored.Subject)
 		if isNew := misaddressed == nil && !seen[key]; !isNew {
 			return nil
 		}
 		seen[key] = true
 		if found.Before > 0 { // It may belong to an earlier page.
 			cost += lookupCost
-			last, err := stream.AskLeader(ctx, a.js, a.ns.ChatStream(), stream.Query{LastFor: msg.Subject()})
-			if err != nil || last.Seq != meta.Sequence.Stream {
+			last, err := stream.AskLeader(ctx, a.js, a.ns.ChatStream(), stream.Query{LastFor: stored.Subject})
+			if err != nil || last.Seq != stored.Seq {
 				return err
 			}
 		}
-		return found.add(meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()})
+		return found.add(stored.Seq, Conversation{ID: key.Conversation(), Active: stored.Time.UTC()})
 	})
 }
 
@@ -121,9 +121,9 @@ func (a *Admin) listAll(ctx context.Context, found *pager[Conversation], wanted 
 	}
 	rows := map[names.Key]row{} // A conversation that is written to during the scan comes twice.
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.Chat(names.All), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
-	err := stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		if key, err := a.ns.ChatKey(msg.Subject()); err == nil && wanted(key) {
-			rows[key] = row{meta.Sequence.Stream, Conversation{ID: key.Conversation(), Active: meta.Timestamp.UTC()}}
+	err := stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(stored stream.Stored) error {
+		if key, err := a.ns.ChatKey(stored.Subject); err == nil && wanted(key) {
+			rows[key] = row{stored.Seq, Conversation{ID: key.Conversation(), Active: stored.Time.UTC()}}
 		}
 		return nil
 	})

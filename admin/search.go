@@ -102,8 +102,8 @@ type keySet map[names.Key]bool
 
 // markFailed adds the conversations that have a failure.
 func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
-	return stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
-		tokens := strings.Split(msg.Subject(), ".")
+	return stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(stored stream.Stored) error {
+		tokens := strings.Split(stored.Subject, ".")
 		marked[names.Key(tokens[len(tokens)-2])] = true
 		return nil
 	})
@@ -112,9 +112,9 @@ func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
 // markCounters adds the conversations whose counters are wanted.
 func (a *Admin) markCounters(ctx context.Context, marked keySet, wanted func(kv.Counter) bool) error {
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.BucketKey("counters", names.Any)}
-	return stream.Scan(ctx, a.js, a.ns.BucketStream("counters"), config, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
-		if counter := (kv.Counter{}); json.Unmarshal(msg.Data(), &counter) == nil && wanted(counter) {
-			marked[names.Key(strings.TrimPrefix(msg.Subject(), a.ns.BucketKey("counters", "")))] = true
+	return stream.Scan(ctx, a.js, a.ns.BucketStream("counters"), config, func(stored stream.Stored) error {
+		if counter := (kv.Counter{}); json.Unmarshal(stored.Data, &counter) == nil && wanted(counter) {
+			marked[names.Key(strings.TrimPrefix(stored.Subject, a.ns.BucketKey("counters", "")))] = true
 		}
 		return nil
 	})

@@ -107,8 +107,7 @@ func (a archive) get(ctx context.Context, at names.Path, query stream.Query) (re
 	if stored.Seq == 0 || at != names.AllPaths && stored.Subject != a.namespace.Document(at) {
 		return record{}, nil
 	}
-	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // decode accepts a missing header.
-	return decode(stored.Seq, header, stored.Data)
+	return decode(stored.Seq, stored.Header, stored.Data)
 }
 
 // append stores all of the additions, or none. It returns [stream.ErrRefused] if one's condition does not hold.
@@ -187,10 +186,10 @@ func (a archive) lookUp(ctx context.Context, at names.Path, id string) (swapped,
 // scan visits records in order, without their contents.
 func (a archive) scan(ctx context.Context, config jetstream.ConsumerConfig, visit func(path string, r record)) error {
 	config.HeadersOnly = true
-	err := stream.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
+	err := stream.Scan(ctx, a.js, a.namespace.DocumentStream(), config, func(stored stream.Stored) error {
+		r, err := decode(stored.Seq, stored.Header, nil)
 		if err == nil {
-			visit(names.DocumentPath(msg.Subject()), r)
+			visit(names.DocumentPath(stored.Subject), r)
 		}
 		return err
 	})
@@ -216,12 +215,12 @@ func (a archive) scanBack(ctx context.Context, subjects []string, before uint64,
 // scanRange is scanBack for a range of sequences.
 func (a archive) scanRange(ctx context.Context, subjects []string, within stream.Range, wanted int, visit func(path string, r record) error) error {
 	config := jetstream.ConsumerConfig{FilterSubjects: subjects, HeadersOnly: true}
-	return unavailable(stream.ScanBack(ctx, a.js, a.namespace.DocumentStream(), config, within, wanted, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		r, err := decode(meta.Sequence.Stream, msg.Headers(), nil)
+	return unavailable(stream.ScanBack(ctx, a.js, a.namespace.DocumentStream(), config, within, wanted, func(stored stream.Stored) error {
+		r, err := decode(stored.Seq, stored.Header, nil)
 		if err != nil {
 			return err
 		}
-		return visit(names.DocumentPath(msg.Subject()), r)
+		return visit(names.DocumentPath(stored.Subject), r)
 	}))
 }
 

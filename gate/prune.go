@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -19,21 +17,21 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	var spent []uint64
 	var left []stream.Selection     // what documents had at the paths that they have been moved from
 	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
-	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
-		if strings.HasPrefix(msg.Subject(), ns.Refusals("")) {
-			spent = append(spent, seq)
+	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(stored stream.Stored) {
+		if strings.HasPrefix(stored.Subject, ns.Refusals("")) {
+			spent = append(spent, stored.Seq)
 			return
 		}
-		r, _ := decode(seq, msg.Headers(), nil) // The scan has ruled a newer format out.
-		earlier := needed[msg.Subject()]
+		r, _ := decode(stored.Seq, stored.Header, nil) // The scan has ruled a newer format out.
+		earlier := needed[stored.Subject]
 		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
 		spent = append(spent, earlier[kept:]...)
 		if r.isVersion() && r.Latest.MovedTo != "" && kept < len(earlier) {
-			for _, subject := range g.archive.trail(names.Path(strings.TrimPrefix(msg.Subject(), ns.Document("")))) {
-				left = append(left, g.archive.selection(subject, 1, seq))
+			for _, subject := range g.archive.trail(names.Path(strings.TrimPrefix(stored.Subject, ns.Document("")))) {
+				left = append(left, g.archive.selection(subject, 1, stored.Seq))
 			}
 		}
-		needed[msg.Subject()] = append(earlier[:kept], seq)
+		needed[stored.Subject] = append(earlier[:kept], stored.Seq)
 	})
 	if err == nil {
 		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)

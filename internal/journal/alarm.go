@@ -51,10 +51,10 @@ func (l Log) Alarms(ctx context.Context, after uint64, visit func(Alarm)) (uint6
 		return state.LastSeq, nil
 	}
 	config := jetstream.ConsumerConfig{FilterSubject: all, HeadersOnly: true, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: next.Seq}
-	err = stream.Scan(ctx, l.JetStream, name, config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		due, _ := time.Parse(time.RFC3339Nano, msg.Headers().Get(dueHeader)) // One that is unreadable is looked at now.
-		after = meta.Sequence.Stream
-		visit(Alarm{Seq: after, Key: names.Key(strings.TrimPrefix(msg.Subject(), l.Namespace.Alarm(""))), Due: due})
+	err = stream.Scan(ctx, l.JetStream, name, config, func(stored stream.Stored) error {
+		due, _ := time.Parse(time.RFC3339Nano, stored.Header.Get(dueHeader)) // One that is unreadable is looked at now.
+		after = stored.Seq
+		visit(Alarm{Seq: after, Key: names.Key(strings.TrimPrefix(stored.Subject, l.Namespace.Alarm(""))), Due: due})
 		return nil
 	})
 	return after, err

@@ -34,8 +34,8 @@ func (l Log) KeepRelayedIDs(ctx context.Context, key names.Key) error {
 		if err != nil || stored.Seq == 0 || stored.Seq > info.State.LastSeq {
 			return err
 		}
-		if header, _ := nats.DecodeHeadersMsg(stored.Hdrs); header.Get(RelayedHeader) != "" { // A message may have no headers.
-			digest := &nats.Msg{Subject: l.erasedID(header), Header: stream.Stamp(nats.Header{kindHeader: {erasedIDKind}})}
+		if stored.Header.Get(RelayedHeader) != "" {
+			digest := &nats.Msg{Subject: l.erasedID(stored.Header), Header: stream.Stamp(nats.Header{kindHeader: {erasedIDKind}})}
 			if _, err := stream.Publish(ctx, l.JetStream, digest); err != nil {
 				return err
 			}

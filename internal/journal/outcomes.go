@@ -13,10 +13,10 @@ import (
 func (l Log) LastOutcomes(ctx context.Context) (map[names.Key]uint64, error) {
 	last := map[names.Key]uint64{}
 	config := jetstream.ConsumerConfig{HeadersOnly: true}
-	err := stream.Scan(ctx, l.JetStream, l.Namespace.ChatStream(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		key, misaddressed := l.Namespace.ChatKey(msg.Subject())
-		if misaddressed == nil && msg.Headers().Get(kindHeader) == (Outcome{}).kind() {
-			last[key] = meta.Sequence.Stream
+	err := stream.Scan(ctx, l.JetStream, l.Namespace.ChatStream(), config, func(stored stream.Stored) error {
+		key, misaddressed := l.Namespace.ChatKey(stored.Subject)
+		if misaddressed == nil && stored.Header.Get(kindHeader) == (Outcome{}).kind() {
+			last[key] = stored.Seq
 		}
 		return nil
 	})

@@ -32,17 +32,19 @@ func (l Log) Prune(ctx context.Context, cutoff time.Time, ackFloor uint64) error
 func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	ns := l.Namespace
 	logs := map[names.Key]*oldLog{}
-	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(msg jetstream.Msg, seq uint64) {
-		if kind := msg.Headers().Get(kindHeader); kind == aliasKind || kind == alarmKind || kind == erasureKind || kind == noteKind { // These last as long as they have a use.
+	err := stream.ScanBefore(ctx, l.JetStream, ns.ChatStream(), cutoff, func(stored stream.Stored) {
+		kind := stored.Header.Get(kindHeader)
+		if kind == aliasKind || kind == alarmKind || kind == erasureKind || kind == noteKind { // These last as long as they have a use.
 			return
 		}
-		key := names.Key(strings.TrimPrefix(msg.Subject(), ns.Chat("")))
+		key := names.Key(strings.TrimPrefix(stored.Subject, ns.Chat("")))
 		if logs[key] == nil {
 			logs[key] = &oldLog{}
 		}
 		p := logs[key]
-		if p.entries = append(p.entries, seq); msg.Headers().Get(kindHeader) == (Outcome{}).kind() {
-			p.outcomes = append(p.outcomes, seq)
+		p.entries = append(p.entries, stored.Seq)
+		if kind == (Outcome{}).kind() {
+			p.outcomes = append(p.outcomes, stored.Seq)
 		}
 	})
 	if err == nil && len(logs) > 0 {
@@ -69,8 +71,8 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 // spareFailures keeps what a retry needs for as long as its failure is listed.
 func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) error {
 	ns := l.Namespace
-	return stream.Scan(ctx, l.JetStream, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
-		tokens := strings.Split(msg.Subject(), ".")
+	return stream.Scan(ctx, l.JetStream, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(stored stream.Stored) error {
+		tokens := strings.Split(stored.Subject, ".")
 		key := names.Key(tokens[len(tokens)-2])
 		failed, _ := strconv.ParseUint(tokens[len(tokens)-1], 10, 64)
 		if p := logs[key]; p != nil {

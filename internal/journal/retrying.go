@@ -46,24 +46,24 @@ func (l Log) CountRetrying(ctx context.Context) (uint64, error) {
 // Retrying returns a conversation's entry, or the zero one.
 func (l Log) Retrying(ctx context.Context, key names.Key) (Retrying, error) {
 	stored, err := stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{LastFor: l.Namespace.Retrying(key)})
-	return l.retrying(stored.Seq, stored.Subject, stored.Data), err
+	return l.retrying(stored), err
 }
 
 // AllRetrying returns the whole index.
 func (l Log) AllRetrying(ctx context.Context) (map[names.Key]Retrying, error) {
 	all := map[names.Key]Retrying{}
 	config := jetstream.ConsumerConfig{FilterSubject: l.Namespace.Retrying(names.Any)}
-	err := stream.Scan(ctx, l.JetStream, l.counters(), config, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		r := l.retrying(meta.Sequence.Stream, msg.Subject(), msg.Data())
+	err := stream.Scan(ctx, l.JetStream, l.counters(), config, func(stored stream.Stored) error {
+		r := l.retrying(stored)
 		all[r.Key] = r
 		return nil
 	})
 	return all, err
 }
 
-func (l Log) retrying(seq uint64, subject string, data []byte) Retrying {
-	reply, _ := strconv.ParseUint(string(data), 10, 64) // One that is unreadable is listed last.
-	return Retrying{Seq: seq, Key: names.Key(strings.TrimPrefix(subject, l.Namespace.Retrying(""))), Reply: reply}
+func (l Log) retrying(stored stream.Stored) Retrying {
+	reply, _ := strconv.ParseUint(string(stored.Data), 10, 64) // One that is unreadable is listed last.
+	return Retrying{Seq: stored.Seq, Key: names.Key(strings.TrimPrefix(stored.Subject, l.Namespace.Retrying(""))), Reply: reply}
 }
 
 func (l Log) counters() string { return l.Namespace.BucketStream("counters") }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -39,8 +37,7 @@ func (l Log) ask(ctx context.Context, query stream.Query) (names.Key, Entry, err
 	if misaddressed != nil {
 		return "", Entry{}, err
 	}
-	header, _ := nats.DecodeHeadersMsg(stored.Hdrs) // A message may have none.
-	body, _ := Decode(key, stored.Seq, header, stored.Data)
+	body, _ := Decode(key, stored.Seq, stored.Header, stored.Data)
 	return key, Entry{Seq: stored.Seq, At: stored.Time, Body: body}, nil
 }
 

@@ -2,19 +2,21 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/turngate/turngate/internal/limits"
 )
-
-// ErrEnough ends a backward scan early, and is no failure.
-var ErrEnough = errors.New("the scan has gone far enough")
 
 // Range is the sequences from First through Last.
 type Range struct{ First, Last uint64 }
+
+// Before returns the part of a range that lies before seq, or all of it if seq is 0.
+func (r Range) Before(seq uint64) Range {
+	if seq > 0 {
+		r.Last = min(r.Last, seq-1)
+	}
+	return r
+}
 
 // ScanBack visits the entries of a range, the newest first, until visit returns an error. NATS reads only
 // forwards, so it scans ever longer stretches. The first has about as many sequences as entries are wanted.
@@ -26,17 +28,15 @@ func ScanBack(ctx context.Context, js jetstream.JetStream, stream string, config
 		if err != nil {
 			return err
 		}
-		for _, msg := range slices.Backward(found) {
-			meta, _ := msg.Metadata() // The scan has read it before.
-			if err := visit(msg, meta); errors.Is(err, ErrEnough) {
-				return nil
-			} else if err != nil {
-				return err
+		for _, entry := range slices.Backward(found) {
+			if err := visit(entry); err != nil {
+				return unlessEnough(err)
 			}
-			within.Last = meta.Sequence.Stream - 1
+			within.Last = entry.Seq - 1
 		}
 		if whole {
-			within.Last, length = stretch.First-1, 4*length
+			within.Last = stretch.First - 1
+			length *= 4
 		} else {
 			length = scanBatch
 		}
@@ -45,49 +45,21 @@ func ScanBack(ctx context.Context, js jetstream.JetStream, stream string, config
 }
 
 // newestOf returns the last entries of a stretch, and whether those are all.
-func newestOf(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, stretch Range) (found []jetstream.Msg, whole bool, err error) {
+func newestOf(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, stretch Range) (found []Stored, whole bool, err error) {
 	config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stretch.First
 	batch := int(min(stretch.Last-stretch.First+1, scanBatch/4)) // The last batch reads past the stretch.
 	whole = true
-	err = scan(ctx, js, stream, config, batch, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		if meta.Sequence.Stream <= stretch.Last {
-			found = append(found, msg)
+	err = scan(ctx, js, stream, config, batch, func(entry Stored) error {
+		if entry.Seq <= stretch.Last {
+			found = append(found, entry)
 		}
 		if len(found) > 4*scanBatch {
 			found, whole = found[1:], false
 		}
-		if meta.Sequence.Stream >= stretch.Last {
+		if entry.Seq >= stretch.Last {
 			return ErrEnough
 		}
 		return nil
 	})
-	if errors.Is(err, ErrEnough) {
-		err = nil
-	}
-	return found, whole, err
-}
-
-// Info returns what a stream's leader says about it.
-func Info(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	handle, err := js.Stream(ctx, name)
-	if err != nil {
-		return jetstream.StreamInfo{}, Translate(err)
-	}
-	return *handle.CachedInfo(), nil
-}
-
-// State returns a stream's counts and sequences.
-func State(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamState, error) {
-	info, err := Info(ctx, js, name)
-	return info.State, err
-}
-
-// Before returns the part of a range that lies before seq, or all of it if seq is 0.
-func (r Range) Before(seq uint64) Range {
-	if seq > 0 {
-		r.Last = min(r.Last, seq-1)
-	}
-	return r
+	return found, whole, unlessEnough(err)
 }

@@ -51,7 +51,7 @@ func PublishBatch(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg)
 	case codeBatchIncomplete, codeBatchDuplicate, codeTooManyBatches:
 		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
 	case codeBatchesOff:
-		return nil, errors.Join(err, errors.New("start a worker of this release, which turns it on"))
+		return nil, errors.Join(err, errors.New("start a worker, which turns it on"))
 	}
 	return ack, Translate(err)
 }
@@ -72,6 +72,5 @@ func Moment(ctx context.Context, js jetstream.JetStream, name string) (uint64, e
 		return 0, err
 	}
 	last, err := AskLeader(ctx, js, name, Query{Seq: state.LastSeq})
-	header, _ := nats.DecodeHeadersMsg(last.Hdrs) // It may have none.
-	return state.LastSeq - Unfinished(header), err
+	return state.LastSeq - Unfinished(last.Header), err
 }

@@ -74,3 +74,12 @@ func SwapJSON(ctx context.Context, js jetstream.JetStream, subject string, value
 	ack, err := Publish(ctx, js, &nats.Msg{Subject: BucketSubject(js, subject), Header: header, Data: data})
 	return ack.Sequence, err
 }
+
+// BucketSubject is where to publish for a bucket to store a value under subject.
+// A leaf node lets such a write through only under its domain's prefix.
+func BucketSubject(js jetstream.JetStream, subject string) string {
+	if APISubject(js, "") == jetstream.DefaultAPIPrefix {
+		return subject
+	}
+	return APISubject(js, subject)
+}

@@ -82,24 +82,16 @@ func removeSelected(ctx context.Context, js jetstream.JetStream, s Selection, ov
 		if err != nil || through < s.From {
 			return err
 		}
-		if err := removeRange(ctx, js, Selection{Stream: s.Stream, Filter: s.Filter, From: s.From, Through: through}, overwrite); err != nil {
-			return err
+		for s.From <= through {
+			next, err := AskLeader(ctx, js, s.Stream, Query{Seq: s.From, NextFor: s.Filter})
+			if err != nil || next.Seq == 0 || next.Seq > s.Through {
+				return err
+			}
+			if err := removeOne(ctx, js, s.Stream, next.Seq, overwrite); err != nil {
+				return err
+			}
+			s.From = next.Seq + 1
 		}
-		s.From = through + 1
-	}
-	return nil
-}
-
-func removeRange(ctx context.Context, js jetstream.JetStream, s Selection, overwrite bool) error {
-	for from := s.From; from <= s.Through; {
-		next, err := AskLeader(ctx, js, s.Stream, Query{Seq: from, NextFor: s.Filter})
-		if err != nil || next.Seq == 0 || next.Seq > s.Through {
-			return err
-		}
-		if err := removeOne(ctx, js, s.Stream, next.Seq, overwrite); err != nil {
-			return err
-		}
-		from = next.Seq + 1
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,30 +17,24 @@ const removers = 4
 // up to a sequence: NATS would then rewrite a block from its cache, with entries that were overwritten on disk.
 func Truncate(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time) error {
 	var old []uint64
-	if err := ScanBefore(ctx, js, name, cutoff, func(_ jetstream.Msg, seq uint64) { old = append(old, seq) }); err != nil {
+	if err := ScanBefore(ctx, js, name, cutoff, func(entry Stored) { old = append(old, entry.Seq) }); err != nil {
 		return err
 	}
 	return Remove(ctx, js, name, old)
 }
 
-var errYoung = errors.New("the old entries are over")
-
-// ScanBefore visits the headers of the entries before cutoff.
-func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time, visit func(msg jetstream.Msg, seq uint64)) error {
-	err := Scan(ctx, js, name, jetstream.ConsumerConfig{HeadersOnly: true}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-		if !meta.Timestamp.Before(cutoff) {
-			return errYoung
+// ScanBefore visits the entries before cutoff, without their data.
+func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time, visit func(Stored)) error {
+	return Scan(ctx, js, name, jetstream.ConsumerConfig{HeadersOnly: true}, func(entry Stored) error {
+		if !entry.Time.Before(cutoff) {
+			return ErrEnough
 		}
-		if IsNewer(msg.Headers()) {
+		if IsNewer(entry.Header) {
 			return ErrNewerFormat
 		}
-		visit(msg, meta.Sequence.Stream)
+		visit(entry)
 		return nil
 	})
-	if errors.Is(err, errYoung) {
-		return nil
-	}
-	return err
 }
 
 // Remove deletes those of the entries that are still there, one at a time. A purge of a

@@ -27,13 +27,23 @@ const (
 // ErrGap means that core NATS dropped part of an answer.
 var ErrGap = errors.New("part of a read was lost on the way")
 
-// Visitor takes one entry of a scan.
-type Visitor func(jetstream.Msg, *jetstream.MsgMetadata) error
+// ErrEnough ends a scan early, and is no failure.
+var ErrEnough = errors.New("the scan has gone far enough")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, ErrEnough) {
+		return nil
+	}
+	return err
+}
+
+// Visitor takes one entry of a scan. An error ends the scan.
+type Visitor func(Stored) error
 
 // Scan visits a stream's entries in order, through a consumer that
 // lasts as long as the call. On a cluster it may be a moment behind.
 func Scan(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, visit Visitor) error {
-	return scan(ctx, js, stream, config, scanBatch, visit)
+	return unlessEnough(scan(ctx, js, stream, config, scanBatch, visit))
 }
 
 func scan(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, batch int, visit Visitor) error {
@@ -112,7 +122,8 @@ func fetch(consumer jetstream.Consumer, size int, seen *uint64, visit Visitor) e
 		if meta.Sequence.Consumer != *seen {
 			return ErrGap
 		}
-		if err := visit(msg, meta); err != nil {
+		entry := Stored{Subject: msg.Subject(), Seq: meta.Sequence.Stream, Time: meta.Timestamp, Header: msg.Headers(), Data: msg.Data()}
+		if err := visit(entry); err != nil {
 			return err
 		}
 	}

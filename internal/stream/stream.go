@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -101,10 +102,11 @@ type Query struct {
 
 // Stored is an entry of any stream.
 type Stored struct {
-	Subject    string
-	Seq        uint64
-	Hdrs, Data []byte
-	Time       time.Time
+	Subject string
+	Seq     uint64
+	Time    time.Time
+	Header  nats.Header
+	Data    []byte
 }
 
 // AskLeader returns an entry, or the zero one. It speaks the API itself, because
@@ -112,7 +114,26 @@ type Stored struct {
 func AskLeader(ctx context.Context, js jetstream.JetStream, stream string, query Query) (Stored, error) {
 	request, _ := json.Marshal(query) // No field can fail.
 	answer, err := ask(ctx, js, "STREAM.MSG.GET."+stream, request)
-	return answer.Message, err
+	stored := answer.Message.Stored
+	stored.Header, _ = nats.DecodeHeadersMsg(answer.Message.Hdrs) // An entry may have none.
+	return stored, err
+}
+
+// Info returns what a stream's leader says about it.
+func Info(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
+	defer cancel()
+	handle, err := js.Stream(ctx, name)
+	if err != nil {
+		return jetstream.StreamInfo{}, Translate(err)
+	}
+	return *handle.CachedInfo(), nil
+}
+
+// State returns a stream's counts and sequences.
+func State(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamState, error) {
+	info, err := Info(ctx, js, name)
+	return info.State, err
 }
 
 // BytesCut returns how much NATS has cut from a stream's files since it started, because it found them damaged.
@@ -137,9 +158,12 @@ func Call(ctx context.Context, js jetstream.JetStream, call, request string) err
 // apiAnswer has the fields that this package reads, of any call.
 type apiAnswer struct {
 	Error   *jetstream.APIError
-	Message Stored
-	Total   uint64
-	State   struct{ Lost struct{ Bytes uint64 } }
+	Message struct {
+		Stored
+		Hdrs []byte
+	}
+	Total uint64
+	State struct{ Lost struct{ Bytes uint64 } }
 }
 
 func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (apiAnswer, error) {
@@ -157,4 +181,16 @@ func ask(ctx context.Context, js jetstream.JetStream, call string, request []byt
 		return apiAnswer{}, answer.Error
 	}
 	return answer, nil
+}
+
+// APISubject is the subject of a call to JetStream, such as "DIRECT.GET.ORDERS",
+// in the domain or under the prefix that js was made with.
+func APISubject(js jetstream.JetStream, call string) string {
+	switch options := js.Options(); {
+	case options.Domain != "":
+		return "$JS." + options.Domain + ".API." + call
+	case options.APIPrefix != "":
+		return strings.TrimSuffix(options.APIPrefix, ".") + "." + call
+	}
+	return jetstream.DefaultAPIPrefix + call
 }

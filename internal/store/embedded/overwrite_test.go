@@ -98,8 +98,8 @@ func (f *folder) expectCopies(text string, want int) {
 func (f *folder) expectEntries(want int) {
 	f.Helper()
 	read := 0
-	f.ok(stream.Scan(f.Context(), f.js, "S", jetstream.ConsumerConfig{}, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
-		if strings.TrimSpace(string(msg.Data())) == "text of "+msg.Subject()[2:] {
+	f.ok(stream.Scan(f.Context(), f.js, "S", jetstream.ConsumerConfig{}, func(stored stream.Stored) error {
+		if strings.TrimSpace(string(stored.Data)) == "text of "+stored.Subject[2:] {
 			read++
 		}
 		return nil

@@ -76,15 +76,15 @@ func wipe(ctx context.Context, js jetstream.JetStream, ns names.Namespace, key n
 func (m *Monitor) dropLostFailures(ctx context.Context) error {
 	js, ns := m.JetStream, m.Namespace
 	var lost []uint64
-	err := stream.Scan(ctx, js, ns.FailureStream(), jetstream.ConsumerConfig{}, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	err := stream.Scan(ctx, js, ns.FailureStream(), jetstream.ConsumerConfig{}, func(stored stream.Stored) error {
 		var failure journal.Failure
-		if isListed := json.Unmarshal(msg.Data(), &failure) == nil && failure.Seq > 0; !isListed {
+		if isListed := json.Unmarshal(stored.Data, &failure) == nil && failure.Seq > 0; !isListed {
 			return nil
 		}
 		key, _ := names.KeyOf(failure.Conversation)
 		outcome, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{Seq: failure.Seq})
 		if outcome.Subject != ns.Chat(key) {
-			lost = append(lost, meta.Sequence.Stream)
+			lost = append(lost, stored.Seq)
 		}
 		return err
 	})
