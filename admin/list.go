@@ -98,14 +98,13 @@ func (a *Admin) listFromTheEnd(ctx context.Context, found *pager[Conversation]) 
 			return errFewConversations
 		}
 		key, misaddressed := a.ns.ChatKey(stored.Subject)
-		if isNew := misaddressed == nil && !seen[key]; !isNew {
-			return nil
+		if misaddressed != nil || seen[key] {
+			return nil //nolint:nilerr // An entry of no conversation is passed over.
 		}
 		seen[key] = true
 		if found.Before > 0 { // It may belong to an earlier page.
 			cost += lookupCost
-			last, err := stream.AskLeader(ctx, a.js, a.ns.ChatStream(), stream.Query{LastFor: stored.Subject})
-			if err != nil || last.Seq != stored.Seq {
+			if tail, err := a.log.Tail(ctx, key); err != nil || tail != stored.Seq {
 				return err
 			}
 		}
@@ -133,9 +132,8 @@ func (a *Admin) listAll(ctx context.Context, found *pager[Conversation], wanted 
 	return err
 }
 
-// readBucket reads a key from the stream behind a bucket. A missing value is zero.
-func readBucket[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (value T, err error) {
-	stored, err := stream.AskLeader(ctx, a.js, a.ns.BucketStream(bucket), stream.Query{LastFor: a.ns.BucketKey(bucket, key)})
-	_ = json.Unmarshal(stored.Data, &value)
+// readBucket asks the leader for a conversation's value in a bucket. A missing value is zero.
+func readBucket[T kv.Counter | kv.Timer | kv.Lease](ctx context.Context, a *Admin, bucket string, key names.Key) (T, error) {
+	value, _, err := stream.LoadJSON[T](ctx, a.js, a.ns.BucketStream(bucket), a.ns.BucketKey(bucket, key))
 	return value, err
 }

@@ -62,10 +62,14 @@ func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, byIt
 
 // appendRetry plans a retry and stores it. It returns errSettling if a new entry has outdated the plan.
 func (a *Admin) appendRetry(ctx context.Context, key names.Key, seq uint64, byItself bool) error {
-	plan, err := a.planRetry(ctx, key, seq)
+	planner := story.RetryPlanner{Seq: seq}
+	if err := a.log.WalkTurn(ctx, key, seq, planner.Apply); err != nil {
+		return unavailable(err)
+	}
+	plan, err := planner.Plan(time.Now())
 	switch {
 	case err != nil:
-		return err
+		return fmt.Errorf("%w: %w", ErrBusy, err)
 	case plan.Claimed && !byItself:
 		return errClaimed
 	case plan.Halted && !byItself:
@@ -84,18 +88,6 @@ func (a *Admin) appendRetry(ctx context.Context, key names.Key, seq uint64, byIt
 	return nil
 }
 
-func (a *Admin) planRetry(ctx context.Context, key names.Key, seq uint64) (story.RetryPlan, error) {
-	planner := story.RetryPlanner{Seq: seq}
-	if err := a.log.WalkTurn(ctx, key, seq, planner.Apply); err != nil {
-		return story.RetryPlan{}, unavailable(err)
-	}
-	plan, err := planner.Plan(time.Now())
-	if err != nil {
-		return plan, fmt.Errorf("%w: %w", ErrBusy, err)
-	}
-	return plan, nil
-}
-
 // Deliver sends a conversation's undelivered reply now, without waiting for its back-off.
 func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 	key, err := keyOf(conversation)
@@ -111,4 +103,22 @@ func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 	}
 	_, err = intake.Direct(a.log).Control(ctx, conversation, journal.Control{Kind: journal.Deliver})
 	return unavailable(err)
+}
+
+// failedAttempt returns the latest receipt of a reply in the index. If the log says that the reply
+// waits no more, it returns the zero receipt and corrects the index, which a worker that crashed may not have.
+func (a *Admin) failedAttempt(ctx context.Context, r journal.Retrying) (journal.Receipt, error) {
+	last, err := a.log.Last(ctx, r.Key)
+	if receipt, isReceipt := last.Body.(journal.Receipt); err != nil || isReceipt && receipt.Retrying() {
+		return receipt, err // This saves reading a day of attempts.
+	}
+	var log ledger.Ledger
+	if err := a.log.WalkTurn(ctx, r.Key, 0, log.Apply); err != nil {
+		return journal.Receipt{}, err
+	}
+	if log.Last.Receipt.Retrying() {
+		return log.Last.Receipt, nil
+	}
+	_ = a.log.RemoveStale(ctx, r) // The next look tries again.
+	return journal.Receipt{}, nil
 }

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/stream"
@@ -92,4 +94,28 @@ func (r *retryReport) add(f Failure, err error) {
 			r.Reasons = append(r.Reasons, Skip{Conversation: f.Conversation, Seq: f.Seq, Why: err.Error()})
 		}
 	}
+}
+
+// deliverAll is [Admin.Deliver] for every reply since a time that waits for another attempt. It returns how many there were.
+func (a *Admin) deliverAll(ctx context.Context, since time.Time) (int, error) {
+	index, err := a.log.AllRetrying(ctx)
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	var sent atomic.Int64
+	err = inParallel(ctx, slices.Collect(maps.Values(index)), func(ctx context.Context, r *journal.Retrying) error {
+		receipt, err := a.failedAttempt(ctx, *r)
+		if err != nil || !receipt.Retrying() {
+			return err
+		}
+		_, reply, err := a.log.Entry(ctx, receipt.Reply)
+		if err != nil || reply.At.Before(since) {
+			return err
+		}
+		if _, err = intake.Direct(a.log).Control(ctx, r.Key.Conversation(), journal.Control{Kind: journal.Deliver}); err == nil {
+			sent.Add(1)
+		}
+		return err
+	})
+	return int(sent.Load()), unavailable(err)
 }

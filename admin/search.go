@@ -1,15 +1,17 @@
 package admin
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
@@ -98,13 +100,27 @@ func (a *Admin) listIdle(ctx context.Context, filter Filter, found *pager[Conver
 	return a.listAll(ctx, found, func(key names.Key) bool { return !busy[key] && filter.finds(key) })
 }
 
+// listRetrying lists the index of replies that wait for another attempt, the newest reply first.
+func (a *Admin) listRetrying(ctx context.Context, filter Filter, found *pager[Conversation]) error {
+	index, err := a.log.AllRetrying(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range slices.SortedFunc(maps.Values(index), func(x, y journal.Retrying) int { return cmp.Compare(y.Reply, x.Reply) }) {
+		if filter.finds(r.Key) {
+			_ = found.add(r.Reply, Conversation{ID: r.Key.Conversation()}) // A full page ignores further rows.
+		}
+	}
+	return nil
+}
+
 type keySet map[names.Key]bool
 
 // markFailed adds the conversations that have a failure.
 func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
 	return stream.Scan(ctx, a.js, a.ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(stored stream.Stored) error {
-		tokens := strings.Split(stored.Subject, ".")
-		marked[names.Key(tokens[len(tokens)-2])] = true
+		key, _ := a.ns.FailureOf(stored.Subject)
+		marked[key] = true
 		return nil
 	})
 }
@@ -113,7 +129,7 @@ func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
 func (a *Admin) markCounters(ctx context.Context, marked keySet, wanted func(kv.Counter) bool) error {
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.BucketKey("counters", names.Any)}
 	return stream.Scan(ctx, a.js, a.ns.BucketStream("counters"), config, func(stored stream.Stored) error {
-		if counter := (kv.Counter{}); json.Unmarshal(stored.Data, &counter) == nil && wanted(counter) {
+		if wanted(stream.JSONOrZero[kv.Counter](stored.Data)) {
 			marked[names.Key(strings.TrimPrefix(stored.Subject, a.ns.BucketKey("counters", "")))] = true
 		}
 		return nil

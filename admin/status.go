@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store/loss"
@@ -28,9 +29,8 @@ type Status struct {
 	Retrying uint64 `json:"retrying"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
-	// Losses is what storage has lost in the last seven days, the oldest first, or nil.
-	// It is a pointer so that a Status can be compared.
-	Losses *[]Loss `json:"losses,omitempty"`
+	// Losses is what storage has lost in the last seven days, the oldest first.
+	Losses []Loss `json:"losses,omitempty"`
 }
 
 // Loss is entries of one stream that were stored and are gone.
@@ -46,35 +46,21 @@ type Loss struct {
 }
 
 // losses ignores errors, so that the rest of the status is still shown.
-func (a *Admin) losses(ctx context.Context) *[]Loss {
-	recent, _ := loss.Recent(ctx, a.js, a.ns)
-	if len(recent) == 0 {
-		return nil
+func (a *Admin) losses(ctx context.Context) (losses []Loss) {
+	recent, _ := loss.Recent(ctx, a.log)
+	for _, l := range recent {
+		losses = append(losses, Loss{Stream: l.Stream, Entries: l.Entries, Description: l.String(), Noticed: l.Noticed, Advice: loss.Advice})
 	}
-	losses := make([]Loss, len(recent))
-	for i, l := range recent {
-		losses[i] = Loss{Stream: l.Stream, Entries: l.Entries, Description: l.String(), Noticed: l.Noticed, Advice: loss.Advice}
-	}
-	return &losses
+	return losses
 }
 
 // Model says why calls to the model are held back, as the latest worker reported it.
-type Model struct {
-	// State is "down", "paused" by a Retry-After that lasts until Until, or "limited" to Rate calls a second.
-	State string    `json:"state"`
-	Until time.Time `json:"until,omitzero"`
-	Rate  float64   `json:"rate,omitempty"`
-	// Waiting is how many turns are in that worker's queue.
-	Waiting int `json:"waiting"`
-	// Error is the model's latest error, unless a call has succeeded since.
-	Error  string `json:"error,omitempty"`
-	Worker string `json:"worker"`
-}
+type Model = journal.ModelStatus
 
 // model returns the model's status, or nil. It ignores errors, so that the rest is still shown.
 func (a *Admin) model(ctx context.Context) *Model {
 	if status, err := a.log.ModelStatus(ctx); err == nil && status.State != "" {
-		return new(Model(status))
+		return &status
 	}
 	return nil
 }

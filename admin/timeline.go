@@ -6,17 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/journal/story"
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/kv"
@@ -131,26 +127,16 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 	return t, corrections, nil
 }
 
-// retryable lists a conversation's failures by the sequences that end their subjects.
-func (a *Admin) retryable(ctx context.Context, key names.Key) ([]uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	index, err := a.js.Stream(ctx, a.ns.FailureStream())
-	if err != nil || index.CachedInfo().State.Msgs == 0 {
-		return nil, stream.Translate(err)
-	}
-	info, err := index.Info(ctx, jetstream.WithSubjectFilter(a.ns.Failure(key, "*")))
-	if err != nil {
-		return nil, stream.Translate(err)
-	}
-	var seqs []uint64
-	for subject := range info.State.Subjects {
-		if seq, err := strconv.ParseUint(strings.TrimPrefix(subject, a.ns.Failure(key, "")), 10, 64); err == nil {
+// retryable lists a conversation's failures by the sequences of their outcomes.
+func (a *Admin) retryable(ctx context.Context, key names.Key) (seqs []uint64, err error) {
+	subjects, err := stream.Subjects(ctx, a.js, a.ns.FailureStream(), a.ns.Failure(key, "*"))
+	for subject := range subjects {
+		if _, seq := a.ns.FailureOf(subject); seq > 0 {
 			seqs = append(seqs, seq)
 		}
 	}
 	slices.Sort(seqs)
-	return seqs, nil
+	return seqs, err
 }
 
 func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) (state, why string, until time.Time) {

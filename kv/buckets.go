@@ -2,9 +2,11 @@ package kv
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -39,3 +41,27 @@ func (b Buckets) PutTimer(key Key, timer Timer) {
 	subject := stream.BucketSubject(b.JetStream, b.Namespace.BucketKey("timers", key))
 	_ = b.JetStream.Conn().Publish(subject, data)
 }
+
+// Counter answers "is there news?" without a read of the log, and points to the last turn that is finished.
+// It is defined beside the log, because the storage's checks hold the two against each other.
+type Counter = journal.Counter
+
+// Timer is a debounce window. It is spent once it is due, and is not deleted.
+type Timer struct {
+	// Version is the sequence of the message that opened the window.
+	Version uint64    `json:"version"`
+	Opened  time.Time `json:"opened"`
+	Due     time.Time `json:"due"`
+	// Why says in plain words how long a learned window is, and why.
+	Why string `json:"why,omitempty"`
+}
+
+// Lease says which worker runs a conversation's turn. The expiry is part of
+// the value because an Update drops a key's own TTL.
+type Lease struct {
+	// Holder is empty once the lease is released.
+	Holder  string    `json:"holder"`
+	Expires time.Time `json:"expires"`
+}
+
+func (l Lease) isFree(now time.Time) bool { return l.Holder == "" || !now.Before(l.Expires) }

@@ -114,10 +114,8 @@ func (b *bot) claim(ctx context.Context, draft, note string) error {
 func (b *bot) state() (metrics.State, error) {
 	status, err := b.Admin.Status(context.Background()) // It has a timeout of its own.
 	state := metrics.State{Backlog: status.Backlog, Failures: status.Failures, EventBacklog: b.eventBacklog(context.Background())}
-	if status.Losses != nil {
-		for _, l := range *status.Losses {
-			state.Lost += l.Entries
-		}
+	for _, l := range status.Losses {
+		state.Lost += l.Entries
 	}
 	if status.Oldest != nil {
 		state.OldestAge = max(b.store.Now().Sub(status.Oldest.At), 0)

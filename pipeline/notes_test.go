@@ -37,7 +37,7 @@ func TestWhatFormat2KeptInTheCountersOutlastsAWipe(t *testing.T) {
 	testkit.OK(t, js.DeleteStream(ctx, "TURNGATE_DOCS"))
 	runOnce()
 	sweep(t, js, time.Now())
-	if s := status(); s.Losses == nil || len(*s.Losses) != 1 || (*s.Losses)[0].Entries != 91 || s.Conversations != 0 {
+	if s := status(); len(s.Losses) != 1 || s.Losses[0].Entries != 91 || s.Conversations != 0 {
 		t.Errorf("the status is %+v, want one loss and no conversation", s)
 	}
 	if versions := must(stream.State(ctx, js, "TURNGATE_DOCS")).LastSeq; versions < 300 {
@@ -52,7 +52,7 @@ func TestWhatFormat2KeptInTheCountersOutlastsAWipe(t *testing.T) {
 	testkit.OK(t, counters.Delete(ctx, "window.learned"))
 	runOnce()
 	testkit.OK(t, must(js.Stream(ctx, "KV_turngate_counters")).Purge(ctx))
-	if s, learner := status(), must(log.Learned(ctx)); s.Losses != nil && len(*s.Losses) > 0 || learner.Messages != 0 {
+	if s, learner := status(), must(log.Learned(ctx)); len(s.Losses) > 0 || learner.Messages != 0 {
 		t.Errorf("the status is %+v, and the learner %+v; want both cleared", s, learner)
 	}
 	if kept := must(stream.State(ctx, js, "TURNGATE_CHAT")).Msgs; kept != 2 {

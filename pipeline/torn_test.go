@@ -56,10 +56,8 @@ func TestABackupWhoseStreamsDisagreeIsReported(t *testing.T) {
 				}
 				status := must(bot.Admin().Status(t.Context()))
 				var lost []string
-				if status.Losses != nil {
-					for _, l := range *status.Losses {
-						lost = append(lost, l.Stream)
-					}
+				for _, l := range status.Losses {
+					lost = append(lost, l.Stream)
 				}
 				if !slices.Equal(lost, c.lost) || int(status.Failures) != c.failures {
 					t.Errorf("%v have lost entries, and %d failures are listed; want %v and %d", lost, status.Failures, c.lost, c.failures)

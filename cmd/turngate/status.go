@@ -52,15 +52,14 @@ Model           %s
 }
 
 func describeLosses(s admin.Status) string {
-	if s.Losses == nil || len(*s.Losses) == 0 {
+	if len(s.Losses) == 0 {
 		return ""
 	}
-	losses := *s.Losses
 	var lines strings.Builder
-	for _, l := range losses {
+	for _, l := range s.Losses {
 		fmt.Fprintf(&lines, "DATA LOST       %s (noticed %s)\n", text.Line(l.Description, limits.ErrorText), l.Noticed.Local().Format(time.DateTime))
 	}
-	return lines.String() + "What to do      " + text.Line(losses[0].Advice, limits.ErrorText) + "\n"
+	return lines.String() + "What to do      " + text.Line(s.Losses[0].Advice, limits.ErrorText) + "\n"
 }
 
 func describeModel(m *admin.Model) string {

@@ -21,12 +21,12 @@ type Entry struct {
 }
 
 // Body is a [Message], a [Control], [Junk] or a [Record].
-type Body interface{ isBody() }
+type Body interface{ kind() string }
 
 // Record is an entry that turngate itself writes. All but a [Bounce] and a [Say] are written on condition of the one before.
 type Record interface {
 	Body
-	kind() string
+	isRecord()
 }
 
 // Junk is an entry that cannot be used. It is skipped.
@@ -250,21 +250,21 @@ type Line struct {
 // IsReply reports whether turngate has sent the line, or tried to.
 func (l Line) IsReply() bool { return l.Role == chat.Assistant || l.Sent }
 
-func (Message) isBody()    {}
-func (Junk) isBody()       {}
-func (Control) isBody()    {}
-func (Claim) isBody()      {}
-func (Resend) isBody()     {}
-func (Outcome) isBody()    {}
-func (Discard) isBody()    {}
-func (Attempt) isBody()    {}
-func (Receipt) isBody()    {}
-func (Transcript) isBody() {}
-func (Bounce) isBody()     {}
-func (Prepare) isBody()    {}
-func (Wake) isBody()       {}
-func (Say) isBody()        {}
+func (Claim) isRecord()      {}
+func (Resend) isRecord()     {}
+func (Outcome) isRecord()    {}
+func (Discard) isRecord()    {}
+func (Attempt) isRecord()    {}
+func (Receipt) isRecord()    {}
+func (Transcript) isRecord() {}
+func (Bounce) isRecord()     {}
+func (Prepare) isRecord()    {}
+func (Wake) isRecord()       {}
+func (Say) isRecord()        {}
 
+func (Message) kind() string    { return "message" }
+func (Junk) kind() string       { return "junk" }
+func (c Control) kind() string  { return string(c.Kind) }
 func (Outcome) kind() string    { return "outcome" }
 func (Discard) kind() string    { return "discard" }
 func (Attempt) kind() string    { return "attempt" }
@@ -278,18 +278,7 @@ func (Wake) kind() string       { return "wake" }
 func (Say) kind() string        { return "say" }
 
 // KindOf names a body as its header does.
-func KindOf(body Body) string {
-	switch body := body.(type) {
-	case Record:
-		return body.kind()
-	case Control:
-		return string(body.Kind)
-	case Message:
-		return "message"
-	default:
-		return "junk"
-	}
-}
+func KindOf(body Body) string { return body.kind() }
 
 // IsInput reports whether a body needs an outcome before it is acknowledged.
 func IsInput(body Body) bool {

@@ -165,10 +165,7 @@ func validateLabel(what, label string) error {
 
 // CheckSize reports a message that is too large for any prompt.
 func (m Message) CheckSize() error {
-	data := 0
-	for _, attachment := range m.Attachments {
-		data += len(attachment.Data)
-	}
+	data := m.Size() - len(m.Text)
 	switch {
 	case len(m.Text) > limits.MessageText:
 		return fmt.Errorf("the text has %d bytes; shorten or split it to at most %d", len(m.Text), limits.MessageText)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/nats-io/nats.go"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/internal/window"
 )
 
 // noteKind marks a note: a value of the whole namespace that the logs cannot rebuild. Notes are
@@ -55,9 +57,47 @@ func (l Log) MoveNote(ctx context.Context, name names.Key) error {
 	if err != nil {
 		return err
 	}
-	return stream.Call(ctx, l.JetStream, "STREAM.PURGE."+l.counters(), fmt.Sprintf(`{"filter":%q,"seq":%d}`, incoming.Subject, incoming.Seq+1))
+	return l.purgeCounter(ctx, incoming.Subject, incoming.Seq+1)
 }
 
 func (l Log) incomingNote(ctx context.Context, name names.Key) (stream.Stored, error) {
 	return stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{LastFor: l.Namespace.BucketKey("counters", name)})
+}
+
+// ShapeOf is what the window's learner is told of a message.
+func ShapeOf(m Message) window.Shape {
+	return window.ShapeOf(m.Text, len(m.Attachments) > 0, m.Button != "")
+}
+
+// learned is a learner as it is stored. All workers write it to one note.
+type learned struct {
+	Format int `json:"format"`
+	window.Learner
+}
+
+// SetLearned replaces the stored learner.
+func (l Log) SetLearned(ctx context.Context, learner window.Learner) error {
+	data, err := json.Marshal(learned{window.Format, learner})
+	if err != nil {
+		return err
+	}
+	_, revision, err := l.Note(ctx, names.Learned)
+	if err == nil {
+		_, err = l.SetNote(ctx, names.Learned, data, revision)
+	}
+	return err
+}
+
+// Learned returns the stored learner. One that is missing or unreadable is zero, and a later release's is [stream.ErrNewerFormat].
+func (l Log) Learned(ctx context.Context) (window.Learner, error) {
+	data, _, err := l.Note(ctx, names.Learned)
+	var value learned
+	readable := json.Unmarshal(data, &value) == nil
+	switch {
+	case value.Format > window.Format:
+		return window.Learner{}, stream.ErrNewerFormat
+	case !readable || value.Format != window.Format || min(value.Messages, value.Waits) < 0:
+		return window.Learner{}, err
+	}
+	return value.Learner, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -72,11 +71,10 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) error {
 	ns := l.Namespace
 	return stream.Scan(ctx, l.JetStream, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(stored stream.Stored) error {
-		tokens := strings.Split(stored.Subject, ".")
-		key := names.Key(tokens[len(tokens)-2])
-		failed, _ := strconv.ParseUint(tokens[len(tokens)-1], 10, 64)
+		key, failed := ns.FailureOf(stored.Subject)
 		if p := logs[key]; p != nil {
-			if p.outcomes = upTo(p.outcomes, failed-1); len(p.outcomes) == 0 {
+			p.outcomes = upTo(p.outcomes, failed-1)
+			if len(p.outcomes) == 0 {
 				delete(logs, key)
 			}
 		}

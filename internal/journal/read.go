@@ -142,7 +142,8 @@ func (r *Reader) expect() (inbox string, res *response) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.serial++
-	inbox, res = r.inbox+strconv.FormatUint(r.serial, 36), &response{done: make(chan struct{})}
+	inbox = r.inbox + strconv.FormatUint(r.serial, 36)
+	res = &response{done: make(chan struct{})}
 	r.waiting[inbox] = res
 	return inbox, res
 }
@@ -180,7 +181,8 @@ func (res *response) page(key names.Key) (Page, error) {
 		if err != nil {
 			return Page{}, err
 		}
-		page.Entries, previous = append(page.Entries, entry), serverHeader(msg.Header, jetstream.SequenceHeader)
+		page.Entries = append(page.Entries, entry)
+		previous = serverHeader(msg.Header, jetstream.SequenceHeader)
 	}
 	if res.status.Get(jetstream.LastSequenceHeader) != previous {
 		return Page{}, stream.ErrGap

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -41,8 +43,9 @@ func (l Log) ask(ctx context.Context, query stream.Query) (names.Key, Entry, err
 	return key, Entry{Seq: stored.Seq, At: stored.Time, Body: body}, nil
 }
 
-// WalkTurn visits a conversation's entries from the last outcome before the sequence before, with the input
-// that was still open then, to the end. With a before of 0, that is all that the present state rests on, but for its history.
+// WalkTurn visits a conversation's entries up to its end. It begins at the last outcome that precedes the sequence
+// before, or earlier if that outcome left input open. With a before of 0, it begins at the newest outcome, and so
+// visits all that the present state rests on, except for the history.
 func (l Log) WalkTurn(ctx context.Context, key names.Key, before uint64, visit func(Entry)) error {
 	return l.walk(ctx, key, 0, visit, func(r *Reader, tail uint64) (uint64, error) {
 		outcome, err := r.lastOutcome(ctx, key, tail, before)
@@ -82,7 +85,7 @@ func (r *Reader) lastOutcome(ctx context.Context, key names.Key, tail, before ui
 			return found, nil
 		}
 	}
-	_, err = r.findStart(ctx, key, stream.Range{Last: tail}.Before(before).Last, start)
+	_, err = r.findStart(ctx, key, lastBefore(tail, before), start)
 	return found, err
 }
 
@@ -97,7 +100,7 @@ func turnStart(entry Entry) uint64 {
 // WalkLast visits at least the last n entries of a conversation that lie before the sequence before, or 0 for its end.
 func (l Log) WalkLast(ctx context.Context, key names.Key, before uint64, n int, visit func(Entry)) error {
 	return l.walk(ctx, key, before, visit, func(r *Reader, tail uint64) (uint64, error) {
-		return r.findStart(ctx, key, stream.Range{Last: tail}.Before(before).Last, nthOrFirst(n, func(Entry) bool { return false }))
+		return r.findStart(ctx, key, lastBefore(tail, before), nthOrFirst(n, func(Entry) bool { return false }))
 	})
 }
 
@@ -118,20 +121,22 @@ func (l Log) Since(ctx context.Context, key names.Key, n int, isFirst func(Entry
 	return entries, err
 }
 
+// nthOrFirst returns a start for findStart: the nth entry that it is shown, or an earlier one that isFirst accepts.
 func nthOrFirst(n int, isFirst func(Entry) bool) func(Entry) uint64 {
 	return func(entry Entry) uint64 {
-		if n--; n > 0 && !isFirst(entry) {
+		n--
+		if n > 0 && !isFirst(entry) {
 			return 0
 		}
 		return entry.Seq
 	}
 }
 
-// walk visits the entries from the sequence that start finds
-// up to end, or to the conversation's own. Unlike a read it is never old, since it asks the leader for that.
+// walk visits the entries from the sequence that start finds. It stops before end, or at the conversation's
+// tail if end is 0. Unlike a read it is never out of date, because it asks the leader where the tail is.
 func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Entry), start func(r *Reader, tail uint64) (uint64, error)) error {
-	last, err := l.last(ctx, l.Namespace.Chat(key))
-	if err != nil || last.Seq == 0 {
+	tail, err := l.Tail(ctx, key)
+	if err != nil || tail == 0 {
 		return err
 	}
 	r, err := NewReader(l.JetStream, l.Namespace)
@@ -139,15 +144,15 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 		return err
 	}
 	defer r.Close()
-	all := stream.Range{Last: last.Seq}
-	from, err := start(r, last.Seq)
+	from, err := start(r, tail)
 	if err != nil {
 		return err
 	}
-	for stalls := 0; from <= all.Before(end).Last; {
+	for stalls := 0; from <= lastBefore(tail, end); {
 		page, err := r.Read(ctx, key, from)
 		if len(page.Entries) == 0 && err == nil {
-			if stalls++; stalls == walkStalls {
+			stalls++
+			if stalls == walkStalls {
 				return errors.New("a replica is too far behind")
 			}
 			err = backoff.Conflict.Sleep(ctx, stalls)
@@ -164,6 +169,9 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 	}
 	return nil
 }
+
+// lastBefore returns the last sequence up to tail that lies before seq, or tail itself if seq is 0.
+func lastBefore(tail, seq uint64) uint64 { return stream.Range{Last: tail}.Before(seq).Last }
 
 // findStart goes back from last until start names a sequence. It may ask a replica that is behind, which only makes the start an earlier one.
 func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, start func(Entry) uint64) (uint64, error) {
@@ -188,4 +196,18 @@ func (l Log) Tail(ctx context.Context, key names.Key) (uint64, error) {
 
 func (l Log) last(ctx context.Context, subject string) (stream.Stored, error) {
 	return stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), stream.Query{LastFor: subject})
+}
+
+// LastOutcomes returns the sequence of each conversation's last outcome. It reads the headers of the whole stream.
+func (l Log) LastOutcomes(ctx context.Context) (map[names.Key]uint64, error) {
+	last := map[names.Key]uint64{}
+	config := jetstream.ConsumerConfig{HeadersOnly: true}
+	err := stream.Scan(ctx, l.JetStream, l.Namespace.ChatStream(), config, func(stored stream.Stored) error {
+		key, misaddressed := l.Namespace.ChatKey(stored.Subject)
+		if misaddressed == nil && stored.Header.Get(kindHeader) == (Outcome{}).kind() {
+			last[key] = stored.Seq
+		}
+		return nil
+	})
+	return last, err
 }

@@ -5,6 +5,7 @@ package names
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -103,6 +104,13 @@ func (n Namespace) Reply(k Key) string { return n.subject("reply", string(k)) }
 
 // Failure is the subject of the failure of the outcome at seq. Both may be "*".
 func (n Namespace) Failure(k Key, seq string) string { return n.subject("failed", string(k)+"."+seq) }
+
+// FailureOf is the inverse of Failure. The sequence is 0 if the subject does not end in one.
+func (n Namespace) FailureOf(subject string) (Key, uint64) {
+	key, last, _ := strings.Cut(strings.TrimPrefix(subject, n.subject("failed", "")), ".")
+	seq, _ := strconv.ParseUint(last, 10, 64)
+	return Key(key), seq
+}
 
 // Event is the subject of a conversation's live events.
 func (n Namespace) Event(k Key) string { return n.subject("event", string(k)) }

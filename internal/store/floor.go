@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
@@ -33,4 +35,23 @@ func (s *Store) Confirm(floor Floor) uint64 {
 // WriteCounter replaces a conversation's counter with what change makes of it, and notices a bucket that has been put back.
 func (s *Store) WriteCounter(ctx context.Context, key names.Key, cell loss.Cell, change func(journal.Counter) journal.Counter) (journal.Counter, error) {
 	return s.losses.Fence.Write(ctx, key, cell, change)
+}
+
+// connection remembers when the current connection to NATS was first seen.
+type connection struct {
+	mu         sync.Mutex
+	since      time.Time
+	reconnects uint64
+}
+
+// Connected is a time since which the connection has not broken, so that NATS has been neither restarted nor restored.
+func (s *Store) Connected() time.Time {
+	c, reconnects := &s.connection, s.js.Conn().Stats().Reconnects
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.since.IsZero() || c.reconnects != reconnects {
+		c.since = s.Now()
+		c.reconnects = reconnects
+	}
+	return c.since
 }

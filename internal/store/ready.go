@@ -1,9 +1,10 @@
 package store
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 )
 
@@ -20,28 +21,50 @@ type obstacle string
 
 func (o obstacle) Error() string { return string(o) }
 
-// pulls remembers the latest pull that the consumer refused.
-type pulls struct {
-	mu      sync.Mutex
-	refusal error
-	at      time.Time
+// Ready returns why a message could not be stored and answered now, or nil.
+func (s *Store) Ready() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	switch {
+	case !s.js.Conn().IsConnected():
+		return errAway
+	case s.latest.free <= s.charged:
+		return errFull
+	}
+	return cmp.Or(s.trouble, s.unsound(), s.latest.obstacle, s.recentRefusal())
+}
+
+// unsound returns why nothing new may be stored until the server has restarted, or its streams are checked. It needs the lock.
+func (s *Store) unsound() error {
+	switch trouble := s.config.Embedded.Trouble(); {
+	case trouble != nil:
+		return trouble
+	case !s.js.Conn().IsConnected():
+		// What is let in now could be sent just after the reconnect, before the streams are checked.
+		return errAway
+	case s.checked.Load() == s.connections():
+		return nil
+	}
+	if hopeless, ok := errors.AsType[mistake](s.trouble); ok {
+		return hopeless
+	}
+	return errUnchecked
 }
 
 // PullRefused records that the consumer refused a pull, which no survey can see.
 func (s *Store) PullRefused(refusal error) {
-	s.pulls.mu.Lock()
-	defer s.pulls.mu.Unlock()
-	s.pulls.refusal = fmt.Errorf("the consumer refuses this worker's pulls (%w); lift that limit with `nats consumer edit`", refusal)
-	s.pulls.at = time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = fmt.Errorf("the consumer refuses this worker's pulls (%w); lift that limit with `nats consumer edit`", refusal)
+	s.refused = time.Now()
 }
 
-func (p *pulls) recentRefusal() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if time.Since(p.at) > refusalLasts {
+// recentRefusal needs the lock.
+func (s *Store) recentRefusal() error {
+	if time.Since(s.refused) > refusalLasts {
 		return nil
 	}
-	return p.refusal
+	return s.refusal
 }
 
 // readinessLog says when a worker stops being ready and why, and when it is ready again.

@@ -6,7 +6,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,10 +58,8 @@ type Store struct {
 	js     *stream.Grouped
 	config Config
 	logger *slog.Logger
-	pulls  pulls
-	losses loss.Monitor
+	losses *loss.Monitor
 	shift  shift
-	wiped  chan struct{} // has a signal while the pauses are still to be listed
 	// checked is one more than the reconnects that the streams have been checked after, or 0 during a repair.
 	checked atomic.Uint64
 
@@ -73,15 +70,16 @@ type Store struct {
 	floor   Floor
 	charged int64 // since the latest survey began
 	trouble error // why the last survey failed
+	// refusal is the latest pull that the consumer refused, and refused is when.
+	refusal error
+	refused time.Time
 }
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger, wiped: make(chan struct{}, 1)}
-	s.losses = loss.Monitor{
-		JetStream: js, Namespace: config.Namespace, Logger: logger, Embedded: config.Embedded, Observed: config.Observed,
-		Halt: s.halt, Wiped: s.noteWipe, Fence: loss.NewFence(),
-	}
+	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger}
+	log := journal.Log{JetStream: js, Namespace: config.Namespace}
+	s.losses = loss.NewMonitor(log, loss.Config{Logger: logger, Halt: s.halt, Embedded: config.Embedded, Observed: config.Observed})
 	patience := time.Now().Add(surveyEvery)
 	var err error
 	for range backoff.Storage.Tries(ctx) {
@@ -107,7 +105,7 @@ func (s *Store) Run(ctx context.Context) error {
 	defer listing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	listing.Go(func() { s.keepPausesListed(ctx) })
+	listing.Go(func() { s.losses.KeepPausesListed(ctx) })
 
 	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer s.js.Conn().RemoveStatusListener(changes)
@@ -183,40 +181,10 @@ func (s *Store) halt() {
 	s.shift.suspend()
 }
 
-// unsound returns why nothing new may be stored until the server has restarted, or its streams are checked. It needs the lock.
-func (s *Store) unsound() error {
-	switch trouble := s.config.Embedded.Trouble(); {
-	case trouble != nil:
-		return trouble
-	case !s.js.Conn().IsConnected():
-		// What is let in now could be sent just after the reconnect, before the streams are checked.
-		return errAway
-	case s.checked.Load() == s.connections():
-		return nil
-	}
-	if hopeless, ok := errors.AsType[mistake](s.trouble); ok {
-		return hopeless
-	}
-	return errUnchecked
-}
-
 func (s *Store) findings() findings {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.latest
-}
-
-// Ready returns why a message could not be stored and answered now, or nil.
-func (s *Store) Ready() error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	switch {
-	case !s.js.Conn().IsConnected():
-		return errAway
-	case s.latest.free <= s.charged:
-		return errFull
-	}
-	return cmp.Or(s.trouble, s.unsound(), s.latest.obstacle, s.pulls.recentRefusal())
 }
 
 // Charge counts bytes that are about to be stored against what is free, or says why it cannot.

@@ -142,6 +142,12 @@ func BytesCut(ctx context.Context, js jetstream.JetStream, stream string) (uint6
 	return answer.State.Lost.Bytes, err
 }
 
+// Subjects counts the entries on each subject that matches a filter. NATS names up to 100,000.
+func Subjects(ctx context.Context, js jetstream.JetStream, stream, filter string) (map[string]uint64, error) {
+	answer, err := ask(ctx, js, "STREAM.INFO."+stream, fmt.Appendf(nil, `{"subjects_filter":%q}`, filter))
+	return answer.State.Subjects, err
+}
+
 // CountSubjects returns how many of a stream's subjects match a filter. The offset keeps NATS from listing them.
 func CountSubjects(ctx context.Context, js jetstream.JetStream, stream, filter string) (uint64, error) {
 	answer, err := ask(ctx, js, "STREAM.INFO."+stream, fmt.Appendf(nil, `{"subjects_filter":%q,"offset":%d}`, filter, math.MaxInt32))
@@ -163,7 +169,10 @@ type apiAnswer struct {
 		Hdrs []byte
 	}
 	Total uint64
-	State struct{ Lost struct{ Bytes uint64 } }
+	State struct {
+		Subjects map[string]uint64
+		Lost     struct{ Bytes uint64 }
+	}
 }
 
 func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (apiAnswer, error) {

@@ -69,12 +69,13 @@ func (l *serverLog) Warnf(format string, v ...any) {
 
 // Errorf looks for the words with which a stream, its files or a consumer refuse all further writes.
 func (l *serverLog) Errorf(format string, v ...any) {
-	if line := fmt.Sprintf(format, v...); strings.Contains(strings.ToLower(line), "critical write error") {
+	line := fmt.Sprintf(format, v...)
+	if strings.Contains(strings.ToLower(line), "critical write error") {
 		l.mu.Lock()
 		l.writeErr = cmp.Or(l.writeErr, errors.New(line))
 		l.mu.Unlock()
 	}
-	l.noteDamage(fmt.Sprintf(format, v...))
+	l.noteDamage(line)
 	l.log(slog.LevelError, format, v)
 }
 

@@ -32,9 +32,6 @@ type Floor struct {
 	breaches uint64 // that had been repaired by then
 }
 
-// NewFence returns a fence that knows no revision yet.
-func NewFence() *Fence { return &Fence{breached: make(chan struct{}, 1)} }
-
 // Breached signals that the counters have gone back, so that the next check should not wait.
 func (f *Fence) Breached() <-chan struct{} { return f.breached }
 
@@ -67,10 +64,15 @@ func (f *Fence) record(w written, isBreach bool) {
 	}
 	if isBreach {
 		f.breaches++
-		select {
-		case f.breached <- struct{}{}:
-		default:
-		}
+		signal(f.breached)
+	}
+}
+
+// signal leaves a signal in a channel, unless that has one already.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

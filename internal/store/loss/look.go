@@ -32,7 +32,8 @@ func (m *Monitor) look(ctx context.Context, name string, expected mark, thorough
 		if err != nil {
 			return sighting{}, err
 		}
-		state, replicated := handle.CachedInfo().State, handle.CachedInfo().Config.Replicas > 1
+		state := handle.CachedInfo().State
+		replicated := handle.CachedInfo().Config.Replicas > 1
 		s := sighting{stream: name, last: mark{state.LastSeq, state.LastTime}, entries: state.Msgs, bytes: state.Bytes, expected: expected}
 		if expected.Seq > 0 && expected.Seq <= s.last.Seq && !expected.At.IsZero() && !expected.At.Equal(s.last.At) {
 			entry, err := stream.AskLeader(ctx, m.JetStream, name, stream.Query{Seq: expected.Seq})
@@ -54,19 +55,18 @@ func (m *Monitor) look(ctx context.Context, name string, expected mark, thorough
 
 // countLostOutcomes finds conversations among the newest entries whose log ends before a turn that is known to have ended.
 func (m *Monitor) countLostOutcomes(ctx context.Context, last, ackFloor uint64) (lost uint64, err error) {
-	js, ns := m.JetStream, m.Namespace
 	logs, err := m.readRange(ctx, stream.Range{First: last - min(last, newestEntries) + 1, Last: last})
 	if err != nil {
 		return 0, err
 	}
 	cutOff, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
-		counter, _, err := m.log().Counter(ctx, key)
+		counter, _, err := m.Log.Counter(ctx, key)
 		if err != nil {
 			return false, err
 		}
 		entry := logs[key][len(logs[key])-1]
-		tail, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{LastFor: ns.Chat(key)})
-		return tail.Seq == entry.Seq && lacksOutcome(entry, counter, ackFloor), err
+		tail, err := m.Log.Tail(ctx, key)
+		return tail == entry.Seq && lacksOutcome(entry, counter, ackFloor), err
 	})
 	for _, isCutOff := range cutOff {
 		if isCutOff {
@@ -88,7 +88,7 @@ func (m *Monitor) readRange(ctx context.Context, r stream.Range) (map[names.Key]
 		seqs = append(seqs, seq)
 	}
 	found, err := inParallel(ctx, seqs, func(ctx context.Context, seq uint64) (keyed, error) {
-		key, entry, err := m.log().Entry(ctx, seq)
+		key, entry, err := m.Log.Entry(ctx, seq)
 		return keyed{key, entry}, err
 	})
 	logs := map[names.Key][]journal.Entry{}

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -67,8 +65,8 @@ type report struct {
 }
 
 // Recent returns a namespace's losses of the last seven days, the oldest first.
-func Recent(ctx context.Context, js jetstream.JetStream, ns names.Namespace) ([]Loss, error) {
-	r, _, err := loadReport(ctx, journal.Log{JetStream: js, Namespace: ns})
+func Recent(ctx context.Context, log journal.Log) ([]Loss, error) {
+	r, _, err := loadReport(ctx, log)
 	return r.after(time.Now().Add(-reportedFor)), err
 }
 

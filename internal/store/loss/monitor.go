@@ -26,31 +26,42 @@ type Server interface {
 	TakeDamage(stream string) (reached uint64, unreadable bool)
 }
 
-// Monitor checks one namespace for one worker. It is not safe for concurrent use.
-type Monitor struct {
-	JetStream jetstream.JetStream
-	Namespace names.Namespace
-	Logger    *slog.Logger
+// Config is what a monitor needs of its worker.
+type Config struct {
+	Logger *slog.Logger
 	// Halt stops the worker's input and turns before a repair. They remember
 	// sequences, and would acknowledge messages that were never answered.
 	Halt func()
-	// Wiped says that the counters have been wiped, so that [ListPauses] is due.
-	Wiped func()
 	// Embedded tells what only a server in this process can know.
 	Embedded Server
 	// Observed says that this worker has an observer.
 	Observed bool
-	// Fence has seen every write of this worker's turns to the counters.
-	Fence *Fence
+}
 
-	started  bool
-	finished bool // its first check
-	skipped  bool // past the versions that an unsynced server may have lost without a trace
+// Monitor checks one namespace for one worker. Only one check may run at a time.
+type Monitor struct {
+	journal.Log
+	Config
+	// Fence has seen every write of this worker's turns to the counters.
+	Fence Fence
+
+	wiped    chan struct{} // has a signal while the pauses are still to be listed
+	started  bool          // its first check has read the report
+	finished bool          // its first check has ended
+	skipped  bool          // it has passed the versions that an unsynced server may have lost without a trace
 	seen     marks
 	observed *mark // how far the observer has got, or nil if there is none
 	audit    audit
 	repaired time.Time // the last loss after which this worker has repaired, or has no need to
 	reminded time.Time
+}
+
+// NewMonitor returns a monitor that has seen nothing yet.
+func NewMonitor(log journal.Log, config Config) *Monitor {
+	m := &Monitor{Log: log, Config: config, wiped: make(chan struct{}, 1), seen: marks{}}
+	m.Fence.breached = make(chan struct{}, 1)
+	m.audit.floor.Seq = math.MaxUint64 // It has no floor of its own, so the stored one holds.
+	return m
 }
 
 // shared is what the workers store, with the revisions.
@@ -69,10 +80,6 @@ func (m *Monitor) Check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 		err = errors.New("storage has lost entries, and another worker is reporting that")
 	}
 	return replaced, err
-}
-
-func (m *Monitor) log() journal.Log {
-	return journal.Log{JetStream: m.JetStream, Namespace: m.Namespace}
 }
 
 // Floor returns how far the counters covered the log at the last check.
@@ -130,20 +137,18 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	m.finished = true
 	// This comes last, because a write to the chat stream could hide that it ends too early.
 	for _, name := range []names.Key{names.Losses, names.Learned} {
-		_ = m.log().MoveNote(ctx, name) // The note can be read meanwhile, and the next check tries again.
+		_ = m.Log.MoveNote(ctx, name) // The note can be read meanwhile, and the next check tries again.
 	}
 	return owed != repairs{}, nil
 }
 
 func (m *Monitor) loadShared(ctx context.Context) (known shared, err error) {
-	if known.report, known.reportRevision, err = loadReport(ctx, m.log()); err != nil {
+	if known.report, known.reportRevision, err = loadReport(ctx, m.Log); err != nil {
 		return known, err
 	}
 	if !m.started {
 		m.started = true
 		m.repaired = known.report.Repaired
-		m.seen = marks{}
-		m.audit.floor.Seq = math.MaxUint64 // It has none of its own yet.
 	}
 	known.marks, known.marksRevision, err = stream.LoadJSON[marks](ctx, m.JetStream, m.Namespace.BucketStream("counters"), m.Namespace.BucketKey("counters", marksKey))
 	return known, err
@@ -186,7 +191,7 @@ func (m *Monitor) publish(ctx context.Context, known *shared, next report) (err 
 	}
 	if !next.latest().Equal(known.report.latest()) || next.Versions != known.report.Versions || next.CountersCut != known.report.CountersCut {
 		known.report = next
-		known.reportRevision, err = next.save(ctx, m.log(), known.reportRevision)
+		known.reportRevision, err = next.save(ctx, m.Log, known.reportRevision)
 	}
 	return err
 }
@@ -216,7 +221,7 @@ func (m *Monitor) conclude(ctx context.Context, known shared) (err error) {
 	}
 	if err == nil && known.report.Repaired.Before(latest) {
 		known.report.Repaired = latest
-		_, err = known.report.save(ctx, m.log(), known.reportRevision)
+		_, err = known.report.save(ctx, m.Log, known.reportRevision)
 	}
 	if err == nil {
 		m.repaired = latest

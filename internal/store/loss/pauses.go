@@ -7,32 +7,50 @@ import (
 	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// ListPauses gives each paused conversation that has no counter one which says so. Listings go by the counters,
-// and a conversation that waits for staff has no turn to rebuild its own. It is safe at any time.
-func ListPauses(ctx context.Context, log journal.Log) error {
-	outcomes, err := log.LastOutcomes(ctx)
+// KeepPausesListed puts the pauses back into the counters after each wipe, until ctx ends. Listings go by the counters,
+// and a conversation that waits for staff has no turn to rebuild its own. It runs beside the checks, since it reads the whole chat stream.
+func (m *Monitor) KeepPausesListed(ctx context.Context) {
+	for {
+		select {
+		case <-m.wiped:
+		case <-ctx.Done():
+			return
+		}
+		for range backoff.Patient.Tries(ctx) {
+			err := m.listPauses(ctx)
+			if err == nil || ctx.Err() != nil {
+				break
+			}
+			m.Logger.Warn("paused conversations may be missing from listings; retrying", "error", err)
+		}
+	}
+}
+
+// listPauses gives each paused conversation that has no counter one which says so. It is safe at any time.
+func (m *Monitor) listPauses(ctx context.Context) error {
+	outcomes, err := m.Log.LastOutcomes(ctx)
 	if err != nil {
 		return err
 	}
 	_, err = inParallel(ctx, slices.Collect(maps.Keys(outcomes)), func(ctx context.Context, key names.Key) (struct{}, error) {
-		return struct{}{}, listPause(ctx, log, key, outcomes[key])
+		return struct{}{}, m.listPause(ctx, key, outcomes[key])
 	})
 	return err
 }
 
-func listPause(ctx context.Context, log journal.Log, key names.Key, lastOutcome uint64) error {
-	js, ns := log.JetStream, log.Namespace
-	_, entry, err := log.Entry(ctx, lastOutcome)
+func (m *Monitor) listPause(ctx context.Context, key names.Key, lastOutcome uint64) error {
+	_, entry, err := m.Log.Entry(ctx, lastOutcome)
 	outcome, _ := entry.Body.(journal.Outcome)
 	if outcome.Pause == nil {
 		return err
 	}
 	// The counter names no outcome, so no turn relies on it. If a turn has made one meanwhile, that is newer.
-	_, err = stream.SwapJSON(ctx, js, ns.BucketKey("counters", key), journal.Counter{Paused: true, PausedUntil: outcome.Pause.Until}, 0)
+	_, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", key), journal.Counter{Paused: true, PausedUntil: outcome.Pause.Until}, 0)
 	if errors.Is(err, stream.ErrRefused) {
 		return nil
 	}
@@ -40,8 +58,8 @@ func listPause(ctx context.Context, log journal.Log, key names.Key, lastOutcome 
 		return err
 	}
 	// An erase may have passed just before the write.
-	if _, entry, err = log.Entry(ctx, lastOutcome); err != nil || entry.Body != nil {
+	if _, entry, err = m.Log.Entry(ctx, lastOutcome); err != nil || entry.Body != nil {
 		return err
 	}
-	return wipe(ctx, js, ns, key)
+	return m.wipe(ctx, key)
 }

@@ -2,7 +2,6 @@ package loss
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -28,7 +26,7 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	m.Logger.Info("repairing what may have outlived its entries", "counters", owed.counters, "consumer", owed.consumer, "versions_above", versions)
 	// Turns take a while to stop, and other workers go on meanwhile.
 	if owed.counters {
-		if err := wipe(ctx, m.JetStream, m.Namespace, names.Any); err != nil {
+		if err := m.wipe(ctx, names.Any); err != nil {
 			return err
 		}
 	}
@@ -39,11 +37,11 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 		return err
 	}
 	// The turns may have written what they remembered.
-	if err := wipe(ctx, m.JetStream, m.Namespace, names.Any); err != nil {
+	if err := m.wipe(ctx, names.Any); err != nil {
 		return err
 	}
 	m.audit = audit{floor: m.Fence.reset()}
-	m.Wiped()
+	signal(m.wiped)
 	if !owed.consumer {
 		m.audit.floor.Seq = ackFloor
 		return nil
@@ -51,7 +49,7 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	if err := m.dropLostFailures(ctx); err != nil {
 		return err
 	}
-	if err := m.log().RewindObserver(ctx); err != nil {
+	if err := m.Log.RewindObserver(ctx); err != nil {
 		return err
 	}
 	// With a new consumer, workers go through the whole chat stream, and answer every message that has no outcome there.
@@ -62,29 +60,28 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 }
 
 // wipe removes a conversation's counter, or with [names.Any] every conversation's. That leaves the bucket's other keys.
-func wipe(ctx context.Context, js jetstream.JetStream, ns names.Namespace, key names.Key) error {
+func (m *Monitor) wipe(ctx context.Context, key names.Key) error {
 	ctx, cancel := context.WithTimeout(ctx, repairTime)
 	defer cancel()
-	counters, err := js.Stream(ctx, ns.BucketStream("counters"))
+	counters, err := m.JetStream.Stream(ctx, m.Namespace.BucketStream("counters"))
 	if err != nil {
 		return err
 	}
-	return counters.Purge(ctx, jetstream.WithPurgeSubject(ns.BucketKey("counters", key)))
+	return counters.Purge(ctx, jetstream.WithPurgeSubject(m.Namespace.BucketKey("counters", key)))
 }
 
 // dropLostFailures unlists the failures whose outcomes are gone, since nobody could retry them.
 func (m *Monitor) dropLostFailures(ctx context.Context) error {
 	js, ns := m.JetStream, m.Namespace
 	var lost []uint64
-	err := stream.Scan(ctx, js, ns.FailureStream(), jetstream.ConsumerConfig{}, func(stored stream.Stored) error {
-		var failure journal.Failure
-		if isListed := json.Unmarshal(stored.Data, &failure) == nil && failure.Seq > 0; !isListed {
+	err := stream.Scan(ctx, js, ns.FailureStream(), jetstream.ConsumerConfig{HeadersOnly: true}, func(failure stream.Stored) error {
+		key, seq := ns.FailureOf(failure.Subject)
+		if seq == 0 {
 			return nil
 		}
-		key, _ := names.KeyOf(failure.Conversation)
-		outcome, err := stream.AskLeader(ctx, js, ns.ChatStream(), stream.Query{Seq: failure.Seq})
-		if outcome.Subject != ns.Chat(key) {
-			lost = append(lost, stored.Seq)
+		owner, _, err := m.Log.Entry(ctx, seq)
+		if owner != key {
+			lost = append(lost, failure.Seq)
 		}
 		return err
 	})
