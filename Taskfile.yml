@@ -9,6 +9,11 @@ tasks:
     desc: Run every test
     cmd: go test ./...
 
+  full:
+    desc: Run every test, with the long runs at the size that CI uses
+    env: {FULL_TESTS: 1}
+    cmd: go test ./...
+
   race:
     desc: Run every test under the race detector
     cmd: go test -race ./...

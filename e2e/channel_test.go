@@ -256,11 +256,11 @@ func eachChannel(t *testing.T, test func(*testing.T, *wire)) {
 	running.Wait()
 }
 
-// TestChannels limits the load around its cases, because each of their bursts must be stored within one window.
-// Under the race detector it therefore runs before the parallel tests.
+// TestChannels is long, so it does not queue with the other parallel tests. Under the race detector
+// it runs before them, because each of its bursts must be stored within one window.
 func TestChannels(t *testing.T) {
 	if !raceEnabled() {
-		besideChaos(t)
+		t.Parallel()
 	}
 	eachChannel(t, func(t *testing.T, w *wire) {
 		cases, prefix := maps.Clone(channelCases), strings.ToUpper(w.dialect.name())

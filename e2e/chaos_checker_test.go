@@ -73,48 +73,49 @@ type turnHistory struct {
 	replies  []reply // as they arrived
 }
 
-type verdict struct {
+// findings are what a check of a history counted, and the promises that it found broken.
+type findings struct {
 	totals
 	broken breaches
 }
 
 // check holds only accepted messages against turngate: one that was refused may
 // have been stored or not, so all that it may not be is answered twice.
-func (h turnHistory) check() verdict {
-	v := verdict{totals{messages: len(h.accepted), calls: len(h.calls)}, breaches{}}
+func (h turnHistory) check() findings {
+	found := findings{totals{messages: len(h.accepted), calls: len(h.calls)}, breaches{}}
 	answered := map[message]bool{}
-	for _, replies := range h.firstCopies(&v) {
-		h.checkOrder(replies, v.broken)
+	for _, replies := range h.firstCopies(&found) {
+		h.checkOrder(replies, found.broken)
 		slices.SortStableFunc(replies, func(a, b reply) int { return cmp.Compare(a.Seq, b.Seq) })
 		for i := range replies {
-			replies[i].Answers = markAnswered(replies[i], answered, v.broken)
+			replies[i].Answers = markAnswered(replies[i], answered, found.broken)
 		}
-		h.checkFreshness(replies, v.broken)
+		h.checkFreshness(replies, found.broken)
 	}
 	for m := range h.accepted {
 		if !answered[m] {
-			v.broken.add(lost, "%v", m)
+			found.broken.add(lost, "%v", m)
 		}
 	}
-	return v
+	return found
 }
 
 // firstCopies groups replies by conversation. It drops repeats, which may come at any time.
-func (h turnHistory) firstCopies(v *verdict) map[string][]reply {
+func (h turnHistory) firstCopies(found *findings) map[string][]reply {
 	byID, byConversation := map[string]reply{}, map[string][]reply{}
 	for _, r := range h.replies {
 		switch first, known := byID[r.ID]; {
 		case known && first.Text == r.Text && first.Seq == r.Seq:
-			v.repeats++
+			found.repeats++
 		case known:
-			v.broken.add(doubled, "%+v came after %+v", r, first)
+			found.broken.add(doubled, "%+v came after %+v", r, first)
 		default:
 			byID[r.ID], byConversation[r.Conversation] = r, append(byConversation[r.Conversation], r)
-			if v.replies++; r.Overtaken {
-				v.overtaken++
+			if found.replies++; r.Overtaken {
+				found.overtaken++
 			}
 			if h.generated(r).IsZero() || !slices.Equal(strings.Split(r.Text, "\n")[1:], r.Answers) {
-				v.broken.add(mismatched, "%+v", r)
+				found.broken.add(mismatched, "%+v", r)
 			}
 		}
 	}

@@ -47,24 +47,24 @@ type deskHistory struct {
 }
 
 // check adds the rules for the observer, says, pauses, claims and waits to those for turns.
-func (h deskHistory) check() verdict {
+func (h deskHistory) check() findings {
 	stories := h.stories()
-	v := h.turns(stories).check()
-	h.checkEvents(v.broken)
-	h.checkDeliveries(stories, v.broken)
+	found := h.turns(stories).check()
+	h.checkEvents(found.broken)
+	h.checkDeliveries(stories, found.broken)
 	for m, ack := range h.says {
-		stories.of(m.conversation).checkSay(m, ack.seq, v.broken)
+		stories.of(m.conversation).checkSay(m, ack.seq, found.broken)
 	}
 	for _, c := range h.claims {
-		h.checkClaim(c, stories.of(c.conversation), v.broken)
+		h.checkClaim(c, stories.of(c.conversation), found.broken)
 	}
 	for m, results := range h.waits {
-		stories.of(m.conversation).checkWait(m, results, v.broken)
+		stories.of(m.conversation).checkWait(m, results, found.broken)
 	}
 	for _, s := range stories {
-		h.checkCommits(s, v.broken)
+		h.checkCommits(s, found.broken)
 	}
-	return v
+	return found
 }
 
 // turns is the history that the rules for turns and effects hold for. It has no says, and no

@@ -209,13 +209,13 @@ func (d *desk) history() (h deskHistory) {
 	return h
 }
 
-// awaitVerdict waits until nothing is still to come.
-func (d *desk) awaitVerdict() verdict {
+// awaitFindings waits until nothing is still to come.
+func (d *desk) awaitFindings() findings {
 	for end := time.Now().Add(testkit.Patience); ; time.Sleep(100 * time.Millisecond) {
-		v := d.history().check()
-		toCome := len(v.broken[lost]) + len(v.broken[unsent]) + len(v.broken[unobserved]) + len(v.broken[unanswered])
+		found := d.history().check()
+		toCome := len(found.broken[lost]) + len(found.broken[unsent]) + len(found.broken[unobserved]) + len(found.broken[unanswered])
 		if toCome == 0 || time.Now().After(end) {
-			return v
+			return found
 		}
 	}
 }

@@ -27,13 +27,18 @@ type disruption struct {
 
 var killBooker = disruption{"kill -9 a worker as it writes a seat", func(c *chaos) { c.restartLater(c.strikeBooker(syscall.SIGKILL)) }}
 
+// disruptions strike in every run. They take away a worker, the leader and everything.
 var disruptions = []disruption{
 	killBooker,
+	{"partition the leader", (*chaos).partitionLeader},
+	{"kill -9 everything", (*chaos).killEverything},
+}
+
+// fullDisruptions join them in a full run. Each is another way to lose the leader, or has a test of its own.
+var fullDisruptions = []disruption{
 	{"freeze a worker", (*chaos).freezeWorker},
 	{"kill -9 the leader", (*chaos).killLeader},
 	{"freeze the leader", (*chaos).freezeLeader},
-	{"kill -9 everything", (*chaos).killEverything},
-	{"partition the leader", (*chaos).partitionLeader},
 	{"fill the storage", (*chaos).fillStorage},
 }
 

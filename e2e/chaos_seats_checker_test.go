@@ -23,16 +23,16 @@ type effectHistory struct {
 	shows  []string
 }
 
-type effectVerdict struct {
+type effectFindings struct {
 	seats, refusals, wakeUps int
 	broken                   breaches
 }
 
 // check may be called at any time. Only what it counts as unfinished can still come right.
-func (h effectHistory) check() effectVerdict {
-	v := effectVerdict{broken: breaches{}}
+func (h effectHistory) check() effectFindings {
+	found := effectFindings{broken: breaches{}}
 	told, newest := map[int]bool{}, map[string]int{}
-	for conversation, replies := range h.firstCopies(&verdict{broken: breaches{}}) {
+	for conversation, replies := range h.firstCopies(&findings{broken: breaches{}}) {
 		slices.SortFunc(replies, func(a, b reply) int { return cmp.Compare(a.Seq, b.Seq) })
 		if _, hasEffects := h.drafts[replies[0].call()]; !hasEffects {
 			continue
@@ -43,19 +43,19 @@ func (h effectHistory) check() effectVerdict {
 			}
 		}
 		newest[conversation] = replies[len(replies)-1].call()
-		h.checkSuccession(replies, &v)
+		h.checkSuccession(replies, &found)
 	}
-	h.checkSeats(told, newest, &v)
+	h.checkSeats(told, newest, &found)
 	for _, d := range h.drafts {
 		if d.refused {
-			v.refusals++
+			found.refusals++
 		}
 	}
-	return v
+	return found
 }
 
 // checkSuccession holds each of a conversation's replies to the state and the wake-up of the one before.
-func (h effectHistory) checkSuccession(replies []reply, v *effectVerdict) {
+func (h effectHistory) checkSuccession(replies []reply, found *effectFindings) {
 	var before reply
 	for _, r := range replies {
 		d, want := h.drafts[r.call()], ""
@@ -63,47 +63,47 @@ func (h effectHistory) checkSuccession(replies []reply, v *effectVerdict) {
 			want = strconv.Itoa(before.call())
 		}
 		if d.state != want {
-			v.broken.add(wrongState, "%+v was shown %q, and not %q", r, d.state, want)
+			found.broken.add(wrongState, "%+v was shown %q, and not %q", r, d.state, want)
 		}
 		if d.wokenBy != "" {
-			v.wakeUps++
+			found.wakeUps++
 			if d.wokenBy != want || !h.drafts[before.call()].asksToWake {
-				v.broken.add(strayWake, "%+v has the wake-up of call %s, and follows %+v", r, d.wokenBy, before)
+				found.broken.add(strayWake, "%+v has the wake-up of call %s, and follows %+v", r, d.wokenBy, before)
 			}
 		}
 		before = r
 	}
 	if h.drafts[before.call()].asksToWake {
-		v.broken.add(unfinished, "the wake-up of %+v has not come", before)
+		found.broken.add(unfinished, "the wake-up of %+v has not come", before)
 	}
 }
 
 // checkSeats takes the calls whose reply gave a seat, and the call of each conversation's newest reply.
-func (h effectHistory) checkSeats(told map[int]bool, newest map[string]int, v *effectVerdict) {
+func (h effectHistory) checkSeats(told map[int]bool, newest map[string]int, found *effectFindings) {
 	taken := map[int]bool{}
 	for show, content := range h.shows {
 		seats := strings.Fields(content)
 		if len(seats) > seatsPerShow {
-			v.broken.add(untoldSeat, "%s is oversold: %v", showPath(show), seats)
+			found.broken.add(untoldSeat, "%s is oversold: %v", showPath(show), seats)
 		}
 		for _, seat := range seats {
 			call, _ := strconv.Atoi(seat)
 			switch conversation := h.drafts[call].conversation; {
 			case taken[call]:
-				v.broken.add(untoldSeat, "call %d has a second seat in %s", call, showPath(show))
+				found.broken.add(untoldSeat, "call %d has a second seat in %s", call, showPath(show))
 			case told[call]:
-				v.seats++
+				found.seats++
 			case newest[conversation] > call:
-				v.broken.add(untoldSeat, "call %d has a seat in %s, and %s was never told", call, showPath(show), conversation)
+				found.broken.add(untoldSeat, "call %d has a seat in %s, and %s was never told", call, showPath(show), conversation)
 			default:
-				v.broken.add(unfinished, "call %d has a seat in %s, and no reply yet", call, showPath(show))
+				found.broken.add(unfinished, "call %d has a seat in %s, and no reply yet", call, showPath(show))
 			}
 			taken[call] = true
 		}
 	}
 	for call := range told {
 		if !taken[call] {
-			v.broken.add(missingSeat, "%s was told so by call %d", h.drafts[call].conversation, call)
+			found.broken.add(missingSeat, "%s was told so by call %d", h.drafts[call].conversation, call)
 		}
 	}
 }

@@ -157,10 +157,10 @@ func (b *boxOffice) history() (h effectHistory) {
 }
 
 // settledEffects is for after the load has stopped. It waits for the last replies and wake-ups.
-func (b *boxOffice) settledEffects() effectVerdict {
+func (b *boxOffice) settledEffects() effectFindings {
 	for end := time.Now().Add(testkit.Patience); ; time.Sleep(200 * time.Millisecond) {
-		if v := b.history().check(); len(v.broken[unfinished]) == 0 || time.Now().After(end) {
-			return v
+		if found := b.history().check(); len(found.broken[unfinished]) == 0 || time.Now().After(end) {
+			return found
 		}
 	}
 }

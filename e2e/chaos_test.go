@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/turngate/turngate/internal/testkit"
 )
 
 var (
@@ -31,9 +33,12 @@ type chaos struct {
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	c := startChaos(newRig(t), *faultSeed)
-	if *faultsFor > 0 {
-		c.run(slices.Concat(disruptions, slowDisruptions))
-	} else {
+	switch {
+	case *faultsFor > 0:
+		c.run(slices.Concat(disruptions, fullDisruptions, slowDisruptions))
+	case testkit.Full():
+		c.run(slices.Concat(disruptions, fullDisruptions))
+	default:
 		c.run(disruptions)
 	}
 	if lost := c.load.workers[0].losses(); len(lost) > 0 {
@@ -125,16 +130,16 @@ func (c *chaos) answeredSince(since time.Time) map[string]bool {
 func (c *chaos) judge() {
 	c.load.stop()
 	c.desk.handBack()
-	c.desk.awaitVerdict() // Only the observer can say which replies a pause has set aside.
+	c.desk.awaitFindings() // Only the observer can say which replies a pause has set aside.
 	effects := c.office.settledEffects()
 	time.Sleep(500 * time.Millisecond) // For what should not come.
-	v := c.desk.awaitVerdict()
-	maps.Copy(v.broken, effects.broken)
-	defer v.broken.fail(c.t)
-	c.load.checkDocuments(v.broken)
-	c.load.checkCommits(v.broken)
+	found := c.desk.awaitFindings()
+	maps.Copy(found.broken, effects.broken)
+	defer found.broken.fail(c.t)
+	c.load.checkDocuments(found.broken)
+	c.load.checkCommits(found.broken)
 	c.t.Logf("%d messages, %d replies (%d overtaken), %d model calls, %d single writes, %d commits",
-		v.messages, v.replies, v.overtaken, v.calls, c.load.writes, c.load.commits)
+		found.messages, found.replies, found.overtaken, found.calls, c.load.writes, c.load.commits)
 	c.t.Logf("%d seats, %d drafts after a refusal, %d wake-ups", effects.seats, effects.refusals, effects.wakeUps)
 	if effects.seats == 0 || effects.wakeUps == 0 {
 		c.t.Error("the run has had no seat or no wake-up to check")
@@ -145,5 +150,5 @@ func (c *chaos) judge() {
 		c.t.Error("the run has had no say, pause, claim or wait to check")
 	}
 	c.t.Logf("HTTP statuses, with 0 for no answer: %v", c.load.answers)
-	c.t.Logf("%v; repeated %d", v.broken, v.repeats)
+	c.t.Logf("%v; repeated %d", found.broken, found.repeats)
 }

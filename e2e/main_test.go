@@ -39,7 +39,7 @@ func runTests(m *testing.M) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "turngate")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-o", binary, "../cmd/turngate")
+	build := exec.Command("go", "build", "-ldflags=-s -w", fmt.Sprintf("-race=%t", raceEnabled()), "-o", binary, "../cmd/turngate")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
@@ -48,10 +48,10 @@ func runTests(m *testing.M) error {
 	return nil
 }
 
-var slots = make(chan struct{}, max(3, runtime.GOMAXPROCS(0)))
+var slots = make(chan struct{}, max(4, runtime.GOMAXPROCS(0)))
 
-// besideChaos is t.Parallel for a few tests at a time. TestChaos does not queue with
-// them, because it takes as long as all of them together and so must start at once.
+// besideChaos is t.Parallel for a few tests at a time. The longest tests do not queue with
+// them, because they take as long as all of them together and so must start at once.
 func besideChaos(t *testing.T) {
 	t.Parallel()
 	slots <- struct{}{}

@@ -167,24 +167,24 @@ type totals struct{ messages, replies, repeats, overtaken, calls int }
 // audit checks the promises, once every accepted message has had time to be answered.
 func (s *standIn) audit() totals {
 	s.t.Helper()
-	v := s.settledVerdict()
-	s.t.Logf("%+v", v.totals)
-	v.broken.fail(s.t)
-	return v.totals
+	found := s.settledFindings()
+	s.t.Logf("%+v", found.totals)
+	found.broken.fail(s.t)
+	return found.totals
 }
 
-// settledVerdict waits a little longer than the last answer, for replies that should not come.
-func (s *standIn) settledVerdict() verdict {
-	for end := time.Now().Add(testkit.Patience); len(s.verdict().broken[lost]) > 0 && time.Now().Before(end); {
+// settledFindings waits a little longer than the last answer, for replies that should not come.
+func (s *standIn) settledFindings() findings {
+	for end := time.Now().Add(testkit.Patience); len(s.findings().broken[lost]) > 0 && time.Now().Before(end); {
 		time.Sleep(50 * time.Millisecond)
 	}
 	time.Sleep(500 * time.Millisecond)
-	return s.verdict()
+	return s.findings()
 }
 
-func (s *standIn) verdict() (v verdict) {
-	s.locked(func() { v = s.check() })
-	return v
+func (s *standIn) findings() (found findings) {
+	s.locked(func() { found = s.check() })
+	return found
 }
 
 func (s *standIn) expect(want totals) {

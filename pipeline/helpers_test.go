@@ -26,7 +26,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testkit.Overlap(8)
+	testkit.Overlap(16)
 	// A closed NATS client sleeps out its last wait to reconnect.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats.go.(*Conn).doReconnect"))
 }

@@ -129,7 +129,7 @@ func TestRacesOnThreeNodes(t *testing.T) {
 			return producer.Send(ctx, c, ingest.Message{ID: "n", Text: "new"})
 		}},
 	} {
-		for order, rounds := range map[string]int{rivalFirst: 5, workerFirst: 5, together: 60} {
+		for order, rounds := range map[string]int{rivalFirst: 5, workerFirst: 5, together: testkit.Size(15, 60)} {
 			rivalWins := 0
 			for i := range rounds {
 				r := &round{conversation: fmt.Sprint(name, "-", order, "-", i), order: order, kind: race.kind, rival: race.rival, rivalEnded: make(chan struct{})}

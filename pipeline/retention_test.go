@@ -178,6 +178,7 @@ func TestRetentionRunsByItself(t *testing.T) {
 
 // The worker has the message in its mailbox, whether or not the erase reaches it in the log.
 func TestAMessageThatAnEraseRemovedIsNotAnswered(t *testing.T) {
+	t.Parallel()
 	repeat := responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 		return responder.Answer{Text: fmt.Sprint(turn.Prompt())}, nil
 	})

@@ -28,13 +28,18 @@ func OK(t testing.TB, err error) {
 	}
 }
 
-// Eventually fails the test unless done comes true.
+// Eventually fails the test unless done comes true. The longer it has waited the less often it asks,
+// because asking takes the CPU from what it waits for.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for end := time.Now().Add(Patience); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(end) {
+	const shortestPause, longestPause = 5 * time.Millisecond, 100 * time.Millisecond
+	began := time.Now()
+	for !done() {
+		waited := time.Since(began)
+		if waited > Patience {
 			t.Fatalf("waited %v for %s", Patience, what)
 		}
+		time.Sleep(min(shortestPause+waited/20, longestPause))
 	}
 }
 

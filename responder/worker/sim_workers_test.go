@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	usualWorkerSeeds = 24
+	quickWorkerSeeds = nonStopEvery
+	fullWorkerSeeds  = 24
 	manyWorkerSeeds  = 200
 	simLeaseTTL      = 4 * time.Second
 	simNamespace     = names.Namespace(names.Default)
@@ -36,7 +37,7 @@ var simConversations = []names.Key{"ann", "bob", "cat", "dan"}
 
 func TestSimulatedWorkers(t *testing.T) {
 	seen := coverage{}
-	for seed := range seeds(usualWorkerSeeds) {
+	for seed := range seeds(testkit.Size[uint64](quickWorkerSeeds, fullWorkerSeeds)) {
 		passed := t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			testkit.Bubble(t, func(t *testing.T) { playWorkers(t, seed, noSabotage, seen).conclude(t, seed) })
 		})
@@ -45,7 +46,7 @@ func TestSimulatedWorkers(t *testing.T) {
 		}
 	}
 	t.Logf("came across %v", seen)
-	if *seedCount == 0 || *seedCount >= manyWorkerSeeds {
+	if *seedCount == 0 && testkit.Full() || *seedCount >= manyWorkerSeeds {
 		seen.expect(t, 3, commonEvents, faultEvents(workerFaults), eventNames{"fault": {string(lostAlarms)}, "outcome": {"bounded"}})
 	}
 	if *seedCount >= manyWorkerSeeds {
