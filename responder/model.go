@@ -28,7 +28,7 @@ type Answer struct {
 	Usage *Usage
 	// Truncated says that a limit on its length cut Text off. The reply is marked so.
 	Truncated bool
-	// Extras goes out with the text. A kind of it that is wrong is left out, and the timeline says why.
+	// Extras goes out with the text. If any of it is wrong, the turn fails.
 	Extras *Extras
 	// Effects commits with the reply, or with the silence. If one of them is wrong, the turn fails.
 	Effects *Effects

@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -82,9 +81,7 @@ type Answer struct {
 	Text      string `json:"text,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 	chat.Extras
-	// Dropped says what was wrong with the extras that are left out.
-	Dropped []string `json:"dropped,omitempty"`
-	Effects Effects  `json:"effects,omitzero"`
+	Effects Effects `json:"effects,omitzero"`
 }
 
 // Say is a say as the log has it.
@@ -103,8 +100,5 @@ func (s Say) Validate() error {
 	if s.Role != chat.Staff && s.Role != chat.Assistant {
 		return fmt.Errorf(`its "role" is %.40q; use staff or assistant`, s.Role)
 	}
-	if _, faults := UsableExtras(s.Extras, s.Text); len(faults) > 0 {
-		return errors.New(faults[0])
-	}
-	return cmp.Or(m.Validate(), m.CheckSize())
+	return cmp.Or(CheckExtras(s.Extras, s.Text), m.Validate(), m.CheckSize())
 }

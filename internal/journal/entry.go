@@ -86,7 +86,7 @@ type Outcome struct {
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
 
 	chat.Extras
-	Dropped []string `json:"dropped,omitempty"` // what was wrong with the extras that are left out
+	Dropped []string `json:"dropped,omitempty"` // only in format 2: what was wrong with extras that were left out
 	// Speaker is the role of a [Say] that it sends, and Author who said that. A turn's reply has neither.
 	Speaker chat.Role `json:"speaker,omitempty"`
 	Author  string    `json:"author,omitempty"`

@@ -14,27 +14,20 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// UsableExtras returns the extras without each kind that cannot be sent beside a text, and says what is wrong with those.
-func UsableExtras(x chat.Extras, text string) (_ chat.Extras, faults []string) {
-	wrong := func(kind string, err error) bool {
+// CheckExtras reports the first of the extras that cannot be sent beside a text.
+func CheckExtras(x chat.Extras, text string) error {
+	named := func(kind string, err error) error {
 		if err != nil {
-			faults = append(faults, kind+": "+err.Error())
+			return fmt.Errorf("%s: %w", kind, err)
 		}
-		return err != nil
+		return nil
 	}
-	if wrong("buttons", checkButtons(x.Buttons)) {
-		x.Buttons = nil
-	}
-	if string(x.Data) == "null" || wrong("data", CheckJSON(x.Data, limits.ReplyData)) {
-		x.Data = nil
-	}
-	if wrong("template", checkTemplate(x.Template)) {
-		x.Template = nil
-	}
-	if wrong("attachments", checkFiles(x.Attachments, text)) {
-		x.Attachments = nil
-	}
-	return x, faults
+	return cmp.Or(
+		named("buttons", checkButtons(x.Buttons)),
+		named("data", CheckJSON(x.Data, limits.ReplyData)),
+		named("template", checkTemplate(x.Template)),
+		named("attachments", checkFiles(x.Attachments, text)),
+	)
 }
 
 // CheckJSON reports a value that is not JSON within a limit. An empty one is none.

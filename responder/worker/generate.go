@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/turngate/turngate/chat"
@@ -157,17 +156,25 @@ func (h *holder) returned(res result[responder.Answer], cancelled bool) {
 	h.decider.Returned(answer, h.w.Store.Now())
 }
 
+// storedAnswer returns an answer in the log's form. Its error fails the turn, since the text may promise what cannot be done or sent.
+func storedAnswer(a responder.Answer) (stored journal.Answer, err error) {
+	extras := *cmp.Or(a.Extras, &chat.Extras{})
+	if string(extras.Data) == "null" {
+		extras.Data = nil
+	}
+	if err := journal.CheckExtras(extras, a.Text); err != nil {
+		return stored, err
+	}
+	effects, err := storedEffects(a.Effects)
+	return journal.Answer{Text: a.Text, Truncated: a.Truncated, Extras: extras, Effects: effects}, err
+}
+
 func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
-	answer := turn.Answer{Answer: journal.Answer{Text: res.value.Text, Truncated: res.value.Truncated}}
-	extras := *cmp.Or(res.value.Extras, &chat.Extras{})
-	answer.Extras, answer.Dropped = journal.UsableExtras(extras, answer.Text)
-	if nothingLeft := strings.TrimSpace(answer.Text) == "" && extras.NeedsNoText() && !answer.NeedsNoText(); nothingLeft && res.err == nil {
-		res.err = responder.Permanent(fmt.Errorf("the answer has no text, and the rest cannot be sent: %s", strings.Join(answer.Dropped, "; ")))
+	stored, wrong := storedAnswer(res.value)
+	if wrong != nil && res.err == nil {
+		res.err = responder.Permanent(fmt.Errorf("the answer cannot be used, so nothing was sent: %w", wrong))
 	}
-	var wrong error
-	if answer.Effects, wrong = storedEffects(res.value.Effects); wrong != nil && res.err == nil {
-		res.err = responder.Permanent(fmt.Errorf("the answer's effects cannot be used, so nothing was sent: %w", wrong))
-	}
+	answer := turn.Answer{Answer: stored}
 	if answer.Effects.Commit != nil {
 		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
 	}

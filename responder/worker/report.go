@@ -1,8 +1,6 @@
 package worker
 
 import (
-	"strings"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/turngate/turngate/chat"
@@ -38,9 +36,6 @@ func (h *holder) exportSpans(record journal.Record) {
 func (h *holder) reportOutcome(o journal.Outcome) {
 	if o.Result == journal.Noted {
 		return
-	}
-	if len(o.Dropped) > 0 {
-		h.w.Logger.Warn("a reply goes without some of its extras", "conversation", h.key, "why", strings.Join(o.Dropped, "; "))
 	}
 	h.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
 	if len(o.Drafts) > o.Discards { // The last one was committed.

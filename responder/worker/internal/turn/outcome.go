@@ -137,7 +137,6 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	o.Overtaken = slices.ContainsFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > through })
 	o.Error = answer.Error
 	if o.Error == "" {
-		o.Dropped = answer.Dropped
 		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())
 	}
 	return o
