@@ -25,7 +25,7 @@ type plan struct {
 	bucket    bool
 }
 
-// streams begins with the chat stream. None of them discards old entries to make room, which would drop pending messages blindly.
+// streams returns the plans of a namespace, the chat stream's first. None of them discards old entries to make room, which would drop pending messages blindly.
 func (c Config) streams() []plan {
 	ns := c.Namespace
 	log := func(name, description string, subjects ...string) jetstream.StreamConfig {
@@ -40,8 +40,9 @@ func (c Config) streams() []plan {
 	// No conversation reaches this. Having the limit halves the blocks that NATS stores. It keeps
 	// the newest in memory, and loads a whole one for an entry that is not in its cache.
 	chat.MaxMsgsPerSubject, replies.MaxMsgsPerSubject = 1<<50, 1<<50
+	counters := stream.Bucket(ns, "counters", c.Replicas)
 	// These three take every turn's synced writes. Allowing batches tells all workers that those are worth their cost.
-	counters, batches := stream.Bucket(ns, "counters", c.Replicas), c.Embedded.SyncsAlways()
+	batches := c.Embedded.SyncsAlways()
 	chat.AllowAtomicPublish, replies.AllowAtomicPublish, counters.AllowAtomicPublish = batches, batches, batches
 	documents := log(ns.DocumentStream(), "Versions, reservations and refusals of documents", ns.Document(names.AllPaths), ns.Refusals(names.AllPaths))
 	documents.AllowAtomicPublish = true // A commit is one batch.
@@ -81,7 +82,7 @@ func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream
 	if err != nil || !starting || created {
 		return info, err
 	}
-	// The folder may have been written with another SYNC. On an outside server, this is the operator's to set, but for documents.
+	// The folder may have been written with another SYNC. On an outside server the operator decides on batches, except for documents.
 	if (s.config.Embedded != nil || want.AllowAtomicPublish) && info.Config.AllowAtomicPublish != want.AllowAtomicPublish {
 		info.Config.AllowAtomicPublish = want.AllowAtomicPublish
 		_, err = s.js.UpdateStream(ctx, info.Config)
@@ -124,11 +125,11 @@ func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.
 }
 
 func compatible(have, want jetstream.StreamConfig) error {
-	switch format, _ := strconv.Atoi(have.Metadata[stream.LayoutKey]); {
-	case format == 0 || !slices.Equal(have.Subjects, want.Subjects):
+	switch layout, _ := strconv.Atoi(have.Metadata[stream.LayoutKey]); {
+	case layout == 0 || !slices.Equal(have.Subjects, want.Subjects):
 		return mistake("it exists, but was not made for this namespace; choose another TURNGATE_NAMESPACE")
-	case format > stream.Format:
-		return mistake(fmt.Sprintf("it has format %d, and this turngate reads up to %d; upgrade turngate", format, stream.Format))
+	case layout > stream.Layout:
+		return mistake(fmt.Sprintf("it has format %d, and this turngate reads up to %d; upgrade turngate", layout, stream.Layout))
 	}
 	return nil
 }
@@ -184,7 +185,7 @@ func Remove(ctx context.Context, js jetstream.JetStream, ns names.Namespace) (er
 	return err
 }
 
-// provideConsumer keeps whatever an operator has set on a consumer that exists, but for its AckWait.
+// provideConsumer keeps whatever an operator has set on a consumer that exists, except for its AckWait.
 func (s *Store) provideConsumer(ctx context.Context, starting bool) (jetstream.Consumer, error) {
 	chat := s.config.Namespace.ChatStream()
 	consumer, err := s.js.Consumer(ctx, chat, names.Consumer)
