@@ -73,7 +73,8 @@ func (in *Intake) Message(ctx context.Context, conversation string, m journal.Me
 	return in.MessageUnder(ctx, conversation, m, m.ID)
 }
 
-// MessageUnder stores m, unless a message with the same once was stored before. If that has been erased, m is refused.
+// MessageUnder stores m under once, which is the key by which NATS drops a repeat.
+// If the earlier message with that key has been erased, m is refused.
 func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journal.Message, once string) (chat.Ack, error) {
 	ack, err := in.MessageOnce(ctx, conversation, m, once)
 	if err != nil {
@@ -82,8 +83,8 @@ func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journ
 	return in.unlessErased(ctx, ack)
 }
 
-// MessageOnce stores m, unless a message with the same once was stored before, even one that has been erased.
-// It is for a sender that never uses a once again, and would only retry after a refusal, as a chat service does.
+// MessageOnce is [Intake.MessageUnder], except that the repeat of an erased message is a duplicate like any other.
+// It is for a sender that never uses a key twice, and that would only retry after a refusal, as a chat service does.
 func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journal.Message, once string) (chat.Ack, error) {
 	key, err := validate(conversation, m.Validate(), m.CheckSize())
 	if err != nil {
@@ -105,8 +106,8 @@ func (in *Intake) Control(ctx context.Context, conversation string, c journal.Co
 	return in.ControlOnce(ctx, conversation, c, "")
 }
 
-// ControlOnce stores c, unless a control with the same once was stored before. A chat service
-// may report a change before the message itself, so with a once that message is not looked for.
+// ControlOnce stores c, unless a control with the key once was stored before. A chat service
+// may report a change before the message itself, so with a key that message is not looked for.
 func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journal.Control, once string) (chat.Ack, error) {
 	key, err := validate(conversation, c.Validate(), journal.Message{Message: chat.Message{Text: c.Text}}.CheckSize())
 	// A pause, a stop and their like must get through a flood.

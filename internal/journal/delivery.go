@@ -94,7 +94,7 @@ type Part struct {
 // Done reports whether the part needs no further attempt.
 func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
 
-// Piece is a part that is ready to be sent.
+// Piece is a [Part] that is ready to be sent.
 type Piece struct {
 	Send     func(context.Context) (Sent, error)
 	Rendered bool

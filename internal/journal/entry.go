@@ -23,7 +23,7 @@ type Entry struct {
 // Body is a [Message], a [Control], [Junk] or a [Record].
 type Body interface{ kind() string }
 
-// Record is an entry that turngate itself writes. All but a [Bounce] and a [Say] are written on condition of the one before.
+// Record is an entry that turngate itself writes. Except for a [Bounce] and a [Say], it is stored only if the entry before it is still the last.
 type Record interface {
 	Body
 	isRecord()
@@ -141,7 +141,7 @@ func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
 	return new(o.Reply(key, seq))
 }
 
-// Answered returns the ids of the messages that the outcome answers. That of a say answers none, although its id may be a message's too.
+// Answered returns the ids of the messages that the outcome answers. The outcome of a say answers none, although a message may have the say's id.
 func (o Outcome) Answered() []string {
 	if o.Speaker != "" {
 		return nil

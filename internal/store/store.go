@@ -60,7 +60,7 @@ type Store struct {
 	logger *slog.Logger
 	losses *loss.Monitor
 	shift  shift
-	// checked is one more than the reconnects that the streams have been checked after, or 0 during a repair.
+	// checked is the number of the connection on which the streams were last checked, or 0 during a repair.
 	checked atomic.Uint64
 
 	connection connection
@@ -172,7 +172,7 @@ func (s *Store) checkedSurvey(ctx context.Context, previous findings, starting b
 	return s.survey(ctx, previous, starting)
 }
 
-// connections is how often the client has connected.
+// connections is how often the client has connected, which numbers the current connection.
 func (s *Store) connections() uint64 { return s.js.Conn().Stats().Reconnects + 1 }
 
 // halt stops input and turns until the next survey succeeds.

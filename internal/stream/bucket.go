@@ -14,8 +14,8 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// Bucket describes one of [names.Buckets] as the stream that it is, because only so can its revisions start
-// from the time. A revision that a worker remembers from a deleted bucket then matches nothing in the new one.
+// Bucket describes one of [names.Buckets] as a stream, because only a stream's settings can start its revisions
+// at the current time. A revision that a worker remembers from a deleted bucket then matches nothing in the new one.
 func Bucket(ns names.Namespace, name string, replicas int) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
 		Name: ns.BucketStream(name), Subjects: []string{ns.BucketKey(name, names.All)}, Replicas: replicas,

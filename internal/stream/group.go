@@ -23,8 +23,8 @@ const (
 	roomForBatches = 2 * mostInBatch * largestInBatch
 	// The disk is crowded if the busiest stream needs batches, and has had no rest for crowdedAfter.
 	crowdedAfter = 100 * time.Millisecond
-	// While it is, writes gather this long before each round. Its own writers are waiting
-	// to send their next, so a moment is enough there. The other streams would otherwise take the disk with single writes.
+	// While the disk is crowded, writes gather this long before each round. A moment is enough for the busiest stream, whose
+	// writers are waiting to send their next. The other streams wait longer, or their single writes would take up the disk.
 	busiestGathers, othersGather = 2 * time.Millisecond, 80 * time.Millisecond
 )
 
@@ -97,7 +97,8 @@ type published struct {
 func (g *group) add(write *queued) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.queue = append(g.queue, write); !g.sending {
+	g.queue = append(g.queue, write)
+	if !g.sending {
 		g.sending = true
 		go g.sendRounds()
 	}

@@ -75,7 +75,8 @@ func (s side) sharedWith(other side, distinct int) (shared side) {
 		present[line] = true
 	}
 	for i, line := range s.lines {
-		if s.changed[i] = !present[line]; present[line] {
+		s.changed[i] = !present[line]
+		if present[line] {
 			shared.lines = append(shared.lines, line)
 		}
 	}

@@ -98,7 +98,8 @@ func valueLength(data []byte) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		case ',', ':', ' ', '\t', '\r', '\n':

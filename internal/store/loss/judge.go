@@ -43,9 +43,10 @@ type sighting struct {
 	entries, bytes uint64
 	// cut is how many damaged bytes NATS has removed from the stream's files since it started.
 	cut uint64
-	// expected is the furthest that the stream is known to have reached, and found is when the entry there now was stored.
+	// expected is the furthest that the stream is known to have reached.
 	expected mark
-	found    time.Time
+	// found is when the entry that now has that sequence was stored, if that had to be looked up.
+	found time.Time
 	// outcomesGone is how many turns that had ended have no outcome.
 	outcomesGone uint64
 	// torn is how many entries it lacks that the chat stream tells of.

@@ -35,7 +35,7 @@ type Loss struct {
 	Stream string `json:"stream"`
 	// Entries is about how many are gone.
 	Entries uint64 `json:"entries"`
-	// First is the sequence of the first, if the stream is known to have ended later. Entries is then the least that is gone.
+	// First is the sequence of the first that is gone, if the stream has lost its end. Entries is then a lower bound.
 	First uint64 `json:"first,omitempty"`
 	// Bytes is how much NATS cut from the stream's files because it was damaged, or 0.
 	Bytes uint64 `json:"bytes,omitempty"`

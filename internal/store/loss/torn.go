@@ -26,7 +26,7 @@ type trace struct {
 	// A removable entry may have been removed on purpose, so it is lost only if its stream ends before notBefore.
 	removable bool
 	notBefore time.Time
-	// isIn reports whether it is the last entry of its subject, or was followed by that.
+	// isIn is given the last entry on the subject, and reports whether that is this entry or a later one.
 	isIn func(last stream.Stored) bool
 }
 
