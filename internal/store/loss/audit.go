@@ -64,7 +64,7 @@ func (m *Monitor) missesLatestWrite(ctx context.Context) (bool, error) {
 	if latest.revision == 0 {
 		return false, nil
 	}
-	_, revision, err := m.Log.Counter(ctx, latest.key)
+	_, revision, err := m.Counter(ctx, latest.key)
 	return revision < latest.revision, err
 }
 
@@ -92,7 +92,7 @@ func (m *Monitor) auditRange(ctx context.Context, acknowledged stream.Range) (we
 		return false, err
 	}
 	behind, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
-		counter, _, err := m.Log.Counter(ctx, key)
+		counter, _, err := m.Counter(ctx, key)
 		return slices.ContainsFunc(logs[key], func(entry journal.Entry) bool { return lacks(counter, entry) }), err
 	})
 	return slices.Contains(behind, true), err

@@ -60,12 +60,12 @@ func (m *Monitor) countLostOutcomes(ctx context.Context, last, ackFloor uint64) 
 		return 0, err
 	}
 	cutOff, err := inParallel(ctx, slices.Collect(maps.Keys(logs)), func(ctx context.Context, key names.Key) (bool, error) {
-		counter, _, err := m.Log.Counter(ctx, key)
+		counter, _, err := m.Counter(ctx, key)
 		if err != nil {
 			return false, err
 		}
 		entry := logs[key][len(logs[key])-1]
-		tail, err := m.Log.Tail(ctx, key)
+		tail, err := m.Tail(ctx, key)
 		return tail == entry.Seq && lacksOutcome(entry, counter, ackFloor), err
 	})
 	for _, isCutOff := range cutOff {
@@ -88,7 +88,7 @@ func (m *Monitor) readRange(ctx context.Context, r stream.Range) (map[names.Key]
 		seqs = append(seqs, seq)
 	}
 	found, err := inParallel(ctx, seqs, func(ctx context.Context, seq uint64) (keyed, error) {
-		key, entry, err := m.Log.Entry(ctx, seq)
+		key, entry, err := m.Entry(ctx, seq)
 		return keyed{key, entry}, err
 	})
 	logs := map[names.Key][]journal.Entry{}

@@ -137,7 +137,7 @@ func (m *Monitor) check(ctx context.Context, consumer *jetstream.ConsumerInfo, t
 	m.finished = true
 	// This comes last, because a write to the chat stream could hide that it ends too early.
 	for _, name := range []names.Key{names.Losses, names.Learned} {
-		_ = m.Log.MoveNote(ctx, name) // The note can be read meanwhile, and the next check tries again.
+		_ = m.MoveNote(ctx, name) // The note can be read meanwhile, and the next check tries again.
 	}
 	return owed != repairs{}, nil
 }

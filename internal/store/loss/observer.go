@@ -14,7 +14,7 @@ func (m *Monitor) keepObserver(ctx context.Context, stored marks, chatEnd uint64
 	if last, ok := stored[observerMark]; ok && m.observed == nil {
 		m.observed = &last
 	}
-	consumer, err := m.Log.Observer(ctx)
+	consumer, err := m.Observer(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -37,7 +37,7 @@ func (m *Monitor) keepObserver(ctx context.Context, stored marks, chatEnd uint64
 		m.Logger.Warn("the consumer for TURNGATE_EVENTS_URL is gone; a new one goes on from where it was, and may repeat events", "seq", position)
 	}
 	m.observed = &mark{Seq: position}
-	if err := m.Log.CreateObserver(ctx, position); err != nil {
+	if err := m.CreateObserver(ctx, position); err != nil {
 		return fmt.Errorf("create the consumer for TURNGATE_EVENTS_URL: %w", err)
 	}
 	return nil

@@ -33,7 +33,7 @@ func (m *Monitor) KeepPausesListed(ctx context.Context) {
 
 // listPauses gives each paused conversation that has no counter one which says so. It is safe at any time.
 func (m *Monitor) listPauses(ctx context.Context) error {
-	outcomes, err := m.Log.LastOutcomes(ctx)
+	outcomes, err := m.LastOutcomes(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (m *Monitor) listPauses(ctx context.Context) error {
 }
 
 func (m *Monitor) listPause(ctx context.Context, key names.Key, lastOutcome uint64) error {
-	_, entry, err := m.Log.Entry(ctx, lastOutcome)
+	_, entry, err := m.Entry(ctx, lastOutcome)
 	outcome, _ := entry.Body.(journal.Outcome)
 	if outcome.Pause == nil {
 		return err
@@ -58,7 +58,7 @@ func (m *Monitor) listPause(ctx context.Context, key names.Key, lastOutcome uint
 		return err
 	}
 	// An erase may have passed just before the write.
-	if _, entry, err = m.Log.Entry(ctx, lastOutcome); err != nil || entry.Body != nil {
+	if _, entry, err = m.Entry(ctx, lastOutcome); err != nil || entry.Body != nil {
 		return err
 	}
 	return m.wipe(ctx, key)

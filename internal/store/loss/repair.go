@@ -49,7 +49,7 @@ func (m *Monitor) repair(ctx context.Context, owed repairs, versions, ackFloor u
 	if err := m.dropLostFailures(ctx); err != nil {
 		return err
 	}
-	if err := m.Log.RewindObserver(ctx); err != nil {
+	if err := m.RewindObserver(ctx); err != nil {
 		return err
 	}
 	// With a new consumer, workers go through the whole chat stream, and answer every message that has no outcome there.
@@ -79,7 +79,7 @@ func (m *Monitor) dropLostFailures(ctx context.Context) error {
 		if seq == 0 {
 			return nil
 		}
-		owner, _, err := m.Log.Entry(ctx, seq)
+		owner, _, err := m.Entry(ctx, seq)
 		if owner != key {
 			lost = append(lost, failure.Seq)
 		}
