@@ -117,8 +117,8 @@ func transfersKeepTheTotal(t *testing.T, gates []*gate.Gate) {
 		check{t}.create(gates[0], path, strings.Repeat("$", each*tellers)) // So that a listing shows the balance.
 	}
 	audit := func(g *gate.Gate) error {
-		documents, readErr := g.GetAll(t.Context(), accounts...)
-		listing, listErr := g.List(t.Context(), "bank/", "", 0)
+		documents, readErr := whenAvailable(func() ([]gate.Document, error) { return g.GetAll(t.Context(), accounts...) })
+		listing, listErr := whenAvailable(func() (gate.Listing, error) { return g.List(t.Context(), "bank/", "", 0) })
 		read, listed := 0, 0
 		for i := range min(len(documents), len(listing.Documents)) {
 			read, listed = read+len(documents[i].Content), listed+listing.Documents[i].Size
@@ -157,6 +157,15 @@ func transfer(ctx context.Context, g *gate.Gate, from, to string) error {
 		return nil
 	})
 	return err
+}
+
+// whenAvailable reads a second time if it is told to. A read breaks off when a busy machine stalls it for a second.
+func whenAvailable[T any](read func() (T, error)) (T, error) {
+	value, err := read()
+	if errors.Is(err, gate.ErrUnavailable) {
+		return read()
+	}
+	return value, err
 }
 
 func TestCommitsAreSerializable(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 // A worker may remember a revision from the old bucket, and a swap on that must not succeed in the new one.
 func TestABucketThatIsMadeAnewRepeatsNoRevision(t *testing.T) {
+	t.Parallel()
 	for name, urls := range map[string][]string{"one node": {testkit.Server(t)}, "three nodes": testkit.Cluster(t)} {
 		t.Run(name, func(t *testing.T) {
 			js := testkit.Connect(t, urls[0])

@@ -1,4 +1,4 @@
-package httpapi_test
+package mcpapi_test
 
 import (
 	"cmp"
