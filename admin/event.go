@@ -55,6 +55,8 @@ func summary(body journal.Body) string {
 		return strings.TrimSuffix(string(b.Draft.Discarded)+": "+inTheWayOf(b), ": ")
 	case journal.Prepare:
 		return summarizePrepare(b)
+	case journal.Memory:
+		return fmt.Sprint(b.Size, " bytes")
 	case journal.Wake:
 		return b.Note
 	case journal.Say:
@@ -132,7 +134,7 @@ func leftOut(o journal.Outcome) string {
 	for _, part := range []struct {
 		count int
 		noun  string
-	}{{lacked.Lines, "line(s) of history"}, {lacked.Images, "image(s)"}, {lacked.Messages, "later message(s)"}} {
+	}{{lacked.Lines, "line(s) of history"}, {lacked.Memories, "line(s) of memory"}, {lacked.Images, "image(s)"}, {lacked.Messages, "later message(s)"}} {
 		if part.count > 0 {
 			what = append(what, fmt.Sprint(part.count, " ", part.noun))
 		}

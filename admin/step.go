@@ -53,6 +53,8 @@ func (p turnPage) stepsOf(turn *story.Turn) []Step {
 			if p.TurnAt(body.Reply) != nil {
 				continue
 			}
+		case journal.Memory: // Retention keeps these long after their turns, so they would gather in the oldest one.
+			continue
 		case journal.Message:
 			m := turn.Messages[slices.IndexFunc(turn.Messages, func(m *story.Message) bool { return m.Seq == entry.Seq })]
 			step.Deleted, step.Edited, step.Retried = m.Deleted, m.Edited, m.Retried

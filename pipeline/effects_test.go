@@ -85,9 +85,11 @@ func TestADiscardedDraftLeavesNoEffect(t *testing.T) {
 	for _, shown := range []string{`"agent_state":"two\nfour"`, `"summary":"append log"`, "committed documents, stored state"} {
 		timeline.expect(t, http.StatusOK, shown)
 	}
+	bot.Say("ann", "more")
+	expectReply(t, bot, "ann", `had "two\nfour"`)
 	must(bot.Producer().Reset(t.Context(), "ann"))
 	bot.Say("ann", "again")
-	expectReply(t, bot, "ann", `had "two\nfour"`)
+	expectReply(t, bot, "ann", "had ")
 	settled(t, bot.js)
 	testkit.OK(t, bot.Admin().Erase(t.Context(), "ann"))
 	bot.Say("ann", "anew")

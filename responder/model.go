@@ -32,6 +32,9 @@ type Answer struct {
 	Extras *Extras
 	// Effects commits with the reply, or with the silence. If one of them is wrong, the turn fails.
 	Effects *Effects
+	// Memory is any JSON of up to 256 KiB, such as the turn's tool calls and their results. It commits with the
+	// reply, or with the silence, and comes back in that line of [Turn.History]. No receiver gets it.
+	Memory json.RawMessage
 }
 
 // Turn is what a model is asked to answer.
@@ -41,11 +44,14 @@ type Turn struct {
 	Conversation string
 	// Attempt counts the calls for this draft, from 1.
 	Attempt int
+	// Discarded counts the earlier drafts of this turn that were discarded.
+	Discarded int
 	// Draft names this one call, for a claim from another process.
 	Draft string
 	// System is the system text, which may be empty.
 	System string
 	// History is the latest earlier messages, and the replies that were delivered.
+	// A silent answer that had a memory is in it too, with no text.
 	History []Message
 	// Pending is the messages to answer, oldest first. There is at least one, unless Wake is set.
 	Pending []Message
@@ -55,7 +61,7 @@ type Turn struct {
 	TextOnly bool
 	// Previous is the turn before, if that ended without a reply, and otherwise nil.
 	Previous *Previous
-	// State is the JSON that an earlier turn's [Effects] have stored, or nil.
+	// State is the JSON that an earlier turn's [Effects] have stored, or nil. A reset removes it.
 	State json.RawMessage
 	// Wake is set if a wake-up has started the turn. Its After is then how late that is.
 	Wake *Wake
@@ -89,6 +95,8 @@ type Message struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Metadata is the producer's own JSON. A history does not keep it.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// Memory is that of the [Answer] that a line of a history comes from, or nil.
+	Memory json.RawMessage `json:"memory,omitempty"`
 	// Button is the id of the button that was tapped, if this is a tap. A history does not keep it.
 	Button string `json:"button,omitempty"`
 	// Written is when it was sent, if it came from a chat service.

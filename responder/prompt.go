@@ -90,7 +90,7 @@ func (t Turn) chronology() []Message {
 	said := make([]Message, 0, len(t.History)+len(t.Pending)+1)
 	// A prompt must end on the user's side, so only a late message goes before a line of the other side.
 	lastRun := len(t.History)
-	for lastRun > 0 && t.History[lastRun-1].Role == User {
+	for lastRun > 0 && (t.History[lastRun-1].Role == User || t.History[lastRun-1].isSilence()) {
 		lastRun--
 	}
 	taken, late := 0, false
@@ -105,6 +105,7 @@ func (t Turn) chronology() []Message {
 		taken, late = place, late || m.Late
 	}
 	said = append(said, t.History[taken:]...)
+	said = slices.DeleteFunc(said, Message.isSilence)
 	switch {
 	case late:
 		return append(said, Message{Role: User, Text: lateRequest})
@@ -112,6 +113,11 @@ func (t Turn) chronology() []Message {
 		return append(said, Message{Role: User, Text: t.Text()})
 	}
 	return said
+}
+
+// isSilence reports whether m is in a history only for its memory. Models refuse an empty message.
+func (m Message) isSilence() bool {
+	return m.Role == Assistant && m.Text == "" && len(m.Attachments) == 0
 }
 
 // Part is a piece of a prompt's last message: text, or an image.

@@ -30,7 +30,7 @@ func IsRoutine(header nats.Header) bool {
 	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(stream.FormatHeader) != "" && !stream.IsNewer(header)
 }
 
-var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), aliasKind, alarmKind, erasureKind, erasedIDKind, noteKind}
+var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), Memory{}.kind(), aliasKind, alarmKind, erasureKind, erasedIDKind, noteKind}
 
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.
@@ -65,6 +65,8 @@ func decodeBody(key names.Key, seq uint64, header nats.Header, data []byte) (Bod
 		return decodeRecord[Transcript](data)
 	case Prepare{}.kind():
 		return decodeRecord[Prepare](data)
+	case Memory{}.kind():
+		return decodeRecord[Memory](data)
 	case Wake{}.kind():
 		return decodeRecord[Wake](data)
 	case Say{}.kind():

@@ -31,7 +31,7 @@ type Control struct {
 	ID   string      `json:"id,omitempty"`   // of the message to edit or delete
 	Text string      `json:"text,omitempty"` // of an edit, or the reason for a pause
 	For  string      `json:"for,omitempty"`  // how long a pause lasts; empty is until a resume
-	// All makes a reset the one that begins an erase. It also ends all that is pending or unsent, and removes the state.
+	// All makes a reset the one that begins an erase. It also ends all that is pending or unsent.
 	All bool `json:"all,omitempty"`
 	// Replaced marks the delete of a message that is stored again next, under the same id.
 	Replaced bool `json:"replaced,omitempty"`

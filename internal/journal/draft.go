@@ -55,9 +55,10 @@ type Call struct {
 	LeftOut LeftOut     `json:"left_out,omitzero"`
 }
 
-// LeftOut counts what was cut from a prompt after the model refused it.
+// LeftOut counts what was cut from a prompt, because the model refused it or it had too much memory.
 type LeftOut struct {
-	Lines    int `json:"lines,omitempty"` // of the history
+	Lines    int `json:"lines,omitempty"`    // of the history
+	Memories int `json:"memories,omitempty"` // of the lines that stayed
 	Images   int `json:"images,omitempty"`
 	Messages int `json:"messages,omitempty"` // which get the next turn
 }

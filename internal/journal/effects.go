@@ -81,7 +81,8 @@ type Answer struct {
 	Text      string `json:"text,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 	chat.Extras
-	Effects Effects `json:"effects,omitzero"`
+	Effects Effects   `json:"effects,omitzero"`
+	Memory  MemoryRef `json:"memory,omitzero"`
 }
 
 // Say is a say as the log has it.

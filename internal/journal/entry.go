@@ -90,6 +90,8 @@ type Outcome struct {
 	// Speaker is the role of a [Say] that it sends, and Author who said that. A turn's reply has neither.
 	Speaker chat.Role `json:"speaker,omitempty"`
 	Author  string    `json:"author,omitempty"`
+	// Memory goes with the line of its reply, or of its silence.
+	Memory MemoryRef `json:"memory,omitzero"`
 	// State and Wake belong to the snapshot.
 	State   json.RawMessage `json:"state,omitempty"`
 	Wake    *Wake           `json:"wake,omitempty"`
@@ -245,10 +247,14 @@ type Line struct {
 	Written     time.Time         `json:"written,omitzero"`
 	Transcribed bool              `json:"transcribed,omitempty"` // Text has the [Transcript] of its audio
 	Sent        bool              `json:"sent,omitempty"`        // it went out unasked, as a say or a wake-up's reply
+	Memory      MemoryRef         `json:"memory,omitzero"`
 }
 
-// IsReply reports whether turngate has sent the line, or tried to.
+// IsReply reports whether the line is turngate's own: one that it has sent or tried to send, or a silence.
 func (l Line) IsReply() bool { return l.Role == chat.Assistant || l.Sent }
+
+// IsSilence reports whether the line stands for an answer that sent nothing. It is there for its memory.
+func (l Line) IsSilence() bool { return l.IsReply() && l.Text == "" && len(l.Attachments) == 0 }
 
 func (Claim) isRecord()      {}
 func (Resend) isRecord()     {}
@@ -260,6 +266,7 @@ func (Transcript) isRecord() {}
 func (Bounce) isRecord()     {}
 func (Prepare) isRecord()    {}
 func (Wake) isRecord()       {}
+func (Memory) isRecord()     {}
 func (Say) isRecord()        {}
 
 func (Message) kind() string    { return "message" }
@@ -275,6 +282,7 @@ func (Transcript) kind() string { return "transcript" }
 func (Bounce) kind() string     { return "bounce" }
 func (Prepare) kind() string    { return "prepare" }
 func (Wake) kind() string       { return "wake" }
+func (Memory) kind() string     { return "memory" }
 func (Say) kind() string        { return "say" }
 
 // KindOf names a body as its header does.

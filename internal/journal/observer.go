@@ -24,7 +24,7 @@ const (
 
 // unobserved has the kinds of entry that never make an event.
 var unobserved = []string{
-	Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Prepare{}.kind(), Resend{}.kind(), Wake{}.kind(), Say{}.kind(),
+	Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Prepare{}.kind(), Memory{}.kind(), Resend{}.kind(), Wake{}.kind(), Say{}.kind(),
 	string(Typing), string(Stop), string(Reset), string(Deliver),
 }
 

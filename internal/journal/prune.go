@@ -13,11 +13,11 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// oldLog is a conversation's entries from before the cutoff, and the outcomes among them.
-type oldLog struct{ entries, outcomes []uint64 }
+// oldLog is a conversation's entries from before the cutoff, and the outcomes and the memories among them.
+type oldLog struct{ entries, outcomes, memories []uint64 }
 
 // Prune removes the turns, replies and failures that were over before cutoff. It keeps
-// each conversation's last finished outcome from then, the outcomes that its history rests on, and all
+// each conversation's last finished outcome from then, the outcomes that its history rests on, the memories in use, and all
 // that follows its input. So nothing that is pending or undelivered is removed, however old. Every turn up to ackFloor is over.
 func (l Log) Prune(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	return errors.Join(
@@ -42,8 +42,11 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 		}
 		p := logs[key]
 		p.entries = append(p.entries, stored.Seq)
-		if kind == (Outcome{}).kind() {
+		switch kind {
+		case Outcome{}.kind():
 			p.outcomes = append(p.outcomes, stored.Seq)
+		case Memory{}.kind():
+			p.memories = append(p.memories, stored.Seq)
 		}
 	})
 	if err == nil && len(logs) > 0 {
@@ -58,8 +61,15 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 		if err != nil {
 			return err
 		}
+		var inUse map[uint64]bool
+		if len(upTo(p.memories, last)) > 0 {
+			if inUse, err = l.memoriesInUse(ctx, key); err != nil {
+				return err
+			}
+		}
 		for _, seq := range upTo(p.entries, last) {
-			if _, isOutcome := slices.BinarySearch(p.outcomes, seq); !isOutcome || seq < base {
+			_, isOutcome := slices.BinarySearch(p.outcomes, seq)
+			if needed := isOutcome && seq >= base || inUse[seq]; !needed {
 				spent = append(spent, seq)
 			}
 		}

@@ -46,6 +46,10 @@ const (
 	// ReplyData is the largest JSON that a reply has for the user's own receiver, and State the largest that a conversation keeps.
 	ReplyData = 16 << 10
 	State     = 16 << 10
+	// Memory is the largest memory of one answer, as compact JSON.
+	Memory = 256 << 10
+	// PromptMemory is how many bytes of memories one call is shown. That is all of them, in a history of the default length.
+	PromptMemory = 8 << 20
 	// OutlinePaths is how many of a turn's written documents, and of those that it depends on, its log names.
 	OutlinePaths = 50
 	// Tokens is the most that a write may report, which keeps sums from overflowing.
@@ -99,6 +103,8 @@ const (
 	KnownRevisions = 10_000
 	// KnownHistories is how many bytes of idle conversations' histories a worker remembers, up to twice over.
 	KnownHistories = 16 << 20
+	// KnownMemories is how many bytes of agents' memories a worker keeps for later turns, up to twice over.
+	KnownMemories = 32 << 20
 	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
 	Deliveries = 128
 	// EventPosts is how many posts to the observer are under way at once, each for another conversation.

@@ -29,10 +29,10 @@ type call struct {
 
 // generate starts a call if the queue allows one. It reports whether the lease is to be released,
 // because a turn with no draft yet waits in the queue without its lease.
-func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool) {
+func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool, err error) {
 	switch ready := h.joinQueue(); {
 	case !ready && step.Attempt == 1:
-		return true
+		return true, nil
 	case !ready:
 		h.await(ctx, turn.Await{})
 		h.decider.Recheck() // The wait may have been long.
@@ -41,14 +41,19 @@ func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool) {
 		h.leaveQueue()
 	case h.decider.SuspectHistory(h.ticket.Unserved()):
 	default:
-		h.startCall(ctx, step)
+		return false, h.startCall(ctx, step)
 	}
-	return false
+	return false, nil
 }
 
-func (h *holder) startCall(ctx context.Context, step turn.Generate) {
-	w, now := h.w, h.w.Store.Now()
-	request := requestOf(step, now)
+func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
+	w := h.w
+	request := requestOf(step, w.Store.Now())
+	if err := h.loadMemories(ctx, request.History, step.History); err != nil {
+		h.decider.Recheck()
+		return err
+	}
+	now := w.Store.Now()
 	request.Conversation, request.System = h.key.Conversation(), systemOf(w.System, step.Messages)
 	var asked *claims
 	request.Draft, asked = w.drafts.open(w.id)
@@ -74,6 +79,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate) {
 		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
 	}
 	w.feed.Publish(h.key, feed.Event{Kind: feed.Generating, At: now, Draft: request.Draft, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
+	return nil
 }
 
 func idsOf(messages []responder.Message) []string {
@@ -171,10 +177,11 @@ func storedAnswer(a responder.Answer) (stored journal.Answer, err error) {
 
 func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
 	stored, wrong := storedAnswer(res.value)
-	if wrong != nil && res.err == nil {
+	memory, wrongMemory := storedMemory(res.value.Memory)
+	if wrong := cmp.Or(wrong, wrongMemory); wrong != nil && res.err == nil {
 		res.err = responder.Permanent(fmt.Errorf("the answer cannot be used, so nothing was sent: %w", wrong))
 	}
-	answer := turn.Answer{Answer: stored}
+	answer := turn.Answer{Answer: stored, Remember: memory}
 	if answer.Effects.Commit != nil {
 		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
 	}

@@ -88,7 +88,7 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 	case turn.Decide:
 		return false, h.decide(ctx, step)
 	case turn.Generate:
-		return h.generate(ctx, step), nil
+		return h.generate(ctx, step)
 	case turn.Choose:
 		h.setTimer(h.decider.Chose(h.w.learning.choose(step)))
 	case turn.Transcribe:
@@ -187,8 +187,8 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 		return err
 	}
 	h.decider.Acknowledged()
-	if memory := h.decider.Memory(); memory.Last.Outcome.Previous > 0 { // Most first turns have no second.
-		h.w.memories.Change(string(h.key), time.Now(), func(idle *turn.Memory) { *idle = memory })
+	if carryover := h.decider.Carryover(); carryover.Last.Outcome.Previous > 0 { // Most first turns have no second.
+		h.w.carryovers.Set(string(h.key), time.Now(), carryover)
 	}
 	if h.ticket == nil { // Otherwise the ticket is the next turn's already.
 		h.waiter = &pace.Waiter{Conversation: string(h.key)}

@@ -29,6 +29,7 @@ type ports struct {
 type entryLog interface {
 	Read(ctx context.Context, key names.Key, from uint64) (journal.Page, error)
 	Get(ctx context.Context, key names.Key, seq uint64) (journal.Entry, error)
+	EntryOf(ctx context.Context, key names.Key, seq uint64) (journal.Entry, error)
 	Append(ctx context.Context, key names.Key, body journal.Body, after uint64) (uint64, error)
 	AddReply(ctx context.Context, key names.Key, id string, reply []byte) error
 	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error

@@ -15,7 +15,7 @@ import (
 // requestOf is a step in the form that a model takes.
 func requestOf(step turn.Generate, now time.Time) responder.Turn {
 	request := responder.Turn{
-		ID: step.ID, Attempt: step.Attempt, History: messagesOf(step.History),
+		ID: step.ID, Attempt: step.Attempt, Discarded: step.Discarded, History: messagesOf(step.History),
 		MorePending: step.Backlog, TextOnly: step.TextOnly,
 		State: slices.Clone(step.State), Refusal: step.Refusal,
 	}
@@ -33,7 +33,7 @@ func requestOf(step turn.Generate, now time.Time) responder.Turn {
 		m := responder.Message{ID: in.ID, Role: responder.User, Text: in.Said(), Author: in.Author, Metadata: in.Metadata, Button: in.Button, Written: in.Written, Later: len(later)}
 		m.Attachments = attachmentsOf(in.Seq, in.Attachments, request.TextOnly)
 		// A late retry needs no mark if all that came after it is pending too, since the order then shows it.
-		m.Late = in.Retry.Late && (len(later) > 0 || !followed) || slices.ContainsFunc(later, journal.Line.IsReply)
+		m.Late = in.Retry.Late && (len(later) > 0 || !followed) || slices.ContainsFunc(later, wasSent)
 		if !in.Written.IsZero() {
 			m.Age = now.Sub(in.Written)
 		}
@@ -47,6 +47,8 @@ func requestOf(step turn.Generate, now time.Time) responder.Turn {
 	}
 	return request
 }
+
+func wasSent(line journal.Line) bool { return line.IsReply() && !line.IsSilence() }
 
 // systemOf is the operator's system text, followed by that of the newest message that has one.
 func systemOf(operators string, inputs []ledger.Input) string {

@@ -68,6 +68,7 @@ func (k *checker) stands(draft journal.Draft, covers []uint64) *modelCall {
 	k.expectWholeHistory(c, last.LeftOut.Lines)
 	k.expectState(c, claimed)
 	if claimed {
+		c.outlivedReset = k.wasReset(c)
 		return c
 	}
 	k.expectFreshHistory(c)
@@ -106,10 +107,15 @@ func (k *checker) expectFreshMessages(c *modelCall, covers []uint64) {
 	}
 }
 
+// wasReset reports whether a reset has cleared anything that a call was shown.
+func (k *checker) wasReset(c *modelCall) bool {
+	return k.lastReset > c.read && len(c.history)+len(c.state) > 0
+}
+
 // expectFreshHistory checks that the history which a call was shown has not been reset, edited or deleted.
 func (k *checker) expectFreshHistory(c *modelCall) {
-	if len(c.history) > 0 && k.lastReset > c.read {
-		k.fail(promiseFresh, "a draft stands that was shown the history before the reset at #%d", k.lastReset)
+	if k.wasReset(c) {
+		k.fail(promiseFresh, "a draft stands that was shown the history or the state before the reset at #%d", k.lastReset)
 	}
 	for _, line := range c.history {
 		if line.Role == responder.Assistant || slices.ContainsFunc(k.replies, func(r *replyFacts) bool { return r.id == line.ID }) {

@@ -36,6 +36,8 @@ func (s *standing) take(input journal.Entry) {
 			s.pausedUntil = time.Time{}
 		case body.Erases():
 			*s = standing{}
+		case body.Kind == journal.Reset:
+			s.state = ""
 		}
 	}
 }

@@ -85,6 +85,8 @@ type modelCall struct {
 
 	messages []*messageFacts // one for each pending message
 	granted  bool
+	// outlivedReset says that it stands, for its claim, although what it was shown has been reset.
+	outlivedReset bool
 }
 
 func (k *checker) fail(p promise, format string, args ...any) {
@@ -206,7 +208,11 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 		committed = k.prepare.seq
 	}
 	if o.Resends == 0 && o.Speaker == "" && (o.Result == journal.Replied || o.Result == journal.Silent) {
-		effects = k.committed(o, entry.At).answer.Effects
+		c := k.committed(o, entry.At)
+		effects = c.answer.Effects
+		if c.outlivedReset {
+			effects.State = nil
+		}
 	}
 	k.expectNoOpenPrepare(entry.Seq, o)
 	if o.Result == journal.Noted {

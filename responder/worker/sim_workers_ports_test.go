@@ -95,6 +95,17 @@ func (l faultyLog) Get(ctx context.Context, key names.Key, seq uint64) (entry jo
 	return entry, err
 }
 
+func (l faultyLog) EntryOf(ctx context.Context, key names.Key, seq uint64) (entry journal.Entry, err error) {
+	err = l.operate(ctx, key, func(*simChat) error {
+		if l.suffers(staleRead, l.name) { // The leader is never behind, but it may not answer.
+			return errInjected
+		}
+		entry, err = l.inner.EntryOf(context.Background(), key, seq)
+		return err
+	})
+	return entry, err
+}
+
 func (l faultyLog) Append(ctx context.Context, key names.Key, body journal.Body, after uint64) (seq uint64, err error) {
 	err = l.operate(ctx, key, func(c *simChat) error {
 		l.note(l.name, "appends a %s to %s after #%d", journal.KindOf(body), key, after)

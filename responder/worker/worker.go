@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -74,7 +75,8 @@ type worker struct {
 	drafts       drafts
 	learning     learning
 	idleCells    recent.Map[cells]
-	memories     recent.Map[turn.Memory] // so that a next turn need not read the outcomes that its history rests on
+	carryovers   recent.Map[turn.Carryover]  // so that a next turn need not read the outcomes that its history rests on
+	memories     recent.Map[json.RawMessage] // by their digests
 	queue        *pace.Queue
 	complaint    rate.Sometimes
 
@@ -137,7 +139,8 @@ func newWorker(o Options, p ports) *worker {
 		transcribing: make(chan struct{}, limits.Transcriptions),
 		drafts:       drafts{running: map[string]*claims{}},
 		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
-		memories:     recent.Map[turn.Memory]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Memory.Size},
+		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
+		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
 		queue:        pace.NewQueue(o.Concurrency, o.ModelRetryFor),
 		complaint:    rate.Sometimes{Interval: 5 * time.Second},
 	}

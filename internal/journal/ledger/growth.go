@@ -70,7 +70,7 @@ func (e *Ending) Size() int {
 
 func sizeOf(lines []journal.Line) (size int) {
 	for _, line := range lines {
-		size += lineOverhead*(1+len(line.Attachments)) + len(line.ID) + len(line.Text) + len(line.Author)
+		size += lineOverhead*(1+len(line.Attachments)) + len(line.ID) + len(line.Text) + len(line.Author) + 2*len(line.Memory.Digest)
 	}
 	return size
 }
@@ -78,5 +78,5 @@ func sizeOf(lines []journal.Line) (size int) {
 func sameLine(a, b journal.Line) bool {
 	sameAttachment := func(a, b chat.Attachment) bool { return a.Type == b.Type && a.Name == b.Name }
 	return a.Role == b.Role && a.ID == b.ID && a.Seq == b.Seq && a.Text == b.Text && a.Delivery == b.Delivery && a.Author == b.Author &&
-		a.Transcribed == b.Transcribed && slices.EqualFunc(a.Attachments, b.Attachments, sameAttachment)
+		a.Transcribed == b.Transcribed && a.Memory == b.Memory && slices.EqualFunc(a.Attachments, b.Attachments, sameAttachment)
 }

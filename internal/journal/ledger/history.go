@@ -24,6 +24,9 @@ func withRoom(history []journal.Line, room int) []journal.Line {
 func (e *Ending) lines(room int) []journal.Line {
 	o := &e.Outcome
 	lines := withRoom(o.History, 1+room)
+	if o.Result == journal.Silent && o.Memory.Seq > 0 { // There is nothing to deliver, so it counts at once.
+		return append(lines, journal.Line{Role: chat.Assistant, Sent: len(o.Answers) == 0, ID: o.ID, Delivery: journal.Delivered, Memory: o.Memory})
+	}
 	if o.Result != journal.Replied {
 		return lines
 	}
@@ -31,7 +34,7 @@ func (e *Ending) lines(room int) []journal.Line {
 	lines = slices.DeleteFunc(lines, func(line journal.Line) bool { return line.IsReply() && line.ID == o.ID })
 	reply := journal.Line{
 		Role: cmp.Or(o.Speaker, chat.Assistant), Sent: o.Speaker != "" || len(o.Answers) == 0, ID: o.ID, Author: o.Author,
-		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(), Attachments: chat.NamesOf(o.Attachments),
+		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(), Attachments: chat.NamesOf(o.Attachments), Memory: o.Memory,
 	}
 	if t := o.Template; t != nil && reply.Text == "" && len(o.Attachments) == 0 { // Models refuse an empty line.
 		reply.Text = text.Clip("[template "+strings.TrimSuffix(t.Name+": "+strings.Join(t.Parameters, ", "), ": ")+"]", limits.HistoryLineText)
@@ -160,7 +163,7 @@ func (b Budget) trim(lines []journal.Line) []journal.Line {
 
 // Storable drops the oldest lines of a history that, once escaped as JSON, would not fit in an outcome.
 func Storable(history []journal.Line) []journal.Line {
-	const worstEscape, fieldNames = 6, 200
+	const worstEscape, fieldNames = 6, 300
 	worst := 0
 	for _, line := range history {
 		worst += fieldNames + worstEscape*(len(line.Text)+len(line.ID)+len(line.Author)+2*limits.Label*len(line.Attachments))

@@ -129,7 +129,7 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 		s.Halt, s.Stop, s.Wake = entry.Seq, entry.Seq, nil
 		s.endPending(entry.Seq, journal.Stopped)
 	case journal.Reset:
-		s.History = nil
+		s.History, s.Own = nil, nil
 		if c.All {
 			s.erase(entry.Seq)
 		}
@@ -143,7 +143,7 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 // the erase, so that the erase also applies to the recap which its outcome will have.
 func (s *State) erase(seq uint64) {
 	s.endPending(seq-1, journal.Stopped)
-	s.Own, s.Recap, s.Pause, s.Wake, s.Says = nil, nil, nil, nil, nil
+	s.Recap, s.Pause, s.Wake, s.Says = nil, nil, nil, nil
 	s.Erasing = true
 }
 

@@ -56,7 +56,7 @@ func (t *Turn) addAttempt(entry journal.Entry) {
 
 func isDrafting(body journal.Body) bool {
 	switch body.(type) {
-	case journal.Discard, journal.Claim, journal.Prepare:
+	case journal.Discard, journal.Claim, journal.Memory, journal.Prepare:
 		return true
 	}
 	return false

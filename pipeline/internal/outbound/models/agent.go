@@ -16,6 +16,7 @@ type agentRequest struct {
 	ID           string              `json:"id"`
 	Draft        string              `json:"draft"`
 	Attempt      int                 `json:"attempt"`
+	Discarded    int                 `json:"discarded"`
 	Conversation string              `json:"conversation"`
 	System       string              `json:"system,omitempty"`
 	History      []responder.Message `json:"history"`
@@ -53,7 +54,7 @@ func agentRefusalOf(refusals gate.Refusals) *agentRefusal {
 
 func agentRequestOf(t responder.Turn) agentRequest {
 	request := agentRequest{
-		ID: t.ID, Draft: t.Draft, Attempt: t.Attempt, Conversation: t.Conversation, System: t.System,
+		ID: t.ID, Draft: t.Draft, Attempt: t.Attempt, Discarded: t.Discarded, Conversation: t.Conversation, System: t.System,
 		History: append([]responder.Message{}, t.History...), Pending: append([]responder.Message{}, t.Pending...), MorePending: t.MorePending,
 		State: t.State, Refusal: agentRefusalOf(t.Refusal), Text: t.Text(),
 	}
@@ -69,7 +70,8 @@ func agentRequestOf(t responder.Turn) agentRequest {
 type agentResponse struct {
 	Text      *string `json:"text"`
 	Usage     tokenCounts
-	Truncated bool `json:"truncated"`
+	Truncated bool            `json:"truncated"`
+	Memory    json.RawMessage `json:"memory"`
 	*responder.Extras
 }
 
@@ -88,7 +90,7 @@ func agentAnswer(data []byte, parseCommit CommitParser) (responder.Answer, error
 	// An agent's text is its own choice, so only what is plainly a model's is taken out.
 	answer.Text = unlessNoReply(withoutLeadingBlocks(*body.Text))
 	answer.Truncated = answer.Text != "" && body.Truncated
-	answer.Extras = body.Extras
+	answer.Extras, answer.Memory = body.Extras, body.Memory
 	if answer.Effects, err = effectsIn(data, parseCommit); err != nil {
 		return answer, responder.Permanent(fmt.Errorf("the answer's effects cannot be read, so nothing was sent: %w", err))
 	}

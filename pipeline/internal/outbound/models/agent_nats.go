@@ -28,7 +28,7 @@ type NATSAgent struct {
 
 // Answer implements [responder.Model].
 func (a NATSAgent) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	request, err := jsontext.Marshal(agentRequestOf(turn))
+	request, err := agentRequestOf(turn).within(int(a.Conn.MaxPayload()) - headerRoom)
 	if err != nil {
 		return responder.Answer{}, err
 	}
@@ -58,6 +58,23 @@ func (a NATSAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	answer, err := agentAnswer(withoutBOM(msg.Data), a.ParseCommit)
 	preview.finish(answer.Text)
 	return answer, err
+}
+
+// headerRoom is the part of a payload that is left for the headers of a trace.
+const headerRoom = 1 << 10
+
+// within encodes a request, without as many of its oldest memories as keep it from fitting a size.
+func (r agentRequest) within(size int) ([]byte, error) {
+	data, err := jsontext.Marshal(r)
+	excess := len(data) - size
+	if excess <= 0 {
+		return data, err
+	}
+	for i := 0; i < len(r.History) && excess > 0; i++ {
+		excess -= len(r.History[i].Memory)
+		r.History[i].Memory = nil
+	}
+	return jsontext.Marshal(r)
 }
 
 // ask previews the replies that are deltas, and returns the first that is not.

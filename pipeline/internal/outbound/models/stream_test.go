@@ -2,6 +2,7 @@ package models_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ func TestAnEndpointThatWillNotStreamIsAskedOnlyOnce(t *testing.T) {
 			return 200, `{"choices":[{"message":{"content":"ok"}}]}`
 		})
 		for range 2 {
-			if answer, err := model.Answer(t.Context(), hello); err != nil || answer != (responder.Answer{Text: "ok"}) {
+			if answer, err := model.Answer(t.Context(), hello); err != nil || !reflect.DeepEqual(answer, responder.Answer{Text: "ok"}) {
 				t.Errorf("without %s: got %+v, %v", field, answer, err)
 			}
 		}

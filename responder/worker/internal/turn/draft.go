@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ type draft struct {
 	view                  view
 	history               []journal.Line // in the prompt of its latest call
 	recalled              int            // how many images of that history the call showed
+	hadState              bool           // it was shown a state
+	reset                 bool           // a reset has cleared the history or the state that it was shown
 	corrected             bool           // something that it was shown has been edited, deleted or reset
 	cancelled             journal.Reason // it stays discarded, even if an edit is undone
 	protected             bool           // it has followed too many discards
@@ -34,10 +37,11 @@ type draft struct {
 func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 	heard := t.log.Heard()
 	step := Generate{
-		ID: t.idOf(inputs), Attempt: 1, History: v.history(heard, inputs), Messages: inputs,
+		ID: t.idOf(inputs), Attempt: 1, Discarded: t.log.Waste.Count, History: v.history(heard, inputs), Messages: inputs,
 		Recap: t.log.Recap, State: t.log.Own, Refusal: t.lastRefusals(), Backlog: len(inputs) < len(t.log.Pending),
 	}
 	step.LeftOut = journal.LeftOut{Lines: len(heard) - len(step.History), Messages: v.deferred}
+	step.History, step.LeftOut.Memories = v.withinMemoryBudget(step.History, inputs)
 	if t.policy.RecallImages {
 		step.Recalled = recentImages(step.History)
 	}
@@ -62,6 +66,7 @@ func (t *Decider) Began(step Generate, now time.Time) {
 			view:      t.rememberedView(now),
 			protected: t.policy.protects(t.log.Waste.Superseded),
 			full:      step.Backlog,
+			hadState:  len(step.State) > 0,
 		}
 	}
 	t.draft.running, t.draft.waiting, t.draft.history = true, false, step.History
@@ -80,15 +85,31 @@ func (d *draft) addCall(call journal.Call) {
 	d.record.Calls = calls
 }
 
-// notice holds a speculative draft for longer while the person types, and
-// marks one whose history or state changes under it.
+// notice holds a speculative draft for longer while the person types, marks one
+// whose history or state changes under it, and sees where its memory has been stored.
 func (d *draft) notice(policy Policy, entry journal.Entry) {
 	c, _ := entry.Body.(journal.Control)
 	if c.Kind == journal.Typing && d.within(entry.At) {
 		d.record.Closed = Later(d.record.Closed, policy.due(d.record.Opened, entry.At))
 	}
-	forgotten := c.Kind == journal.Reset && len(d.history) > 0
-	d.corrected = d.corrected || forgotten || ledger.Corrects(c, d.history)
+	d.reset = d.reset || c.Kind == journal.Reset && (len(d.history) > 0 || d.hadState)
+	d.corrected = d.corrected || d.reset || ledger.Corrects(c, d.history)
+	if memory, isMemory := entry.Body.(journal.Memory); isMemory && d.hasMemoryToStore() && bytes.Equal(memory.Value, d.answer.Remember) {
+		d.answer.Memory, d.answer.Remember = memory.Ref(entry.Seq), nil
+	}
+}
+
+// result is the answer to commit. A claimed draft outlives a reset, but its state would bring back what the reset has cleared.
+func (d *draft) result() Answer {
+	answer := *d.answer
+	if d.reset {
+		answer.Effects.State = nil
+	}
+	return answer
+}
+
+func (d *draft) hasMemoryToStore() bool {
+	return d.answer != nil && d.answer.Error == "" && len(d.answer.Remember) > 0
 }
 
 // within reports whether the window of a speculative draft is still open at a time.
@@ -115,10 +136,12 @@ func (t *Decider) nextForDraft(now time.Time) Step {
 		return t.nextForClaim()
 	case d.running:
 		return Await{}
+	case d.hasMemoryToStore():
+		return t.append(journal.Memory{Size: len(d.answer.Remember), Value: d.answer.Remember})
 	case d.answer != nil && d.answer.Error == "" && d.answer.Commit != nil:
 		return t.prepare(d, now)
 	case d.answer != nil:
-		return t.end(t.answered(d.inputs, *d.answer, now))
+		return t.end(t.answered(d.inputs, d.result(), now))
 	case now.Before(t.notBefore):
 		return Await{Until: t.notBefore}
 	}

@@ -137,6 +137,7 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	o.Overtaken = slices.ContainsFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > through })
 	o.Error = answer.Error
 	if o.Error == "" {
+		o.Memory = answer.Memory
 		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())
 	}
 	return o
@@ -187,7 +188,7 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) *journal.Outcome {
 		o.Resends, o.ID, o.Text, o.Answers = c.Resend.Reply, reply.ID, reply.Text, reply.Answers
 		o.ReplyID, o.Extras, o.Speaker, o.Author = reply.ReplyID, reply.Extras, reply.Speaker, reply.Author
 		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
-		o.Trace = reply.Trace
+		o.Trace, o.Memory = reply.Trace, reply.Memory
 	}
 	return o
 }

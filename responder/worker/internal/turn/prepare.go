@@ -14,7 +14,7 @@ import (
 
 // prepare stores an answer whose documents are still to be written. Its condition proves it fresh, as an outcome's would.
 func (t *Decider) prepare(d *draft, now time.Time) Prepare {
-	p := journal.Prepare{ID: t.id(t.log.Tail, now)[len(turnPrefix):][:12], Through: t.through(d.inputs), Draft: d.record, Answer: d.answer.Answer}
+	p := journal.Prepare{ID: t.id(t.log.Tail, now)[len(turnPrefix):][:12], Through: t.through(d.inputs), Draft: d.record, Answer: d.result().Answer}
 	p.Covers, _ = identify(d.inputs)
 	return Prepare{Record: p, After: t.log.Tail}
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -16,7 +17,9 @@ import (
 type Answer struct {
 	journal.Answer
 	// Commit is the whole of what its effects only outline.
-	Commit    *gate.Commit
+	Commit *gate.Commit
+	// Remember is its memory, until the log has that and Memory points there.
+	Remember  json.RawMessage
 	Usage     *chat.Usage
 	Cancelled bool // by this worker
 

@@ -27,8 +27,11 @@ type Append struct {
 // Generate asks to start a model call. Report with [Decider.Began], and later with
 // [Decider.Returned]; or with [Decider.GiveUp], if the model cannot be called.
 type Generate struct {
-	ID       string
-	Attempt  int // of this draft, from 1
+	ID      string
+	Attempt int // of this draft, from 1
+	// Discarded counts the turn's earlier drafts.
+	Discarded int
+	// History points only to the memories that the call is to be shown.
 	History  []journal.Line
 	Messages []ledger.Input
 	Recap    *journal.Recap

@@ -205,35 +205,35 @@ func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
 
-// memoryTrusted is how long an outcome is taken to be still in the log. Only a purge by hand removes one and leaves the counter.
-const memoryTrusted = 5 * time.Second
+// carryoverTrusted is how long an outcome is taken to be still in the log. Only a purge by hand removes one and leaves the counter.
+const carryoverTrusted = 5 * time.Second
 
-// Memory is what a decider leaves for its conversation's next turn.
-type Memory struct {
+// Carryover is what a decider leaves for its conversation's next turn.
+type Carryover struct {
 	Last ledger.Ending
 	// Tail is the last entry that was read, if no input was open then, and otherwise 0.
 	Tail uint64
 }
 
-// Size is about how many bytes a memory takes.
-func (m Memory) Size() int { return m.Last.Size() }
+// Size is about how many bytes a carryover takes.
+func (c Carryover) Size() int { return c.Last.Size() }
 
-// Memory returns what the next decider can start from.
-func (t *Decider) Memory() Memory {
+// Carryover returns what the next decider can start from.
+func (t *Decider) Carryover() Carryover {
 	if t.log.Newest > 0 {
-		return Memory{Last: t.log.Last}
+		return Carryover{Last: t.log.Last}
 	}
-	return Memory{Last: t.log.Last, Tail: t.log.Tail}
+	return Carryover{Last: t.log.Last, Tail: t.log.Tail}
 }
 
 // Resume is [Decider.Skip] for a turn that has only just ended, which needs no outcome from the log.
-// An erase removes the counter too, and so ends the memory. A purge of the subject alone may go unnoticed.
-func (t *Decider) Resume(floor uint64, counter kv.Counter, m Memory, now time.Time) bool {
-	isFresh := m.Tail > floor && now.Sub(m.Last.Outcome.At) < memoryTrusted
-	if m.Last.Seq != counter.Outcome || !isFresh || !t.Skip(floor, counter, m.Last) {
+// An erase removes the counter too, and so ends the carryover. A purge of the subject alone may go unnoticed.
+func (t *Decider) Resume(floor uint64, counter kv.Counter, c Carryover, now time.Time) bool {
+	isFresh := c.Tail > floor && now.Sub(c.Last.Outcome.At) < carryoverTrusted
+	if c.Last.Seq != counter.Outcome || !isFresh || !t.Skip(floor, counter, c.Last) {
 		return false
 	}
-	t.log.Tail, t.next, t.anchor = m.Tail, m.Tail+1, m.Tail
+	t.log.Tail, t.next, t.anchor = c.Tail, c.Tail+1, c.Tail
 	return true
 }
 

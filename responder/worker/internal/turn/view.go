@@ -49,12 +49,32 @@ func (v view) history(lines []journal.Line, inputs []ledger.Input) []journal.Lin
 	return lines
 }
 
+// withinMemoryBudget returns the lines with only the newest memories that fit beside their texts, and how many did not.
+func (v view) withinMemoryBudget(lines []journal.Line, inputs []ledger.Input) (_ []journal.Line, leftOut int) {
+	room := limits.PromptMemory
+	if v.fit.Bytes > 0 {
+		room = min(room, v.fit.Bytes-pendingSize(inputs)-textSize(lines))
+	}
+	for i, line := range slices.Backward(lines) {
+		room -= line.Memory.Size
+		if room >= 0 || line.Memory.Seq == 0 {
+			continue
+		}
+		if leftOut == 0 {
+			lines = slices.Clone(lines) // They are the ledger's.
+		}
+		lines[i].Memory = journal.MemoryRef{}
+		leftOut++
+	}
+	return lines, leftOut
+}
+
 // shorten narrows the view after a prompt was too long, and reports whether it could.
-// Earlier images go first, then the history, then the pending images, and then the later half of the messages.
+// Earlier images go first, then the memories and the history, then the pending images, and then the later half of the messages.
 func (d *draft) shorten(remembered view) bool {
-	pending, history := pendingSize(d.inputs), 0
+	pending, history := pendingSize(d.inputs), textSize(d.history)
 	for _, line := range d.history {
-		history += lineSize(line)
+		history += line.Memory.Size
 	}
 	switch v := &d.view; {
 	case d.recalled > 0:
@@ -140,6 +160,13 @@ func recentImages(history []journal.Line) (files []journal.FileID) {
 }
 
 func lineSize(line journal.Line) int { return lineOverhead + len(line.Text) + len(line.Author) }
+
+func textSize(lines []journal.Line) (size int) {
+	for _, line := range lines {
+		size += lineSize(line)
+	}
+	return size
+}
 
 func pendingSize(inputs []ledger.Input) (size int) {
 	for _, in := range inputs {
