@@ -19,7 +19,7 @@ func TestAWriteWithAMisspeltOrRepeatedFieldIsRefused(t *testing.T) {
 	for i := range limits.IgnoredNames {
 		fmt.Fprintf(&unknown, `"x%d":1,`, i)
 	}
-	overHTTPAndNATS(t, func(t *testing.T, do askFunc) {
+	overHTTPAndNATS(t, func(_ *testing.T, do askFunc) {
 		const writes = `"writes":[{"op":"create","path":"b","content":"x"}]`
 		do("gate.create", `{"path":"a","content":"one"}`, 200)
 		do("gate.commit", `{`+writes+`,"dependsOn":[{"path":"a","version":0}]}`, 400, "nothing was done", `as \"depends_on\"`, `"ignored":["dependsOn"]`)

@@ -186,7 +186,7 @@ func (a *actor) generate(step turn.Generate) {
 		c.pending = append(c.pending, responder.Message{ID: in.ID, Text: in.Text})
 	}
 	for _, line := range step.History {
-		c.history = append(c.history, responder.Message{ID: line.ID, Role: responder.Role(line.Role), Text: line.Text})
+		c.history = append(c.history, responder.Message{ID: line.ID, Role: line.Role, Text: line.Text})
 	}
 	a.running = c
 	a.witness.began(c)
