@@ -51,7 +51,7 @@ func run() error {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	root := &cobra.Command{
 		Use:   "turngate",
-		Short: "Commit model work only if what it was computed from has not changed",
+		Short: "One fresh reply for each burst of chat messages, and documents that agents can share",
 		Example: `  turngate demo burst    see the problem, and the cure
   turngate demo seats    see twenty people ask for three seats
   turngate serve         run it, with the console at http://127.0.0.1:8080
