@@ -67,4 +67,8 @@ require (
 	google.golang.org/grpc v1.85.0 // indirect
 )
 
-ignore ./examples/support
+ignore (
+	./clients
+	./examples/support
+	node_modules
+)

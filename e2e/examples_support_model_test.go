@@ -51,13 +51,14 @@ func (s *shop) complete(w http.ResponseWriter, r *http.Request) {
 		prompt += line.Role + ": " + line.Content + "\n"
 		switch line.Role {
 		case "user":
-			said = line.Content
+			said = line.Content[strings.LastIndex(line.Content, "\n")+1:] // An adapter may put a notice before it.
+			results = nil                                                 // Those were of an earlier turn.
 		case "tool":
 			results = append(results, line.Content)
 		}
 	}
 	function, scripted := shopScript[said]
-	taken := strings.Count(prompt, "tool: Taken.")
+	taken := strings.Count(strings.Join(results, "\n"), "Taken.")
 	if function.Name == "book" {
 		function.Arguments = fmt.Sprintf(`{"day":"2030-05-06","hour":%d}`, 9+taken)
 	}

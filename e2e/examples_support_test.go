@@ -52,7 +52,7 @@ func (s *shop) refundsOnce() {
 	s.expectReply("bob", "Sorry.")
 	s.expectRefund(`refund-78 {78 bob}`)
 	s.say("bob", "well?")
-	s.expectReply("bob", `"maybe_done":["refund 78"]`)
+	s.expectReply("bob", "refund 78\"")
 }
 
 func (s *shop) refundsNothingForAStaleDraft() {
@@ -112,7 +112,9 @@ func (s *shop) handsOver() {
 	s.expectReply("hal", "Sam here") // A bot that had not paused would have answered first.
 	s.post("hal", "resume", "")
 	s.say("hal", "thanks")
-	s.expectReply("hal", "user: hello?\nassistant: Sam here\nuser: thanks")
+	if prompt := s.expectReply("hal", "user: hello?\nassistant:").Text; !strings.Contains(prompt, "Sam here\nuser: thanks") {
+		s.t.Errorf("the model was not told what staff said:\n%s", prompt)
+	}
 }
 
 func (s *shop) followsUp() {
@@ -165,10 +167,10 @@ func openShop(t *testing.T, argv []string) *shop {
 
 	// With MAX_DISCARDS=0 a new message cancels no draft, so only the claim can stop a stale refund.
 	s.worker = newRig(t).serve("MODEL_KIND=http", "MODEL_URL="+server.URL+"/agent/", "WEBHOOK_URL="+server.URL+"/replies",
-		"TOKEN="+shopToken, "MAX_DISCARDS=0", "FAILURE_TEXT=Sorry.", "LEASE_TTL=1m")
+		"TOKEN="+shopToken, "MODEL_API_KEY="+agentKey, "MAX_DISCARDS=0", "FAILURE_TEXT=Sorry.", "LEASE_TTL=1m")
 	agent := spawn(t, "agent", []string{
 		"PORT=0", "TURNGATE_URL=" + s.url, "TURNGATE_TOKEN=" + shopToken, "SHOP_URL=" + server.URL,
-		"OPENAI_BASE_URL=" + server.URL, "OPENAI_API_KEY=none", "MODEL=stand-in",
+		"OPENAI_BASE_URL=" + server.URL, "OPENAI_API_KEY=none", "MODEL=stand-in", "TURNGATE_MODEL_API_KEY=" + agentKey,
 	}, argv...)
 
 	// An agent takes seconds to start, in which a port chosen for it could be taken. So it chooses its own, behind a proxy.

@@ -10,15 +10,17 @@ import (
 	"github.com/turngate/turngate/internal/testkit"
 )
 
-// This has a build tag because it needs python3 and node, and the other tests only Go.
+const agentKey = "the-key-of-the-agent"
+
+// This has a build tag because it needs python3, node and what examples/support/check installs. The other tests need only Go.
 func TestExampleAgents(t *testing.T) {
 	for interpreter, script := range map[string]string{"python3": "../examples/agent.py", "node": "../examples/agent.mjs"} {
 		t.Run(interpreter, func(t *testing.T) {
 			t.Parallel()
 			r, addr := newRig(t), testkit.FreeAddr(t)
 			_, port, _ := net.SplitHostPort(addr)
-			w := r.serve("MODEL_KIND=http", "MODEL_URL=http://"+addr, "LEASE_TTL=1m")
-			agent := spawn(t, interpreter, []string{"PORT=" + port, "TURNGATE_URL=" + w.url, "THINK_SECONDS=3"}, interpreter, script)
+			w := r.serve("MODEL_KIND=http", "MODEL_URL=http://"+addr, "MODEL_API_KEY="+agentKey, "LEASE_TTL=1m")
+			agent := spawn(t, interpreter, []string{"PORT=" + port, "TURNGATE_URL=" + w.url, "TURNGATE_MODEL_API_KEY=" + agentKey, "THINK_SECONDS=3"}, interpreter, script)
 			says := func(word string) {
 				testkit.Eventually(t, word, func() bool { return strings.Contains(agent.output(), word) })
 			}

@@ -1,0 +1,182 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Ack, Document, Duration, Message, Say } from "./protocol.js";
+
+/** How often a request that is safe to repeat is sent, while its result is unknown. */
+const SENDS = 5;
+/** How often `update` computes a document before it gives up. */
+const COMPUTATIONS = 10;
+
+/** An error that turngate has answered with. */
+export class TurngateError extends Error {
+  override readonly name = "TurngateError";
+
+  constructor(
+    readonly status: number,
+    /** The RFC 9457 problem document. That of a refused write has the refusal's fields. */
+    readonly problem: { detail?: string; [field: string]: unknown },
+  ) {
+    super(`turngate answered ${status}: ${problem.detail}`);
+  }
+}
+
+export interface ClientOptions {
+  /** Where turngate is. The default is `TURNGATE_URL`, or else `http://127.0.0.1:8080`. */
+  url?: string;
+  /** turngate's token. The default is `TURNGATE_TOKEN`. */
+  token?: string;
+}
+
+export interface UpdateOptions {
+  /** The writer's name in the audit trail. */
+  agent?: string;
+  /** Tries a three-way merge before computing again. */
+  merge?: boolean;
+}
+
+/** A client of turngate's HTTP API. */
+export class Client {
+  readonly #url: string;
+  readonly #token: string | undefined;
+
+  constructor({ url = process.env.TURNGATE_URL, token = process.env.TURNGATE_TOKEN }: ClientOptions = {}) {
+    this.#url = (url || "http://127.0.0.1:8080").replace(/\/$/, "");
+    this.#token = token;
+  }
+
+  /** Stores a person's message. One without an id is given one, so that it is stored once however often it is sent. */
+  send(conversation: string, message: string | Message): Promise<Ack> {
+    const fields: Message = typeof message === "string" ? { text: message } : message;
+    return this.#post("turns/send", { ...fields, conversation, id: fields.id || randomUUID() }, SENDS);
+  }
+
+  /** Sends words that no turn has asked for, such as a colleague's answer. */
+  say(conversation: string, say: Say): Promise<Ack> {
+    return this.#post("turns/say", { ...say, conversation, id: say.id || randomUUID() }, SENDS);
+  }
+
+  /** Replaces a message's text. */
+  async edit(conversation: string, id: string, text: string): Promise<void> {
+    await this.#post("turns/edit", { conversation, id, text });
+  }
+
+  /** Removes a message. */
+  async delete(conversation: string, id: string): Promise<void> {
+    await this.#post("turns/delete", { conversation, id });
+  }
+
+  /** Keeps the window open, because the person is still writing. */
+  async typing(conversation: string): Promise<void> {
+    await this.#post("turns/typing", { conversation });
+  }
+
+  /** Ends the pending messages without a reply. */
+  async stop(conversation: string): Promise<void> {
+    await this.#post("turns/stop", { conversation });
+  }
+
+  /** Lets a person take over, for a length of time or until a resume. */
+  async pause(conversation: string, length?: Duration): Promise<void> {
+    await this.#post("turns/pause", { conversation, for: length });
+  }
+
+  /** Ends a pause. */
+  async resume(conversation: string): Promise<void> {
+    await this.#post("turns/resume", { conversation });
+  }
+
+  /** Clears the history, with the agent's memory and state. */
+  async reset(conversation: string): Promise<void> {
+    await this.#post("turns/reset", { conversation });
+  }
+
+  /** Removes a conversation for good. */
+  async erase(conversation: string): Promise<void> {
+    await this.#post("turns/erase", { conversation });
+  }
+
+  /** Claims a draft, and returns whether it is fresh. It throws if that is not known. */
+  async claim(draft: string, note?: string): Promise<boolean> {
+    try {
+      await this.#post(`drafts/${encodeURIComponent(draft)}/claim`, { note }, SENDS);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 409)) return false;
+      throw error;
+    }
+  }
+
+  /** Reads a text document, or returns undefined if there is none. It throws if the content is not UTF-8. */
+  async get(path: string): Promise<Document | undefined> {
+    type Entry = { version?: number; content?: string; base64?: boolean };
+    const { documents } = await this.#post<{ documents: [Entry] }>("gate/get_all", { paths: [path] }, SENDS);
+    const { version, content = "", base64 } = documents[0];
+    if (!version) return undefined;
+    const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+    return { path, version, content: base64 ? utf8.decode(Buffer.from(content, "base64")) : content };
+  }
+
+  /**
+   * Reads a document, computes its next content, writes that, and returns the new version's number.
+   * If another writer got there first, it computes again from the new content, up to ten times in all.
+   * A document that does not exist comes as undefined, and is created.
+   */
+  async update(
+    path: string,
+    compute: (content: string | undefined) => string | Promise<string>,
+    { agent, merge }: UpdateOptions = {},
+  ): Promise<number> {
+    for (let attempt = 1; ; attempt++) {
+      const current = await this.get(path);
+      const write = { path, content: await compute(current?.content), agent, idempotency_key: randomUUID() };
+      try {
+        const written = current
+          ? await this.#post<Document>("gate/put", { ...write, version: current.version, merge }, SENDS)
+          : await this.#post<Document>("gate/create", write, SENDS);
+        return written.version;
+      } catch (error) {
+        if (!hasStatus(error, 412) || attempt === COMPUTATIONS) throw error;
+      }
+      await backOff(attempt, 20);
+    }
+  }
+
+  /** Calls any operation of the gate, such as `append`, `list` or `commit`, with its JSON. */
+  gate<Result = Record<string, unknown>>(operation: string, request: object): Promise<Result> {
+    return this.#post(`gate/${encodeURIComponent(operation)}`, request);
+  }
+
+  /** Posts a request, up to `sends` times while turngate is unreachable or unavailable. */
+  async #post<Result>(route: string, json: object, sends = 1): Promise<Result> {
+    const headers = new Headers({ "content-type": "application/json" });
+    if (this.#token) headers.set("authorization", `Bearer ${this.#token}`);
+    const request = new Request(`${this.#url}/v1/${route}`, { method: "POST", headers, body: JSON.stringify(json) });
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await resultOf<Result>(await fetch(request.clone()));
+      } catch (error) {
+        const refused = error instanceof TurngateError && error.status < 500;
+        if (refused || attempt === sends) throw error;
+      }
+      await backOff(attempt, 250);
+    }
+  }
+}
+
+async function resultOf<Result>(response: Response): Promise<Result> {
+  if (response.ok) return (await response.json()) as Result;
+  // A proxy in front of turngate answers its own errors in any format.
+  const isProblem = response.headers.get("content-type")?.includes("json");
+  const problem = isProblem ? await response.json() : { detail: await response.text() };
+  throw new TurngateError(response.status, problem as TurngateError["problem"]);
+}
+
+function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof TurngateError && error.status === status;
+}
+
+/** Waits twice as long after each attempt, up to two seconds. The wait is partly random, so that rivals drift apart. */
+function backOff(attempt: number, firstMs: number): Promise<void> {
+  const longestMs = Math.min(firstMs * 2 ** (attempt - 1), 2000);
+  return sleep((longestMs * (1 + Math.random())) / 2);
+}
