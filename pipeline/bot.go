@@ -14,6 +14,7 @@ import (
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/pipeline/internal/outbound/events"
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
+	"github.com/turngate/turngate/pipeline/internal/serve/completions"
 	"github.com/turngate/turngate/pipeline/internal/serve/httpapi"
 	"github.com/turngate/turngate/pipeline/internal/serve/natsapi"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
@@ -59,6 +60,8 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 		Model: c.model(p), System: c.SystemPrompt, Concurrency: c.Concurrency, ImageBytes: c.imageBytes(),
 		LeaseTTL: c.LeaseTTL, DrainTimeout: c.DrainTimeout, ModelTimeout: c.ModelTimeout, DeliveryTimeout: c.DeliveryTimeout,
 	}
+	b.Completer = completions.Completer{Model: b.worker.Model, Name: c.listedModel(), Holder: completions.Holder{Conn: p.conn, Namespace: s.Namespace()}}
+	b.worker.Complete = b.Completer.Complete
 	if err := b.connectOutside(p); err != nil {
 		return nil, err
 	}

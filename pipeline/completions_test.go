@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
@@ -39,31 +38,41 @@ func (b *testBot) expectStored(want ...string) {
 	}
 }
 
-func TestACompletionStoresOnlyWhatIsNew(t *testing.T) {
+func TestAnAgentGetsTheCallersMessagesFromAnyWorker(t *testing.T) {
 	t.Parallel()
 	model := make(puppet)
 	config := pipeline.Config{NATSURL: testkit.Server(t), Model: model, Quiet: atOnce, SystemPrompt: "Be kind."}
 	bot, other := start(t, config), start(t, config)
-	a := bot.beginStored(completionsPath, completionOf("", "system: It is one.", "user: a"))
-	b := other.beginStored(completionsPath, completionOf(`"temperature": 0,`, "system: It is two.", "developer: Be brief.", "user: a", "user: b"))
+	a := bot.beginStored(completionsPath, completionOf("", "developer: Be brief.", "user: x", "assistant: y", "user: a"))
+	b := other.beginStored(completionsPath, completionOf("", "developer: Be brief.", "user: x", "assistant: y", "user: a", "user: b"))
 	c := model.await(t, "a\nb")
-	expectPrompt(t, c.Turn, "system: Be kind.\n\nIt is two.\n\nBe brief.", "user: a\nb")
+	expectPrompt(t, c.Turn, "system: Be kind.\n\nBe brief.", "user: x", "assistant: y", "user: a\nb")
 	c.answer("ab")
 	testkit.Receive(t, a).expect(t, 200, `"content":""},"finish_reason":"stop"`).expect(t, 200, `"result":"joined"`)
-	testkit.Receive(t, b).expect(t, 200, `"content":"ab"`).expect(t, 200, `"ignored":["temperature"]`)
+	testkit.Receive(t, b).expect(t, 200, `"content":"ab"`).expect(t, 200, `"model":"turngate"`)
 
-	// One request may bring several messages, and the same words as before.
-	next := bot.begin(completionsPath, completionOf("", "user: a", "user: b", "assistant: ab", "user: b", "user: c"))
-	c = model.await(t, "b\nc")
-	expectPrompt(t, c.Turn, "system: Be kind.", "user: a\nb", "assistant: ab", "user: b\nc")
-	c.answer("bc")
-	testkit.Receive(t, next).expect(t, 200, `"content":"bc"`)
-	bot.expectStored("a", "b", "b", "c")
+	edited := bot.begin(completionsPath, completionOf("", "user: x", "assistant: y", "user: c"))
+	c = model.await(t, "c")
+	expectPrompt(t, c.Turn, "system: Be kind.", "user: x", "assistant: y", "user: c")
+	c.answer("c")
+	testkit.Receive(t, edited).expect(t, 200, `"content":"c"`)
+	bot.expectStored("a", "b", "c")
+}
 
-	stream := must(bot.js.Stream(t.Context(), "TURNGATE_CHAT"))
-	if format := must(stream.GetMsg(t.Context(), 1)).Header.Get("Turngate-Format"); format != "3" {
-		t.Errorf("a message with a system text has the format %q", format)
-	}
+func TestAnAgentIsNotAskedAgainForWhatItHasClaimed(t *testing.T) {
+	t.Parallel()
+	model := make(puppet)
+	bot := start(t, pipeline.Config{Model: model, Quiet: atOnce})
+	first := bot.begin(completionsPath, completionOf("", "user: book for 2"))
+	c := model.next(t, "book for 2")
+	testkit.OK(t, c.Claim(t.Context()))
+	second := bot.beginStored(completionsPath, completionOf("", "user: book for 2", "user: thanks"))
+	c.answer("booked")
+	testkit.Receive(t, first).expect(t, 200, `"content":"booked"`)
+	c = model.next(t, "thanks")
+	expectPrompt(t, c.Turn, "user: book for 2", "assistant: booked", "user: thanks")
+	c.answer("welcome")
+	testkit.Receive(t, second).expect(t, 200, `"content":"welcome"`)
 }
 
 func TestAProducersOwnSystemFieldIsStillIgnored(t *testing.T) {
@@ -86,7 +95,7 @@ func TestARepeatedCompletionIsToldFromANewOne(t *testing.T) {
 		"an SDK's retry":         {alone, []string{retryCount, "0"}, []string{retryCount, "1"}, 1},
 		"an SDK's second call":   {withHistory, []string{retryCount, "0"}, []string{retryCount, "0"}, 2},
 		"the same words again":   {alone, nil, nil, 2},
-		"the same history again": {withHistory, nil, nil, 1},
+		"the same history again": {withHistory, nil, nil, 2},
 		"the same key":           {alone, []string{"Idempotency-Key", "k"}, []string{"Idempotency-Key", "k"}, 1},
 		"another key":            {withHistory, []string{"Idempotency-Key", "k"}, []string{"Idempotency-Key", "l", retryCount, "1"}, 2},
 	} {
@@ -123,30 +132,18 @@ func TestTheRequestsOfABurstMayArriveInEitherOrder(t *testing.T) { //nolint:para
 		time.Sleep(100 * time.Millisecond)
 		bot.request("POST", completionsPath, completionOf("", "user: a"), retryCount, "0").expect(t, 200, `"result":"joined"`)
 		testkit.Receive(t, second).expect(t, 200, `"result":"replied"`)
-		bot.expectStored("a", "b")
+		bot.expectStored("b")
 	})
 }
 
-func TestAMessageThatIsResentInAnotherFormIsStoredOnce(t *testing.T) {
-	t.Parallel()
-	bot := start(t, pipeline.Config{Quiet: atOnce})
-	for _, messages := range []string{
-		`{"role": "user", "content": [{"type": "text", "text": "é", "cache_control": {"type": "ephemeral"}}]}`,
-		`{"role": "system"}, {"role": "user", "content": "\u00e9"}, {"role": "user", "content": "b"}`,
-	} {
-		bot.request("POST", completionsPath, `{"user": "ann", "messages": [`+messages+`]}`).expect(t, 200, `"result":"replied"`)
-	}
-	bot.expectStored("é", "b")
-}
-
-func TestARetryWithAKeyStoresNoneOfItsMessagesAgain(t *testing.T) { //nolint:paralleltest // It runs in a bubble.
+func TestARetryWithAKeyGetsItsAnswerAfterALaterTurn(t *testing.T) { //nolint:paralleltest // It runs in a bubble.
 	testkit.Bubble(t, func(t *testing.T) {
 		bot := start(t, pipeline.Config{})
 		burst := completionOf("", "user: a", "user: b")
-		bot.request("POST", completionsPath, burst, "Idempotency-Key", "k").expect(t, 200, `"id":"chatcmpl-2"`)
+		bot.request("POST", completionsPath, burst, "Idempotency-Key", "k").expect(t, 200, `"id":"chatcmpl-1"`)
 		bot.request("POST", completionsPath, completionOf("", "user: c")).expect(t, 200, `"result":"replied"`)
-		bot.request("POST", completionsPath, burst, "Idempotency-Key", "k").expect(t, 200, `"id":"chatcmpl-2"`)
-		bot.expectStored("a", "b", "c")
+		bot.request("POST", completionsPath, burst, "Idempotency-Key", "k").expect(t, 200, `"id":"chatcmpl-1"`)
+		bot.expectStored("b", "c")
 	})
 }
 
@@ -195,15 +192,14 @@ func TestACompletionsErrorsHaveOpenAIsShape(t *testing.T) {
 	auth := []string{"Authorization", "Bearer s3cret"}
 	for _, body := range []string{
 		completionOf(`"tools": [{"type": "function"}],`, "user: hi"), completionOf(`"functions": [{}],`, "user: hi"),
-		completionOf(`"n": 2,`, "user: hi"), completionOf(`"logprobs": true,`, "user: hi"), completionOf(`"modalities": ["audio"],`, "user: hi"),
+		completionOf(`"n": 2,`, "user: hi"), completionOf(`"temperature": 0.2,`, "user: hi"), completionOf(`"logprobs": true,`, "user: hi"), completionOf(`"modalities": ["audio"],`, "user: hi"),
 		completionOf(`"response_format": {"type": "json_schema"},`, "user: hi"), completionOf("", "tool: 4", "user: hi"), completionOf("", "user: hi", "assistant: Well,"),
 		`{"user": "ann", "messages": [{"role": "user", "content": [{"type": "input_audio"}]}]}`,
 	} {
-		bot.request("POST", completionsPath, body, auth...).expect(t, 400, `docs/agents.md)","type":"invalid_request_error"`)
+		bot.request("POST", completionsPath, body, auth...).expect(t, 400, `TURNGATE_MODEL_KIND=openai","type":"invalid_request_error"`)
 	}
-	bot.request("POST", completionsPath, `{"messages": [{"role": "user", "content": "hi"}]}`, auth...).expect(t, 400, `"error":{"message":"\"user\" is missing`)
-	bot.request("POST", completionsPath, completionOf("", "system: "+strings.Repeat("x", 65<<10), "user: hi", "user: there"), auth...).expect(t, 413, `"message":"message too large`)
-	bot.request("POST", completionsPath, completionOf("", "user: hi", "user: "), auth...).expect(t, 400, "has no text")
+	bot.request("POST", completionsPath, "", auth...).expect(t, 400, `"error":{"message":"\"messages\" is missing`)
+	bot.request("POST", completionsPath, completionOf("", "user: "), auth...).expect(t, 400, "has no text")
 	bot.request("POST", completionsPath, completionOf("", "user: hi")).expect(t, 401, `"error":{"message":"the token`)
 	bot.request("POST", "/v1/responses", `{"input": "hi"}`, auth...).expect(t, 404, `"error":{"message":"there is no Responses API`)
 	bot.expectStored()
@@ -216,20 +212,4 @@ func TestAnEmptyMessageInTheHistoryFailsNoLaterCompletion(t *testing.T) {
 	bot.request("POST", completionsPath, completionOf("", "user: ")).expect(t, 400, "has no text")
 	bot.request("POST", completionsPath, completionOf("", "user: ", "user: hi")).expect(t, 200, `"result":"replied"`)
 	bot.expectStored("hi")
-}
-
-func TestCallersThatWaitLeaveRoomForOtherLargeRequests(t *testing.T) { //nolint:paralleltest // It runs in a bubble.
-	testkit.Bubble(t, func(t *testing.T) {
-		bot := start(t, pipeline.Config{Quiet: new(time.Minute), MaxWait: time.Minute})
-		padding := strings.Repeat(" ", limits.ChatRequest-1000)
-		var waiting []<-chan response
-		for range limits.Bodies/limits.ChatRequest + 1 {
-			waiting = append(waiting, bot.begin(completionsPath, completionOf("", "user: hi")+padding))
-			time.Sleep(time.Second)
-		}
-		time.Sleep(time.Minute)
-		for _, responses := range waiting {
-			testkit.Receive(t, responses).expect(t, 200, `"result":"replied"`)
-		}
-	})
 }

@@ -24,6 +24,14 @@ func (c Config) modelIs(kind string) bool { return c.Model == nil && c.ModelKind
 // hasChatModel reports whether the model is a provider's, and neither an agent nor the echo.
 func (c Config) hasChatModel() bool { return c.modelIs(openAIKind) || c.modelIs(anthropicKind) }
 
+// listedModel is the name by which OpenAI's clients know what answers them.
+func (c Config) listedModel() string {
+	if c.hasChatModel() {
+		return c.ModelName
+	}
+	return "turngate"
+}
+
 func (c Config) promptBytes() int {
 	if c.modelIs(natsKind) {
 		return limits.AgentRequest

@@ -22,6 +22,9 @@ const kindHeader = "Turngate-Kind"
 // retryHeader holds a message's [Retry] as JSON.
 const retryHeader = "Turngate-Retry"
 
+// requestHeader holds a message's [Request] as JSON.
+const requestHeader = "Turngate-Request"
+
 // writtenHeader holds when a message was written.
 const writtenHeader = "Turngate-Written"
 
@@ -84,13 +87,6 @@ func decodeRecord[R Record](data []byte) (Body, error) {
 	return record, err
 }
 
-// withSystem is how a message with a system text is stored. The field counts only beside a format
-// header, since a producer may use the same name for a field of its own.
-type withSystem struct {
-	Message
-	System string `json:"system"`
-}
-
 func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
 	m, err := parsePublished(data)
 	m.Trace = tracing.FromHeader(header)
@@ -100,10 +96,8 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 	if written := header.Get(writtenHeader); written != "" && err == nil {
 		m.Written, err = time.Parse(time.RFC3339Nano, written)
 	}
-	if header.Get(stream.FormatHeader) != "" && err == nil {
-		var stored struct{ System string }
-		_ = json.Unmarshal(data, &stored) // A producer may have set the header on any text.
-		m.System = stored.System
+	if request := header.Get(requestHeader); request != "" && err == nil {
+		err = json.Unmarshal([]byte(request), &m.Request)
 	}
 	if m.ID == "" {
 		m.ID = strings.TrimPrefix(header.Get(jetstream.MsgIDHeader), dedupeID(key, ""))
@@ -138,13 +132,14 @@ func encode(body Body) (nats.Header, []byte, error) {
 	if !m.Written.IsZero() {
 		header.Set(writtenHeader, m.Written.UTC().Format(time.RFC3339Nano))
 	}
-	if len(header) > 0 || m.System != "" {
+	if m.Request != (Request{}) {
+		request, _ := json.Marshal(m.Request) // No field can fail.
+		header.Set(requestHeader, string(request))
+	}
+	if len(header) > 0 {
 		stream.Stamp(header)
 	}
 	header = traceOf(body).AddTo(header)
-	if m.System != "" {
-		body = withSystem{Message: m, System: m.System}
-	}
 	data, err := jsontext.Marshal(body)
 	return header, data, err
 }

@@ -111,10 +111,10 @@ func TestStoredFormat(t *testing.T) {
 
 func TestOnlyAMessageWithMoreThanAProducersHasAFormat(t *testing.T) {
 	plain := chat.Message{ID: "a", Text: "a"}
-	for _, m := range []Message{{Message: plain}, {Message: plain, System: "s"}, {Message: plain, Retry: Retry{Seq: 3, Late: true}}} {
+	for _, m := range []Message{{Message: plain}, {Message: plain, Request: Request{Digest: "d", Burst: "b"}}, {Message: plain, Retry: Retry{Seq: 3, Late: true}}} {
 		header, data, _ := encode(m)
 		stamped := header.Get(stream.FormatHeader) != ""
-		if got, err := Decode("ann", 7, header, data); stamped != (m.System != "" || m.Retry.Seq > 0) || !reflect.DeepEqual(got, m) || err != nil {
+		if got, err := Decode("ann", 7, header, data); stamped != (m.Request.Digest != "" || m.Retry.Seq > 0) || !reflect.DeepEqual(got, m) || err != nil {
 			t.Errorf("%+v has the header %v, and reads as %+v, %v", m, header, got, err)
 		}
 	}

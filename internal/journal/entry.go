@@ -96,6 +96,11 @@ type Outcome struct {
 	State   json.RawMessage `json:"state,omitempty"`
 	Wake    *Wake           `json:"wake,omitempty"`
 	Effects Applied         `json:"effects,omitzero"`
+	// Completion is what a chat model returned for a [Request], in OpenAI's form. Only that request's caller gets it.
+	Completion json.RawMessage `json:"completion,omitempty"`
+	// Joined says that a later turn has a newer request of the same burst. Abandoned says that the caller had left.
+	Joined    bool `json:"joined,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
 	// Habit is what the learned window knows of the conversation.
 	Habit window.Habit `json:"habit,omitzero"`
 	// Trace is that of the newest message that has one. Whichever worker delivers the reply continues it.

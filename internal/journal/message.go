@@ -23,8 +23,8 @@ type Message struct {
 	chat.Message
 	// Retry is set if an operator stored the message again. It is kept in a header, so no producer's JSON can set it.
 	Retry Retry `json:"-"`
-	// System is the caller's own system text for the turn. Only turngate stores it, so no producer's JSON can set it either.
-	System string `json:"-"`
+	// Request is set if the message stands for an OpenAI client's request. It is kept in a header too.
+	Request Request `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
 	Trace tracing.Context `json:"-"`
 }
@@ -35,6 +35,20 @@ type Retry struct {
 	// Late says that the conversation had moved on by the time of the retry.
 	Late bool `json:"late,omitempty"`
 }
+
+// Request identifies an OpenAI client's request. The request itself is never stored, since each repeats its whole chat.
+type Request struct {
+	// Digest is of all of it, and Burst of all but the user's messages at its end.
+	Digest string `json:"digest"`
+	Burst  string `json:"burst"`
+	// Follows is the id of the burst's newest message that was pending when it came.
+	Follows string `json:"follows,omitempty"`
+	// AtOnce says that it waits for no window.
+	AtOnce bool `json:"at_once,omitempty"`
+}
+
+// ErrAbandoned means that the caller of a [Request] no longer waits, so there is no prompt.
+var ErrAbandoned = errors.New("the caller of the request has left")
 
 // Size returns the bytes of m's text and files.
 func (m Message) Size() int {
@@ -169,8 +183,6 @@ func (m Message) CheckSize() error {
 	switch {
 	case len(m.Text) > limits.MessageText:
 		return fmt.Errorf("the text has %d bytes; shorten or split it to at most %d", len(m.Text), limits.MessageText)
-	case len(m.System) > limits.MessageText:
-		return fmt.Errorf("the system text has %d bytes; shorten it to %d", len(m.System), limits.MessageText)
 	case len(m.Attachments) > limits.Attachments:
 		return fmt.Errorf("the message has too many attachments; send at most %d in one", limits.Attachments)
 	case data > limits.AttachmentData:

@@ -141,6 +141,10 @@ const (
 	// ChatRequest and ChatValues are the bytes and the JSON values of a request that has a client's whole history.
 	ChatRequest = 4 << 20
 	ChatValues  = 100_000
+	// CompletionRequest takes the place of ChatRequest for an OpenAI client, whose images all come again each time.
+	CompletionRequest = 16 << 20
+	// RequestPiece is how much of such a request one worker sends to another at a time.
+	RequestPiece = 512 << 10
 	// RepeatEntries is the furthest back that a completion's earlier try is looked for.
 	RepeatEntries = 100
 	// RepeatTime is how long a client's automatic retry finds its earlier try, even if later turns have ended.

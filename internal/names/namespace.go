@@ -79,6 +79,9 @@ func (n Namespace) Handover(p Path) string { return n.Worker("gate", "handover",
 // CancelCall is where a worker passes on that a client has cancelled an MCP call. No stream stores it.
 func (n Namespace) CancelCall(call string) string { return n.Worker("mcp", "cancel", call) }
 
+// Held is where a worker hands out an OpenAI client's request while its caller waits. No stream stores it.
+func (n Namespace) Held(digest string) string { return n.Worker("request", "held", digest) }
+
 // Chat is the one subject of a conversation's log.
 func (n Namespace) Chat(k Key) string { return n.subject("chat", string(k)) }
 

@@ -134,7 +134,7 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
 	if journal.IsInput(body) {
 		message, ok := body.(journal.Message)
-		in.Control = !ok || !message.NeedsAnswer()
+		in.Control = !ok || !message.NeedsAnswer() || message.Request.AtOnce
 		if ok && !in.redelivered {
 			w.Metrics.Messages.Inc()
 		}

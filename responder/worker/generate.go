@@ -3,6 +3,8 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -19,7 +21,7 @@ import (
 
 // call is a run of the model.
 type call struct {
-	*task[responder.Answer]
+	*task[drafted]
 	ticket  *pace.Ticket
 	claims  *claims
 	preview *preview
@@ -54,7 +56,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
 		return err
 	}
 	now := w.Store.Now()
-	request.Conversation, request.System = h.key.Conversation(), systemOf(w.System, step.Messages)
+	request.Conversation, request.System = h.key.Conversation(), w.System
 	var asked *claims
 	request.Draft, asked = w.drafts.open(w.id)
 	shown := &preview{publish: func(event feed.Event) {
@@ -67,9 +69,8 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
 	}{asked, shown}
 	h.decider.Began(step, now)
 	ctx, span := w.spans.Ask(ctx, spans.Turn{Key: h.key, ID: step.ID, Trace: ledger.TraceOf(step.Messages)}, h.decider.Draft(), now)
-	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (responder.Answer, error) {
-		w.loadImages(ctx, request, step.Recalled)
-		answer, err := w.Model.Answer(ctx, request)
+	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (drafted, error) {
+		answer, err := w.ask(ctx, request, step)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
 	h.call = &call{task: running, ticket: h.ticket, claims: asked, preview: shown, span: span}
@@ -82,6 +83,27 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
 	return nil
 }
 
+// drafted is a model's answer. For a request it also has the completion, even beside an error.
+type drafted struct {
+	responder.Answer
+	completion json.RawMessage
+}
+
+// ask calls the model with the conversation's own prompt, or with the one that the caller of a request has sent.
+func (w *worker) ask(ctx context.Context, request responder.Turn, step turn.Generate) (drafted, error) {
+	if step.Messages[0].Request.Burst == "" {
+		w.loadImages(ctx, request, step.Recalled)
+		answer, err := w.Model.Answer(ctx, request)
+		return drafted{Answer: answer}, err
+	}
+	requests := make([]journal.Request, len(step.Messages))
+	for i, in := range step.Messages {
+		requests[i] = in.Request
+	}
+	answer, completion, err := w.Complete(ctx, request, requests)
+	return drafted{Answer: answer, completion: completion}, err
+}
+
 func idsOf(messages []responder.Message) []string {
 	ids := make([]string, len(messages))
 	for i, m := range messages {
@@ -92,7 +114,7 @@ func idsOf(messages []responder.Message) []string {
 
 // await returns when anything happens that could change the next step.
 func (h *holder) await(ctx context.Context, step turn.Await) {
-	var returned <-chan result[responder.Answer]
+	var returned <-chan result[drafted]
 	var claimed <-chan claim
 	var granted, stopping <-chan struct{}
 	var due <-chan time.Time
@@ -146,7 +168,7 @@ func (h *holder) cancel() {
 	h.returned(h.call.stop(h.w.expired), true)
 }
 
-func (h *holder) returned(res result[responder.Answer], cancelled bool) {
+func (h *holder) returned(res result[drafted], cancelled bool) {
 	answer := answerOf(res, cancelled)
 	countTokens(h.w.Metrics.Tokens, answer.Usage)
 	h.call.span.Answered(answer)
@@ -154,7 +176,7 @@ func (h *holder) returned(res result[responder.Answer], cancelled bool) {
 		h.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
 		h.w.Logger.Warn("a model call failed", "conversation", h.key, "error", answer.Error)
 	}
-	if !answer.Cancelled {
+	if !answer.Cancelled && !answer.Abandoned {
 		answer.Evidence = h.call.ticket.Report(paceResultOf(answer))
 	}
 	h.call.preview.end(res.err == nil)
@@ -175,13 +197,13 @@ func storedAnswer(a responder.Answer) (stored journal.Answer, err error) {
 	return journal.Answer{Text: a.Text, Truncated: a.Truncated, Extras: extras, Effects: effects}, err
 }
 
-func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
-	stored, wrong := storedAnswer(res.value)
+func answerOf(res result[drafted], cancelled bool) turn.Answer {
+	stored, wrong := storedAnswer(res.value.Answer)
 	memory, wrongMemory := storedMemory(res.value.Memory)
 	if wrong := cmp.Or(wrong, wrongMemory); wrong != nil && res.err == nil {
 		res.err = responder.Permanent(fmt.Errorf("the answer cannot be used, so nothing was sent: %w", wrong))
 	}
-	answer := turn.Answer{Answer: stored, Remember: memory}
+	answer := turn.Answer{Answer: stored, Remember: memory, Completion: res.value.completion}
 	if answer.Effects.Commit != nil {
 		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
 	}
@@ -192,6 +214,8 @@ func answerOf(res result[responder.Answer], cancelled bool) turn.Answer {
 	case res.err == nil:
 	case cancelled:
 		answer.Cancelled = true
+	case errors.Is(res.err, journal.ErrAbandoned):
+		answer.Abandoned = true
 	default:
 		hint := hintOf(res.err)
 		cause, mayPass := causeOf(res.err)

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/turngate/turngate/chat"
@@ -49,16 +48,6 @@ func requestOf(step turn.Generate, now time.Time) responder.Turn {
 }
 
 func wasSent(line journal.Line) bool { return line.IsReply() && !line.IsSilence() }
-
-// systemOf is the operator's system text, followed by that of the newest message that has one.
-func systemOf(operators string, inputs []ledger.Input) string {
-	for _, in := range slices.Backward(inputs) {
-		if in.System != "" {
-			return strings.TrimSpace(operators + "\n\n" + in.System)
-		}
-	}
-	return operators
-}
 
 func messagesOf(lines []journal.Line) (messages []responder.Message) {
 	messages = slices.Grow(messages, len(lines))

@@ -45,6 +45,8 @@ type Options struct {
 	ModelTimeout, DeliveryTimeout time.Duration
 	Concurrency                   int
 
+	// Complete takes the place of Model for a burst of an OpenAI client's requests. It also returns what its caller gets.
+	Complete func(context.Context, responder.Turn, []journal.Request) (responder.Answer, json.RawMessage, error)
 	// Gate has the documents that turns write.
 	Gate *gate.Gate
 	// Chats are the receivers that take a reply in pieces, or in none if it is not for them.

@@ -1,6 +1,7 @@
 package story
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/turngate/turngate/chat"
@@ -19,6 +20,9 @@ type Verdict struct {
 	Reply *chat.Reply
 	Error string
 	Usage *chat.Usage
+	// Completion and Abandoned are the outcome's.
+	Completion json.RawMessage
+	Abandoned  bool
 }
 
 // Judge finds the verdict on one Message of a conversation. It keeps no entries, since many requests may wait on one burst.
@@ -40,10 +44,10 @@ func (j *Judge) Apply(entry journal.Entry) (Verdict, bool) {
 	switch {
 	case !o.Settles(journal.Entry{Seq: j.Message}):
 		return Verdict{}, false
-	case covered && slices.ContainsFunc(o.Covers, j.isNewer):
+	case covered && (o.Joined || slices.ContainsFunc(o.Covers, j.isNewer)):
 		return Verdict{Result: Joined}, true
 	case covered:
-		return Verdict{Result: o.Result, Reply: o.Broadcast(j.Key, entry.Seq), Error: o.Error, Usage: o.Usage}, true
+		return Verdict{Result: o.Result, Reply: o.Broadcast(j.Key, entry.Seq), Error: o.Error, Usage: o.Usage, Completion: o.Completion, Abandoned: o.Abandoned}, true
 	case slices.Contains(o.Deleted, j.Message):
 		return Verdict{Result: journal.Withdrawn}, true
 	default:

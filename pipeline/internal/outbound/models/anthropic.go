@@ -52,6 +52,15 @@ type anthropicRequest struct {
 	System    string        `json:"system,omitempty"`
 	Messages  []chatMessage `json:"messages"`
 	Stream    bool          `json:"stream,omitempty"`
+	sampling
+	Stop []string `json:"stop_sequences,omitempty"`
+}
+
+// sampling is the parameters that have the same names at OpenAI.
+type sampling struct {
+	Temperature *float64 `json:"temperature,omitempty"`
+	TopP        *float64 `json:"top_p,omitempty"`
+	TopK        *int     `json:"top_k,omitempty"`
 }
 
 type anthropicResponse struct {
@@ -62,7 +71,15 @@ type anthropicResponse struct {
 
 // Answer implements [responder.Model].
 func (a *Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	request := anthropicRequest{Model: a.Name, MaxTokens: cmp.Or(a.MaxTokens, anthropicMaxTokens), System: turn.System, Stream: true}
+	return a.answer(ctx, turn, anthropicRequest{})
+}
+
+// answer completes a request that has only a caller's parameters, and sends it.
+func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request anthropicRequest) (responder.Answer, error) {
+	request.Model = a.Name
+	request.MaxTokens = cmp.Or(request.MaxTokens, a.MaxTokens, anthropicMaxTokens)
+	request.System = turn.System
+	request.Stream = true
 	turn.System = "" // It is no message here.
 	request.Messages = chatMessages(turn, a.TextOnly, anthropicBlockOf)
 	base := a.URL

@@ -37,7 +37,7 @@ type response struct {
 // reader reads the body of a success, and returns what is left to decode.
 type reader func(header http.Header, body io.Reader) ([]byte, error)
 
-func post[Request openAIRequest | anthropicRequest | agentRequest](ctx context.Context, p Provider, to *url.URL, header http.Header, request Request, read reader) (response, error) {
+func post[Request openAIRequest | forwardedRequest | anthropicRequest | agentRequest](ctx context.Context, p Provider, to *url.URL, header http.Header, request Request, read reader) (response, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return response{}, err

@@ -2,7 +2,10 @@ package completions
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,66 +17,134 @@ import (
 
 // Completion is an answer, or a chunk of one.
 type Completion struct {
-	ID      string   `json:"id"`
-	Object  string   `json:"object"`
-	Created int64    `json:"created"`
-	Model   string   `json:"model"`
-	Choices []choice `json:"choices"`
-	Usage   *usage   `json:"usage,omitempty"`
+	ID      string `json:"id"`
+	Object  string `json:"object"`
+	Created int64  `json:"created"`
+	content
 	// Result is not OpenAI's. It says why the content is empty.
 	Result journal.Result `json:"result"`
 }
 
+// content is the part of a completion that is the model's.
+type content struct {
+	Model       string          `json:"model"`
+	Choices     []choice        `json:"choices"`
+	Usage       json.RawMessage `json:"usage,omitempty"`
+	Fingerprint json.RawMessage `json:"system_fingerprint,omitempty"`
+	ServiceTier json.RawMessage `json:"service_tier,omitempty"`
+}
+
 type choice struct {
-	Index   int     `json:"index"`
-	Message *words  `json:"message,omitempty"`
-	Delta   *words  `json:"delta,omitempty"`
-	Finish  *string `json:"finish_reason"`
+	Index    int             `json:"index"`
+	Message  json.RawMessage `json:"message,omitempty"`
+	Delta    json.RawMessage `json:"delta,omitempty"`
+	Logprobs json.RawMessage `json:"logprobs,omitempty"`
+	Finish   *string         `json:"finish_reason"`
 }
 
-type words struct {
-	Role    string `json:"role,omitempty"`
-	Content string `json:"content"`
+// stored is an outcome's completion: the model's own, or the code of its refusal of the request.
+type stored struct {
+	content
+	Refusal string `json:"turngate_refusal,omitempty"`
 }
 
-type usage struct {
-	Prompt     int `json:"prompt_tokens"`
-	Completion int `json:"completion_tokens"`
-	Total      int `json:"total_tokens"`
+func storedIn(completion json.RawMessage) (s stored) {
+	_ = json.Unmarshal(completion, &s) // There may be none, and a field of another type is left out.
+	return s
+}
+
+func callsTools(completion json.RawMessage) bool {
+	return slices.ContainsFunc(storedIn(completion).Choices, func(c choice) bool { return hasCalls(c.Message) })
 }
 
 // Answer returns the completion for the message at seq. A failed turn with no notice is a 424,
 // because clients retry a 5xx by themselves, and the turn has had its attempts and may have had side effects.
-func Answer(r Request, seq uint64, v story.Verdict, now time.Time) (Completion, error) {
-	if v.Result == journal.Failed && v.Reply == nil {
-		return Completion{}, api.NewProblem(http.StatusFailedDependency, "the turn failed: "+v.Error)
+func Answer(model string, seq uint64, v story.Verdict, now time.Time) (Completion, error) {
+	c := Completion{ID: "chatcmpl-" + strconv.FormatUint(seq, 10), Object: "chat.completion", Created: now.Unix(), Result: v.Result}
+	switch s := storedIn(v.Completion); {
+	case v.Result == journal.Failed && s.Refusal != "":
+		return c, refusal{Problem: api.NewProblem(http.StatusBadRequest, v.Error), code: s.Refusal}
+	case v.Result == journal.Failed && v.Reply == nil:
+		return c, api.NewProblem(http.StatusFailedDependency, "the turn failed: "+v.Error)
+	case v.Result == journal.Failed || len(s.Choices) == 0:
+		c.content = contentOf(cmp.Or(v.Reply, &chat.Reply{}), cmp.Or(v.Usage, &chat.Usage{}))
+	default:
+		c.content = s.content
 	}
-	reply := cmp.Or(v.Reply, &chat.Reply{})
+	if callsTools(v.Completion) && v.Result == journal.Silent { // Receivers got nothing, but this caller does.
+		c.Result = journal.Replied
+	}
+	c.Model = cmp.Or(c.Model, model)
+	return c, nil
+}
+
+func contentOf(reply *chat.Reply, u *chat.Usage) content {
 	finish := "stop"
 	if reply.Truncated {
 		finish = "length"
 	}
-	c := Completion{
-		ID: "chatcmpl-" + strconv.FormatUint(seq, 10), Object: "chat.completion", Created: now.Unix(), Model: cmp.Or(r.Model, "turngate"), Result: v.Result,
-		Choices: []choice{{Message: &words{Role: "assistant", Content: reply.Text}, Finish: &finish}}, Usage: &usage{},
-	}
-	if u := v.Usage; u != nil {
-		c.Usage = &usage{Prompt: u.Input, Completion: u.Output, Total: u.Input + u.Output}
-	}
-	return c, nil
+	message := encoded(Message{Role: string(chat.Assistant), Content: encoded(reply.Text)})
+	usage := map[string]int{"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output}
+	return content{Choices: []choice{{Message: message, Finish: &finish}}, Usage: encoded(usage)}
 }
 
-// Chunks is the completion as a stream: its text, its end, and its usage if that was asked for.
-func (c Completion) Chunks(withUsage bool) []Completion {
+// Chunks is the completion as a stream: each choice's message and its end, and then the usage if that was asked for.
+func (c Completion) Chunks(withUsage bool) (chunks []Completion) {
 	c.Object = "chat.completion.chunk"
-	text, end, counted := c, c, c
-	text.Choices, text.Usage = []choice{{Delta: c.Choices[0].Message}}, nil
-	end.Choices, end.Usage = []choice{{Delta: &words{}, Finish: c.Choices[0].Finish}}, nil
-	if !withUsage {
-		return []Completion{text, end}
+	chunk := func(choices []choice, usage json.RawMessage) Completion {
+		next := c
+		next.Choices, next.Usage = choices, usage
+		return next
 	}
-	counted.Choices = []choice{}
-	return []Completion{text, end, counted}
+	for _, whole := range c.Choices {
+		words := choice{Index: whole.Index, Delta: deltaOf(whole.Message), Logprobs: whole.Logprobs}
+		end := choice{Index: whole.Index, Delta: json.RawMessage("{}"), Finish: cmp.Or(whole.Finish, new("stop"))}
+		chunks = append(chunks, chunk([]choice{words}, nil), chunk([]choice{end}, nil))
+	}
+	if withUsage {
+		chunks = append(chunks, chunk([]choice{}, c.Usage))
+	}
+	return chunks
+}
+
+// deltaOf numbers a message's tool calls, as a stream must.
+func deltaOf(message json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	var calls []map[string]json.RawMessage
+	if json.Unmarshal(message, &fields) != nil || json.Unmarshal(fields["tool_calls"], &calls) != nil {
+		return message
+	}
+	for i, call := range calls {
+		if call != nil {
+			call["index"] = encoded(i)
+		}
+	}
+	fields["tool_calls"] = encoded(calls)
+	return encoded(fields)
+}
+
+// Models is the list of models, which has one.
+type Models struct {
+	Object string  `json:"object"`
+	Data   []model `json:"data"`
+}
+
+type model struct {
+	ID      string `json:"id"`
+	Object  string `json:"object"`
+	Created int64  `json:"created"`
+	Owner   string `json:"owned_by"`
+}
+
+// Listing returns the list that has the model of that name.
+func Listing(name string) Models {
+	return Models{Object: "list", Data: []model{{ID: name, Object: "model", Owner: "turngate"}}}
+}
+
+// refusal is a model's no to a request, with the code that clients act on.
+type refusal struct {
+	*api.Problem
+	code string
 }
 
 // Failure is a problem document that is also an error as OpenAI's clients read it.
@@ -87,14 +158,17 @@ type Failure struct {
 	} `json:"error"`
 }
 
-// FailureOf adds OpenAI's error to a problem.
-func FailureOf(p *api.Problem) Failure {
-	f := Failure{Problem: p}
-	f.Error.Message = p.Detail
+// FailureOf returns an error's problem, with OpenAI's error added.
+func FailureOf(err error) Failure {
+	f := Failure{Problem: api.ProblemOf(err)}
+	if refused, isRefusal := errors.AsType[refusal](err); isRefusal {
+		f.Problem, f.Error.Code = refused.Problem, &refused.code
+	}
+	f.Error.Message = f.Detail
 	switch {
-	case p.Status == http.StatusTooManyRequests:
+	case f.Status == http.StatusTooManyRequests:
 		f.Error.Type = "rate_limit_error"
-	case p.Status == http.StatusFailedDependency || p.Status >= http.StatusInternalServerError:
+	case f.Status == http.StatusFailedDependency || f.Status >= http.StatusInternalServerError:
 		f.Error.Type = "server_error"
 	default:
 		f.Error.Type = "invalid_request_error"

@@ -1,42 +1,112 @@
-// Package completions translates between OpenAI's chat completions and a conversation. It is pure.
+// Package completions puts a conversation's turns in front of an OpenAI client.
 //
-// A request has the caller's whole history, and only what the person has newly said is stored.
-// The turn's history is the conversation's own.
+// The caller's request is the prompt, and each one repeats its whole chat. So the log gets only one short message for
+// it. The request stays in the memory of the worker that its caller waits on, and the worker that runs the turn fetches
+// it from there. The turn decides when the model is called, and whether its answer is still fresh.
 package completions
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"mime"
-	"path"
+	"maps"
 	"slices"
-	"strings"
 
-	"github.com/turngate/turngate/chat"
-	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 )
 
-// Request has the fields that have an effect, or that are refused.
-type Request struct {
-	Model         string    `json:"model,omitempty"`
+var errNoMessages = errors.New(`"messages" is missing or empty; send a list like [{"role": "user", "content": "hi"}]`)
+
+// Envelope is the fields of a request that turngate reads itself.
+type Envelope struct {
 	User          string    `json:"user,omitempty"`
 	Messages      []Message `json:"messages,omitempty"`
 	Stream        bool      `json:"stream,omitempty"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage,omitempty"`
 	} `json:"stream_options,omitzero"`
+}
 
-	N              int               `json:"n,omitempty"`
-	Tools          []json.RawMessage `json:"tools,omitempty"`
-	Functions      []json.RawMessage `json:"functions,omitempty"`
-	WebSearch      *struct{}         `json:"web_search_options,omitempty"`
-	Logprobs       bool              `json:"logprobs,omitempty"`
-	Modalities     []string          `json:"modalities,omitempty"`
-	ResponseFormat struct {
-		Type string `json:"type,omitempty"`
-	} `json:"response_format,omitzero"`
+// Request is a client's request, with nothing left out.
+type Request struct {
+	Envelope
+	// others is every field but the messages.
+	others map[string]json.RawMessage
+}
+
+// UnmarshalJSON keeps the fields and the messages as they were written.
+func (r *Request) UnmarshalJSON(data []byte) error {
+	if err := json.Unmarshal(data, &r.Envelope); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, &r.others); err != nil {
+		return err
+	}
+	var written []json.RawMessage
+	if json.Unmarshal(r.others["messages"], &written) != nil || len(written) != len(r.Messages) {
+		return errNoMessages
+	}
+	for i := range written {
+		r.Messages[i].written = written[i]
+	}
+	delete(r.others, "messages")
+	return nil
+}
+
+// fields returns all of the request's fields, with a system text before its messages unless that is empty.
+func (r Request) fields(system string) map[string]json.RawMessage {
+	var messages []json.RawMessage
+	if system != "" {
+		messages = append(messages, encoded(Message{Role: "system", Content: encoded(system)}))
+	}
+	fields := maps.Clone(r.others)
+	fields["messages"] = encoded(append(messages, asWritten(r.Messages)...))
+	return fields
+}
+
+// split separates the user's messages at the end, of which there may be none, from all before them.
+func (r Request) split() (earlier, said []Message) {
+	first := len(r.Messages)
+	for first > 0 && r.Messages[first-1].Role == "user" {
+		first--
+	}
+	return r.Messages[:first], r.Messages[first:]
+}
+
+// digests returns one of the whole request, and one that all requests of its burst share.
+func (r Request) digests() (whole, burst string) {
+	earlier, said := r.split()
+	burst = digest(encoded(r.others), encoded(asWritten(earlier)))
+	return digest([]byte(burst), encoded(asWritten(said))), burst
+}
+
+// After returns the request with what an earlier one of its burst has said, which may be the zero request.
+// A client may send those messages again, or only add them to its history once they have an answer.
+func (r Request) After(before Request) Request {
+	earlier, _ := r.split()
+	_, saidBefore := before.split()
+	r.Messages = slices.Concat(earlier, saidBefore, r.newSince(before))
+	return r
+}
+
+// newSince returns the user's messages at the end that an earlier request of the burst does not have.
+func (r Request) newSince(before Request) (fresh []Message) {
+	known := map[string]int{}
+	_, saidBefore := before.split()
+	for _, m := range saidBefore {
+		known[m.fingerprint()]++
+	}
+	_, said := r.split()
+	for _, m := range said {
+		if words := m.fingerprint(); known[words] > 0 {
+			known[words]--
+		} else {
+			fresh = append(fresh, m)
+		}
+	}
+	return fresh
 }
 
 // Message is one of the caller's history. Its content is a string, or a list of parts.
@@ -44,85 +114,21 @@ type Message struct {
 	Role    string          `json:"role"`
 	Name    string          `json:"name,omitempty"`
 	Content json.RawMessage `json:"content,omitempty"`
+
+	written json.RawMessage
+}
+
+func asWritten(messages []Message) []json.RawMessage {
+	written := make([]json.RawMessage, len(messages))
+	for i, m := range messages {
+		written[i] = m.written
+	}
+	return written
 }
 
 type part struct {
 	Type, Text string
 	Image      struct{ URL string } `json:"image_url"`
-}
-
-func (m Message) isSystem() bool { return m.Role == "system" || m.Role == "developer" }
-
-func cannot(what string) error {
-	return fmt.Errorf("this route cannot take %s; leave that out, or have your own agent call the model (TURNGATE_MODEL_KIND=http, see docs/agents.md)", what)
-}
-
-func (r Request) check() error {
-	switch {
-	case len(r.Tools)+len(r.Functions) > 0 || r.WebSearch != nil:
-		return cannot("the caller's tools")
-	case slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role == "tool" || m.Role == "function" }):
-		return cannot("the results of tools")
-	case r.N > 1:
-		return cannot("an n above 1")
-	case r.Logprobs:
-		return cannot("logprobs")
-	case slices.ContainsFunc(r.Modalities, func(modality string) bool { return modality != "text" }):
-		return cannot("modalities other than text")
-	case cmp.Or(r.ResponseFormat.Type, "text") != "text":
-		return cannot("a response_format other than text")
-	case r.User == "":
-		return errors.New(`"user" is missing; set it to the id of the conversation`)
-	}
-	return nil
-}
-
-// Said returns the user's messages that end the request, oldest first, and at least one. The last has the system text.
-// The id of each is only its fingerprint, which [Plan] completes.
-func (r Request) Said() (said []journal.Message, err error) {
-	if err := r.check(); err != nil {
-		return nil, err
-	}
-	system, err := r.system()
-	if err != nil {
-		return nil, err
-	}
-	lines := slices.DeleteFunc(slices.Clone(r.Messages), Message.isSystem)
-	first := len(lines)
-	for first > 0 && lines[first-1].Role == "user" {
-		first--
-	}
-	if first == len(lines) {
-		return nil, cannot(`"messages" that do not end with one of the user's`)
-	}
-	prints := fingerprints(lines)
-	for i := first; i < len(lines); i++ {
-		m, err := lines[i].stored()
-		if err != nil {
-			return nil, err
-		}
-		if i < len(lines)-1 && strings.TrimSpace(m.Text) == "" && len(m.Attachments) == 0 {
-			continue // Its own request was refused, and the client has kept it.
-		}
-		m.ID = prints[i]
-		said = append(said, m)
-	}
-	said[len(said)-1].System = system
-	return said, nil
-}
-
-func (r Request) system() (string, error) {
-	var texts []string
-	for _, m := range r.Messages {
-		if m.isSystem() {
-			stored, err := m.stored()
-			if err != nil {
-				return "", err
-			}
-			texts = append(texts, stored.Text)
-		}
-	}
-	return strings.TrimSpace(strings.Join(texts, "\n\n")), nil
 }
 
 // parts returns the content as a list, in which a string is one part.
@@ -137,36 +143,25 @@ func (m Message) parts() (parts []part, err error) {
 	return parts, nil
 }
 
-func (m Message) stored() (journal.Message, error) {
-	stored := journal.Message{Message: chat.Message{Author: m.Name}}
+// fingerprint digests the words and not the JSON, because a client may resend a message in another form.
+// A part of a type that is not read here counts as it was written.
+func (m Message) fingerprint() string {
 	parts, err := m.parts()
-	if err != nil {
-		return stored, err
+	if err != nil || slices.ContainsFunc(parts, func(p part) bool { return p.Type != "text" && p.Type != "image_url" }) {
+		return digest(m.written)
 	}
-	var texts []string
-	for _, p := range parts {
-		switch p.Type {
-		case "text":
-			texts = append(texts, p.Text)
-		case "image_url":
-			image, err := chat.AttachmentAt(p.Image.URL, imageType(p.Image.URL), "")
-			if err != nil {
-				return stored, err
-			}
-			stored.Attachments = append(stored.Attachments, image)
-		default:
-			return stored, cannot(fmt.Sprintf("a part of the type %.40q", p.Type))
-		}
-	}
-	stored.Text = strings.Join(texts, "\n")
-	return stored, nil
+	return digest(fmt.Appendf(nil, "%q", m.Name), encoded(parts))
 }
 
-// imageType is a guess, since the request does not say. A model goes by what it downloads.
-func imageType(link string) string {
-	file, _, _ := strings.Cut(link, "?")
-	if guess := mime.TypeByExtension(path.Ext(file)); strings.HasPrefix(guess, "image/") {
-		return guess
+func digest(pieces ...[]byte) string {
+	sum := sha256.New()
+	for _, piece := range pieces {
+		sum.Write(piece)
 	}
-	return "image/jpeg"
+	return hex.EncodeToString(sum.Sum(nil)[:12])
+}
+
+func encoded[T any](value T) json.RawMessage {
+	data, _ := jsontext.Marshal(value) // All of it was decoded from JSON.
+	return data
 }

@@ -15,15 +15,17 @@ import (
 	"github.com/turngate/turngate/internal/tracing"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
+	"github.com/turngate/turngate/pipeline/internal/serve/completions"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
 
 // Bot is what the routes call.
 type Bot struct {
 	*ops.Backend
-	Log      journal.Log
-	Channels channel.Links
-	Files    *channel.Files
+	Log       journal.Log
+	Channels  channel.Links
+	Files     *channel.Files
+	Completer completions.Completer
 }
 
 // Config is what a handler needs.

@@ -3,62 +3,46 @@ package httpapi
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
-	"reflect"
-	"slices"
 	"time"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/story"
-	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
 )
 
-var (
-	completionFields = shape.Of(reflect.TypeFor[completions.Request]())
-	errStillOpen     = api.NewProblem(http.StatusServiceUnavailable, "the message is stored, and its turn has not ended yet; send the same request again")
-)
+// completionRounds is how often a request is stored if its turn finds no caller. That happens
+// to a retry that comes just too late, or while this worker is cut off from the others.
+const completionRounds = 3
+
+var errStillOpen = api.NewProblem(http.StatusServiceUnavailable, "the request's turn has not ended yet; send the same request again")
 
 // complete answers an OpenAI client. Even a stream gets nothing before the commit, since its words cannot be taken back.
 func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	request, body, err := readHistory[completions.Request](w, r)
+	request, err := readHistory[completions.Request](w, r, limits.CompletionRequest)
 	if err != nil {
 		return err
 	}
-	noteIgnored(w, completionFields.Ignored(body))
-	said, err := request.Said()
-	if err != nil {
+	if err := bot.Completer.Check(request); err != nil {
 		return api.BadRequest("%v", err)
 	}
 	ctx, cancel := bot.Waiting(r.Context(), limits.ReplyWait)
 	defer cancel()
-	follower, err := bot.follow(ctx, request.User)
-	if err != nil {
-		return err
-	}
-	seq, err := storeNew(bot, r, request, said)
-	if err != nil {
-		return err
-	}
-	request.Messages = nil
-	releaseBody(r)
 	out, began := &eventStream{w: w}, time.Now()
-	verdict, decided := follower.Await(ctx, seq, func(step follow.Step) {
+	call := completions.CallOf(request, conversationHeader.text(r), idempotencyHeader.text(r), r.Header.Get(completions.RetryHeader))
+	answer, err := bot.awaitCompletion(ctx, call, func(step follow.Step) {
 		// A stream starts as late as a proxy allows, since until then an error has a status that clients act on.
 		if step.Tick && request.Stream && time.Since(began) >= keepAliveEvery {
 			out.write(keepAlive)
 		}
 	})
-	answer, err := completions.Answer(request, seq, verdict, time.Now())
-	if !decided {
-		err = errStillOpen
-	}
 	switch {
 	case err != nil && out.started:
-		out.write(dataOf(completions.FailureOf(api.ProblemOf(err))))
+		out.write(dataOf(completions.FailureOf(err)))
 	case err != nil:
 		return err
 	case request.Stream:
@@ -69,39 +53,72 @@ func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// storeNew stores what no earlier request has, and returns the sequence of the newest message.
-func storeNew(bot *Bot, r *http.Request, request completions.Request, said []journal.Message) (seq uint64, err error) {
-	key, err := keyOf(request.User)
+// awaitCompletion enters a request into its conversation, and waits for what becomes of it.
+func (b *Bot) awaitCompletion(ctx context.Context, call completions.Call, meanwhile func(follow.Step)) (none completions.Completion, _ error) {
+	for range completionRounds {
+		seq, verdict, err := b.awaitRound(ctx, call, meanwhile)
+		if err != nil {
+			return none, err
+		}
+		if !verdict.Abandoned {
+			return completions.Answer(b.Completer.Name, seq, verdict, time.Now())
+		}
+		call.Retry = true
+	}
+	return none, errStillOpen
+}
+
+func (b *Bot) awaitRound(ctx context.Context, call completions.Call, meanwhile func(follow.Step)) (seq uint64, verdict story.Verdict, _ error) {
+	ctx, letGo := context.WithCancel(ctx)
+	defer letGo()
+	follower, err := b.follow(ctx, call.Conversation)
 	if err != nil {
-		return 0, err
+		return 0, verdict, err
 	}
-	try := completions.TryOf(r.Header.Get(completions.RetryHeader))
-	lookFor := try
-	idempotencyKey := idempotencyHeader.text(r)
-	if idempotencyKey != "" {
-		// NATS finds a repeat of the newest message by the key. Any before it must be found in the log, as for a retry.
-		try, lookFor = completions.First, completions.First
-		if len(said) > 1 {
-			lookFor = completions.Retry
-		}
-	}
-	recent, err := bot.Log.Since(r.Context(), key, limits.RepeatEntries, completions.Horizon(lookFor, time.Now()))
+	plan, err := b.enter(ctx, call)
 	if err != nil {
-		return 0, err
+		return 0, verdict, err
 	}
-	fresh, seq := completions.Plan(request, said, try, story.Of(recent))
-	if len(fresh) > 1 {
-		// If one message will be refused, only that one is tried, so that the others start no turn.
-		if i := slices.IndexFunc(fresh, func(m journal.Message) bool { return m.Validate() != nil || m.CheckSize() != nil }); i >= 0 {
-			fresh = fresh[i : i+1]
+	verdict, decided := follower.Await(ctx, plan.Seq, meanwhile)
+	if !decided {
+		return 0, verdict, errStillOpen
+	}
+	return plan.Seq, plan.Judge(verdict), nil
+}
+
+// enter holds a request until ctx ends, for whichever worker runs its turn, and stores its message unless an earlier request has.
+func (b *Bot) enter(ctx context.Context, call completions.Call) (plan completions.Plan, _ error) {
+	key, err := keyOf(call.Conversation)
+	if err != nil {
+		return plan, err
+	}
+	entries, err := b.Log.Since(ctx, key, limits.RepeatEntries, call.Horizon(time.Now()))
+	if err != nil {
+		return plan, err
+	}
+	recent, holder := story.Of(entries), b.Completer.Holder
+	var overlapped completions.Request
+	if before := call.NewestPending(recent); before != nil {
+		overlapped, err = holder.Fetch(ctx, call.Conversation, before.Request.Digest)
+		if err != nil && !errors.Is(err, journal.ErrAbandoned) {
+			return plan, err
 		}
 	}
-	for _, m := range fresh {
-		if seq, err = storeUnlessPresent(r.Context(), bot, request.User, m, completions.Once(m, idempotencyKey)); err != nil {
-			return 0, err
+	plan = call.Plan(recent, overlapped)
+	if plan.IsPrompt() {
+		if err := holder.Hold(ctx, call.Conversation, call.Message.Request.Digest, call.Request.After(overlapped)); err != nil {
+			return plan, err
 		}
 	}
-	return seq, nil
+	if plan.Seq > 0 {
+		return plan, nil
+	}
+	plan.Seq, err = storeUnlessPresent(ctx, b, call.Conversation, plan.Message, plan.Once)
+	return plan, err
+}
+
+func listModels(bot *Bot, w http.ResponseWriter, _ *http.Request) error {
+	return answerWith(w, http.StatusOK, completions.Listing(bot.Completer.Name))
 }
 
 // storeUnlessPresent also stores a message whose first copy has been erased, though NATS still remembers its id.
@@ -126,7 +143,7 @@ func refuseResponses(http.ResponseWriter, *http.Request) error {
 func refusingAsOpenAI(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := next(w, r); err != nil {
-			failure := completions.FailureOf(api.ProblemOf(err))
+			failure := completions.FailureOf(err)
 			writeProblem(w, failure.Status, failure)
 		}
 		return nil

@@ -65,9 +65,13 @@ func (a app) replyRoutes() []endpoint {
 			bodies: jsonOf[tokenBody](), answers: jsonOf[tokenAnswer](), serve: a.mintToken,
 		},
 		{
-			pattern: "POST /v1/chat/completions", id: "chat_completion", summary: "Answer an OpenAI client. Its user names the conversation.",
-			parameters: []parameter{idempotencyHeader}, bodies: jsonOf[completions.Request](), asOpenAI: true, serve: a.withBot(complete),
+			pattern: "POST /v1/chat/completions", id: "chat_completion", summary: "Answer an OpenAI client. Its other fields go to the model as they are.",
+			parameters: []parameter{conversationHeader, idempotencyHeader}, bodies: jsonOf[completions.Envelope](), asOpenAI: true, serve: a.withBot(complete),
 			answers: content{jsonType: reflect.TypeFor[completions.Completion](), eventsType: nil},
+		},
+		{
+			pattern: "GET /v1/models", id: "list_models", summary: "List the model that answers an OpenAI client.",
+			answers: jsonOf[completions.Models](), asOpenAI: true, serve: a.withBot(listModels),
 		},
 	}
 }

@@ -68,13 +68,14 @@ var (
 	versionQuery  = query("version", aNumber, "An earlier version.")
 	waitQuery     = query("wait", aString, "How long to wait for it, such as 30s.")
 
-	agentHeader       = parameter{inHeader, api.AgentHeader, "", aString, "The writer's name, for the audit trail."}
-	cursorHeader      = parameter{inHeader, "Last-Event-ID", "", aNumber, "The id of the last event that has arrived."}
-	ifMatchHeader     = guarding(ops.Base, aString, "The ETag of the version that the write was computed from.")
-	ifNoneMatchHeader = guarding(ops.Absence, aString, "* to create; on a read, an ETag that is held already.")
-	idempotencyHeader = guarding(ops.IdempotencyKey, aString, "Makes it safe to send this same write again.")
-	tokensHeader      = guarding(ops.Tokens, aNumber, "What the write cost.")
-	reservationHeader = guarding(ops.Reservation, aString, "The token of a reservation.")
+	agentHeader        = parameter{inHeader, api.AgentHeader, "", aString, "The writer's name, for the audit trail."}
+	conversationHeader = parameter{inHeader, "Turngate-Conversation", "", aString, "The conversation. By default the request's user."}
+	cursorHeader       = parameter{inHeader, "Last-Event-ID", "", aNumber, "The id of the last event that has arrived."}
+	ifMatchHeader      = guarding(ops.Base, aString, "The ETag of the version that the write was computed from.")
+	ifNoneMatchHeader  = guarding(ops.Absence, aString, "* to create; on a read, an ETag that is held already.")
+	idempotencyHeader  = guarding(ops.IdempotencyKey, aString, "Makes it safe to send this same write again.")
+	tokensHeader       = guarding(ops.Tokens, aNumber, "What the write cost.")
+	reservationHeader  = guarding(ops.Reservation, aString, "The token of a reservation.")
 
 	// wildcards are taken by each route whose pattern names them.
 	wildcards = []parameter{

@@ -96,13 +96,13 @@ func (b *Bot) follow(ctx context.Context, conversation string) (*follow.Follower
 }
 
 // readHistory reads the request of a client that sends its whole history each time.
-func readHistory[Request any](w http.ResponseWriter, r *http.Request) (request Request, body []byte, err error) {
-	if body, err = readBody(w, r, limits.ChatRequest); err != nil {
-		return request, nil, err
+func readHistory[Request any](w http.ResponseWriter, r *http.Request, limit int64) (request Request, err error) {
+	body, err := readBody(w, r, limit)
+	if err != nil {
+		return request, err
 	}
 	if jsontext.HasMoreThan(body, limits.ChatValues) {
-		return request, nil, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
+		return request, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
 	}
-	request, err = api.Decode[Request](body)
-	return request, body, err
+	return api.Decode[Request](body)
 }

@@ -17,7 +17,7 @@ import (
 
 // useChat stores the newest message, and streams its turn in the AI SDK's protocol.
 func (a app) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	request, _, err := readHistory[usechat.Request](w, r)
+	request, err := readHistory[usechat.Request](w, r, limits.ChatRequest)
 	if err != nil {
 		return err
 	}

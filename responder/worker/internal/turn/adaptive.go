@@ -46,14 +46,14 @@ func (t *Decider) forgetHabit(entry journal.Entry) {
 	}
 }
 
-// unlearned is the pending messages that the habit does not reflect yet. Wake-ups and retries say nothing about the writer.
+// unlearned is the pending messages that the habit does not reflect yet. Wake-ups, retries and tools' results say nothing about the writer.
 func (t *Decider) unlearned() (messages []window.Message) {
 	if !t.policy.Adaptive {
 		return nil
 	}
 	known := t.habit().Seq
 	for _, in := range t.log.Pending {
-		if in.Seq > known && in.Wake == nil && in.Retry.Seq == 0 {
+		if in.Seq > known && in.Wake == nil && in.Retry.Seq == 0 && !in.Request.AtOnce {
 			messages = append(messages, window.Message{Seq: in.Seq, At: in.At, Shape: journal.ShapeOf(in.Message)})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 type Arrival struct {
 	Seq uint64    `json:"seq"`
 	At  time.Time `json:"at"`
-	// Control is any input but a message to answer. It waits for no window.
+	// Control is any input that waits for no window, as all but a message to answer do.
 	Control bool `json:"control,omitempty"`
 }
 

@@ -27,7 +27,7 @@ func (t *Decider) nextForClaim() Step {
 	switch {
 	case t.claimed() && t.log.Claim.Number > d.granted:
 		return Verdict{Fresh: true}
-	case len(t.log.Pending) > len(d.inputs), d.corrected:
+	case t.isFollowed(d.inputs), d.corrected:
 		return Verdict{Fresh: false}
 	}
 	claim := journal.Claim{ID: t.idOf(d.inputs), Worker: t.worker, Call: d.call().Started, Number: d.granted + 1, Note: *d.asking}

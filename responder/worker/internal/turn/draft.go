@@ -182,16 +182,17 @@ func (t *Decider) reasonToDiscard() journal.Reason {
 
 // staleness is what newer messages mean for the draft. One that asks whether it
 // is fresh gets the true answer, even if it is protected. One that only waits for
-// the model has nothing to lose, so they join its turn.
+// the model has nothing to lose, so they join its turn. A request's draft is never
+// protected, since its caller would run the tools that it asks for.
 func (t *Decider) staleness() journal.Reason {
 	d, newer := t.draft, t.firstNewer()
-	if newer < 0 || t.claimed() {
+	if newer < 0 || t.claimed() || !t.isFollowed(d.inputs) {
 		return ""
 	}
 	switch {
 	case d.within(t.log.Pending[newer].At):
 		return journal.Early
-	case d.asking != nil, !d.full && (!d.protected || d.waiting):
+	case d.asking != nil, isRequest(d.inputs), !d.full && (!d.protected || d.waiting):
 		return journal.Superseded
 	}
 	return ""

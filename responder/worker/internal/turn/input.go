@@ -31,6 +31,9 @@ func (t *Decider) nextForInput(now time.Time) Step {
 		return Choose{Habit: t.habit(), Messages: messages}
 	}
 	inputs, window := t.policy.batch(t.log.Pending), t.window()
+	if isRequest(inputs) && t.isFollowed(inputs) {
+		return t.end(t.answered(inputs, Answer{Joined: true}, now))
+	}
 	tooLarge := inputs[0].CheckSize()
 	if files := t.untranscribed(inputs); len(files) > 0 && tooLarge == nil {
 		return Transcribe{Files: files}
@@ -82,6 +85,9 @@ func (t *Decider) window() kv.Timer {
 	if why == "" {
 		due = t.policy.due(window.Opened, t.log.Active)
 	}
+	if burst := oldestBurst(t.log.Pending); burst[len(burst)-1].Request.AtOnce {
+		due, why = window.Opened, ""
+	}
 	window.Due, window.Why = Later(due, t.notBefore), why
 	return window
 }
@@ -89,6 +95,7 @@ func (t *Decider) window() kv.Timer {
 // batch is the oldest pending messages that fit one prompt. One that can never
 // fit is alone in its batch.
 func (p Policy) batch(pending []ledger.Input) []ledger.Input {
+	pending = oldestBurst(pending)
 	size, attachments, encoded := 0, 0, 0
 	for i, in := range pending {
 		size, attachments = size+len(in.Said()), attachments+len(in.Attachments)

@@ -124,6 +124,8 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	switch {
 	case answer.Error != "":
 		o = t.outcome(journal.Failed, inputs, through, now)
+	case answer.Abandoned:
+		o = t.outcome(journal.Withdrawn, inputs, through, now)
 	case strings.TrimSpace(answer.Text) == "" && !answer.NeedsNoText():
 		o = t.outcome(journal.Silent, inputs, through, now)
 	default:
@@ -135,6 +137,7 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 		o.ReplyID = t.replyID(inputs)
 	}
 	o.Overtaken = slices.ContainsFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > through })
+	o.Completion, o.Joined, o.Abandoned = answer.Completion, answer.Joined, answer.Abandoned
 	o.Error = answer.Error
 	if o.Error == "" {
 		o.Memory = answer.Memory

@@ -23,6 +23,10 @@ type Answer struct {
 	Usage     *chat.Usage
 	Cancelled bool // by this worker
 
+	// These are set only for a request, and are stored in its outcome.
+	Completion        json.RawMessage
+	Joined, Abandoned bool
+
 	Error      string // empty on success
 	Cause      journal.Cause
 	Permanent  bool
@@ -87,6 +91,11 @@ func withinLimits(answer Answer) Answer {
 			answer.Error = fmt.Sprintf("the answer has %d bytes, and a reply may have %d; ask the model for less", len(encoded), limits.ReplyText)
 			answer.Permanent = true
 		}
+	}
+	if size := len(answer.Completion); size > limits.ReplyText {
+		answer.Error = fmt.Sprintf("the completion has %d bytes, and may have %d; ask the model for less", size, limits.ReplyText)
+		answer.Permanent = true
+		answer.Completion = nil
 	}
 	return answer
 }
