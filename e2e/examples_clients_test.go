@@ -32,16 +32,18 @@ func TestExampleClients(t *testing.T) {
 			agent := &mirrorAgent{t: t, calls: map[string]int{}}
 			mux := http.NewServeMux()
 			mux.HandleFunc("POST /agent", agent.answer)
+			mux.HandleFunc("POST /v1/chat/completions", agent.bookingModel)
 			mux.HandleFunc("GET /thinking/{conversation}", func(_ http.ResponseWriter, r *http.Request) {
 				testkit.Eventually(t, "a call", func() bool { return agent.count(r.PathValue("conversation"), 0) > 0 })
 			})
 			server := httptest.NewServer(mux)
 			t.Cleanup(server.Close)
 			w := newRig(t).serve("MODEL_KIND=http", "MODEL_URL="+server.URL+"/agent", "WEBHOOK_URL=", "TOKEN="+shopToken, "LEASE_TTL=1m")
+			front := newRig(t).serve("MODEL_KIND=openai", "MODEL_URL="+server.URL+"/v1", "MODEL_NAME=gpt-1", "WEBHOOK_URL=", "TOKEN="+shopToken, "LEASE_TTL=1m")
 			mux.Handle("POST /flaky/", http.StripPrefix("/flaky", losingFirstTries(w.url)))
 
 			client := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-			client.Env = environ("TURNGATE_URL="+w.url, "TURNGATE_TOKEN="+shopToken, "STAND_IN_URL="+server.URL)
+			client.Env = environ("TURNGATE_URL="+w.url, "FRONT_URL="+front.url, "TURNGATE_TOKEN="+shopToken, "STAND_IN_URL="+server.URL)
 			if output, err := client.CombinedOutput(); err != nil {
 				t.Errorf("%v:\n%s", err, output)
 			}

@@ -8,8 +8,9 @@ import OpenAI from "openai";
 import { createElement } from "react";
 import { renderToStaticMarkup } from "react-dom/server";
 
-const { TURNGATE_URL: url, TURNGATE_TOKEN: token, STAND_IN_URL: standIn } = process.env;
+const { TURNGATE_URL: url, TURNGATE_TOKEN: token, STAND_IN_URL: standIn, FRONT_URL: frontURL } = process.env;
 const openai = new OpenAI({ baseURL: `${url}/v1`, apiKey: token });
+const front = openai.withOptions({ baseURL: `${frontURL}/v1` });
 const model = "any";
 const user = (content: string) => ({ role: "user" as const, content });
 const thinking = (conversation: string) => fetch(`${standIn}/thinking/${conversation}`);
@@ -51,9 +52,55 @@ test("openai's retry doubles nothing", async () => {
 test("openai shows errors", async () => {
   const tools = [{ type: "function" as const, function: { name: "book" } }];
   const request = { model, user: "js-error", messages: [user("fail")] };
-  await assert.rejects(openai.chat.completions.create({ ...request, tools }), /400 .*your own agent/);
+  await assert.rejects(openai.chat.completions.create({ ...request, tools }), /400 .*cannot be given/);
   await assert.rejects(openai.chat.completions.create({ ...request, stream: true }), /424 the turn failed/);
 });
+
+test("openai's streamed tool loop runs only the call of the corrected request", async () => {
+  const booked: number[] = [];
+  const book = ({ people }: { people: number }) => {
+    booked.push(people);
+    return `booked for ${people}`;
+  };
+  const tool = { name: "book", description: "Book.", parameters: { type: "object" as const }, parse: JSON.parse };
+  const tools = [{ type: "function" as const, function: { ...tool, function: book } }];
+  const run = (text: string) =>
+    front.chat.completions.runTools({ model, user: "js-tools", stream: true, messages: [user(text)], tools });
+  const first = run("slowly book for 2");
+  await thinking("js-tools");
+  assert.equal(await run("no, for 4").finalContent(), "booked for 4");
+  assert.ok(!(await first.finalContent()));
+  assert.deepEqual(booked, [4]);
+});
+
+// Open WebUI names the chat in a header, on its errands too, and sends no user. LibreChat sends its account as the user.
+const apps = {
+  "Open WebUI": { chat: { stream: true as const }, errand: { max_completion_tokens: 1000 } },
+  LibreChat: {
+    chat: { stream: true as const, user: "account", stream_options: { include_usage: true } },
+    errand: { user: "account" },
+  },
+};
+
+for (const [name, app] of Object.entries(apps)) {
+  test(`${name} gets a title beside its answer, and can edit and regenerate`, async () => {
+    const options = { headers: { "Turngate-Conversation": name, "X-Stainless-Retry-Count": null } };
+    const ask = (...messages: OpenAI.ChatCompletionMessageParam[]) =>
+      front.chat.completions.stream({ model: "gpt-1", ...app.chat, messages }, options).finalChatCompletion();
+    const errand = { model: "gpt-1", ...app.errand, messages: [user("a title")] };
+    const [answer, title] = await Promise.all([ask(user("hi")), front.chat.completions.create(errand, options)]);
+    assert.equal(answer.choices[0].message.content, "||hi");
+    assert.equal(title.choices[0].message.content, "||a title");
+
+    const start = [user("hi"), { role: "assistant" as const, content: "hello" }];
+    await ask(...start, user("Paris"));
+    const edited = await ask(...start, user("Lisbon"));
+    const regenerated = await ask(...start, user("Lisbon"));
+    assert.equal(edited.choices[0].message.content, "||hi,hello,Lisbon");
+    assert.equal(regenerated.choices[0].message.content, "||hi,hello,Lisbon");
+    assert.notEqual(regenerated.id, edited.id);
+  });
+}
 
 type Data = { preview: { text: string }; buttons: { buttons: { id: string; title: string }[] } };
 type Message = UIMessage<unknown, Data>;
