@@ -96,7 +96,7 @@ type Outcome struct {
 	State   json.RawMessage `json:"state,omitempty"`
 	Wake    *Wake           `json:"wake,omitempty"`
 	Effects Applied         `json:"effects,omitzero"`
-	// Completion is what a chat model returned for a [Request], in OpenAI's form. Only that request's caller gets it.
+	// Completion is what a chat model returned for a [Request], in OpenAI's form. It is no part of the reply.
 	Completion json.RawMessage `json:"completion,omitempty"`
 	// Joined says that a later turn has a newer request of the same burst. Abandoned says that the caller had left.
 	Joined    bool `json:"joined,omitempty"`

@@ -38,7 +38,7 @@ func (t *Decider) nextForInput(now time.Time) Step {
 	if files := t.untranscribed(inputs); len(files) > 0 && tooLarge == nil {
 		return Transcribe{Files: files}
 	}
-	early := t.policy.Speculate && t.log.Waste.Early < limits.EarlyCalls && !now.Before(t.notBefore) && tooLarge == nil
+	early := t.maySpeculate(now) && tooLarge == nil
 	switch {
 	case now.Before(window.Due) && !early:
 		return Debounce{Window: window}
@@ -55,6 +55,11 @@ func (t *Decider) nextForInput(now time.Time) Step {
 		step.Due = window.Due
 	}
 	return step
+}
+
+// maySpeculate reports whether the model may be called while the window is still open.
+func (t *Decider) maySpeculate(now time.Time) bool {
+	return t.policy.Speculate && t.log.Waste.Early < limits.EarlyCalls && !now.Before(t.notBefore)
 }
 
 // wakeIsCalledOff reports whether a message has followed a pending wake-up, even one that has since been deleted.
