@@ -112,7 +112,7 @@ for (const [victim, restart] of [
   ["worker", "restart"],
   ["agent", "restartAgent"],
 ]) {
-  const settings = { MAX_DISCARDS: "0", LEASE_TTL: "3s", MODEL_ATTEMPTS: "10" };
+  const settings = { MAX_DISCARDS: "0", LEASE_TTL: "8s", MODEL_ATTEMPTS: "10" };
 
   test(`the ${victim} is killed before the booking`, async (t) => {
     const rig = await open(t, settings);

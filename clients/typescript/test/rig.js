@@ -46,7 +46,8 @@ export async function serve(t, listener) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-let nextPort = 20_000 + (process.pid % 100) * 100;
+// The Go tests take their ports from 12,000 upwards, and may be running beside these.
+let nextPort = 10_100 + (process.pid % 38) * 50;
 
 /** Finds a port for a process that may be restarted. It is below those that the system hands out, so it stays free. */
 export async function freePort() {
@@ -97,7 +98,6 @@ export async function startTurngate(t, settings = {}) {
     NATS_ADDR: "",
     DATA_DIR: data,
     MAX_STORAGE_MB: "256",
-    SYNC: "1s",
     TOKEN: token,
     QUIET: "20ms",
     ECHO_DELAY: "0s",
