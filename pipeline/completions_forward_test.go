@@ -126,6 +126,19 @@ func TestNoToolCallIsHandedOverForARequestThatWasTakenBack(t *testing.T) {
 	}
 }
 
+func TestAMessageByAnotherRouteTakesARequestBack(t *testing.T) {
+	t.Parallel()
+	config, model := frontOf(t, "openai")
+	bot := start(t, config)
+	responses := bot.begin(completionsPath, completionOf(withTools, "user: for 2"))
+	stale := model.await(t, "for 2")
+	bot.Say("ann", "no, for 4")
+	stale.responses <- callsBook
+	testkit.Receive(t, responses).expect(t, 200, `"result":"joined"`)
+	model.await(t, "for 2\nno, for 4").responses <- saysDone
+	expectReply(t, bot, "ann", "done")
+}
+
 func TestARetryGetsNoToolCallThatHasSinceBeenTakenBack(t *testing.T) {
 	t.Parallel()
 	config, model := frontOf(t, "openai")

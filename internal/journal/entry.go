@@ -98,7 +98,7 @@ type Outcome struct {
 	Effects Applied         `json:"effects,omitzero"`
 	// Completion is what a chat model returned for a [Request], in OpenAI's form. It is no part of the reply.
 	Completion json.RawMessage `json:"completion,omitempty"`
-	// Joined says that a later turn has a newer request of the same burst. Abandoned says that the caller had left.
+	// Joined says that a later turn has a message that takes the request back. Abandoned says that the caller had left.
 	Joined    bool `json:"joined,omitempty"`
 	Abandoned bool `json:"abandoned,omitempty"`
 	// Habit is what the learned window knows of the conversation.

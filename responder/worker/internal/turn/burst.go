@@ -20,11 +20,14 @@ func oldestBurst(pending []ledger.Input) []ledger.Input {
 }
 
 // isFollowed reports whether a later pending message may take back what the oldest ones ask for.
-// For requests, only one of their burst does. An errand, or another chat of the same user, does not.
+// A request of another burst takes back no request, since it is an errand, or another chat of the same user.
 func (t *Decider) isFollowed(inputs []ledger.Input) bool {
 	later := t.log.Pending[min(len(inputs), len(t.log.Pending)):]
 	if !isRequest(inputs) {
 		return len(later) > 0
 	}
-	return slices.ContainsFunc(later, func(in ledger.Input) bool { return in.Request.Burst == inputs[0].Request.Burst })
+	return slices.ContainsFunc(later, func(in ledger.Input) bool {
+		byAnotherRoute := in.Request.Burst == "" && in.Wake == nil
+		return byAnotherRoute || in.Request.Burst == inputs[0].Request.Burst
+	})
 }
