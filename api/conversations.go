@@ -89,7 +89,7 @@ var (
 	Pause         = define[PauseRequest, chat.Ack](turns("pause", "Let a person take over."))
 	Resume        = define[Conversation, chat.Ack](turns("resume", "End a pause."))
 	Stop          = define[Conversation, chat.Ack](turns("stop", "Drop what is pending."))
-	Reset         = define[Conversation, chat.Ack](turns("reset", "Empty the history."))
+	Reset         = define[Conversation, chat.Ack](turns("reset", "Empty the history, and remove the agent's state."))
 	Claim         = define[ClaimRequest, Claimed](turns("claim", "Ask whether a draft is fresh, before a side effect."))
 	Conversations = define[SearchRequest, admin.Conversations](turns("list", "List or search conversations."))
 	Timeline      = define[TimelineRequest, admin.Timeline](turns("timeline", "Show a conversation's state and log."))

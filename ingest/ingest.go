@@ -106,7 +106,7 @@ func (p *Producer) Stop(ctx context.Context, conversation string) (Ack, error) {
 	return p.control(ctx, conversation, journal.Control{Kind: journal.Stop})
 }
 
-// Reset empties the history, and discards an unclaimed draft that was shown it. What is pending is still answered.
+// Reset clears the history and the agent's state, and discards an unclaimed draft that was shown either. What is pending is still answered.
 func (p *Producer) Reset(ctx context.Context, conversation string) (Ack, error) {
 	return p.control(ctx, conversation, journal.Control{Kind: journal.Reset})
 }

@@ -38,7 +38,7 @@ type Reason string
 const (
 	Superseded  Reason = "superseded"  // a newer message arrived
 	Early       Reason = "early"       // it was speculative, and a message arrived within its window
-	Edited      Reason = "edited"      // a message in its prompt was edited or deleted, or the history was reset
+	Edited      Reason = "edited"      // a message in its prompt was edited or deleted, or the conversation was reset
 	Halted      Reason = "halted"      // the conversation was paused or stopped
 	Interrupted Reason = "interrupted" // the worker stopped, or lost its lease
 	Refused     Reason = "refused"     // the gate refused its commit

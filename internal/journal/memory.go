@@ -31,6 +31,14 @@ func (m Memory) Ref(seq uint64) MemoryRef {
 	return MemoryRef{Seq: seq, Size: m.Size, Digest: hex.EncodeToString(sum[:16])}
 }
 
+// withoutMemory leaves only the size of a memory, whose value is for the agent alone.
+func withoutMemory(entry Entry) Entry {
+	if memory, isMemory := entry.Body.(Memory); isMemory {
+		entry.Body = Memory{Size: memory.Size}
+	}
+	return entry
+}
+
 // memoriesInUse returns the sequences of the memories that a conversation's next turns may be shown: those
 // that its last outcome names, or one that this rests on, or a reply that is about to be sent again.
 func (l Log) memoriesInUse(ctx context.Context, key names.Key) (map[uint64]bool, error) {

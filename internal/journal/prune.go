@@ -57,24 +57,33 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 	}
 	var spent []uint64
 	for key, p := range logs {
-		last, base, err := l.lastSpent(ctx, key, p, ackFloor)
+		seqs, err := l.spentOf(ctx, key, p, ackFloor)
 		if err != nil {
 			return err
 		}
-		var inUse map[uint64]bool
-		if len(upTo(p.memories, last)) > 0 {
-			if inUse, err = l.memoriesInUse(ctx, key); err != nil {
-				return err
-			}
-		}
-		for _, seq := range upTo(p.entries, last) {
-			_, isOutcome := slices.BinarySearch(p.outcomes, seq)
-			if needed := isOutcome && seq >= base || inUse[seq]; !needed {
-				spent = append(spent, seq)
-			}
-		}
+		spent = append(spent, seqs...)
 	}
 	return stream.Remove(ctx, l.JetStream, ns.ChatStream(), spent)
+}
+
+// spentOf returns the old entries of a conversation that nothing needs.
+func (l Log) spentOf(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) ([]uint64, error) {
+	last, base, err := l.lastSpent(ctx, key, p, ackFloor)
+	if err != nil {
+		return nil, err
+	}
+	spent := slices.DeleteFunc(upTo(p.entries, last), func(seq uint64) bool {
+		_, isOutcome := slices.BinarySearch(p.outcomes, seq)
+		return isOutcome && seq >= base
+	})
+	switch len(upTo(p.memories, last)) {
+	case 0:
+		return spent, nil
+	case len(spent): // An earlier pass has kept these, and no turn has expired since.
+		return nil, nil
+	}
+	inUse, err := l.memoriesInUse(ctx, key)
+	return slices.DeleteFunc(spent, func(seq uint64) bool { return inUse[seq] }), err
 }
 
 // spareFailures keeps what a retry needs for as long as its failure is listed.

@@ -134,6 +134,7 @@ func nthOrFirst(n int, isFirst func(Entry) bool) func(Entry) uint64 {
 
 // walk visits the entries from the sequence that start finds. It stops before end, or at the conversation's
 // tail if end is 0. Unlike a read it is never out of date, because it asks the leader where the tail is.
+// Of a memory it shows only the size.
 func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Entry), start func(r *Reader, tail uint64) (uint64, error)) error {
 	tail, err := l.Tail(ctx, key)
 	if err != nil || tail == 0 {
@@ -162,7 +163,7 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 		}
 		for _, entry := range page.Entries {
 			if end == 0 || entry.Seq < end {
-				visit(entry)
+				visit(withoutMemory(entry))
 			}
 			from = entry.Seq + 1
 		}

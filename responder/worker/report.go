@@ -9,7 +9,7 @@ import (
 	"github.com/turngate/turngate/responder/worker/internal/spans"
 )
 
-// report shows a record that this worker has stored in the logs, the metrics and the feed.
+// report shows a record that this worker has stored in the logs, the metrics, the feed and the storage's use.
 func (h *holder) report(record journal.Record) {
 	switch record := record.(type) {
 	case journal.Outcome:
@@ -20,6 +20,8 @@ func (h *holder) report(record journal.Record) {
 		countTokens(h.w.Metrics.TokensWasted, record.Draft.Usage())
 		h.w.Logger.Info("discarded a draft", "conversation", h.key, "reason", reason)
 		h.w.feed.Publish(h.key, feed.Event{Kind: feed.Discarded, At: record.At, Reason: reason})
+	case journal.Memory:
+		_ = h.w.Store.Charge(record.Size) // It fails only if input is being refused already.
 	case journal.Receipt:
 		h.reportReceipt(record)
 	}

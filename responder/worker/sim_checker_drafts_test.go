@@ -66,6 +66,7 @@ func (k *checker) stands(draft journal.Draft, covers []uint64) *modelCall {
 	claimed := slices.ContainsFunc(covers, func(seq uint64) bool { return k.message(seq).claim != nil })
 	k.expectFreshMessages(c, covers)
 	k.expectWholeHistory(c, last.LeftOut.Lines)
+	k.expectMemories(c, last.LeftOut.Memories)
 	k.expectState(c, claimed)
 	if claimed {
 		c.outlivedReset = k.wasReset(c)

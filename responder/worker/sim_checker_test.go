@@ -47,6 +47,7 @@ type checker struct {
 	lastOutcome uint64
 	through     uint64 // of that outcome
 	whole       *ledger.Ledger
+	memories    map[string]json.RawMessage // as the models gave them, by the ids of the committed turns
 
 	unsaid        []journal.Entry // the says that are still to be sent
 	open          []journal.Entry // the inputs after through
@@ -209,6 +210,7 @@ func (k *checker) outcome(entry journal.Entry, o journal.Outcome) {
 	}
 	if o.Resends == 0 && o.Speaker == "" && (o.Result == journal.Replied || o.Result == journal.Silent) {
 		c := k.committed(o, entry.At)
+		k.remembered(o, c.answer.Remember)
 		effects = c.answer.Effects
 		if c.outlivedReset {
 			effects.State = nil

@@ -186,7 +186,11 @@ func (a *actor) generate(step turn.Generate) {
 		c.pending = append(c.pending, responder.Message{ID: in.ID, Text: in.Text})
 	}
 	for _, line := range step.History {
-		c.history = append(c.history, responder.Message{ID: line.ID, Role: line.Role, Text: line.Text})
+		var memory journal.Memory
+		if line.Memory.Seq > 0 {
+			memory, _ = a.log[line.Memory.Seq-1].Body.(journal.Memory)
+		}
+		c.history = append(c.history, responder.Message{ID: line.ID, Role: line.Role, Text: line.Text, Memory: memory.Value})
 	}
 	a.running = c
 	a.witness.began(c)

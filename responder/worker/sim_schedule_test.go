@@ -176,14 +176,17 @@ func (s *schedule) anyAnswer(worker string) turn.Answer {
 	}
 	s.drafts++
 	draft := "draft " + strconv.Itoa(s.drafts)
-	answer := journal.Answer{Effects: s.anyEffects(draft)}
+	answer := turn.Answer{Answer: journal.Answer{Effects: s.anyEffects(draft)}}
 	if !s.chance(0.07) {
 		answer.Text = draft + s.padding
 	}
-	if answer.Effects.Commit == nil {
-		return turn.Answer{Answer: answer}
+	if s.chance(0.5) {
+		answer.Remember = json.RawMessage(`"` + draft + `"`)
 	}
-	return turn.Answer{Answer: answer, Commit: &gate.Commit{Agent: draft}}
+	if answer.Effects.Commit != nil {
+		answer.Commit = &gate.Commit{Agent: draft}
+	}
+	return answer
 }
 
 // anyEffects makes up effects that each name their draft. The healthy phase has no pause or wake-up, so that it ends.
@@ -263,6 +266,7 @@ var (
 		"outcome": {"replied", "overtaken", "silent", "failed", "notice", "withdrawn", "stopped", "taken_over", "noted", "growth", "said", "across a say"},
 		"discard": {"superseded", "early", "edited", "halted", "refused"},
 		"effect":  {"state", "pause"},
+		"memory":  {"of a reply"},
 		"prepare": {"written"},
 		"wake":    {"asked", "came"},
 		"receipt": {"delivered", "failed", "unknown", "partial"},
@@ -274,9 +278,10 @@ var (
 	// rareEvents need several things to go wrong together, so a short run of real workers may miss one.
 	rareEvents = eventNames{
 		"discard": {"interrupted", "answered"},
+		"memory":  {"of a silence"},
 		"receipt": {"cancelled"},
 		"prepare": {"called off", "abandoned", "unwritable", "written before a control"},
-		"refused": {"discard", "claim", "prepare", "attempt", "receipt"},
+		"refused": {"discard", "claim", "memory", "prepare", "attempt", "receipt"},
 		"retry":   {"delivery"},
 		"send":    {"repeat"},
 	}

@@ -50,7 +50,7 @@ func (p *simWorker) Answer(ctx context.Context, t responder.Turn) (responder.Ans
 	if p.sabotage == documentsBeforePrepare && effects.Commit != nil {
 		_, _ = p.documents.Commit(ctx, *effects.Commit) // One that is refused shows nothing.
 	}
-	return responder.Answer{Text: call.answer.Text, Effects: effects}, modelErrorOf(call.answer)
+	return responder.Answer{Text: call.answer.Text, Effects: effects, Memory: call.answer.Remember}, modelErrorOf(call.answer)
 }
 
 func modelErrorOf(answer turn.Answer) error {

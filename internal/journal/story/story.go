@@ -147,7 +147,7 @@ func (s Story) SentAs(id string) (*Turn, journal.Part) {
 	return nil, journal.Part{}
 }
 
-// Abridge leaves out an entry's history, memory and files, which take room and may hold secrets.
+// Abridge leaves out an entry's history and files, which take room, and whose URLs may be secret.
 func Abridge(entry journal.Entry) journal.Entry {
 	switch b := entry.Body.(type) {
 	case journal.Outcome:
@@ -163,8 +163,6 @@ func Abridge(entry journal.Entry) journal.Entry {
 	case journal.Say:
 		b.Attachments = chat.NamesOf(b.Attachments)
 		entry.Body = b
-	case journal.Memory:
-		entry.Body = journal.Memory{Size: b.Size}
 	case journal.Prepare:
 		b.Attachments = chat.NamesOf(b.Attachments)
 		entry.Body = b

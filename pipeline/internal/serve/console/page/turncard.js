@@ -43,8 +43,13 @@ function factsOf(turn) {
   const drafts = draftsOf(turn);
   const discarded = drafts.filter(draft => draft.discarded);
   const calls = callsOf(drafts);
-  const { lines, images, messages: deferred } = calls.at(-1)?.left_out ?? {};
-  const leftOut = [lines && count(lines, 'earlier line'), images && count(images, 'image'), deferred && count(deferred, 'later message')].filter(Boolean);
+  const { lines, memories, images, messages: deferred } = calls.at(-1)?.left_out ?? {};
+  const leftOut = [
+    lines && count(lines, 'earlier line'),
+    memories && count(memories, 'memory item'),
+    images && count(images, 'image'),
+    deferred && count(deferred, 'later message'),
+  ].filter(Boolean);
   return [
     messages.length > 0 && count(messages.length, 'message'),
     calls.length > 0 && count(calls.length, 'model call'),
