@@ -29,6 +29,12 @@ tasks:
       - e2e/clients/check
       - go test ./e2e -tags examples -run Example -count 1
 
+  clients:
+    desc: Lint the Python and TypeScript packages, and test them as installed, with the real frameworks
+    cmds:
+      - clients/python/check
+      - clients/typescript/check
+
   realmodel:
     desc: Run turns on llama-server, with the model in REALMODEL_GGUF or a small one that it fetches, and a voice note on Whisper
     cmd: go test ./e2e -tags realmodel -run RealModel -v -count 1 -timeout 30m
