@@ -19,6 +19,9 @@ func Bubble(t *testing.T, test func(t *testing.T)) {
 		// This cleanup runs last. It lets a stopped server's timers fire before the bubble ends.
 		t.Cleanup(func() { time.Sleep(time.Hour) })
 		test(t)
+		// NATS sleeps with a lock held as it shuts down. A request still under way would wait
+		// for that lock, and the clock stands still while a goroutine waits for a mutex.
+		synctest.Wait()
 	})
 }
 
