@@ -76,6 +76,12 @@ func start(t *testing.T, config pipeline.Config) *testBot {
 	return b
 }
 
+// Close lets the requests under way finish first, as a test on the fake clock needs.
+func (b *testBot) Close() error {
+	testkit.Settle()
+	return b.Pipeline.Close()
+}
+
 func (b *testBot) unread(conversation string) chan responder.Reply {
 	replies, _ := b.replies.LoadOrStore(conversation, make(chan responder.Reply, 100))
 	return replies.(chan responder.Reply)

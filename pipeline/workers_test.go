@@ -92,7 +92,7 @@ func TestCloseFinishesAShortCall(t *testing.T) {
 		bot := start(t, pipeline.Config{Model: model, DrainTimeout: time.Minute})
 		bot.Say("ann", "a")
 		running, closed := model.next(t, "a"), make(chan error)
-		go func() { closed <- bot.Close() }()
+		go func() { closed <- bot.Pipeline.Close() }()
 		select {
 		case <-running.cancelled:
 			t.Fatal("the call was cancelled")

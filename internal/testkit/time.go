@@ -4,6 +4,7 @@ import (
 	"flag"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,14 +16,25 @@ func Bubble(t *testing.T, test func(t *testing.T)) {
 	t.Helper()
 	emptyPools()
 	defer emptyPools()
+	inBubble.Store(true)
+	defer inBubble.Store(false)
 	synctest.Test(t, func(t *testing.T) {
 		// This cleanup runs last. It lets a stopped server's timers fire before the bubble ends.
 		t.Cleanup(func() { time.Sleep(time.Hour) })
 		test(t)
-		// NATS sleeps with a lock held as it shuts down. A request still under way would wait
-		// for that lock, and the clock stands still while a goroutine waits for a mutex.
-		synctest.Wait()
+		Settle()
 	})
+}
+
+// inBubble is set while a bubble runs, and so while no other test does.
+var inBubble atomic.Bool
+
+// Settle lets a bubble's requests to NATS finish, and does nothing outside one. Call it before a server is closed. NATS sleeps
+// with a lock held as it shuts down, and the fake clock would stand still for ever while a request waited for that lock.
+func Settle() {
+	if inBubble.Load() {
+		synctest.Wait()
+	}
 }
 
 // emptyPools collects garbage twice, because a [sync.Pool] keeps its items through one collection.

@@ -49,6 +49,12 @@ func startBot(t *testing.T, config pipeline.Config, answer model) *bot {
 	return b
 }
 
+// Close lets the requests under way finish first, as a test on the fake clock needs.
+func (b *bot) Close() error {
+	testkit.Settle()
+	return b.Pipeline.Close()
+}
+
 func (b *bot) recording(next responder.Receiver) responder.ReceiverFunc {
 	return func(ctx context.Context, reply responder.Reply) error {
 		if next != nil {
