@@ -261,10 +261,16 @@ func (k *checker) end(m *messageFacts, result journal.Result) {
 		k.fail(promiseKept, "#%d ends as %s, which nobody asked for", m.seq, result)
 	case result == journal.Failed && m.claim != nil:
 		k.saw("claim", "failed")
-	case result == journal.Failed && k.refusals < limits.Refusals && !slices.ContainsFunc(k.calls, modelFailed):
+	case result == journal.Failed && k.refusals < limits.Refusals && !k.outwaited() && !slices.ContainsFunc(k.calls, modelFailed):
 		k.fail(promiseKept, "#%d fails, though no model did", m.seq)
 	}
 	m.ended = result
+}
+
+// outwaited reports whether the oldest open input has waited for longer than the policy allows, in a schedule in which
+// the model has failed. Its turn may then be given up in the queue, on the evidence of other conversations' calls.
+func (k *checker) outwaited() bool {
+	return k.sharesModel && k.modelErrors > 0 && k.now().Sub(k.open[0].At) > k.policy.ModelRetryFor
 }
 
 // acknowledged takes the acknowledgement of any entry. That of an input must follow its outcome, and the end of that outcome's delivery.

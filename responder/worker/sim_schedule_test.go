@@ -77,6 +77,9 @@ type schedule struct {
 	policy       turn.Policy
 	odds         map[fault]float64 // nil once the healthy phase has begun
 	drafts, says int
+	modelErrors  int
+	// sharesModel says that several conversations wait in one queue for the model.
+	sharesModel bool
 	// effectOdds is how often an answer has a state, how often a commit, and how often a wake-up.
 	effectOdds float64
 	// padding may make replies long, so that histories are stored as their growth.
@@ -169,6 +172,7 @@ func nextMessage(messages *int) journal.Message {
 // anyAnswer makes up what a model call returns. Each draft has a text of its own.
 func (s *schedule) anyAnswer(worker string) turn.Answer {
 	if s.suffers(modelError, worker) {
+		s.modelErrors++
 		return turn.Answer{
 			Error: "overloaded", Permanent: s.chance(0.4), RetryAfter: pick(s, 0, 0, 2*time.Second),
 			Cause: pick(s, "", "", journal.Limited, journal.Rejected),

@@ -105,7 +105,7 @@ type simChat struct {
 // settings and what people say. The faults also depend on the order of goroutines, so they vary from run to run.
 func playWorkers(t *testing.T, seed uint64, sabotage sabotage, seen coverage) *schedule {
 	w := &workerWorld{t: t, sabotage: sabotage, schedule: newSchedule(seed, seen, &strings.Builder{}), nonStop: seed%nonStopEvery == 0}
-	w.now = time.Now
+	w.now, w.sharesModel = time.Now, true
 	if sabotage != noSabotage { // Most seeds would need many schedules to come to it.
 		w.effectOdds, w.odds[unseenDecision] = 0.8, 0.4
 	}
