@@ -58,6 +58,7 @@ func backUp(t *testing.T, js jetstream.JetStream, stream string) (b backup) {
 // restore puts a backup in its stream's place.
 func (b backup) restore(t *testing.T, js jetstream.JetStream, stream string) {
 	t.Helper()
+	testkit.Settle() // A survey that is due at this instant would otherwise create the missing stream.
 	testkit.OK(t, js.DeleteStream(t.Context(), stream))
 	var opened struct {
 		Subject string `json:"deliver_subject"`
