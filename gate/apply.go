@@ -117,7 +117,7 @@ func (g *Gate) readBasis(ctx context.Context, w write, head record, earlier basi
 		b.base, err = g.archive.wholeVersion(ctx, w.at, w.Base, g.heads.guess(w.at))
 	}
 	if err == nil && w.op == OpRevert && b.undone == nil {
-		b.undone, err = g.readUndoing(ctx, w.path, w.reverts)
+		b.undone, err = g.readUndoing(ctx, w.revertedPath(), w.reverts)
 	}
 	return b, err
 }

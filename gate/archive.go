@@ -141,6 +141,10 @@ func (a archive) append(ctx context.Context, additions []addition, id string) (s
 func (a archive) message(add addition) (*nats.Msg, error) {
 	document := a.namespace.Document(add.at)
 	msg, err := add.next.encode(document)
+	if add.at == sourceLists { // It has no condition, so commits do not contend for it.
+		msg.Data = []byte(add.next.body)
+		return msg, err
+	}
 	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(add.after, 10))
 	if add.guard {
 		msg.Subject = a.namespace.Refusals(add.at)

@@ -142,20 +142,25 @@ func (b batch) stamp(versions []ruling) {
 	}
 	for i := range versions {
 		versions[i].next.Latest.Commit = b.commit
+		if len(versions) > 1 {
+			versions[i].next.Together = len(versions)
+		}
 	}
 	first := &versions[0].next.Latest
 	first.Tokens = plus(first.Tokens, b.tokens)
 	versions[len(versions)-1].next.Request = b.request
 }
 
-// additions returns what a batch appends: a guard for each path that it only reads, then a turn's decision, and then its versions.
+// additions returns what a batch appends: a guard for each path that it only reads, then a turn's decision, its list of sources, and its versions.
 func (b batch) additions(rulings []ruling, heads lastRecords) []addition {
 	written := make([]addition, 0, len(heads.paths))
 	if b.turn != nil {
 		head := heads.of(b.turn.at())
 		written = append(written, addition{at: b.turn.at(), after: head.seq, next: b.turn.accepted()})
 	}
-	for _, r := range rulings[:b.versions()] {
+	versions := rulings[:b.versions()]
+	written = append(written, b.trace(versions)...)
+	for _, r := range versions {
 		written = append(written, addition{at: r.at, after: heads.of(r.at).seq, next: r.next})
 	}
 	isWritten := map[names.Path]bool{}

@@ -20,10 +20,11 @@ type write struct {
 	lines   bool // of an append
 	ungated bool
 
-	reverts uint64   // of a revert: the version
-	undoing *undoing // the same, once it has been read
-	movedTo string   // of the delete that begins a move
-	origin  *ruling  // of a move: that delete
+	reverts  uint64      // of a revert: the version
+	undoing  *undoing    // the same, once it has been read
+	followed whereabouts // of a revert: how its document has moved since
+	movedTo  string      // of the delete that begins a move
+	origin   *ruling     // of a move: that delete
 }
 
 // decide returns the record that follows head, or a refusal. If the
@@ -57,7 +58,7 @@ func (w write) decide(head, base record, now time.Time) (record, *Refusal) {
 
 // stateAfter returns what the write makes of a document's state, but for its queue and its size.
 func (w write) stateAfter(head record, now time.Time) state {
-	next := state{Latest: w.entry(head, now)}
+	next := state{Latest: w.entry(head, now), Sources: w.inheritedSources(head)}
 	entry := &next.Latest
 	entry.Merged = w.Base != head.current() && (w.Base > 0 || w.buildsOnNewest())
 	if head.exists() {
@@ -112,7 +113,7 @@ func (w write) precondition(head, base record) (Reason, string) {
 		return Exists, fmt.Sprintf("it exists already, as version %d%s", head.current(), by(head.Latest.Agent))
 	case creates:
 		return "", ""
-	case w.undoing != nil && head.exists() && !head.descendsFrom(w.reverts):
+	case w.reverts > 0 && head.exists() && !head.descendsFrom(max(w.reverts, w.followed.arrived)):
 		return Stale, fmt.Sprintf("it was deleted after version %d, and version %d%s is a new document", w.reverts, head.current(), by(head.Latest.Agent))
 	case w.Base > 0:
 		return w.staleness(head, base)

@@ -22,6 +22,9 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 			spent = append(spent, stored.Seq)
 			return
 		}
+		if stored.Subject == ns.Document(sourceLists) { // Those last as long as a version refers to them.
+			return
+		}
 		r, _ := decode(stored.Seq, stored.Header, nil) // The scan has ruled a newer format out.
 		earlier := needed[stored.Subject]
 		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
@@ -42,7 +45,10 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 			err = stream.Overwrite(ctx, js, selection)
 		}
 	}
-	return unavailable(err)
+	if err != nil {
+		return unavailable(err)
+	}
+	return g.archive.pruneSources(ctx)
 }
 
 // restsOn returns the last earlier entry that r needs for its content, or 0.

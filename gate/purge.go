@@ -45,7 +45,7 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
 	}
-	return nil
+	return g.archive.purgeSources(ctx)
 }
 
 // purgeFormer erases what has been moved to a path within a range of its versions, beside the paths that are known

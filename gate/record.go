@@ -45,7 +45,11 @@ type state struct {
 	First uint64 `json:"first,omitempty"`
 	// Former is the paths that it has been moved from, oldest first.
 	Former []formerPath `json:"former,omitempty"`
-	Queue  queue        `json:"queue,omitzero"`
+	// Sources says where the list is of what Latest was computed from.
+	Sources sourceRef `json:"sources,omitzero"`
+	// Together is how many versions the commit of Latest made, if it made several.
+	Together int   `json:"together,omitempty"`
+	Queue    queue `json:"queue,omitzero"`
 	// Request is a digest of a write that had an idempotency key.
 	Request string `json:"request,omitempty"`
 	// Decision is all that an entry of a conversation's decisions has.
@@ -88,6 +92,7 @@ func (r record) storedAt(seq uint64) record {
 	if r.makesVersion() {
 		r.Latest.Version = seq
 		r.Born = cmp.Or(r.Born, seq)
+		r.Sources = r.Sources.storedAt(seq)
 		if len(r.layers) > 0 {
 			r.layers[len(r.layers)-1].version = seq
 		}

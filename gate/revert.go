@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,16 @@ import (
 func (g *Gate) Revert(ctx context.Context, path string, version uint64, o Options) (Result, error) {
 	return g.write(ctx, Write{Operation: OpRevert, Path: path, Reverts: version, Options: o})
 }
+
+// whereabouts is where the document of some version is now, or was last.
+type whereabouts struct {
+	// from is the version's own path, and arrived the last move since. Both are zero if there was none.
+	from    string
+	arrived uint64
+}
+
+// revertedPath returns the path that the version to undo was written at.
+func (w write) revertedPath() string { return cmp.Or(w.followed.from, w.path) }
 
 // undoing is the version that a revert undoes, and the one before it, which is zero for a create.
 type undoing struct{ version, before record }

@@ -51,6 +51,10 @@ type Entry struct {
 	MovedTo   string `json:"moved_to,omitempty"`
 	// Reverts is the version that it undid.
 	Reverts uint64 `json:"reverts,omitempty"`
+	// Stale is the version's sources that have changed since, or are stale themselves. Only a read and a listing set it.
+	// An answer that has many of them counts some in MoreStale instead.
+	Stale     []string `json:"stale,omitempty"`
+	MoreStale int      `json:"more_stale,omitempty"`
 }
 
 func (e Entry) exists() bool { return e.Version > 0 && e.Operation != OpDelete }
