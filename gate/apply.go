@@ -131,7 +131,7 @@ func (g *Gate) makeRoom(ctx context.Context, additions []addition, admitted *int
 	for _, a := range additions {
 		size += a.next.storedSize()
 	}
-	if len(additions) > 1 && size > largeCommit && g.config.Fits != nil {
+	if isBatch := len(additions) > 1 || size > limits.Piece; isBatch && size > largeCommit && g.config.Fits != nil {
 		last, err := g.archive.head(ctx, largeCommits)
 		if err != nil {
 			return nil, err

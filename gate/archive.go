@@ -36,6 +36,12 @@ func (a archive) withContent(ctx context.Context, at names.Path, r, known record
 		return r, nil
 	case known.hasContentOf(r):
 		return r.withContentOf(known), nil
+	case r.pieces != nil:
+		whole, err := a.withBody(ctx, at, r)
+		if err != nil || whole.seq == 0 {
+			return r.gone(), err
+		}
+		return a.withContent(ctx, at, whole, known)
 	}
 	source, isChange := r.Latest.Version, r.isVersion() && r.delta != nil
 	if isChange {
@@ -51,10 +57,16 @@ func (a archive) withContent(ctx context.Context, at names.Path, r, known record
 	} else {
 		r = r.withContentOf(found)
 	}
-	if !fits { // It has been purged or pruned, or an operator has removed it.
-		r.Latest, r.content, r.layers = Entry{}, "", nil
+	if !fits {
+		return r.gone(), nil
 	}
 	return r, nil
+}
+
+// gone returns r without its latest version, whose content has been purged or pruned, or removed by an operator.
+func (r record) gone() record {
+	r.Latest = Entry{}
+	return r.withoutContent()
 }
 
 // wholeVersion returns a document's version with its content, or the zero record if there is none.
@@ -123,6 +135,7 @@ func (a archive) append(ctx context.Context, additions []addition, id string) (s
 	if id != "" {
 		msgs[len(msgs)-1].Header.Set(jetstream.MsgIDHeader, id)
 	}
+	msgs = a.inPieces(additions, msgs)
 	ack, err := a.publish(ctx, msgs)
 	switch {
 	case err == nil:
@@ -158,7 +171,7 @@ func (a archive) publish(ctx context.Context, msgs []*nats.Msg) (jetstream.PubAc
 	if len(msgs) == 1 {
 		return stream.Publish(ctx, a.js, msgs[0])
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*limits.NATSTimeout)
+	ctx, cancel := context.WithTimeout(ctx, stream.BatchTime(msgs))
 	defer cancel()
 	ack, err := stream.PublishBatch(ctx, a.js, msgs)
 	if err != nil {

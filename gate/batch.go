@@ -11,7 +11,6 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
-	"github.com/turngate/turngate/internal/stream"
 )
 
 // batch is a commit, or a single write, as it is carried out. Its methods here are pure.
@@ -60,7 +59,7 @@ func (b batch) paths() []names.Path {
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
 	for _, w := range b.writes {
-		if w.twinAt != "" && len(paths) < (limits.CommitPaths+stream.MostInBatch)/2 && !slices.Contains(paths, w.twinAt) {
+		if w.twinAt != "" && len(paths) < mostPaths && !slices.Contains(paths, w.twinAt) {
 			paths = append(paths, w.twinAt)
 		}
 	}

@@ -30,8 +30,8 @@ func TestOnThreeNodes(t *testing.T) {
 	t.Run("commits allow no write skew", func(t *testing.T) { noWriteSkew(t, gates) })
 	t.Run("transfers keep the total", func(t *testing.T) { transfersKeepTheTotal(t, gates) })
 	t.Run("batches race aborts", func(t *testing.T) { batchesRaceAborts(t, gates) })
-	t.Run("the largest document", func(t *testing.T) {
-		content := strings.Repeat("\xff", 512<<10)
+	t.Run("a document in pieces", func(t *testing.T) {
+		content := strings.Repeat("\xff", 3<<20)
 		check{t}.create(gates[0], "large", content)
 		for _, g := range gates {
 			check{t}.holds(g, "large", content)

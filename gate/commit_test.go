@@ -227,16 +227,17 @@ func TestAReservationHoldsUpAWriteButNoDependency(t *testing.T) {
 func TestACommitMayReadAndReplaceMoreThanItWrites(t *testing.T) {
 	a, b := twoGates(t, gate.Config{})
 	var c gate.Commit
-	for i := range limits.Commit/limits.Document + 4 {
+	var versions []uint64
+	for i := range 3 {
 		path := fmt.Sprint("large", i)
-		check{t}.create(a, path, strings.Repeat("x", limits.Document-9)+"\nend\n")
+		versions = append(versions, check{t}.create(a, path, strings.Repeat("x", limits.Commit/3)+"\nend\n"))
 		c.Writes = append(c.Writes, gate.Write{Operation: gate.OpEdit, Path: path, Edits: []gate.Edit{{Old: "end", New: "fin"}}})
 	}
 	if _, err := b.Commit(t.Context(), c); !errors.Is(err, gate.ErrTooLarge) {
 		t.Fatalf("got %v", err)
 	}
 	for i := range c.Writes[1:] {
-		c.Writes[i+1] = putting(c.Writes[i+1].Path, "small", uint64(i+2))
+		c.Writes[i+1] = putting(c.Writes[i+1].Path, "small", versions[i+1])
 	}
 	results, err := b.Commit(t.Context(), c)
 	if err != nil || !strings.HasSuffix(string(results[0].Content), "x\nfin\n") {
@@ -253,7 +254,7 @@ func TestTheLimitsOfACommit(t *testing.T) {
 		}
 		return c
 	}
-	full := many("é/", limits.CommitPaths, limits.Commit/limits.CommitPaths)
+	full := many("é/", limits.CommitPaths, testkit.Size(1<<10, limits.Commit/limits.CommitPaths))
 	for name, c := range map[string]struct {
 		commit gate.Commit
 		want   error

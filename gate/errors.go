@@ -17,7 +17,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid means that the request is malformed, names no base, or does not fit the document.
 	ErrInvalid = errors.New("invalid request")
-	// ErrTooLarge means that a document would be over 512 KiB, or a commit over its limits.
+	// ErrTooLarge means that a document would be over 32 MiB, or a commit over its limits.
 	ErrTooLarge = errors.New("too large")
 	// ErrKeyReused means that an idempotency key was used for a different write.
 	ErrKeyReused = errors.New("idempotency key reused")

@@ -147,6 +147,9 @@ func (b backReader) version(ctx context.Context, at names.Path, version uint64) 
 		return found, nil
 	}
 	found, err := b.archive.version(ctx, at, version)
+	if err == nil {
+		found, err = b.archive.withBody(ctx, at, found)
+	}
 	if err != nil {
 		return record{}, err
 	}

@@ -75,7 +75,7 @@ func (r record) withContentOf(other record) record {
 
 // withoutContent returns r as it would be if its content had still to be read.
 func (r record) withoutContent() record {
-	r.body, r.delta = "", nil
+	r.body, r.delta, r.pieces = "", nil, nil
 	return r.withContentOf(record{})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
 )
@@ -113,7 +114,7 @@ func TestOnlyAnotherWriterMakesABadAnchorAConflict(t *testing.T) {
 			t.Errorf("%+v is logged as %+v", try, trail.Entries[0])
 		}
 	}
-	c.refused(gate.Oversized)(g.Append(ctx, "plan", []byte(strings.Repeat("x", 1<<20)), gate.Options{}))
+	c.refused(gate.Oversized)(g.Append(ctx, "plan", []byte(strings.Repeat("x", limits.Document+1)), gate.Options{}))
 	if stats, _ := g.Stats(ctx, "", time.Time{}); stats.Total.Refused != 7 || stats.Total.Conflicts != 2 {
 		t.Errorf("got %+v", stats.Total)
 	}

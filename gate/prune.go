@@ -17,7 +17,11 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	var spent []uint64
 	var left []stream.Selection     // what documents had at the paths that they have been moved from
 	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
+	pieces := map[uint64][]uint64{} // by version
 	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(stored stream.Stored) {
+		if strings.HasPrefix(stored.Subject, ns.Pieces("")) {
+			return
+		}
 		if strings.HasPrefix(stored.Subject, ns.Refusals("")) {
 			spent = append(spent, stored.Seq)
 			return
@@ -26,16 +30,24 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 			return
 		}
 		r, _ := decode(stored.Seq, stored.Header, nil) // The scan has ruled a newer format out.
+		if r.pieces != nil {
+			pieces[r.seq] = r.pieceSeqs()
+		}
 		earlier := needed[stored.Subject]
 		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
 		spent = append(spent, earlier[kept:]...)
 		if r.isVersion() && r.Latest.MovedTo != "" && kept < len(earlier) {
-			for _, subject := range g.archive.trail(names.Path(strings.TrimPrefix(stored.Subject, ns.Document("")))) {
+			for _, subject := range g.archive.subjects(names.Path(strings.TrimPrefix(stored.Subject, ns.Document("")))) {
 				left = append(left, g.archive.selection(subject, 1, stored.Seq))
 			}
 		}
 		needed[stored.Subject] = append(earlier[:kept], stored.Seq)
 	})
+	for _, seq := range spent { // Pieces go before their version, which is all that says where they are.
+		if err == nil && pieces[seq] != nil {
+			err = stream.Remove(ctx, js, ns.DocumentStream(), pieces[seq])
+		}
+	}
 	if err == nil {
 		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)
 	}

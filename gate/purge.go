@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,7 +41,7 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 		return err
 	}
 	// The empty record goes after all that it hides, so no version is ever the last entry again.
-	for _, subject := range g.archive.trail(doc.at) {
+	for _, subject := range g.archive.subjects(doc.at) {
 		if err := stream.Erase(ctx, g.archive.js, g.archive.selection(subject, 1, end)); err != nil {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
@@ -63,6 +64,9 @@ func (g *Gate) purgeFormer(ctx context.Context, at names.Path, known []formerPat
 		}
 		seen[former] = true
 		err = g.purgeFormer(ctx, former.tokens(), nil, former, seen)
+		if err == nil {
+			err = g.archive.erasePieces(ctx, former)
+		}
 		for _, subject := range g.archive.trail(former.tokens()) {
 			if err == nil {
 				err = unavailable(stream.Erase(ctx, g.archive.js, g.archive.selection(subject, former.Born, former.Through)))
@@ -70,6 +74,25 @@ func (g *Gate) purgeFormer(ctx context.Context, at names.Path, known []formerPat
 		}
 	}
 	return err
+}
+
+// erasePieces erases the pieces of the versions at a former path. Those of the first version stand before it,
+// so this comes while that version still says where. If it has been pruned, its pieces have too, and are only overwritten.
+func (a archive) erasePieces(ctx context.Context, former formerPath) error {
+	first, err := a.version(ctx, former.tokens(), former.Born)
+	if err != nil {
+		return err
+	}
+	subject := a.namespace.Pieces(former.tokens())
+	if err := stream.Erase(ctx, a.js, a.selection(subject, cmp.Or(first.firstSeq(), former.Born), former.Through)); err != nil || first.seq > 0 {
+		return unavailable(err)
+	}
+	return unavailable(stream.Overwrite(ctx, a.js, a.selection(subject, 1, former.Born)))
+}
+
+// subjects returns all that a path has entries on.
+func (a archive) subjects(at names.Path) []string {
+	return append(a.trail(at), a.namespace.Pieces(at))
 }
 
 func (a archive) selection(subject string, from, through uint64) stream.Selection {

@@ -26,8 +26,9 @@ type record struct {
 	state
 	seq        uint64
 	body       string
-	delta      *storedDelta // nil unless the body is only what is new
-	unfinished bool         // more entries of its commit follow
+	delta      *storedDelta   // nil unless the body is only what is new
+	pieces     *stream.Pieces // nil unless the body has still to be read from them
+	unfinished bool           // more entries of its commit follow
 
 	// These are of Latest, and are empty until it has been read whole.
 	content string
@@ -138,8 +139,19 @@ func decode(seq uint64, header nats.Header, body []byte) (record, error) {
 	if delta := header.Get(deltaHeader); delta != "" {
 		r.delta = &storedDelta{}
 		_ = json.Unmarshal([]byte(delta), r.delta) // One that is unreadable fits no base.
-	} else {
-		r.content, r.layers = r.body, []layer{{version: seq, size: len(body)}}
 	}
-	return r, nil
+	if pieces := header.Get(piecesHeader); pieces != "" {
+		r.pieces = &stream.Pieces{}
+		return r, unavailable(json.Unmarshal([]byte(pieces), r.pieces))
+	}
+	return r.holding(r.body), nil
+}
+
+// holding returns a stored version with its body, which is its content unless it is a change of another.
+func (r record) holding(body string) record {
+	r.body = body
+	if r.delta == nil {
+		r.content, r.layers = body, []layer{{version: r.seq, size: len(body)}}
+	}
+	return r
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 )
 
@@ -199,12 +200,12 @@ func TestBadInputChangesNothing(t *testing.T) {
 			t.Errorf("%+v: %v", o, err)
 		}
 	}
-	if _, err := g.Create(ctx, "a", make([]byte, 512<<10+1), gate.Options{}); !errors.Is(err, gate.ErrTooLarge) {
+	if _, err := g.Create(ctx, "a", make([]byte, limits.Document+1), gate.Options{}); !errors.Is(err, gate.ErrTooLarge) {
 		t.Errorf("an oversized document: %v", err)
 	}
-	full := strings.Repeat("\x00\xff", 256<<10)
-	if version := c.create(g, "a", full); version != 2 { // The oversized write is in the audit trail.
-		t.Errorf("%d entries were stored", version-1)
+	full := strings.Repeat("\x00\xff", limits.Document/2)
+	if version := c.create(g, "a", full); version != 3+limits.Document/limits.Piece { // The oversized write is in the audit trail.
+		t.Errorf("%d entries were stored before it", version-1)
 	}
 	c.refused(gate.Oversized)(g.Append(ctx, "a", []byte("x"), gate.Options{}))
 	c.holds(g, "a", full)

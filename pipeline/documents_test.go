@@ -11,6 +11,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/pipeline/pipelinetest"
@@ -68,7 +69,7 @@ func TestBadDocumentRequests(t *testing.T) {
 	} {
 		request(t, "PATCH", url+"/docs/a", body).expect(t, 400, cause)
 	}
-	request(t, "PUT", url+"/docs/a", strings.Repeat("x", 512<<10+1), "If-None-Match", "*").expect(t, 413, "524288")
+	request(t, "PUT", url+"/docs/a", strings.Repeat("x", limits.Document+1), "If-None-Match", "*").expect(t, 413, "33554432")
 	request(t, "PUT", url+"/docs/a", "", "Turngate-Tokens", "lots").expect(t, 400, "whole number")
 	request(t, "PUT", url+"/docs/a?merge=yes", "").expect(t, 400, "true or false")
 	request(t, "GET", url+"/docs/a?version=x", "").expect(t, 400, "whole number")

@@ -200,7 +200,7 @@ func docCommit() *cobra.Command {
                     {"op": "delete", "path": "todo/a.md", "version": 7}]}' | turngate doc commit`,
 	}
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		body, err := r.input(r.arg(0), limits.CommitRequest)
+		body, err := r.input(r.arg(0), limits.DocumentRequest)
 		if err != nil {
 			return err
 		}

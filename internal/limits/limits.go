@@ -211,10 +211,12 @@ const (
 
 // What the gate takes, in bytes unless they count something.
 const (
-	// Document is the largest document. As base64 it still fits NATSPayload.
-	Document = 512 << 10
-	// DocumentRequest is the largest request: a document with every byte escaped.
-	DocumentRequest = 4 << 20
+	// Document is the largest document.
+	Document = 32 << 20
+	// DocumentRequest is the largest write as JSON over HTTP: a document, or a commit, as base64 or with every other byte escaped.
+	DocumentRequest = 64 << 20
+	// CallRequest is the largest request for any other operation, and for all over MCP, whose library copies it several times.
+	CallRequest = 4 << 20
 	// DocumentPath and PathSegments bound a path, so that its subject fits NATS's control line.
 	DocumentPath = 512
 	PathSegments = 16
@@ -232,10 +234,8 @@ const (
 	RefusalDiff = 4 << 10
 	// CommitPaths is how many documents one commit, or one read of several, may name. NATS takes 1,000 entries in a batch.
 	CommitPaths = 900
-	// Commit is the size of all documents that one commit writes, or that one read returns.
-	Commit = 8 << 20
-	// CommitRequest is the largest request for a commit over HTTP, enough for all of that as base64.
-	CommitRequest = 16 << 20
+	// Commit is the size of all documents that one commit writes, or that one read returns. Their pieces must fit its batch too.
+	Commit = 32 << 20
 	// CommitDiffs is the length of all diffs in the answer to one commit.
 	CommitDiffs = 32 << 10
 	// Moves is how many of a document's former paths its history reaches back through.
@@ -293,6 +293,8 @@ const (
 const (
 	// NATSPayload is the max_payload that a server must allow, which is its default.
 	NATSPayload = 1 << 20
+	// Piece is the most of a body that one entry holds. As base64 it still fits NATSPayload.
+	Piece = 704 << 10
 	// NATSTimeout bounds one operation, and so how long a producer waits for a refusal.
 	NATSTimeout = 2 * time.Second
 	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
@@ -300,3 +302,6 @@ const (
 	// OutcomeBytes is set aside for each pending message's outcome, besides its history.
 	OutcomeBytes = 8 << 10
 )
+
+// TransferTime is how much longer an operation on NATS may take because it moves so many bytes.
+func TransferTime(bytes int) time.Duration { return time.Duration(bytes>>20) * time.Second }

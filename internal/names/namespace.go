@@ -64,6 +64,9 @@ func (n Namespace) Document(p Path) string { return n.subject("doc", string(p)) 
 // Refusals is the subject of a document's refused writes.
 func (n Namespace) Refusals(p Path) string { return n.subject("refusal", string(p)) }
 
+// Pieces is the subject of the pieces of a document's large versions. It is no path's refusals, since no path has that first token.
+func (n Namespace) Pieces(p Path) string { return n.Refusals("=piece." + p) }
+
 // Operation is the subject of an operation of the NATS service.
 func (n Namespace) Operation(group, name string) string { return n.subject(group, name) }
 

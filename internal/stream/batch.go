@@ -3,13 +3,17 @@ package stream
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/limits"
 )
 
 const (
@@ -39,21 +43,57 @@ func PublishBatch(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg)
 		maps.Copy(msg.Header, msgs[i].Header)
 		return msg
 	}
+	unconfirmed := 0
 	for i := range len(msgs) - 1 {
-		if err := js.Conn().PublishMsg(inBatch(i)); err != nil {
-			return nil, Translate(err)
+		var err error
+		if unconfirmed += len(msgs[i].Data); unconfirmed < limits.NATSPayload {
+			err = js.Conn().PublishMsg(inBatch(i))
+		} else {
+			err = stage(ctx, js, inBatch(i))
+			unconfirmed = 0
+		}
+		if err != nil {
+			// A gap in its numbers makes NATS drop the batch now, and not some seconds later.
+			_ = js.Conn().PublishMsg(&nats.Msg{Subject: msgs[i].Subject, Header: nats.Header{batchIDHeader: {id}, batchSequenceHeader: {strconv.Itoa(i + 3)}}})
+			return nil, translateBatch(err)
 		}
 	}
 	last := inBatch(len(msgs) - 1)
 	last.Header.Set(batchCommitHeader, "1")
 	ack, err := js.PublishMsg(ctx, last)
+	return ack, translateBatch(err)
+}
+
+// stage sends an entry of a batch, and waits until the stream has all so far. That keeps a large batch from filling the connection, which chat shares.
+func stage(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) error {
+	answer, err := js.Conn().RequestMsgWithContext(ctx, msg)
+	if err != nil || len(answer.Data) == 0 {
+		return err
+	}
+	var refusal apiAnswer
+	if json.Unmarshal(answer.Data, &refusal) != nil || refusal.Error == nil {
+		return jetstream.ErrInvalidJSAck
+	}
+	return refusal.Error
+}
+
+func translateBatch(err error) error {
 	switch ErrorCode(err) {
 	case codeBatchIncomplete, codeBatchDuplicate, codeTooManyBatches:
-		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+		return fmt.Errorf("%w: %w", ErrRefused, err)
 	case codeBatchesOff:
-		return nil, errors.Join(err, errors.New("start a worker, which turns it on"))
+		return errors.Join(err, errors.New("start a worker, which turns it on"))
 	}
-	return ack, Translate(err)
+	return Translate(err)
+}
+
+// BatchTime is how long a batch may take to store, which grows with its size.
+func BatchTime(msgs []*nats.Msg) time.Duration {
+	size := 0
+	for _, msg := range msgs {
+		size += len(msg.Data)
+	}
+	return 2*limits.NATSTimeout + limits.TransferTime(size)
 }
 
 // Unfinished returns an entry's place in its batch, from 1, if more of that batch follows it, and otherwise 0.

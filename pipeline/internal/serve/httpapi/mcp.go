@@ -56,7 +56,7 @@ func (a app) serveMCP() handler {
 func mcpLibrary(caller api.Caller) http.Handler {
 	server := sync.OnceValue(func() *mcp.Server { return mcpapi.NewServer(caller) })
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server() }, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.DocumentRequest, PropagateRequestCancellation: true,
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: limits.CallRequest, PropagateRequestCancellation: true,
 		DisableLocalhostProtection: true, // The API's guard does that, and lets a proxy with the token through.
 	})
 }
@@ -77,7 +77,7 @@ type mcpMessage struct {
 // peek returns a request's messages, and leaves its body to be read again. Its
 // only errors are for a body that has too much: the library reports all else that is wrong.
 func peek(r *http.Request) ([]mcpMessage, error) {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.DocumentRequest))
+	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.CallRequest))
 	r.Body = struct {
 		io.Reader
 		io.Closer

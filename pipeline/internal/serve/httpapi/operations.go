@@ -62,9 +62,9 @@ func (a app) operationRoutes() (routes []endpoint) {
 			pattern: "POST /v1/" + op.Group + "/" + op.Name, id: "call_" + op.Group + "_" + op.Name,
 			parameters: []parameter{agentHeader}, bodies: content{jsonType: op.Request}, spec: op,
 		}
-		bodyLimit := int64(limits.DocumentRequest)
-		if op.Name == api.Commit.Name {
-			bodyLimit = limits.CommitRequest
+		bodyLimit := int64(limits.CallRequest)
+		if op.Group == api.GateGroup && op.Writes() {
+			bodyLimit = limits.DocumentRequest
 		}
 		routes = append(routes, a.serving(op, e, http.StatusOK, bodyLimit, ops.DefaultWait))
 	}
