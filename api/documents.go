@@ -47,6 +47,8 @@ var (
 
 	Reserve = define[ReserveRequest, gate.Reservation](writing("reserve", nil,
 		"Wait for your turn before long work on a document. Then read it, and write with the token as reservation. Others cannot write until then."))
+	Take = define[TakeRequest, Task](writing("take", reflect.TypeFor[LeanTask](),
+		"Take the next document under prefix that nobody holds, as your task. Write with the token as reservation. Delete or move it when done, or release it."))
 	Renew = define[RenewRequest, gate.Reservation](writing("renew", nil,
 		"Extend your reservation before it expires."))
 	Release = define[ReleaseRequest, struct{}](writing("release", nil,
@@ -73,7 +75,7 @@ var (
 	Tools = []Spec{
 		Get.Spec, Create.Spec, Put.Spec, Append.Spec, Edit.Spec, Patch.Spec, Delete.Spec,
 		GetAll.Spec, Commit.Spec, Move.Spec, Revert.Spec,
-		List.Spec, Grep.Spec, Wait.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Renew.Spec, Release.Spec, Queue.Spec,
+		List.Spec, Grep.Spec, Wait.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Take.Spec, Renew.Spec, Release.Spec, Queue.Spec,
 	}
 )
 

@@ -79,12 +79,14 @@ type LeanListing struct {
 
 // Listed is a document, or a folder, which has only a path that ends in a slash.
 type Listed struct {
-	Path    string `json:"path"`
-	Version uint64 `json:"version,omitempty"`
-	Size    *int   `json:"size,omitempty"`
-	Deleted bool   `json:"deleted,omitempty"`
-	MovedTo string `json:"moved_to,omitempty"`
-	Agent   string `json:"agent,omitempty"`
+	Path    string     `json:"path"`
+	Version uint64     `json:"version,omitempty"`
+	Size    *int       `json:"size,omitempty"`
+	Deleted bool       `json:"deleted,omitempty"`
+	MovedTo string     `json:"moved_to,omitempty"`
+	Agent   string     `json:"agent,omitempty"`
+	Held    *gate.Hold `json:"held,omitempty"`
+	Takes   int        `json:"takes,omitempty"`
 }
 
 // LeanStats has only the rows with the most conflicts.

@@ -37,6 +37,9 @@ func (w write) decide(head, base record, now time.Time) (record, *Refusal) {
 	if refusal != nil {
 		return record{}, refusal
 	}
+	if queue.Holder.Task && w.op != OpPut { // Nobody else has written since the take, and only a put drops what its author has not read.
+		w.ungated = true
+	}
 	if reason, cause := w.precondition(head, base); reason != "" {
 		return record{}, w.refusal(head, reason, cause)
 	}
@@ -52,6 +55,9 @@ func (w write) decide(head, base record, now time.Time) (record, *Refusal) {
 	}
 	next := record{state: w.stateAfter(head, now), content: content}
 	next.Queue = queue
+	if next.Latest.Operation == OpDelete {
+		next.Queue = queue.finished(now)
+	}
 	next.Latest.Size = len(content)
 	return next.layeredOn(head), nil
 }

@@ -37,10 +37,10 @@ type index struct {
 
 // indexed is what an index has read from the stream.
 type indexed struct {
+	holds
 	entries map[string]Entry    // a purged one is zero
 	paths   []string            // sorted
 	forms   map[string][]string // the paths that are not composed, by their composed form
-	queues  map[string]queue    // those that were not empty when they were stored, by path
 	through uint64              // the last entry that it has
 	partial bool                // that entry is not the last of its commit
 }
@@ -77,7 +77,7 @@ func (x *index) find(q Query) Listing {
 			break
 		}
 		switch entry := x.entries[path]; {
-		case path == q.After || !q.wants(entry):
+		case path == q.After || !q.wants(entry, x.returned[path].seq):
 		case len(listing.Documents) == q.Limit:
 			listing.Next = listing.Documents[q.Limit-1].Path
 			return listing
@@ -132,7 +132,7 @@ func (x *index) catchUp(ctx context.Context, from archive) error {
 		if removed != x.removed && info.Config.Replicas > 1 {
 			x.rebuild = now.Add(removalSpreads)
 		}
-		x.indexed = indexed{entries: map[string]Entry{}, forms: map[string][]string{}, queues: map[string]queue{}}
+		x.indexed = indexed{entries: map[string]Entry{}, forms: map[string][]string{}, holds: newHolds()}
 		x.removed = removed
 		x.created = info.Created
 		if err := x.scan(ctx, from, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}); err != nil {
@@ -169,11 +169,7 @@ func (x *index) scan(ctx context.Context, from archive, config jetstream.Consume
 	var added []string
 	err := from.scan(ctx, config, func(path string, r record) {
 		x.through, x.partial = r.seq, r.unfinished
-		if r.Queue.free() {
-			delete(x.queues, path)
-		} else {
-			x.queues[path] = r.Queue
-		}
+		x.noteQueue(path, r)
 		_, listed := x.entries[path]
 		if r.Latest.Version == 0 && !listed {
 			return

@@ -17,7 +17,8 @@ type Query struct {
 	// Prefix begins each path, and After is the Next of the page before.
 	Prefix, After string
 	Limit         int
-	// Since is the Through of an earlier listing, or any version. Only what has changed after it is listed, deletes too.
+	// Since is the Through of an earlier listing, or any version. Only what has changed after it is listed, deletes too,
+	// and the tasks that have come free again.
 	Since uint64
 	// Deleted also lists the documents whose last version is a delete.
 	Deleted bool
@@ -25,8 +26,9 @@ type Query struct {
 	Match func(path string) bool
 }
 
-func (q Query) wants(entry Entry) bool {
-	return entry.Version > q.Since && (entry.exists() || q.Deleted || q.Since > 0) && (q.Match == nil || q.Match(entry.Path))
+// wants reports whether to list an entry. Returned is when its document came free again as a task, or 0.
+func (q Query) wants(entry Entry, returned uint64) bool {
+	return max(entry.Version, returned) > q.Since && (entry.exists() || q.Deleted || q.Since > 0) && (q.Match == nil || q.Match(entry.Path))
 }
 
 // Listing is a page of documents as of one moment, in the order of their paths.
@@ -54,6 +56,7 @@ func (g *Gate) Find(ctx context.Context, q Query) (listing Listing, err error) {
 	}
 	err = g.index.use(ctx, g.archive, time.Now(), func() {
 		listing = g.index.find(q)
+		g.index.showHolds(listing.Documents, g.now())
 		if q.Since > 0 {
 			listing.Total = new(g.index.count(q.Prefix))
 		}
@@ -72,16 +75,20 @@ func (g *Gate) Wait(ctx context.Context, q Query) (Listing, error) {
 		}
 		q.Since, q.Deleted = now.Through, true
 	}
+	if err := g.returnLapsed(lasting, q.Prefix, time.Now()); err != nil {
+		return Listing{}, err
+	}
 	for {
 		listing, err := g.Find(lasting, q)
 		if err != nil || len(listing.Documents) > 0 || listing.Through < q.Since { // After a restore, nothing would ever be newer.
 			return listing, err
 		}
 		for latest := listing.Through; latest == listing.Through; {
-			select {
-			case <-ctx.Done():
+			if !nextPoll(ctx) {
 				return listing, nil
-			case <-time.After(changePoll):
+			}
+			if err := g.returnLapsed(lasting, q.Prefix, time.Now().Add(-changePoll)); err != nil {
+				return listing, err
 			}
 			if err := g.index.use(lasting, g.archive, time.Now().Add(-changePoll), func() { latest = g.index.through }); err != nil {
 				return listing, err

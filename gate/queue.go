@@ -23,6 +23,8 @@ type queue struct {
 	// Until is when the reservation expires or, with no holder, when the first waiter's grace began.
 	Until   time.Time `json:"until,omitzero"`
 	Waiting []ticket  `json:"waiting,omitempty"`
+	// Takes counts how often the document has been taken as a task. It outlasts the holds.
+	Takes int `json:"takes,omitempty"`
 }
 
 type ticket struct {
@@ -30,6 +32,8 @@ type ticket struct {
 	Agent string `json:"agent,omitempty"`
 	// Confirmed says that a waiter has answered the current roll call.
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Task says that the holder took the document, so its writes do not end the hold.
+	Task bool `json:"task,omitempty"`
 }
 
 func ticketID(token string) string { return digest("reservation", token) }
@@ -46,10 +50,13 @@ func (q queue) at(now time.Time) queue {
 		q.Until = q.Until.Add(waiterGrace)
 	}
 	if len(q.Waiting) == 0 {
-		return queue{}
+		return queue{Takes: q.Takes}
 	}
 	return q
 }
+
+// lapsed reports whether a stored queue is that of a task which time alone has freed.
+func (q queue) lapsed(now time.Time) bool { return q.Takes > 0 && !q.free() && q.at(now).free() }
 
 // newRollCall returns the waiters with their answers forgotten.
 func newRollCall(waiting []ticket) []ticket {
@@ -109,9 +116,9 @@ func (q queue) place(id string) int {
 func (q queue) advance(t ticket, until time.Time) (queue, bool) {
 	switch place := q.place(t.ID); {
 	case q.free():
-		return queue{Holder: t, Until: until}, true
+		return queue{Holder: t, Until: until, Takes: q.Takes}, true
 	case q.Holder.ID == "" && place == 0:
-		return queue{Holder: t, Until: until, Waiting: newRollCall(q.Waiting[1:])}, true
+		return queue{Holder: t, Until: until, Waiting: newRollCall(q.Waiting[1:]), Takes: q.Takes}, true
 	case q.Holder.ID == t.ID, place >= 0, len(q.Waiting) >= limits.Waiters:
 		return q, false
 	}
@@ -140,11 +147,19 @@ func (q queue) admits(token string) bool {
 	return q.Holder.ID == ticketID(token)
 }
 
-// pass refuses a write that the queue does not admit. It releases the reservation of one that it does.
+// pass refuses a write that the queue does not admit. It releases the reservation of one that it does, unless that is on a task.
 func (q queue) pass(path, token string, now time.Time) (queue, *Refusal) {
 	switch {
+	case q.admits(token) && q.Holder.Task:
+		return q, nil
 	case q.admits(token):
 		return q.without(q.Holder.ID, now), nil
+	case token != "" && q.Takes > 0:
+		return q, &Refusal{
+			Path: path, Reason: ReservationLost, Holder: q.Holder.Agent,
+			Cause: "your hold has expired, or was released or broken",
+			Next:  "Stop work on this task, since another agent may have it, and take the next. Renew a hold before it expires.",
+		}
 	case token != "":
 		return q, &Refusal{
 			Path: path, Reason: ReservationLost, Holder: q.Holder.Agent,
@@ -153,6 +168,15 @@ func (q queue) pass(path, token string, now time.Time) (queue, *Refusal) {
 		}
 	}
 	return q, q.refusal(path)
+}
+
+// finished returns the queue of a document that has been deleted or moved away.
+func (q queue) finished(now time.Time) queue {
+	q.Takes = 0
+	if !q.Holder.Task {
+		return q
+	}
+	return q.without(q.Holder.ID, now)
 }
 
 func (q queue) refusal(path string) *Refusal {

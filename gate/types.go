@@ -36,6 +36,9 @@ type Entry struct {
 	Base uint64 `json:"base,omitempty"`
 	// Previous is the version that was current, or 0 if the document did not exist.
 	Previous uint64 `json:"previous,omitempty"`
+	// Held is who holds the document, in a listing. Takes is how often it has been taken, there and in a [Task].
+	Held  *Hold `json:"held,omitempty"`
+	Takes int   `json:"takes,omitempty"`
 	// Merged says that the write landed on a version other than Base.
 	Merged bool `json:"merged,omitempty"`
 	// Refused is why the write changed nothing.
@@ -87,7 +90,7 @@ type Options struct {
 	Tokens *int
 	// IdempotencyKey makes a retry safe: the same write under the same key is applied once.
 	IdempotencyKey string
-	// Reservation is the token from [Gate.Reserve]. A write that succeeds releases it.
+	// Reservation is the token from [Gate.Reserve]. A write that succeeds releases it. One from [Gate.Take] lasts until a delete or a move.
 	Reservation string
 	// Executable sets or clears [Entry.Executable]. Nil keeps it.
 	Executable *bool

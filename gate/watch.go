@@ -24,7 +24,7 @@ type watches struct {
 
 // watch reads one document's queue on behalf of all who wait for it here, and wakes only those
 // who have something to do. While agents wait, the last entry is a change of the queue and has no
-// body, so a read costs the same whatever the document's size.
+// body, so a read costs the same whatever the document's size. Only the holder of a task can write a version meanwhile.
 type watch struct {
 	waiters map[string]chan<- error // by ticket
 	prompt  chan struct{}           // asks for a read now

@@ -56,7 +56,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 	// One body has what every operation needs, since each ignores the fields of the others.
 	body := func(name string) string {
 		return `{"conversation":"` + name + `","path":"` + name + `","id":"1","text":"x","content":"{}","version":1,"patch":{"a":1},"seq":1,"draft":"d",` +
-			`"pattern":"x","paths":["` + name + `"],"wait":"0s","writes":[{"op":"append","path":"` + name + `","content":" "}],` +
+			`"pattern":"x","prefix":"` + name + `","paths":["` + name + `"],"wait":"0s","writes":[{"op":"append","path":"` + name + `","content":" "}],` +
 			`"reservation":"r","role":"staff","edits":[{"old":"{","new":"{ "}],"attachments":[{"type":"image/png","data":"AQI="}]}`
 	}
 	calls, successes := 0, 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,8 +22,8 @@ func docCommand() *cobra.Command {
 		Long: `Read and write the documents that agents share.
 
 The server is at TURNGATE_URL, and TURNGATE_AGENT is your name in the audit trail.
-The exit code is 3 for a conflict, 4 for no such document, 5 for a reservation
-in the way, and 1 for any other error.`,
+The exit code is 3 for a conflict, 4 if there is no such document, match, change
+or task, 5 for a reservation in the way, and 1 for any other error.`,
 		Example: `  echo '# Plan' | turngate doc put plan.md --create
   turngate doc append plan.md 'Book the venue.'
   turngate doc pull plan.md && $EDITOR plan.md && turngate doc push plan.md --merge
@@ -30,7 +31,7 @@ in the way, and 1 for any other error.`,
 	},
 		docGet(), docPut(), docAppend(), docEdit(), docPatch(), docRemove(), docList(), docLog(), docHistory(), docDiff(), docStats(),
 		docMove(), docRevert(), docCommit(), docSync(), docStatus(),
-		docPull(), docPush(), docReserve(), docRenew(), docRelease(), docQueue(), docBreak(), docPurge(),
+		docPull(), docPush(), docGrep(), docWait(), docTake(), docReserve(), docRenew(), docRelease(), docQueue(), docBreak(), docPurge(),
 	)
 }
 
@@ -78,14 +79,28 @@ func docList() *cobra.Command {
 			all = gate.Listing{Documents: append(all.Documents, page.Documents...), Next: page.Next}
 		}
 		return show(r, all, nil, func(all gate.Listing) error {
-			return r.print(table("PATH\tVERSION\tBYTES\tAGENT\tWRITTEN", all.Documents, func(e gate.Entry) string {
-				size := strconv.Itoa(e.Size)
-				if e.Operation == gate.OpDelete {
-					size = "deleted"
-				}
-				return fmt.Sprintf("%s\t%d\t%s\t%s\t%s", e.Path, e.Version, size, cmp.Or(e.Agent, "-"), localTime(e.At))
-			}))
+			return r.print(documentTable(all.Documents))
 		})
+	})
+}
+
+// documentTable has a last column for the holds only if there are any.
+func documentTable(entries []gate.Entry) string {
+	header := "PATH\tVERSION\tBYTES\tAGENT\tWRITTEN"
+	showsHolds := slices.ContainsFunc(entries, func(e gate.Entry) bool { return e.Held != nil || e.Takes > 0 })
+	if showsHolds {
+		header += "\tHELD"
+	}
+	return table(header, entries, func(e gate.Entry) string {
+		size := strconv.Itoa(e.Size)
+		if e.Operation == gate.OpDelete {
+			size = "deleted"
+		}
+		row := fmt.Sprintf("%s\t%d\t%s\t%s\t%s", e.Path, e.Version, size, cmp.Or(e.Agent, "-"), localTime(e.At))
+		if showsHolds {
+			row += "\t" + holdOf(e)
+		}
+		return row
 	})
 }
 

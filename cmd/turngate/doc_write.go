@@ -25,7 +25,7 @@ func writerFlags(cmd *cobra.Command) func() api.Writer {
 	flags := cmd.Flags()
 	flags.StringVar(&w.Agent, "agent", "", "your name in the audit trail, in place of TURNGATE_AGENT")
 	flags.StringVar(&w.IdempotencyKey, "key", "", "an idempotency key, which makes running this again safe")
-	flags.StringVar(&w.Reservation, "reservation", "", "the token from reserve")
+	flags.StringVar(&w.Reservation, "reservation", "", "the token from reserve or take")
 	spent := flags.Int("tokens", 0, "the tokens spent on this write")
 	return func() api.Writer {
 		if flags.Changed("tokens") {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/api/mcpapi"
-	"github.com/turngate/turngate/gate"
 )
 
 const (
@@ -25,14 +25,19 @@ const (
 	hangUpProtocol = "2026-07-28"
 )
 
-var errCancelled = api.BadRequest("the call was cancelled, and holds no reservation; reserve again if you still need one")
+var errCancelled = api.BadRequest("the call was cancelled, and holds no reservation; ask again if you still need one")
 
 // abandonedKey is where a request's context holds another, which ends if the client gives the request up.
 type abandonedKey struct{}
 
 // waits reports whether a tool's call may last until it is cancelled.
 func waits(tool string) bool {
-	return tool == mcpapi.ToolPrefix+api.Reserve.Name || tool == mcpapi.ToolPrefix+api.Wait.Name
+	return grants(tool) || tool == mcpapi.ToolPrefix+api.Wait.Name
+}
+
+// grants reports whether a tool answers with a reservation.
+func grants(tool string) bool {
+	return tool == mcpapi.ToolPrefix+api.Reserve.Name || tool == mcpapi.ToolPrefix+api.Take.Name
 }
 
 // cancellable returns a caller that stops waiting if its client gives the call up. A reservation that was granted is then released.
@@ -44,7 +49,7 @@ func cancellable(caller api.Caller) api.Caller {
 		}
 		answer, err := caller(abandoned, call)
 		switch {
-		case call.Operation != api.Reserve.Name:
+		case !grants(mcpapi.ToolPrefix + call.Operation):
 		case err == nil:
 			context.AfterFunc(abandoned, func() { release(context.WithoutCancel(abandoned), caller, call.Body, answer) })
 		case abandoned.Err() != nil:
@@ -57,7 +62,8 @@ func cancellable(caller api.Caller) api.Caller {
 // release gives up the reservation in an answer. If that fails, the reservation expires.
 func release(ctx context.Context, caller api.Caller, request, answer []byte) {
 	target, _ := api.Decode[api.Target](request) // The operation has read the one, and written the other.
-	held, _ := api.Decode[gate.Reservation](answer)
+	held, _ := api.Decode[api.LeanTask](answer)
+	target.Path = cmp.Or(held.Path, target.Path) // A take names it only in its answer.
 	_, _ = api.Release.Do(ctx, caller, api.ReleaseRequest{Target: target, Reservation: held.Token})
 }
 

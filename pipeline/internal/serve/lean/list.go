@@ -60,6 +60,8 @@ func List(whole gate.Listing, r api.ListRequest, ofChanges bool) api.LeanListing
 
 func listed(entry gate.Entry, withAgent bool) api.Listed {
 	row := api.Listed{Path: entry.Path, Version: entry.Version, Deleted: entry.Operation == gate.OpDelete, MovedTo: entry.MovedTo}
+	row.Held = entry.Held
+	row.Takes = entry.Takes
 	if !row.Deleted {
 		row.Size = &entry.Size
 	}

@@ -30,7 +30,17 @@ type Backend struct {
 
 // Waiting returns a context that ends after a time, or when the bot begins to stop, which a waiter would hold up.
 func (b *Backend) Waiting(ctx context.Context, longest time.Duration) (context.Context, context.CancelFunc) {
+	ctx, unlink := b.UntilStopping(ctx)
 	ctx, cancel := context.WithTimeout(ctx, longest)
+	return ctx, func() {
+		cancel()
+		unlink()
+	}
+}
+
+// UntilStopping returns a context that ends when the bot begins to stop.
+func (b *Backend) UntilStopping(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
 	unlink := context.AfterFunc(b.Stopping, cancel)
 	return ctx, func() {
 		unlink()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
 
 func reserve(ctx context.Context, s Scope, r api.ReserveRequest) (gate.Reservation, error) {
@@ -22,6 +23,39 @@ func reserve(ctx context.Context, s Scope, r api.ReserveRequest) (gate.Reservati
 		err = ErrStopping
 	}
 	return reservation, err
+}
+
+func take(ctx context.Context, s Scope, r api.TakeRequest) (api.Task, error) {
+	task, err := takeTask(ctx, s, r)
+	return api.Task{Task: task, Body: api.BodyOf(task.Content)}, err
+}
+
+func leanTake(ctx context.Context, s Scope, r api.TakeRequest) (api.LeanTask, error) {
+	task, err := takeTask(ctx, s, r)
+	if err != nil {
+		return api.LeanTask{}, err
+	}
+	doc, err := lean.Read(task.Document, api.Range{})
+	doc.Replayed = task.Replayed
+	if doc.Next != (api.Next{}) {
+		doc.Note += " Send them to get, with this path."
+	}
+	return api.LeanTask{LeanDocument: doc, Reservation: task.Reservation, Takes: task.Takes}, err
+}
+
+func takeTask(ctx context.Context, s Scope, r api.TakeRequest) (gate.Task, error) {
+	ttl, ttlErr := Duration("ttl", r.TTL, 0)
+	length, waitErr := Duration("wait", r.Wait, 0)
+	if err := cmp.Or(ttlErr, waitErr); err != nil {
+		return gate.Task{}, err
+	}
+	ctx, cancel := s.UntilStopping(ctx)
+	defer cancel()
+	task, err := s.Gate.Take(ctx, r.Prefix, gate.TakeOptions{Agent: cmp.Or(r.Agent, s.Agent), TTL: ttl, Wait: length, IdempotencyKey: r.IdempotencyKey})
+	if errors.Is(err, context.Canceled) {
+		err = ErrStopping
+	}
+	return task, err
 }
 
 func renew(ctx context.Context, s Scope, r api.RenewRequest) (gate.Reservation, error) {

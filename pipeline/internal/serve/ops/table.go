@@ -29,6 +29,7 @@ var operations = []operation{
 	wholeOrLean(api.Commit, commit, leanCommit),
 	whole(api.Grep, grep),
 	whole(api.Reserve, reserve),
+	wholeOrLean(api.Take, take, leanTake),
 	whole(api.Renew, renew),
 	whole(api.Release, release),
 	whole(api.Queue, queue),
