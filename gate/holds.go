@@ -99,7 +99,7 @@ func (x *index) nextTask(prefix string, now time.Time) offered {
 		x.rounds[prefix] = r
 	}
 	if len(r.paths) == 0 {
-		return offered{}
+		return offered{through: x.through}
 	}
 	next := offered{path: r.paths[0], through: x.through, round: r}
 	r.paths = r.paths[1:]

@@ -52,7 +52,7 @@ func (g *Gate) Take(ctx context.Context, prefix string, o TakeOptions) (Task, er
 	defer cancel()
 	lasting := context.WithoutCancel(ctx) // A take that was broken off could leave a hold that nobody knows of.
 	for asOf := time.Now(); !errors.Is(ctx.Err(), context.Canceled); asOf = time.Now().Add(-changePoll) {
-		task, err := g.takeOrReplay(lasting, t, asOf)
+		task, err := g.takeOrReplay(lasting, &t, asOf)
 		if err == nil && t.id == "" && errors.Is(ctx.Err(), context.Canceled) { // Without a key, no retry can ask for it.
 			_ = g.Release(lasting, task.Path, task.Token) // If this fails, the hold expires.
 			break
@@ -89,6 +89,8 @@ type taker struct {
 	id string
 	// secret is what its token is made from. A retry has the same one, since no token is stored.
 	secret string
+	// through is how far the index had read when it last offered no task.
+	through uint64
 }
 
 func newTaker(prefix string, o TakeOptions) (taker, error) {
@@ -118,20 +120,21 @@ func (t taker) token(first queue) string {
 
 // takeOrReplay takes a task, or else finds the one that an earlier request with the same key took.
 // It need not look for that first, because NATS stores no second hold under one id.
-func (g *Gate) takeOrReplay(ctx context.Context, t taker, asOf time.Time) (Task, error) {
+func (g *Gate) takeOrReplay(ctx context.Context, t *taker, asOf time.Time) (Task, error) {
+	before := t.through
 	task, err := g.takeNext(ctx, t, asOf)
-	if !errors.Is(err, errNoTask) {
+	if !errors.Is(err, errNoTask) || t.through == before { // While nothing is written, no take lands either.
 		return task, err
 	}
-	landed, err := g.archive.lookUp(ctx, largeCommits, t.id)
+	landed, err := g.archive.lookUp(ctx, largeCommits, t.id) // Any path will do.
 	if err != nil || !landed.duplicate {
 		return Task{}, cmp.Or(err, errNoTask)
 	}
-	return g.replayTake(ctx, t, landed.last)
+	return g.replayTake(ctx, *t, landed.last)
 }
 
 // takeNext tries the tasks that the index offers. It returns errNoTask only if the index has all that was written before asOf.
-func (g *Gate) takeNext(ctx context.Context, t taker, asOf time.Time) (Task, error) {
+func (g *Gate) takeNext(ctx context.Context, t *taker, asOf time.Time) (Task, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
 	var fresh time.Time // An index that is behind will do while it offers tasks, since the append checks each.
@@ -142,12 +145,13 @@ func (g *Gate) takeNext(ctx context.Context, t taker, asOf time.Time) (Task, err
 		}
 		if next.path == "" {
 			if !fresh.Before(asOf) {
+				t.through = next.through
 				return Task{}, errNoTask
 			}
 			fresh = asOf
 			continue
 		}
-		task, err := g.takeOffered(ctx, t, next)
+		task, err := g.takeOffered(ctx, *t, next)
 		if !errors.Is(err, errNoTask) {
 			if err != nil {
 				next.round.spoilt.Store(true)

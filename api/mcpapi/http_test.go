@@ -47,7 +47,7 @@ func connect(t *testing.T, to *pipelinetest.Bot) client {
 
 func (c client) call(ctx context.Context, to *pipelinetest.Bot, tool, path string) <-chan string {
 	answers := make(chan string, 1)
-	arguments := cmp.Or(map[string]string{"doc_reserve": `{"path":%q,"wait":"5m"}`, "doc_wait": `{"prefix":%q,"wait":"5m"}`, "doc_create": `{"path":%q,"content":""}`}[tool], `{"path":%q}`)
+	arguments := cmp.Or(map[string]string{"doc_reserve": `{"path":%q,"wait":"5m"}`, "doc_wait": `{"prefix":%q,"wait":"5m"}`, "doc_take": `{"prefix":%q}`, "doc_create": `{"path":%q,"content":""}`}[tool], `{"path":%q}`)
 	go func() {
 		answer, _ := c.post(ctx, to, fmt.Sprintf(`{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":%q,"arguments":`+arguments+`}}`, tool, path))
 		answers <- answer
@@ -111,6 +111,14 @@ func TestMCPOverHTTP(t *testing.T) {
 		c := connect(t, a)
 		expect(t, c.call(t.Context(), a, "doc_reserve", t.Name()), "token")
 		expect(t, connect(t, b).call(t.Context(), b, "doc_queue", t.Name()), "holder")
+		c.cancel(b)
+		awaitQueue(t, 0)
+	})
+	t.Run("a notification that crosses the answer gives the task back", func(t *testing.T) {
+		c := connect(t, a)
+		expect(t, connect(t, b).call(t.Context(), b, "doc_create", t.Name()), "version")
+		expect(t, c.call(t.Context(), a, "doc_take", t.Name()), "token")
+		awaitQueue(t, 1)
 		c.cancel(b)
 		awaitQueue(t, 0)
 	})

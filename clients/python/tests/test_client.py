@@ -55,6 +55,16 @@ async def test_update_computes_again_after_a_conflict(client):
     assert (await client.get("count")).text == "5"
 
 
+async def test_take(client):
+    await client.put(await client.get("todo/a"), b"\xff")
+    task = await client.take("todo/")
+    assert (task.path, task.content, task.takes) == ("todo/a", b"\xff", 1)
+    task = await client.put(await client.put(task, "half"), "done")
+    assert await client.take("todo/") is None
+    await client.gate("release", path=task.path, reservation=task.token)
+    assert (await client.take("todo/")).text == "done"
+
+
 async def test_documents(client):
     missing = await client.get("a b/ü?.bin")
     assert (missing.version, missing.content) == (0, b"")

@@ -7,6 +7,8 @@ const SENDS = 5;
 /** How often `update` computes a document before it gives up. */
 const COMPUTATIONS = 10;
 
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
 /** An error that turngate has answered with. */
 export class TurngateError extends Error {
   override readonly name = "TurngateError";
@@ -32,6 +34,24 @@ export interface UpdateOptions {
   agent?: string;
   /** Tries a three-way merge before computing again. */
   merge?: boolean;
+}
+
+export interface TakeOptions {
+  /** Your name in listings. */
+  agent?: string;
+  /** How long the hold lasts unless it is renewed. The default is five minutes. */
+  ttl?: Duration;
+  /** How long to wait if no task is free. Keep it under the five minutes after which `fetch` gives up. */
+  wait?: Duration;
+}
+
+/** A document that you hold. Reading `content` throws if `bytes` is not UTF-8. */
+export interface Task extends Document {
+  bytes: Uint8Array;
+  /** What to send as the `reservation` of each write. */
+  token: string;
+  /** How often it has been taken, this time included. */
+  takes: number;
 }
 
 /** A client of turngate's HTTP API. */
@@ -112,8 +132,30 @@ export class Client {
     const { documents } = await this.#post<{ documents: [Entry] }>("gate/get_all", { paths: [path] }, SENDS);
     const { version, content = "", base64 } = documents[0];
     if (!version) return undefined;
-    const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
     return { path, version, content: base64 ? utf8.decode(Buffer.from(content, "base64")) : content };
+  }
+
+  /** Holds the next document under a prefix that nobody else holds, or returns undefined if there is none. */
+  async take(prefix: string, options: TakeOptions = {}): Promise<Task | undefined> {
+    type Entry = Omit<Task, "bytes"> & { base64?: boolean };
+    const request = { ...options, prefix, idempotency_key: randomUUID() };
+    try {
+      const { path, version, token, takes, content, base64 } = await this.#post<Entry>("gate/take", request, SENDS);
+      const bytes = Buffer.from(content, base64 ? "base64" : "utf8");
+      return {
+        path,
+        version,
+        token,
+        takes,
+        bytes,
+        get content() {
+          return utf8.decode(bytes);
+        },
+      };
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
   }
 
   /**

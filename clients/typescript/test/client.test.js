@@ -63,6 +63,13 @@ test("the client", async (t) => {
     await unlucky.update("tally", (content = "") => `${content}|`);
     await unlucky.update("tally", (content = "") => `${content}|`);
     assert.equal((await client.get("tally")).content, "||");
+    await client.update("todo/a", () => "first");
+    await client.update("todo/b", () => "second");
+    const task = await unlucky.take("todo/");
+    assert.deepEqual([task.path, task.content, task.takes], ["todo/a", "first", 1]);
+    await client.gate("delete", { path: task.path, reservation: task.token });
+    assert.equal((await client.take("todo/")).path, "todo/b");
+    assert.equal(await client.take("todo/"), undefined);
   });
 
   await t.test("takes only a webhook that turngate has signed lately", async (t) => {

@@ -1,6 +1,6 @@
 """Write an agent for turngate, and call turngate, from Python."""
 
-from ._client import Client, Document, Error, Stale
+from ._client import Client, Document, Error, Stale, Task
 from ._handler import Handler, agent
 from ._irreversible import irreversible
 from ._turn import Answer, Effects, Message, Previous, Turn, current_turn
@@ -17,6 +17,7 @@ __all__ = [
     "Message",
     "Previous",
     "Stale",
+    "Task",
     "Turn",
     "agent",
     "current_turn",

@@ -5,7 +5,7 @@ import os
 import random
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -45,6 +45,14 @@ class Document:
     @property
     def text(self) -> str:
         return self.content.decode()
+
+
+@dataclass(frozen=True)
+class Task(Document):
+    """A document that you hold. Send `token` as the `reservation` of each write. `takes` counts this take too."""
+
+    token: str
+    takes: int
 
 
 class Client:
@@ -117,8 +125,18 @@ class Client:
         """Reads a document's current version."""
         found = await self._post("/v1/gate/get_all", {"paths": [path]})
         entry = found["documents"][0]
-        content = entry.get("content", "")
-        return Document(path, entry.get("version", 0), b64decode(content) if entry.get("base64") else content.encode())
+        return Document(path, entry.get("version", 0), _content_of(entry))
+
+    async def take(self, prefix: str, *, ttl: str = "5m", wait: str = "0s", agent: str | None = None) -> Task | None:
+        """Holds the next document under `prefix` that nobody else holds, or returns None. Keep `wait` under 60s."""
+        request = {"prefix": prefix, "ttl": ttl, "wait": wait, "agent": agent, "idempotency_key": uuid4().hex}
+        try:
+            entry = await self._post("/v1/gate/take", request)
+        except Error as error:
+            if error.status == 404:
+                return None
+            raise
+        return Task(entry["path"], entry["version"], _content_of(entry), entry["token"], entry["takes"])
 
     async def put(self, base: Document, content: str | bytes, *, agent: str | None = None) -> Document:
         """Replaces the version that was read, or creates the document if there was none."""
@@ -129,12 +147,13 @@ class Client:
             "base64": True,
             "agent": agent,
             "idempotency_key": uuid4().hex,
+            "reservation": base.token if isinstance(base, Task) else None,
         }
         if base.version == 0:
             entry = await self._post("/v1/gate/create", write)
         else:
             entry = await self._post("/v1/gate/put", {**write, "version": base.version})
-        return Document(base.path, entry["version"], data)
+        return replace(base, version=entry["version"], content=data)
 
     async def update(
         self, path: str, compute: Callable[[Document], Awaitable[str | bytes]], *, agent: str | None = None
@@ -178,6 +197,11 @@ class Client:
             return response.json() if response.content else {}
         is_problem = response.headers.get("Content-Type", "").startswith("application/problem+json")
         raise Error(response.status_code, response.json() if is_problem else {"detail": response.text})
+
+
+def _content_of(entry: Mapping[str, Any]) -> bytes:
+    content: str = entry.get("content", "")
+    return b64decode(content) if entry.get("base64") else content.encode()
 
 
 async def _back_off(attempt: int) -> None:
