@@ -76,7 +76,13 @@ func (f *Few[T]) UnmarshalJSON(data []byte) (err error) {
 
 // decodeList reads a list, or a string that holds one. It stops one past the limit, which is enough for the list to be refused later.
 func decodeList[T any](data []byte, limit int) ([]T, error) {
-	items, err := jsontext.List[T](jsontext.Unquoted(data), limit)
+	list := jsontext.Unquoted(data)
+	if len(list) < len(data) { // The decoder has checked only that the string is one.
+		if err := jsontext.Check(list); err != nil {
+			return nil, fmt.Errorf("a list that is sent in a string is broken: %w of that string", err)
+		}
+	}
+	items, err := jsontext.List[T](list, limit)
 	if errors.Is(err, jsontext.ErrTooMany) {
 		return items, nil
 	}

@@ -183,8 +183,9 @@ type (
 
 // Replacement is a [gate.Edit] in which a forgotten "new" does not pass for a deletion.
 type Replacement struct {
-	Old string  `json:"old" jsonschema:"must occur exactly once"`
-	New *string `json:"new"`
+	Old        string  `json:"old" jsonschema:"must occur exactly once, unless replace_all"`
+	New        *string `json:"new"`
+	ReplaceAll bool    `json:"replace_all,omitempty"`
 }
 
 // Replacements is the edits of one write.
@@ -206,7 +207,7 @@ func Edits(replacements Replacements) ([]gate.Edit, error) {
 		if r.New == nil {
 			return nil, BadRequest(`edit %d has no "new"; send the replacement, or "" to remove the text`, i+1)
 		}
-		edits[i] = gate.Edit{Old: r.Old, New: *r.New}
+		edits[i] = gate.Edit{Old: r.Old, New: *r.New, ReplaceAll: r.ReplaceAll}
 	}
 	return edits, nil
 }
@@ -215,6 +216,8 @@ func Edits(replacements Replacements) ([]gate.Edit, error) {
 type Version struct {
 	gate.Result
 	*Body // absent after a write that left exactly what its author sent
+	// ContentOmitted says that the content is absent only because a NATS message has no room for it.
+	ContentOmitted bool `json:"content_omitted,omitempty"`
 }
 
 // The requests and answers with which an operator looks into the documents.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -84,14 +85,15 @@ func (o Op[Request, Answer]) Do(ctx context.Context, caller Caller, request Requ
 
 // Decode reads a JSON request, and ignores fields that it does not know. An empty one has no fields.
 func Decode[Request any](body []byte) (request Request, err error) {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if !utf8.Valid(body) {
 		return request, BadRequest("the request is not UTF-8; encode it as UTF-8")
 	}
-	if len(body) > 0 {
-		err = json.Unmarshal(body, &request)
+	if len(bytes.TrimSpace(body)) > 0 {
+		request, err = shape.Decode[Request](body)
 	}
 	if err != nil {
+		err = cmp.Or(jsontext.Check(body), err)
 		return request, BadRequest("the request is not a JSON object of the right shape: %v", jsontext.Describe(err))
 	}
 	return request, nil

@@ -213,6 +213,8 @@ func reasonFor(err error) Reason {
 		return Overlap
 	case errors.Is(err, change.ErrAnchor):
 		return NoAnchor
+	case errors.Is(err, change.ErrTooLarge):
+		return Oversized
 	default:
 		return Inapplicable
 	}

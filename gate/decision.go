@@ -157,7 +157,7 @@ func (p proposal) settle(head record, failure Decision) (Decision, record, error
 func (c Commit) digestFor(b ballot.Ballot) string {
 	parts := []string{b.Turn, strconv.FormatInt(b.Last.At.UnixNano(), 10)}
 	for _, w := range c.Writes {
-		parts = append(parts, string(w.Operation), w.Path, w.To, string(w.Content), fmt.Sprintf("%q %d", w.Edits, w.Reverts))
+		parts = append(parts, string(w.Operation), w.Path, w.To, string(w.Content), fmt.Sprintf("%q %d", quotable(w.Edits), w.Reverts))
 	}
 	return digest(parts...)
 }

@@ -54,7 +54,7 @@ func (w write) advice(reason Reason, current uint64) string {
 	case Deleted, Missing:
 		return "Check the path. If the document should exist, create it."
 	case NoAnchor:
-		return "Do not resend this edit. Read the document, and copy old text from it exactly, with enough around it to be unique."
+		return "Do not resend this edit. Copy the old text exactly as the document has it, with enough around it to be unique."
 	case NoBase:
 		return "Read the document and name that version as your base. For a new document, create it instead."
 	case Inapplicable:
@@ -96,11 +96,17 @@ func (g *Gate) refuseAll(ctx context.Context, refused []ruling, tokens *int) err
 func (g *Gate) refuse(ctx context.Context, w write, refusal *Refusal, on basis, diffLimit int) error {
 	entry := w.entry(on.head, g.now())
 	entry.Refused = refusal.Reason
-	entry.OwnFault = refusal.Reason == NoAnchor && diffLimit > 0 && !g.lostAnchor(ctx, w, on)
+	explains := errors.Is(refusal, ErrConflict) && diffLimit > 0
+	if explains && refusal.Reason == NoAnchor { // A diff helps only if it shows what took the edits' place away.
+		var lostToOther bool
+		on.base, lostToOther = g.lastFitting(ctx, w, on)
+		entry.OwnFault = !lostToOther
+		explains = on.base.seq > 0
+	}
 	if err := g.record(ctx, w.location, entry); err != nil {
 		return err
 	}
-	if errors.Is(refusal, ErrConflict) && diffLimit > 0 {
+	if explains {
 		g.explain(ctx, w.at, refusal, on, diffLimit)
 	}
 	return nil
@@ -124,24 +130,25 @@ func (g *Gate) record(ctx context.Context, doc location, refused Entry) error {
 	return err
 }
 
-// lostAnchor reports whether a write's edits fitted its base, or else one of the last few versions, until another agent changed that.
-func (g *Gate) lostAnchor(ctx context.Context, w write, on basis) bool {
-	fits := func(r record) bool {
-		_, err := change.ApplyEdits(r.content, w.edits)
-		return err == nil && r.exists()
-	}
+// lastFitting returns a version that a write's edits fitted: its base, or else one of the last few. It returns
+// the zero record if there is none. It also reports whether it was another agent who took their place away.
+func (g *Gate) lastFitting(ctx context.Context, w write, on basis) (_ record, lostToOther bool) {
+	fits := func(r record) bool { return r.exists() && change.EditsFit(r.content, w.edits) }
 	if w.Base > 0 && !fits(on.base) {
-		return false
+		return record{}, false
 	}
 	later := on.head
 	for range versionsNamed {
 		earlier, _ := g.archive.wholeVersion(ctx, w.at, later.Latest.Previous, on.head) // One that cannot be read fits nothing.
 		if fits(earlier) {
-			return w.Agent == "" || later.Latest.Agent != w.Agent
+			if w.Base > 0 {
+				earlier = on.base
+			}
+			return earlier, w.Agent == "" || later.Latest.Agent != w.Agent
 		}
 		later = earlier
 	}
-	return w.Base > 0
+	return on.base, w.Base > 0
 }
 
 // explain adds who changed the document, and how. It adds less if a read fails.

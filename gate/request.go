@@ -1,9 +1,11 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -66,7 +68,7 @@ func (request Write) parse() (w write, err error) {
 	default:
 		err = fmt.Errorf("%.40q is no operation that writes", w.op)
 	}
-	if err != nil {
+	if err = cmp.Or(err, request.checkArguments()); err != nil {
 		return w, invalid(err)
 	}
 	return w, w.validate()
@@ -77,9 +79,45 @@ func parseEdits(edits []Edit) (parsed []change.Edit, body string, _ error) {
 	var all strings.Builder
 	for _, edit := range edits[:min(len(edits), limits.Edits+1)] { // One too many is enough to be refused.
 		parsed = append(parsed, change.Edit(edit))
-		all.WriteString(edit.Old + "\x00" + edit.New + "\x00")
+		all.WriteString(edit.Old + "\x00" + edit.New + edit.suffix() + "\x00")
 	}
 	return parsed, all.String(), change.CheckEdits(parsed)
+}
+
+// suffix follows the new text in a digest. No text has that byte, and an edit of one place keeps the digest that is stored for it.
+func (e Edit) suffix() string {
+	if e.ReplaceAll {
+		return "\xff"
+	}
+	return ""
+}
+
+// quotable returns edits in the form that the stored digest of a turn's commit has.
+func quotable(edits []Edit) (pairs []struct{ Old, New string }) {
+	for _, e := range edits {
+		pairs = append(pairs, struct{ Old, New string }{e.Old, e.New + e.suffix()})
+	}
+	return pairs
+}
+
+// checkArguments refuses an argument of another operation, since the write would not do what its author meant.
+func (request Write) checkArguments() error {
+	for _, argument := range []struct {
+		name  string
+		given bool
+		of    []Operation
+	}{
+		{"Content", len(request.Content) > 0, []Operation{OpCreate, OpPut, OpAppend, OpMergePatch, OpJSONPatch}},
+		{"Lines", request.Lines, []Operation{OpAppend}},
+		{"Edits", len(request.Edits) > 0, []Operation{OpEdit}},
+		{"To", request.To != "", []Operation{OpMove}},
+		{"Reverts", request.Reverts > 0, []Operation{OpRevert}},
+	} {
+		if argument.given && !slices.Contains(argument.of, request.Operation) {
+			return fmt.Errorf("%s takes no %s; leave it out", request.Operation, argument.name)
+		}
+	}
+	return nil
 }
 
 func (w write) parsePatch() (patch change.Patch, _ error) {

@@ -96,8 +96,10 @@ type Options struct {
 	Executable *bool
 }
 
-// Edit replaces Old, which must stand exactly once in the document.
+// Edit replaces Old, which must stand exactly once in the document, or with ReplaceAll at least once.
 type Edit struct {
 	Old string `json:"old"`
 	New string `json:"new"`
+	// ReplaceAll replaces Old wherever it stands.
+	ReplaceAll bool `json:"replace_all,omitempty"`
 }

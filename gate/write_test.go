@@ -31,7 +31,10 @@ func TestAStaleWriteIsRefusedWithWhatChanged(t *testing.T) {
 	c.refused(gate.NoBase)(a.Put(ctx, "plan.md", nil, gate.Options{}))
 	c.refused(gate.NoBase)(a.Delete(ctx, "plan.md", gate.Options{}))
 	c.refused(gate.NoBase)(a.MergePatch(ctx, "plan.md", []byte("{}"), gate.Options{}))
-	if r := c.refused(gate.NoAnchor)(a.Edit(ctx, "plan.md", []gate.Edit{{Old: "venue", New: "hall"}, {Old: "drink"}}, gate.Options{})); !strings.Contains(r.Diff, "+food") {
+	if r := c.refused(gate.NoAnchor)(a.Edit(ctx, "plan.md", []gate.Edit{{Old: "venue", New: "hall"}, {Old: "drink"}}, gate.Options{})); r.Diff != "" {
+		t.Errorf("an edit that never fitted has the diff %s", r.Diff)
+	}
+	if r := c.refused(gate.NoAnchor)(a.Edit(ctx, "plan.md", []gate.Edit{{Old: "n"}}, gate.Options{})); !strings.Contains(r.Diff, "+venue") {
 		t.Errorf("got %#v", r)
 	}
 	c.holds(a, "plan.md", "# plan\nvenue\nfood\n")

@@ -3,11 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/cmd/turngate/internal/workfile"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -26,13 +27,15 @@ func writerFlags(cmd *cobra.Command) func() api.Writer {
 	flags.StringVar(&w.Agent, "agent", "", "your name in the audit trail, in place of TURNGATE_AGENT")
 	flags.StringVar(&w.IdempotencyKey, "key", "", "an idempotency key, which makes running this again safe")
 	flags.StringVar(&w.Reservation, "reservation", "", "the token from reserve or take")
-	spent := flags.Int("tokens", 0, "the tokens spent on this write")
-	return func() api.Writer {
-		if flags.Changed("tokens") {
-			w.Tokens = spent
+	flags.Func("tokens", "the `number` of tokens spent on this write", func(value string) error {
+		spent, err := strconv.Atoi(jsontext.PlainNumber(value))
+		if err != nil {
+			return errors.New("give a whole number")
 		}
-		return w
-	}
+		w.Tokens = &spent
+		return nil
+	})
+	return func() api.Writer { return w }
 }
 
 // writeCommand makes cmd a write, with writerFlags and --version.
@@ -44,8 +47,16 @@ func writeCommand(cmd *cobra.Command, write func(ctx context.Context, r remote, 
 		if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Reason == gate.NoBase {
 			defer r.note("A base is given as --version N. A new document needs put --create.")
 		}
-		return show(r, v, err, r.printVersion)
+		return show(r, v, err, r.printWritten)
 	})
+}
+
+// printWritten prints the version that a write made. Only a put that was merged prints the content, to replace what its author has.
+func (r remote) printWritten(v api.Version) error {
+	if v.Operation != gate.OpPut {
+		v.Body = nil
+	}
+	return r.printVersion(v)
 }
 
 // open returns a file, or standard input for none or "-".
@@ -105,16 +116,17 @@ func docAppend() *cobra.Command {
 }
 
 func docEdit() *cobra.Command {
-	cmd := &cobra.Command{Use: "edit PATH --old TEXT --new TEXT", Short: "Replace passages that each stand once", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "edit PATH --old TEXT --new TEXT", Short: "Replace passages that each stand once, or all their places", Args: cobra.ExactArgs(1)}
 	olds := cmd.Flags().StringArray("old", nil, "the text to replace; may be repeated")
 	news := cmd.Flags().StringArray("new", nil, "what replaces it")
+	all := cmd.Flags().Bool("replace-all", false, "replace each --old wherever it stands")
 	return writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
 		if len(*olds) != len(*news) || !utf8.ValidString(strings.Join(*olds, " ")+" "+strings.Join(*news, " ")) {
 			return api.Version{}, errors.New("give one --new for each --old, all as UTF-8")
 		}
 		request := api.EditRequest{Target: r.target(), Version: version, Writer: w}
 		for i, old := range *olds {
-			request.Edits = append(request.Edits, api.Replacement{Old: old, New: &(*news)[i]})
+			request.Edits = append(request.Edits, api.Replacement{Old: old, New: &(*news)[i], ReplaceAll: *all})
 		}
 		return api.Edit.Do(ctx, r.Call, request)
 	})
@@ -127,8 +139,8 @@ func docPatch() *cobra.Command {
 		if err != nil {
 			return api.Version{}, err
 		}
-		var patch json.RawMessage
-		if err := json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &patch); err != nil {
+		patch := bytes.TrimPrefix(content, []byte("\uFEFF"))
+		if err := jsontext.Check(patch); err != nil {
 			return api.Version{}, fmt.Errorf("the patch is not JSON in UTF-8: %w", err)
 		}
 		return api.Patch.Do(ctx, r.Call, api.PatchRequest{Target: r.target(), Version: version, Patch: patch, Writer: w})

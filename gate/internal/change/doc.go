@@ -18,4 +18,6 @@ var (
 	ErrAnchor = errors.New("an edit has no single place")
 	// ErrInapplicable means that the write does not fit this document.
 	ErrInapplicable = errors.New("the write does not apply")
+	// ErrTooLarge means that the result would be larger than a document may be.
+	ErrTooLarge = errors.New("the result would be too large")
 )

@@ -12,8 +12,11 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Edit replaces the one place where Old stands.
-type Edit struct{ Old, New string }
+// Edit replaces the one place where Old stands, or with ReplaceAll every place.
+type Edit struct {
+	Old, New   string
+	ReplaceAll bool
+}
 
 // CheckEdits finds what is wrong with edits whatever the document.
 func CheckEdits(edits []Edit) error {
@@ -30,6 +33,16 @@ func CheckEdits(edits []Edit) error {
 
 // ApplyEdits applies each edit to the result of the one before.
 func ApplyEdits(content string, edits []Edit) (string, error) {
+	return applyEdits(content, edits, Edit.whyUnplaced)
+}
+
+// EditsFit reports whether [ApplyEdits] would succeed, without the cost of finding out why not.
+func EditsFit(content string, edits []Edit) bool {
+	_, err := applyEdits(content, edits, func(Edit, string) error { return ErrAnchor })
+	return err == nil
+}
+
+func applyEdits(content string, edits []Edit, explain func(e Edit, content string) error) (_ string, err error) {
 	if !text.Valid(content) {
 		return "", fmt.Errorf("%w: the document is binary, and only UTF-8 text can be edited", ErrInapplicable)
 	}
@@ -38,34 +51,56 @@ func ApplyEdits(content string, edits []Edit) (string, error) {
 		if crlf { // Models write LF, whatever they have read.
 			edit = edit.converted(withCRLF)
 		}
-		edit, err := edit.fitted(content)
-		if err != nil {
-			return "", fmt.Errorf("%w: the old text of edit %d %w", ErrAnchor, i+1, err)
+		switch found := edit.spellingsIn(content); {
+		case len(found) > 0 && edit.ReplaceAll:
+			if content, err = replaceAll(content, found); err != nil {
+				return "", err
+			}
+		case len(found) == 1 && standsOnce(content, found[0].Old):
+			content = strings.Replace(content, found[0].Old, found[0].New, 1)
+		default:
+			return "", fmt.Errorf("%w: the old text of edit %d %w", ErrAnchor, i+1, explain(edit, content))
 		}
-		content = strings.Replace(content, edit.Old, edit.New, 1)
 	}
 	return content, nil
 }
 
 func (e Edit) converted(convert func(string) string) Edit {
-	return Edit{Old: convert(e.Old), New: convert(e.New)}
+	e.Old, e.New = convert(e.Old), convert(e.New)
+	return e
 }
 
-// fitted returns the edit in the spelling whose old text stands once in content. The edit's own spelling comes first.
-func (e Edit) fitted(content string) (Edit, error) {
-	found := []Edit{e}
-	if !strings.Contains(content, e.Old) {
-		found = slices.DeleteFunc(e.spellings(), func(other Edit) bool { return !standsWhole(content, other.Old) })
+// spellingsIn returns the edit in each spelling whose old text stands in content. For a single place, its own spelling comes first.
+func (e Edit) spellingsIn(content string) []Edit {
+	exact := strings.Contains(content, e.Old)
+	if exact && !e.ReplaceAll {
+		return []Edit{e}
 	}
-	switch {
+	return slices.DeleteFunc(e.spellings(), func(other Edit) bool { return !(exact && other == e) && !standsWhole(content, other.Old) })
+}
+
+func (e Edit) whyUnplaced(content string) error {
+	switch found := e.spellingsIn(content); {
 	case len(found) == 0:
-		return e, whyMissing(content, e.Old)
-	case len(found) == 1 && standsOnce(content, found[0].Old):
-		return found[0], nil
+		return whyMissing(content, e.Old)
 	case found[0] == e:
-		return e, errors.New("stands more than once")
+		return whyAmbiguous(content, e.Old)
 	}
-	return e, errors.New("stands more than once, with other line endings or in another Unicode form")
+	return errors.New("stands more than once, with other line endings or in another Unicode form")
+}
+
+// replaceAll replaces every place of each spelling, from left to right. It measures first, since a short edit can ask for gigabytes.
+func replaceAll(content string, spellings []Edit) (string, error) {
+	size := len(content)
+	var pairs []string
+	for _, e := range spellings {
+		size += strings.Count(content, e.Old) * (len(e.New) - len(e.Old))
+		pairs = append(pairs, e.Old, e.New)
+	}
+	if size > limits.Document {
+		return "", fmt.Errorf("%w: it would have %d bytes, and a document may have %d", ErrTooLarge, size, limits.Document)
+	}
+	return strings.NewReplacer(pairs...).Replace(content), nil
 }
 
 // standsWhole reports whether old stands in content, and its last letter has no further accent there.
@@ -88,28 +123,4 @@ func (e Edit) spellings() (all []Edit) {
 		}
 	}
 	return all
-}
-
-func whyMissing(content, old string) error {
-	if difference := invisibleDifference(content, old); difference != "" {
-		return fmt.Errorf("differs from the document only in %s; quote a shorter part, or copy its bytes", difference)
-	}
-	return errors.New("is not in the document")
-}
-
-// invisibleDifference names what alone keeps old from standing in content, or returns "".
-func invisibleDifference(content, old string) string {
-	const endings, form = "line endings (CRLF, LF or CR)", "Unicode normalization form (NFC or NFD)"
-	anyEnding := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
-	if strings.Contains(anyEnding(content), anyEnding(old)) {
-		return endings
-	}
-	content, old = norm.NFC.String(content), norm.NFC.String(old)
-	switch {
-	case strings.Contains(content, old):
-		return form
-	case strings.Contains(anyEnding(content), anyEnding(old)):
-		return endings + " and " + form
-	}
-	return ""
 }

@@ -13,18 +13,18 @@ func TestApplyEdits(t *testing.T) {
 		want    string
 		err     error
 	}{
-		"in order":          {"a b", []Edit{{"a", "c"}, {"c b", "d"}}, "d", nil},
-		"LF in CRLF":        {"\uFEFFa\r\nb\r\nc", []Edit{{"a\nb", "x\ny\r\nz"}}, "\uFEFFx\r\ny\r\nz\r\nc", nil},
-		"missing":           {"a b", []Edit{{"a", "c"}, {"a", "d"}}, "", ErrAnchor},
-		"twice":             {"a a", []Edit{{"a", "c"}}, "", ErrAnchor},
-		"overlaps self":     {"aaa", []Edit{{"aa", "c"}}, "", ErrAnchor},
-		"CRLF in LF":        {"a\nb\n", []Edit{{"a\r\nb", "x\r\ny"}}, "x\ny\n", nil},
-		"a part with CRLF":  {"a\r\nb\nc", []Edit{{"a\nb", "x\ny"}}, "x\r\ny\nc", nil},
-		"NFC in NFD":        {"ne\u0301e.", []Edit{{"n\u00e9e", "n\u00e9"}}, "ne\u0301.", nil},
-		"NFD and CRLF":      {"\u00e9\nb", []Edit{{"e\u0301\r\nb", "x\r\ny"}}, "x\ny", nil},
-		"exact comes first": {"\u00e9 e\u0301", []Edit{{"e\u0301", "x"}}, "\u00e9 x", nil},
-		"half of a letter":  {"e\u0302\u0301", []Edit{{"\u00ea", "x"}}, "", ErrAnchor},
-		"binary":            {"a\xff", []Edit{{"a", "c"}}, "", ErrInapplicable},
+		"in order":          {"a b", []Edit{{Old: "a", New: "c"}, {Old: "c b", New: "d"}}, "d", nil},
+		"LF in CRLF":        {"\uFEFFa\r\nb\r\nc", []Edit{{Old: "a\nb", New: "x\ny\r\nz"}}, "\uFEFFx\r\ny\r\nz\r\nc", nil},
+		"missing":           {"a b", []Edit{{Old: "a", New: "c"}, {Old: "a", New: "d"}}, "", ErrAnchor},
+		"twice":             {"a a", []Edit{{Old: "a", New: "c"}}, "", ErrAnchor},
+		"overlaps self":     {"aaa", []Edit{{Old: "aa", New: "c"}}, "", ErrAnchor},
+		"CRLF in LF":        {"a\nb\n", []Edit{{Old: "a\r\nb", New: "x\r\ny"}}, "x\ny\n", nil},
+		"a part with CRLF":  {"a\r\nb\nc", []Edit{{Old: "a\nb", New: "x\ny"}}, "x\r\ny\nc", nil},
+		"NFC in NFD":        {"ne\u0301e.", []Edit{{Old: "n\u00e9e", New: "n\u00e9"}}, "ne\u0301.", nil},
+		"NFD and CRLF":      {"\u00e9\nb", []Edit{{Old: "e\u0301\r\nb", New: "x\r\ny"}}, "x\ny", nil},
+		"exact comes first": {"\u00e9 e\u0301", []Edit{{Old: "e\u0301", New: "x"}}, "\u00e9 x", nil},
+		"half of a letter":  {"e\u0302\u0301", []Edit{{Old: "\u00ea", New: "x"}}, "", ErrAnchor},
+		"binary":            {"a\xff", []Edit{{Old: "a", New: "c"}}, "", ErrInapplicable},
 	} {
 		if got, err := ApplyEdits(c.content, c.edits); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %q, %v", name, got, err)

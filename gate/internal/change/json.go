@@ -8,32 +8,63 @@ import (
 	"path"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 // KeepsJSON refuses a change that makes valid JSON invalid. Outside .json files, JSON Lines are valid.
 func KeepsJSON(name, before, after string) error {
-	before, after = bareJSON(before), bareJSON(after)
 	named := strings.EqualFold(path.Ext(name), ".json")
-	valid := func(text string) bool { return checkJSON(text) == nil || !named && isJSONLines(text) }
-	if wasJSON := (named || strings.IndexAny(before, "{[") == 0) && valid(before); !wasJSON || valid(after) {
+	if !named && strings.IndexAny(bareJSON(before), "{[") != 0 {
 		return nil
 	}
-	return fmt.Errorf("the document is valid JSON, and would no longer be: %w", checkJSON(after))
+	after = strings.TrimPrefix(after, byteOrderMark)
+	err := checkJSON(after)
+	if err == nil || !named && checkJSONLines(after) == nil {
+		return nil
+	}
+	before = bareJSON(before)
+	whole := checkJSON(before) == nil
+	byLine := !named && checkJSONLines(before) == nil
+	if byLine {
+		err = checkJSONLines(after)
+	}
+	if !whole && !byLine {
+		return nil
+	}
+	return fmt.Errorf("the document is valid JSON, and would no longer be: %w%s", err, surroundings(after, err))
+}
+
+// surroundings quotes the text around a fault, since its author has not seen the result that has it.
+func surroundings(content string, fault error) string {
+	placed, ok := errors.AsType[*jsontext.PlacedError](fault)
+	if !ok {
+		return ""
+	}
+	from, to := max(placed.Offset-wordsShown, 0), min(placed.Offset+wordsShown/2, len(content))
+	return fmt.Sprintf(" of the result, near %q", content[runeStart(content, from):runeStart(content, to)])
 }
 
 func bareJSON(text string) string {
 	return strings.Trim(strings.TrimPrefix(text, byteOrderMark), " \t\r\n")
 }
 
-func isJSONLines(text string) bool {
-	for line := range strings.Lines(text) {
-		if line = bareJSON(line); line != "" && checkJSON(line) != nil {
-			return false
+func checkJSONLines(content string) error {
+	start := 0
+	for line := range strings.Lines(content) {
+		if bare := bareJSON(line); bare != "" {
+			err := checkJSON(bare)
+			if placed, ok := errors.AsType[*jsontext.PlacedError](err); ok {
+				return jsontext.At([]byte(content), start+strings.Index(line, bare)+placed.Offset, placed.Cause)
+			}
+			if err != nil {
+				return err
+			}
 		}
+		start += len(line)
 	}
-	return true
+	return nil
 }
 
 // checkJSON validates JSON. It refuses a repeated key, since a reader would drop one value.
@@ -41,12 +72,15 @@ func checkJSON(content string) error {
 	if !text.Valid(content) {
 		return errors.New("it is not UTF-8 text")
 	}
-	if err := json.Unmarshal([]byte(content), new(json.RawMessage)); err != nil {
+	if err := jsontext.Check([]byte(content)); err != nil {
 		return err
 	}
 	decoder := json.NewDecoder(strings.NewReader(content))
 	decoder.UseNumber()
-	return checkValue(decoder, 1)
+	if err := checkValue(decoder, 1); err != nil {
+		return jsontext.At([]byte(content), int(decoder.InputOffset())-1, err)
+	}
+	return nil
 }
 
 func checkValue(decoder *json.Decoder, depth int) error {
@@ -85,7 +119,7 @@ func styledLike(original, compact string) string {
 	if _, second, multiline := strings.Cut(bare, "\n"); multiline && len(compact) <= limits.Document {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, []byte(compact), "", second[:min(len(second)-len(strings.TrimLeft(second, " \t")), widestIndent)])
-		text = strings.ReplaceAll(indented.String(), "\n", lineEnding(bare))
+		text = endedLike(bare, indented.String())
 	}
 	return before + text + after
 }

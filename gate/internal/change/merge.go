@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,25 @@ func merge(base, committed, proposed string, mayTouch touchRule) (string, error)
 	case !text.Valid(base) || !text.Valid(committed) || !text.Valid(proposed):
 		return "", fmt.Errorf("%w: the content is binary, and only UTF-8 text can be merged", ErrOverlap)
 	}
+	// A change of all line endings touches no line's text, so it is made to all three, and the rest is merged.
+	theirs, ours := convertedTo(base, committed), convertedTo(base, proposed)
+	if theirs != "" && ours != "" && theirs != ours {
+		return "", fmt.Errorf("%w: one side changes all line endings to CRLF, and the other to LF", ErrOverlap)
+	}
+	if eol := cmp.Or(theirs, ours); eol != "" {
+		base, committed, proposed = withEnding(base, eol), withEnding(committed, eol), withEnding(proposed, eol)
+	}
+	merged, err := mergeTexts(base, committed, proposed, mayTouch)
+	if err == nil || !strings.Contains(base+committed+proposed, "\r\n") {
+		return merged, err
+	}
+	if _, apart := mergeTexts(withLF(base), withLF(committed), withLF(proposed), mayTouch); apart == nil {
+		return "", fmt.Errorf("%w, where one side has changed only the line endings (CRLF and LF)", err)
+	}
+	return "", err
+}
+
+func mergeTexts(base, committed, proposed string, mayTouch touchRule) (string, error) {
 	eol := lineEnding(base)
 	if !strings.Contains(base, "\n") {
 		eol = lineEnding(committed + proposed)

@@ -20,6 +20,9 @@ func ParseMergePatch(text string) (Patch, error) {
 	if countLeaves(decoder, limits.PatchOperations) > limits.PatchOperations {
 		return Patch{}, fmt.Errorf("%w: it sets too many values; set at most %d at once", ErrMalformed, limits.PatchOperations)
 	}
+	if isOperation(object) {
+		return Patch{}, errLoneOperation
+	}
 	return Patch{merge: object.text}, nil
 }
 

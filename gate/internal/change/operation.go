@@ -3,6 +3,8 @@ package change
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 type verb string
@@ -55,6 +57,22 @@ func parseOperation(object *value) (op operation, err error) {
 		return op, errors.New("it would remove the whole document; delete the document instead")
 	}
 	return op, nil
+}
+
+var errLoneOperation = fmt.Errorf(`%w: it is one operation of a JSON Patch; put it in a list, as in [{…}]. To set keys named "op" and "path", use such a list too`, ErrMalformed)
+
+// isOperation reports whether a value looks like an operation, even a faulty one. As a merge patch, it would overwrite the keys "op" and "path".
+func isOperation(object *value) bool {
+	name, path := object.member("op"), object.member("path")
+	if !name.isString() || !path.isString() {
+		return false
+	}
+	hasVerb := slices.Contains([]verb{opAdd, opRemove, opReplace, opMove, opCopy, opTest}, verb(strings.ToLower(unquote(name.text))))
+	hasOperand := object.member("value") != nil || object.member("from") != nil
+	if slices.ContainsFunc(object.keys, func(k key) bool { return !slices.Contains([]string{"op", "path", "value", "from"}, k.name) }) {
+		return hasVerb && strings.HasPrefix(unquote(path.text), "/")
+	}
+	return hasVerb || hasOperand
 }
 
 func pointerIn(object *value, name string) (pointer, error) {

@@ -16,9 +16,12 @@ type Patch struct {
 
 // ParseJSONPatch reads a list of operations.
 func ParseJSONPatch(text string) (p Patch, err error) {
-	var list *value
-	if _, err = jsontext.List[json.RawMessage]([]byte(bareJSON(text)), limits.PatchOperations); err == nil {
-		list, err = parseValue(text)
+	list, err := parseValue(text)
+	switch {
+	case isOperation(list):
+		return p, errLoneOperation
+	case list.isArray():
+		_, err = jsontext.List[json.RawMessage]([]byte(list.text), limits.PatchOperations)
 	}
 	if err != nil || !list.isArray() {
 		return p, malformed(err, fmt.Sprintf(`a list of up to %d operations, like [{"op": "add", "path": "/a", "value": 1}]`, limits.PatchOperations))

@@ -23,7 +23,7 @@ type key struct{ name, quoted string }
 
 // parseValue reads a document or a patch.
 func parseValue(text string) (*value, error) {
-	text = bareJSON(text)
+	text = strings.TrimPrefix(text, byteOrderMark)
 	if err := checkJSON(text); err != nil {
 		return nil, err
 	}

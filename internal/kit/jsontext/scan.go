@@ -10,12 +10,13 @@ import (
 const space = " \t\r\n"
 
 // Unquoted returns the list or object that a JSON string holds, and any other JSON as it is. Models often quote one.
+// What the string holds may be broken, so that the caller can say where.
 func Unquoted(data []byte) []byte {
 	var inner string
 	if !bytes.HasPrefix(data, []byte(`"`)) || json.Unmarshal(data, &inner) != nil {
 		return data
 	}
-	if held := bytes.TrimSpace([]byte(inner)); json.Valid(held) && (held[0] == '[' || held[0] == '{') {
+	if held := bytes.TrimSpace([]byte(inner)); len(held) > 0 && (held[0] == '[' || held[0] == '{') {
 		return held
 	}
 	return data

@@ -24,6 +24,7 @@ type Shape struct {
 	// Fields is not nil for an object, and Items for a list.
 	Fields map[string]Shape
 	Items  *Shape
+	whole  bool // it is a whole number
 }
 
 // Of returns the names that encoding/json reads into a type.
@@ -31,6 +32,8 @@ func Of(t reflect.Type) Shape {
 	switch t.Kind() {
 	case reflect.Pointer:
 		return Of(t.Elem())
+	case reflect.Int, reflect.Int32, reflect.Int64, reflect.Uint, reflect.Uint32, reflect.Uint64:
+		return Shape{whole: true}
 	case reflect.Slice:
 		if items := Of(t.Elem()); items.Fields != nil {
 			return Shape{Items: &items}
@@ -56,7 +59,9 @@ type Stray struct {
 	Within, Name string
 	// Repeated says that another member sets the same field.
 	Repeated bool
-	object   Shape
+	// Value is its JSON.
+	Value  []byte
+	object Shape
 }
 
 // Strays returns the first members that are unknown, wrongly cased or repeated.
@@ -124,7 +129,7 @@ func (search search) visitObject(s Shape, data []byte, within string) (goesOn bo
 			seen = append(seen, field)
 			goesOn = search.visit(s.Fields[field], value, within+field)
 		} else {
-			goesOn = search.yield(Stray{Within: within, Name: text.Line(name, limits.IgnoredName), Repeated: known, object: s})
+			goesOn = search.yield(Stray{Within: within, Name: text.Line(name, limits.IgnoredName), Repeated: known, Value: value, object: s})
 		}
 		if !goesOn {
 			return false

@@ -105,6 +105,9 @@ func agentFault(data []byte, decoding error) string {
 	if decoding != nil && json.Valid(data) && hasField(data, "text") {
 		return fmt.Sprint("in the agent's answer, ", jsontext.Describe(decoding))
 	}
+	if err := jsontext.Check(data); err != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return fmt.Sprintf("the agent's answer is %s (%v)", outline(data), err)
+	}
 	return `the agent's answer has no "text": it is ` + outline(data)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -135,7 +136,7 @@ func (c *tokenCounts) UnmarshalJSON(data []byte) error {
 	*c = tokenCounts{}
 	for name, value := range fields {
 		var count *int
-		if json.Unmarshal(value, &count) == nil && count != nil && *count >= 0 {
+		if json.Unmarshal([]byte(jsontext.PlainNumber(string(value))), &count) == nil && count != nil && *count >= 0 {
 			(*c)[name] = *count
 		}
 	}

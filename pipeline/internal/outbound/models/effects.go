@@ -65,7 +65,7 @@ func isMisplacedEffect(name string, value []byte) bool {
 	case "pause", "wake":
 		return !isNull(value) && string(value) != "false"
 	case "commit", "state", "writes", "depends_on":
-		return value[0] == '{' || value[0] == '['
+		return (value[0] == '{' || value[0] == '[') && json.Valid(value)
 	}
 	return strings.Contains(name, "effect") && (hasField(value, effectNames...) || hasField(value, commitNames...))
 }

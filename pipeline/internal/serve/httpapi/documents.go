@@ -14,6 +14,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/shape"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
@@ -144,7 +145,7 @@ func optionsOf(r *http.Request) (gate.Options, error) {
 	merge, mergeErr := mergeQuery.flag(r)
 	options := gate.Options{Merge: merge, Agent: agentHeader.text(r), IdempotencyKey: idempotencyHeader.text(r), Reservation: reservationHeader.text(r)}
 	if value := tokensHeader.text(r); value != "" {
-		tokens, err := strconv.Atoi(value)
+		tokens, err := strconv.Atoi(jsontext.PlainNumber(value))
 		if err != nil {
 			return options, tokensHeader.wrong(value, "send a whole number, or leave it out")
 		}

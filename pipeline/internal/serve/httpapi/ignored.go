@@ -91,7 +91,7 @@ func (e endpoint) checkBody(w http.ResponseWriter, fields shape.Shape, body []by
 			return refuseFor(p, fmt.Sprintf("the field %q", stray.Within+stray.Name))
 		}
 	}
-	return ops.CheckSpelling(fields, body)
+	return ops.CheckFields(fields, body)
 }
 
 // parameterFor returns the parameter as which the route takes a safeguard.

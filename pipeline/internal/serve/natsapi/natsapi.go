@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
@@ -66,7 +65,7 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopped || len(s.slots) == cap(s.slots) || !s.bodies.TryAcquire(large) {
-		respond(conn, replyTo, nil, nil, api.NewProblem(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
+		respond(conn, spec, replyTo, nil, nil, api.NewProblem(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
 		return
 	}
 	s.slots <- struct{}{}
@@ -75,11 +74,11 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, 
 		defer s.bodies.Release(large)
 		ignored := spec.Shape.Ignored(call.Body)
 		if err := checkWrite(spec, headers, call.Body, ignored); err != nil {
-			respond(conn, replyTo, nil, ignored, err)
+			respond(conn, spec, replyTo, nil, ignored, err)
 			return
 		}
 		answer, err := s.caller(ctx, call)
-		respond(conn, replyTo, answer, ignored, err)
+		respond(conn, spec, replyTo, answer, ignored, err)
 	})
 }
 
@@ -95,21 +94,20 @@ func checkWrite(spec api.Spec, headers micro.Headers, body []byte, ignored []str
 	if len(ignored) == 0 {
 		return nil
 	}
-	return ops.CheckSpelling(spec.Shape, body)
+	return ops.CheckFields(spec.Shape, body)
 }
 
 // respond does not use the request's own methods, which race with micro once its handler has returned.
-func respond(conn *nats.Conn, to string, answer []byte, ignored []string, err error) {
-	answer = ops.NamingIgnored(answer, ignored)
-	if err == nil && int64(len(answer)) > conn.MaxPayload() {
-		err = api.NewProblem(http.StatusRequestEntityTooLarge, "this was done, but its answer is too large for NATS; ask for less, or use HTTP")
+func respond(conn *nats.Conn, spec api.Spec, to string, answer []byte, ignored []string, err error) {
+	msg := &nats.Msg{Subject: to}
+	room := int(conn.MaxPayload())
+	if err == nil {
+		msg.Data, err = fitAnswer(spec, ops.NamingIgnored(answer, ignored), room)
 	}
-	msg := &nats.Msg{Subject: to, Data: answer}
 	if err != nil {
 		p := api.ProblemOf(err)
 		msg.Header = nats.Header{micro.ErrorHeader: {p.Title}, micro.ErrorCodeHeader: {strconv.Itoa(p.Status)}}
-		msg.Data, _ = jsontext.Marshal(p)
-		msg.Data = ops.NamingIgnored(msg.Data, ignored)
+		msg.Data = fitProblem(*p, ignored, room-msg.Size())
 	}
 	_ = conn.PublishMsg(msg) // The requester times out.
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/kit/jsontext"
@@ -72,14 +73,39 @@ func (s Safeguard) RefuseOutside(spec api.Spec, sent string) error {
 
 var commitWrite = api.Commit.Shape.Fields["writes"].Items
 
-// CheckSpelling refuses a write whose JSON has a field twice, or in another spelling.
-func CheckSpelling(fields shape.Shape, body []byte) error {
+// decisive is the fields, beside the safeguards, that say what a write does. Without one, something else would be written.
+var decisive = []string{"base", "content", "base64", "lines", "append", "edits", "patch", "to", "executable", "writes"}
+
+// CheckFields refuses a write whose JSON has a field twice or in another spelling, or one that must not be ignored.
+func CheckFields(fields shape.Shape, body []byte) error {
 	for stray := range fields.Unread(body) {
+		sent := fmt.Sprintf("the field %q", stray.Within+stray.Name)
 		if field := stray.Respells(); field != "" {
-			return RefuseIgnored(fmt.Sprintf("the field %q", stray.Within+stray.Name), fmt.Sprintf("send it once, as %q", field))
+			return RefuseIgnored(sent, fmt.Sprintf("send it once, as %q", field))
+		}
+		if mustNotBeIgnored(stray) {
+			return RefuseIgnored(sent, whereItBelongs(stray))
 		}
 	}
 	return nil
+}
+
+func mustNotBeIgnored(stray shape.Stray) bool {
+	if slices.Contains([]string{"null", "false", "0", `""`, "[]"}, string(stray.Value)) { // It asks for nothing.
+		return false
+	}
+	_, isSafeguard := SafeguardNamed(stray.Name)
+	return isSafeguard || slices.ContainsFunc(decisive, func(field string) bool { return shape.Alike(stray.Name, field) })
+}
+
+func whereItBelongs(stray shape.Stray) string {
+	if shape.Alike(stray.Name, "depends_on") {
+		return "it is checked only in a commit, beside the writes"
+	}
+	if allowed := stray.Allowed(); len(allowed) > 0 {
+		return "leave it out, or use an operation that takes it; the fields there are " + strings.Join(allowed, ", ")
+	}
+	return "leave it out, or use an operation that takes it"
 }
 
 // RefuseIgnored is the error for a write with a part that must not be ignored.

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
-	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/lean"
 )
@@ -76,31 +73,11 @@ func guardPut(ctx context.Context, g *gate.Gate, path string, base uint64, whole
 			"Use edit or append. If you have read every part, or mean to discard the rest, set whole to true.", base, path, len(doc.Content)))
 }
 
-func leanPatch(ctx context.Context, s Scope, r api.PatchRequest) (api.LeanDocument, error) {
-	if err := guardPatch(r.Patch); err != nil {
-		return api.LeanDocument{}, err
-	}
-	return leanWrite(patch)(ctx, s, r)
-}
-
-// guardPatch refuses one operation of a JSON Patch without its list, which as a merge patch would set the keys "op" and "path".
-func guardPatch(patch []byte) error {
-	lone, _ := api.Decode[struct{ Op, Path string }](jsontext.Unquoted(patch)) // Any other patch leaves them empty.
-	if slices.Contains([]string{"add", "remove", "replace", "move", "copy", "test"}, lone.Op) && strings.HasPrefix(lone.Path, "/") {
-		return api.BadRequest("nothing was written: the patch is one operation of a JSON Patch; put it in a list, as in [{…}]")
-	}
-	return nil
-}
-
 func leanCommit(ctx context.Context, s Scope, r api.CommitRequest) (api.LeanCommitted, error) {
 	c, err := r.Commit(s.Agent)
 	for _, w := range r.Writes {
-		switch {
-		case err != nil:
-		case w.Op == api.Put.Name:
+		if err == nil && w.Op == api.Put.Name {
 			err = guardPut(ctx, s.Gate, w.Path, w.Version, w.Whole)
-		case w.Op == api.Patch.Name:
-			err = guardPatch(w.Patch)
 		}
 	}
 	if err != nil {

@@ -22,7 +22,7 @@ var operations = []operation{
 	wholeOrLean(api.Put, put, leanPut),
 	wholeOrLean(api.Append, appendTo, leanWrite(appendTo)),
 	wholeOrLean(api.Edit, edit, leanWrite(edit)),
-	wholeOrLean(api.Patch, patch, leanPatch),
+	wholeOrLean(api.Patch, patch, leanWrite(patch)),
 	wholeOrLean(api.Delete, remove, leanWrite(remove)),
 	wholeOrLean(api.Move, move, leanWrite(move)),
 	wholeOrLean(api.Revert, revert, leanWrite(revert)),
