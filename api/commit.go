@@ -42,6 +42,17 @@ type (
 	Committed struct {
 		Results []Version `json:"results"`
 	}
+	// Reverted has a result for each document that the revert of a commit has changed, without its content.
+	Reverted struct {
+		Committed
+		// Forgotten counts the commit's versions that could not be undone, because they have been purged or pruned.
+		Forgotten int `json:"forgotten,omitempty"`
+	}
+	// VersionRequest names a version, by default the current one.
+	VersionRequest struct {
+		Target
+		Version uint64 `json:"version,omitempty"`
+	}
 	// GetAllRequest reads several documents.
 	GetAllRequest struct {
 		Paths Few[string] `json:"paths"`

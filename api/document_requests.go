@@ -121,6 +121,7 @@ type (
 		Limit    int    `json:"limit,omitempty"`
 		Since    uint64 `json:"since,omitempty" jsonschema:"a version, or an earlier through"`
 		Deleted  bool   `json:"deleted,omitempty" jsonschema:"also list deleted ones"`
+		Stale    bool   `json:"stale,omitempty" jsonschema:"only those whose sources have changed"`
 		Glob     string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
 		Contains string `json:"contains,omitempty" jsonschema:"in the path, in any case"`
 		Shallow  bool   `json:"shallow,omitempty" jsonschema:"one level under prefix, with folders"`
@@ -218,6 +219,8 @@ type Version struct {
 	*Body // absent after a write that left exactly what its author sent
 	// ContentOmitted says that the content is absent only because a NATS message has no room for it.
 	ContentOmitted bool `json:"content_omitted,omitempty"`
+	// SourceChanges is in the answer to a read of a stale version.
+	SourceChanges []gate.SourceChange `json:"source_changes,omitempty"`
 }
 
 // The requests and answers with which an operator looks into the documents.

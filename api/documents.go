@@ -23,6 +23,8 @@ var (
 		"List versions and refused writes, newest first. For more, send next as before."))
 	Diff = define[DiffRequest, gate.Difference](reading("diff", reflect.TypeFor[LeanDifference](),
 		"Compare two versions, by default the last two."))
+	Sources = define[VersionRequest, gate.Provenance](reading("sources", reflect.TypeFor[LeanProvenance](),
+		"List what a document was committed from, and how that has changed."))
 	Stats = define[StatsRequest, gate.Stats](reading("stats", reflect.TypeFor[LeanStats](),
 		"Show conflicts and wasted tokens by document and agent."))
 
@@ -42,8 +44,10 @@ var (
 		"Move a document to a new path, with its history."))
 	Revert = define[RevertRequest, Version](writing("revert", leanDocument,
 		"Undo what one version changed, keeping later changes. Reverting a delete restores the document."))
+	RevertCommit = define[RevertRequest, Reverted](writing("revert_commit", reflect.TypeFor[LeanReverted](),
+		"Undo a version and all that was committed with it, keeping later changes."))
 	Commit = define[CommitRequest, Committed](writing("commit", reflect.TypeFor[LeanCommitted](),
-		"Make several writes together or not at all, and only if depends_on is still current."))
+		"Make several writes together or not at all, and only if depends_on is still current. They read as stale once it changes."))
 
 	Reserve = define[ReserveRequest, gate.Reservation](writing("reserve", nil,
 		"Wait for your turn before long work on a document. Then read it, and write with the token as reservation. Others cannot write until then."))
@@ -74,7 +78,7 @@ var (
 	// Tools is those that a model is offered. The others are for operators: they override the gate, or look into it.
 	Tools = []Spec{
 		Get.Spec, Create.Spec, Put.Spec, Append.Spec, Edit.Spec, Patch.Spec, Delete.Spec,
-		GetAll.Spec, Commit.Spec, Move.Spec, Revert.Spec,
+		GetAll.Spec, Commit.Spec, Move.Spec, Revert.Spec, RevertCommit.Spec, Sources.Spec,
 		List.Spec, Grep.Spec, Wait.Spec, Log.Spec, Diff.Spec, Stats.Spec, Reserve.Spec, Take.Spec, Renew.Spec, Release.Spec, Queue.Spec,
 	}
 )

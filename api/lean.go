@@ -38,6 +38,26 @@ type LeanDocument struct {
 	Replayed   bool    `json:"replayed,omitempty"`
 	Next       Next    `json:"next,omitzero"`
 	Note       string  `json:"note,omitempty"`
+	Staleness
+	SourceChanges []gate.SourceChange `json:"source_changes,omitempty"`
+}
+
+// Staleness names the first few of a version's stale sources, and counts the others.
+type Staleness struct {
+	Stale     []string `json:"stale,omitempty"`
+	MoreStale int      `json:"more_stale,omitempty"`
+}
+
+// LeanProvenance has as many sources as fit, the stale ones first.
+type LeanProvenance struct {
+	gate.Provenance
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// LeanReverted is the answer to the revert of a commit.
+type LeanReverted struct {
+	LeanCommitted
+	Forgotten int `json:"forgotten,omitempty"`
 }
 
 // Next is the fields to add to a request, in order to read on in the same text.
@@ -87,6 +107,7 @@ type Listed struct {
 	Agent   string     `json:"agent,omitempty"`
 	Held    *gate.Hold `json:"held,omitempty"`
 	Takes   int        `json:"takes,omitempty"`
+	Staleness
 }
 
 // LeanStats has only the rows with the most conflicts.

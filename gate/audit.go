@@ -80,6 +80,12 @@ func (g *Gate) CommitOf(ctx context.Context, path string, version uint64) ([]Ent
 	if err != nil {
 		return nil, err
 	}
+	return g.writtenWith(ctx, found)
+}
+
+// writtenWith returns the versions of a record's commit that are still stored.
+func (g *Gate) writtenWith(ctx context.Context, found record) ([]Entry, error) {
+	version := found.Latest.Version
 	// A commit is one batch, so its versions stand next to each other in the stream.
 	reach := uint64(stream.MostInBatch)
 	if found.Latest.Commit == "" {
@@ -87,7 +93,7 @@ func (g *Gate) CommitOf(ctx context.Context, path string, version uint64) ([]Ent
 	}
 	var entries []Entry
 	near := stream.Range{First: version - min(version, reach), Last: version + reach}
-	err = g.archive.scanRange(ctx, []string{g.archive.namespace.Document(names.AllPaths)}, near, 2*stream.MostInBatch, func(path string, r record) error {
+	err := g.archive.scanRange(ctx, []string{g.archive.namespace.Document(names.AllPaths)}, near, 2*stream.MostInBatch, func(path string, r record) error {
 		if r.isVersion() && r.Latest.Commit == found.Latest.Commit {
 			entries = append(entries, r.entry(path))
 		}

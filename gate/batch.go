@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,6 +25,13 @@ type batch struct {
 	id, request string
 	// turn is set for the commit of a turn, whose decision lands with it.
 	turn *proposal
+}
+
+// name gives the batch an id for its versions to share, unless it is a single write.
+func (b *batch) name() {
+	if len(b.writes) > 1 {
+		b.commit = rand.Text()[:12]
+	}
 }
 
 // validate checks that the paths are few enough, and that none is written twice.

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,7 +13,8 @@ import (
 // Commit is writes that land together or not at all, and only while the versions that they depend on are current.
 type Commit struct {
 	// Writes may name each path once.
-	Writes    []Write
+	Writes []Write
+	// DependsOn is stored as the sources of the versions that it makes, which are stale once one of those changes.
 	DependsOn []Dependency
 	// Agent is for the writes that name none. Tokens is what the whole cost.
 	Agent  string
@@ -101,9 +101,7 @@ func (g *Gate) batchOf(ctx context.Context, c Commit) (b batch, _ error) {
 			return b, fmt.Errorf("dependency %d: %w", i+1, err)
 		}
 	}
-	if len(b.writes) > 1 {
-		b.commit = rand.Text()[:12]
-	}
+	b.name()
 	if c.IdempotencyKey != "" {
 		b.id = digest("a commit", "", c.IdempotencyKey)
 		b.request = b.digest()
@@ -125,12 +123,7 @@ func (g *Gate) add(ctx context.Context, b *batch, request Write) error {
 	if err != nil {
 		return err
 	}
-	leaving := w
-	leaving.op = OpDelete
-	leaving.movedTo = to.path
-	leaving.ungated = true // A move loses nothing, so it needs no base.
-	arriving := write{location: to, op: OpMove, Options: Options{Agent: w.Agent, Executable: w.Executable}}
-	b.writes = append(b.writes, leaving, arriving)
+	b.writes = append(b.writes, w.moving(to)...)
 	return nil
 }
 

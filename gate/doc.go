@@ -7,6 +7,8 @@
 //     replaced by a writer that had not seen it.
 //   - Together. The writes of a [Commit] land at one moment or not at all, and
 //     only while the versions that it depends on are current.
+//   - Traceable. A version remembers what its commit depended on, and a read or
+//     a listing says when one of those sources has changed since, however far up.
 //   - An audit trail. Every version and refusal can be looked up, with who,
 //     when and the tokens that were reported, until it is pruned or purged.
 //

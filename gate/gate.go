@@ -87,7 +87,7 @@ func (g *Gate) Get(ctx context.Context, path string) (Document, error) {
 	case !head.exists():
 		return Document{}, fmt.Errorf("%w: there is no document %s; create it", ErrNotFound, path)
 	}
-	return head.document(doc.path), nil
+	return g.asRead(ctx, head, doc.path)
 }
 
 // GetVersion returns any version that is kept, also of a document that has since been deleted or moved to this path.
@@ -99,7 +99,7 @@ func (g *Gate) GetVersion(ctx context.Context, path string, version uint64) (Doc
 	if err != nil {
 		return Document{}, err
 	}
-	return found.document(path), nil
+	return g.asRead(ctx, found, path)
 }
 
 func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (record, error) {
@@ -112,9 +112,13 @@ func (g *Gate) readVersion(ctx context.Context, path string, version uint64) (re
 		found, err = g.formerVersion(ctx, doc.at, version)
 	}
 	if err == nil && found.seq == 0 {
-		err = fmt.Errorf("%w: %s has no version %d; its log lists those that RETENTION has kept", ErrNotFound, path, version)
+		err = errNoVersion(path, version)
 	}
 	return found, err
+}
+
+func errNoVersion(path string, version uint64) error {
+	return fmt.Errorf("%w: %s has no version %d; its log lists those that RETENTION has kept", ErrNotFound, path, version)
 }
 
 // readWhole returns a document's last record, with the content of its latest version.

@@ -41,8 +41,9 @@ type indexed struct {
 	entries map[string]Entry    // a purged one is zero
 	paths   []string            // sorted
 	forms   map[string][]string // the paths that are not composed, by their composed form
-	through uint64              // the last entry that it has
-	partial bool                // that entry is not the last of its commit
+	lineage lineage
+	through uint64 // the last entry that it has
+	partial bool   // that entry is not the last of its commit
 }
 
 func newIndex() *index { return &index{lock: make(chan struct{}, 1)} }
@@ -70,6 +71,12 @@ func (x *index) use(ctx context.Context, from archive, asOf time.Time, read func
 
 // find returns a page of the index.
 func (x *index) find(q Query) Listing {
+	listing := x.page(q)
+	x.markLatest(listing.Documents)
+	return listing
+}
+
+func (x *index) page(q Query) Listing {
 	listing := Listing{Documents: []Entry{}, Through: x.through}
 	start, _ := slices.BinarySearch(x.paths, max(q.Prefix, q.After))
 	for _, path := range x.paths[start:] {
@@ -77,7 +84,7 @@ func (x *index) find(q Query) Listing {
 			break
 		}
 		switch entry := x.entries[path]; {
-		case path == q.After || !q.wants(entry, x.returned[path].seq):
+		case path == q.After || !q.wants(entry, x.lastEvent(q, path)):
 		case len(listing.Documents) == q.Limit:
 			listing.Next = listing.Documents[q.Limit-1].Path
 			return listing
@@ -104,15 +111,18 @@ func (x *index) count(prefix string) (n int) {
 
 // twin returns the version of a document whose path differs from one at most in Unicode form. If none exists, it is the last delete, or zero.
 func (x *index) twin(ctx context.Context, from archive, path string) (twin Entry, err error) {
-	composed := norm.NFC.String(path)
-	err = x.use(ctx, from, time.Now(), func() {
-		for _, form := range append([]string{composed}, x.forms[composed]...) {
-			if entry := x.entries[form]; !twin.exists() && (entry.exists() || entry.Version > twin.Version) {
-				twin = entry
-			}
-		}
-	})
+	err = x.use(ctx, from, time.Now(), func() { twin = x.twinOf(path) })
 	return twin, err
+}
+
+func (x *indexed) twinOf(path string) (twin Entry) {
+	composed := norm.NFC.String(path)
+	for _, form := range append([]string{composed}, x.forms[composed]...) {
+		if entry := x.entries[form]; !twin.exists() && (entry.exists() || entry.Version > twin.Version) {
+			twin = entry
+		}
+	}
+	return twin
 }
 
 // catchUp starts afresh if entries have been removed, since a purge leaves nothing behind that would tell of it.
@@ -133,13 +143,17 @@ func (x *index) catchUp(ctx context.Context, from archive) error {
 			x.rebuild = now.Add(removalSpreads)
 		}
 		x.indexed = indexed{entries: map[string]Entry{}, forms: map[string][]string{}, holds: newHolds()}
+		x.lineage = newLineage(state.LastSeq)
 		x.removed = removed
 		x.created = info.Created
 		if err := x.scan(ctx, from, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}); err != nil {
 			return err
 		}
 	}
-	return x.readThrough(ctx, from, state.LastSeq)
+	if err := x.readThrough(ctx, from, state.LastSeq); err != nil {
+		return err
+	}
+	return x.lineage.readLists(ctx, from)
 }
 
 // readThrough reads on until the index has every version up to a sequence, and no half of a commit.
@@ -175,6 +189,7 @@ func (x *index) scan(ctx context.Context, from archive, config jetstream.Consume
 			return
 		}
 		x.entries[path] = r.entry(path)
+		x.lineage.note(path, r)
 		if !listed {
 			added = append(added, path)
 		}

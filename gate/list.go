@@ -22,13 +22,28 @@ type Query struct {
 	Since uint64
 	// Deleted also lists the documents whose last version is a delete.
 	Deleted bool
+	// Stale lists only the documents that are stale. With a Since, they must have been written, or a source must have changed, after it.
+	Stale bool
 	// Match, if set, must accept each path.
 	Match func(path string) bool
 }
 
-// wants reports whether to list an entry. Returned is when its document came free again as a task, or 0.
-func (q Query) wants(entry Entry, returned uint64) bool {
-	return max(entry.Version, returned) > q.Since && (entry.exists() || q.Deleted || q.Since > 0) && (q.Match == nil || q.Match(entry.Path))
+// wants reports whether to list an entry, by what [indexed.lastEvent] says of it.
+func (q Query) wants(entry Entry, lastEvent uint64) bool {
+	return lastEvent > q.Since && (entry.exists() || q.Deleted || q.Since > 0) && (q.Match == nil || q.Match(entry.Path))
+}
+
+// lastEvent returns the sequence of the last thing about a document that a query asks for, or 0. That is its
+// version, or when it came free again as a task, or the last change that has made it stale.
+func (x *indexed) lastEvent(q Query, path string) uint64 {
+	version := x.entries[path].Version
+	if !q.Stale {
+		return max(version, x.returned[path].seq)
+	}
+	if found := x.stalenessOf(path); found.isStale() {
+		return max(version, found.newest)
+	}
+	return 0
 }
 
 // Listing is a page of documents as of one moment, in the order of their paths.
@@ -65,10 +80,10 @@ func (g *Gate) Find(ctx context.Context, q Query) (listing Listing, err error) {
 }
 
 // Wait is [Gate.Find], but returns only once it has a change to list. A Since of 0 means from
-// now on. If ctx ends first, the listing is empty, and its Through is where to wait from next.
+// now on, but what is stale already is listed at once. If ctx ends first, the listing is empty, and its Through is where to wait from next.
 func (g *Gate) Wait(ctx context.Context, q Query) (Listing, error) {
 	lasting := context.WithoutCancel(ctx) // Even a caller who will not wait gets one look.
-	if q.Since == 0 {
+	if q.Since == 0 && !q.Stale {
 		now, err := g.Find(lasting, Query{Limit: 1})
 		if err != nil {
 			return Listing{}, err

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/turngate/turngate/internal/limits"
@@ -17,6 +18,16 @@ func (g *Gate) Move(ctx context.Context, path, to string, o Options) (Result, er
 	o.IdempotencyKey = ""
 	c.Writes = []Write{{Operation: OpMove, Path: path, To: to, Options: o}}
 	return only(g.Commit(ctx, c))
+}
+
+// moving returns the two writes that move the document of a write: the delete, and then the arrival.
+func (w write) moving(to location) []write {
+	leaving := w
+	leaving.op = OpDelete
+	leaving.movedTo = to.path
+	leaving.ungated = true // A move loses nothing, so it needs no base.
+	arriving := write{location: to, op: OpMove, Options: Options{Agent: w.Agent, Executable: w.Executable}}
+	return []write{leaving, arriving}
 }
 
 // formerPath is a path that a document has had, and the versions that it had there. It is a stored format, described in docs/storage.md.
@@ -64,4 +75,37 @@ func (g *Gate) formerVersion(ctx context.Context, at names.Path, version uint64)
 		}
 	}
 	return record{}, err
+}
+
+// placed is a version with the path that it was written at.
+type placed struct {
+	record
+	path string
+}
+
+// findVersion returns a version without reading its content. The path may be a later one of its document, and a version of 0 is the current one.
+func (g *Gate) findVersion(ctx context.Context, path string, version uint64) (placed, error) {
+	doc, err := g.locate(ctx, path)
+	if err != nil {
+		return placed{}, err
+	}
+	head, err := g.readHead(ctx, doc.at)
+	switch {
+	case err != nil:
+		return placed{}, err
+	case version == 0 && !head.exists():
+		return placed{}, fmt.Errorf("%w: %s has no current version, because %s", ErrNotFound, path, absence(head))
+	case version == 0 || version == head.Latest.Version:
+		return placed{record: head, path: doc.path}, nil
+	}
+	for _, former := range head.Former {
+		if former.has(version) {
+			doc = location{path: former.Path, at: former.tokens()}
+		}
+	}
+	found, err := g.archive.version(ctx, doc.at, version)
+	if err == nil && found.seq == 0 {
+		err = errNoVersion(path, version)
+	}
+	return placed{record: found, path: doc.path}, err
 }

@@ -19,8 +19,8 @@ const piecesHeader = "Turngate-Pieces"
 const (
 	// mostPieces is the most that one commit has. A body that is just over one piece makes two.
 	mostPieces = 2 * limits.Commit / limits.Piece
-	// mostPaths is how many paths a batch has room for beside those, a turn's decision and the entry of a large commit.
-	mostPaths = stream.MostInBatch - mostPieces - 2
+	// mostPaths is how many paths a batch has room for beside those, a turn's decision, a list of sources and the entry of a large commit.
+	mostPaths = stream.MostInBatch - mostPieces - 3
 )
 
 // inPieces moves each body that is too large for a message into pieces. Those come first, so the additions stay the last of their batch.
@@ -28,7 +28,7 @@ func (a archive) inPieces(additions []addition, msgs []*nats.Msg) []*nats.Msg {
 	var all []*nats.Msg
 	apart := map[int]stream.Pieces{}
 	for i, msg := range msgs {
-		if len(msg.Data) > limits.Piece {
+		if len(msg.Data) > limits.Piece && additions[i].at != sourceLists { // The longest list of sources still fits a message.
 			split, pieces := stream.Split(a.namespace.Pieces(additions[i].at), stream.Stamp(nats.Header{stateHeader: {"{}"}}), msg.Data)
 			apart[i] = pieces
 			all = append(all, split...)

@@ -60,12 +60,7 @@ type state struct {
 func (r record) exists() bool { return r.Latest.exists() }
 
 // current returns the version that a write must name, or 0.
-func (r record) current() uint64 {
-	if !r.exists() {
-		return 0
-	}
-	return r.Latest.Version
-}
+func (r record) current() uint64 { return r.Latest.current() }
 
 // isVersion reports whether r is a version, and not just a change of the queue.
 func (r record) isVersion() bool { return r.seq > 0 && r.Latest.Version == r.seq }

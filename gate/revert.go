@@ -9,11 +9,39 @@ import (
 	"github.com/turngate/turngate/gate/internal/change"
 )
 
-// Revert undoes what one version changed, and keeps the changes since, as a merge does. It needs
-// no base. Reverting a delete brings the document back, and reverting a create deletes it.
+// Revert undoes what one version changed, and keeps the changes since, as a merge does. It needs no base, and follows
+// the document if that has been moved. Reverting a delete brings the document back, reverting a create deletes it, and
+// reverting a move moves it back.
 func (g *Gate) Revert(ctx context.Context, path string, version uint64, o Options) (Result, error) {
-	return g.write(ctx, Write{Operation: OpRevert, Path: path, Reverts: version, Options: o})
+	w, err := g.prepare(ctx, Write{Operation: OpRevert, Path: path, Reverts: version, Options: o})
+	if err != nil {
+		return Result{}, err
+	}
+	var b batch
+	if o.IdempotencyKey != "" {
+		b.id = digest(string(w.at), o.IdempotencyKey)
+		b.request = w.digest()
+	}
+	found, err := g.readReverted(ctx, path, version)
+	if err != nil {
+		return Result{}, err
+	}
+	entry := found.entry(found.path)
+	if to := entry.MovedTo; to != "" { // The version that arrived stands for the move.
+		entry = Entry{Path: to, Version: version + 1, Operation: OpMove, MovedFrom: entry.Path}
+	}
+	return only(g.undo(ctx, b, w, []Entry{entry}))
 }
+
+// readReverted returns the version that a revert names, without its content.
+func (g *Gate) readReverted(ctx context.Context, path string, version uint64) (placed, error) {
+	if version == 0 {
+		return placed{}, errNothingNamed
+	}
+	return g.findVersion(ctx, path, version)
+}
+
+var errNothingNamed = invalid(errors.New("the revert names no version; take one from the document's log"))
 
 // whereabouts is where the document of some version is now, or was last.
 type whereabouts struct {
@@ -30,7 +58,7 @@ type undoing struct{ version, before record }
 
 func (g *Gate) readUndoing(ctx context.Context, path string, version uint64) (u *undoing, err error) {
 	if version == 0 {
-		return nil, invalid(errors.New("the revert names no version; take one from the document's log"))
+		return nil, errNothingNamed
 	}
 	u = &undoing{}
 	if u.version, err = g.readVersion(ctx, path, version); err != nil {
@@ -38,7 +66,7 @@ func (g *Gate) readUndoing(ctx context.Context, path string, version uint64) (u 
 	}
 	switch undone := u.version.Latest; {
 	case undone.MovedTo != "" || undone.MovedFrom != "":
-		err = invalid(fmt.Errorf("version %d is a move; move the document back instead", version))
+		err = invalid(fmt.Errorf("version %d is a move; in a commit, move the document back instead", version))
 	case undone.Previous > 0:
 		u.before, err = g.readVersion(ctx, path, undone.Previous)
 	}

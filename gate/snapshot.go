@@ -20,14 +20,19 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 		return nil, err
 	}
 	documents := make([]Document, len(paths))
+	refs := make([]sourceRef, len(paths))
 	var size atomic.Int64
-	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) (err error) {
-		documents[i], err = g.getAt(ctx, paths[i], moment)
+	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) error {
+		found, path, err := g.getAt(ctx, paths[i], moment)
+		documents[i], refs[i] = found.document(path), found.Sources
 		if size.Add(int64(len(documents[i].Content))) > limits.Commit {
 			return errTooManyBytes
 		}
 		return err
 	})
+	if err == nil {
+		err = g.markStale(ctx, documents, refs)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -40,20 +45,20 @@ func (g *Gate) moment(ctx context.Context) (uint64, error) {
 	return moment, unavailable(err)
 }
 
-// getAt returns a document as it was when the stream ended at a sequence.
-func (g *Gate) getAt(ctx context.Context, path string, moment uint64) (Document, error) {
+// getAt returns a document as it was when the stream ended at a sequence, or the zero record, and its path as that is stored.
+func (g *Gate) getAt(ctx context.Context, path string, moment uint64) (_ record, stored string, _ error) {
 	doc, err := g.locate(ctx, path)
 	if err != nil {
-		return Document{}, err
+		return record{}, "", err
 	}
 	found, err := g.readWhole(ctx, doc.at)
 	if err == nil && found.Latest.Version > moment {
 		found, err = g.replacedAfter(ctx, doc, moment)
 	}
 	if err != nil || !found.exists() {
-		return Document{Entry: Entry{Path: doc.path}}, err
+		return record{}, doc.path, err
 	}
-	return found.document(doc.path), nil
+	return found, doc.path, nil
 }
 
 // replacedAfter returns the version that was current at a moment, or the zero record. The first entry since then names it.

@@ -24,7 +24,7 @@ type Tx struct {
 
 // Transact is [Gate.Update] for several documents. It calls compute, and commits its writes on condition that
 // nothing that it has read has changed. On a conflict it backs off and computes again, up to 10 times in all.
-// The results are in the order of their paths. An error from compute is returned as it is, and nothing is written.
+// What it has read becomes the sources of what it writes. The results are in the order of their paths. An error from compute is returned as it is, and nothing is written.
 func (g *Gate) Transact(ctx context.Context, compute func(ctx context.Context, tx *Tx) error) ([]Result, error) {
 	return untilCommitted(ctx, func() (submit[[]Result], error) {
 		moment, err := g.moment(ctx)
@@ -48,13 +48,14 @@ func (g *Gate) Transact(ctx context.Context, compute func(ctx context.Context, t
 // Get returns a document as it was when the attempt began, and makes the commit depend
 // on it. One that did not exist has Version 0. It does not see the attempt's own writes.
 func (tx *Tx) Get(ctx context.Context, path string) (Document, error) {
-	doc, err := tx.gate.getAt(ctx, path, tx.moment)
-	if err == nil {
-		tx.mu.Lock()
-		defer tx.mu.Unlock()
-		tx.read[path] = doc.Version
+	found, stored, err := tx.gate.getAt(ctx, path, tx.moment)
+	if err != nil {
+		return Document{}, err
 	}
-	return doc, err
+	tx.mu.Lock()
+	tx.read[path] = found.current()
+	tx.mu.Unlock()
+	return tx.gate.asRead(ctx, found, stored)
 }
 
 // Put replaces a document that the attempt has read, and otherwise creates one.
@@ -85,7 +86,7 @@ func (tx *Tx) commit() Commit {
 		c.Writes = append(c.Writes, w)
 	}
 	for _, path := range slices.Sorted(maps.Keys(tx.read)) {
-		if _, written := tx.writes[path]; !written {
+		if _, written := tx.writes[path]; !written || len(tx.writes) > 1 { // One that is written is still a source of the others.
 			c.DependsOn = append(c.DependsOn, Dependency{Path: path, Version: tx.read[path]})
 		}
 	}

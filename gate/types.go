@@ -62,6 +62,14 @@ type Entry struct {
 
 func (e Entry) exists() bool { return e.Version > 0 && e.Operation != OpDelete }
 
+// current returns the version that a write must name, or 0.
+func (e Entry) current() uint64 {
+	if !e.exists() {
+		return 0
+	}
+	return e.Version
+}
+
 // Document is one version and its bytes, exactly as they were written.
 type Document struct {
 	Entry

@@ -19,7 +19,7 @@ import (
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "See what turngate does, with no settings and no key"}
-	return group(cmd, demoBurstCommand(), demoSeatsCommand(), &cobra.Command{
+	return group(cmd, demoBurstCommand(), demoSeatsCommand(), demoStaleCommand(), &cobra.Command{
 		Use: "agents", Short: "Have five agents share one document under each policy, and measure the result", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withScratchPipeline(cmd.Context(), pipeline.Config{DocsUngated: []string{demo.Ungated}}, func(p *pipeline.Pipeline) error {

@@ -30,7 +30,7 @@ or task, 5 for a reservation in the way, and 1 for any other error.`,
   turngate doc sync ./notes team/notes`,
 	},
 		docGet(), docPut(), docAppend(), docEdit(), docPatch(), docRemove(), docList(), docLog(), docHistory(), docDiff(), docStats(),
-		docMove(), docRevert(), docCommit(), docSync(), docStatus(),
+		docMove(), docRevert(), docSources(), docCommit(), docSync(), docStatus(),
 		docPull(), docPush(), docGrep(), docWait(), docTake(), docReserve(), docRenew(), docRelease(), docQueue(), docBreak(), docPurge(),
 	)
 }
@@ -55,6 +55,7 @@ func (r remote) printVersion(v api.Version) error {
 		return nil
 	}
 	r.note("%s is at version %d", v.Path, v.Version)
+	r.noteStale(v)
 	if v.Body == nil {
 		return nil
 	}
@@ -68,11 +69,12 @@ func (r remote) printVersion(v api.Version) error {
 func docList() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls [PREFIX]", Short: "List documents", Args: cobra.MaximumNArgs(1)}
 	deleted := cmd.Flags().Bool("deleted", false, "also list deleted documents, which revert can bring back")
+	stale := cmd.Flags().Bool("stale", false, "only documents whose sources have changed since they were committed")
 	contains := cmd.Flags().String("contains", "", "only paths that have this text, in any case")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		all := gate.Listing{Documents: []gate.Entry{}}
 		for more := true; more; more = all.Next != "" {
-			page, err := api.List.Do(ctx, r.Call, api.ListRequest{Prefix: r.arg(0), After: all.Next, Limit: limits.Page, Deleted: *deleted, Contains: *contains})
+			page, err := api.List.Do(ctx, r.Call, api.ListRequest{Prefix: r.arg(0), After: all.Next, Limit: limits.Page, Deleted: *deleted, Stale: *stale, Contains: *contains})
 			if err != nil {
 				return err
 			}
@@ -84,12 +86,16 @@ func docList() *cobra.Command {
 	})
 }
 
-// documentTable has a last column for the holds only if there are any.
+// documentTable has a column for the holds, and one for the stale sources, only if there are any.
 func documentTable(entries []gate.Entry) string {
 	header := "PATH\tVERSION\tBYTES\tAGENT\tWRITTEN"
 	showsHolds := slices.ContainsFunc(entries, func(e gate.Entry) bool { return e.Held != nil || e.Takes > 0 })
 	if showsHolds {
 		header += "\tHELD"
+	}
+	showsStale := slices.ContainsFunc(entries, func(e gate.Entry) bool { return len(e.Stale) > 0 })
+	if showsStale {
+		header += "\tSTALE BECAUSE OF"
 	}
 	return table(header, entries, func(e gate.Entry) string {
 		size := strconv.Itoa(e.Size)
@@ -99,6 +105,9 @@ func documentTable(entries []gate.Entry) string {
 		row := fmt.Sprintf("%s\t%d\t%s\t%s\t%s", e.Path, e.Version, size, cmp.Or(e.Agent, "-"), localTime(e.At))
 		if showsHolds {
 			row += "\t" + holdOf(e)
+		}
+		if showsStale {
+			row += "\t" + cmp.Or(staleSources(e), "-")
 		}
 		return row
 	})

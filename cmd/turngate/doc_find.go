@@ -78,6 +78,7 @@ standard error, or as "through" with --json. The exit code is 4 if the time runs
 	flags := cmd.Flags()
 	flags.Uint64Var(&request.Since, "since", 0, "count the changes after this version; by default, those from now on")
 	flags.StringVar(&request.Glob, "glob", "", globUsage)
+	flags.BoolVar(&request.Stale, "stale", false, "wait until a document is stale; without --since, one that is already counts")
 	longest := flags.Duration("wait", time.Hour, "how long to wait")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		request.Prefix = r.arg(0)
@@ -105,7 +106,7 @@ var errWaitEnded = errors.New("the wait ended early, because the server is stopp
 
 // allChanges waits for the first page of changes, and adds the others.
 func allChanges(ctx context.Context, r remote, request api.WaitRequest) (gate.Listing, error) {
-	if request.Since == 0 { // Each page must count from the same moment.
+	if request.Since == 0 && !request.Stale { // Each page must count from the same moment.
 		now, err := api.List.Do(ctx, r.Call, api.ListRequest{Limit: 1})
 		if err != nil {
 			return now, err

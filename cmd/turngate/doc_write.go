@@ -196,15 +196,6 @@ func docMove() *cobra.Command {
 	})
 }
 
-func docRevert() *cobra.Command {
-	cmd := &cobra.Command{Use: "revert PATH --version N", Short: "Undo what one version changed, and keep the changes since", Args: cobra.ExactArgs(1)}
-	writeCommand(cmd, func(ctx context.Context, r remote, version uint64, w api.Writer) (api.Version, error) {
-		return api.Revert.Do(ctx, r.Call, api.RevertRequest{Target: r.target(), Version: version, Writer: w})
-	})
-	cmd.Flags().Lookup("version").Usage = "the version to undo, from doc log"
-	return cmd
-}
-
 func docCommit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "commit [FILE]", Short: "Make several writes together or not at all, from JSON in a file or on standard input", Args: cobra.MaximumNArgs(1),
@@ -223,12 +214,14 @@ func docCommit() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return call(ctx, r, api.Commit, request, func(done api.Committed) error {
-			return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v api.Version) string {
-				return fmt.Sprintf("%s\t%d\t%s\t%s", v.Path, v.Version, operationOf(v.Entry), resultOf(v.Entry))
-			}))
-		})
+		return call(ctx, r, api.Commit, request, r.printCommitted)
 	})
+}
+
+func (r remote) printCommitted(done api.Committed) error {
+	return r.print(table("PATH\tVERSION\tOPERATION\tRESULT", done.Results, func(v api.Version) string {
+		return fmt.Sprintf("%s\t%d\t%s\t%s", v.Path, v.Version, operationOf(v.Entry), resultOf(v.Entry))
+	}))
 }
 
 // operationOf also says where a move came from or led, and what a revert undid.

@@ -54,6 +54,7 @@ func run() error {
 		Short: "One fresh reply for each burst of chat messages, and documents that agents can share",
 		Example: `  turngate demo burst    see the problem, and the cure
   turngate demo seats    see twenty people ask for three seats
+  turngate demo stale    see which summaries a changed note has outdated
   turngate serve         run it, with the console at http://127.0.0.1:8080
   turngate chat          type a burst
   turngate status        see what is waiting`,

@@ -31,6 +31,9 @@ var documentCases = []struct {
 	{"the address", theAddressKeepsTheChosenVersion},
 	{"colour codes", aColouredLogIsReadable},
 	{"commits and moves", commitsAndMovesAreShownAndUndone},
+	{"stale", aStaleSummaryShowsWhatChanged},
+	{"a revert after a rename", aCommitIsRevertedAfterARename},
+	{"moving back", theMovedDocumentIsMovedBack},
 }
 
 func TestDocumentsOnOneWorker(t *testing.T) {

@@ -238,6 +238,13 @@ const (
 	Commit = 32 << 20
 	// CommitDiffs is the length of all diffs in the answer to one commit.
 	CommitDiffs = 32 << 10
+	// StaleNamed is how many stale sources one answer names, over all of its documents.
+	StaleNamed = 5000
+	// SourceChanges is how many changed sources a read explains, and SourceDiffs is the length of all their diffs.
+	SourceChanges = 10
+	SourceDiffs   = 8 << 10
+	// SourceCompared is the size of the largest source whose diff a read makes unasked.
+	SourceCompared = 1 << 20
 	// Moves is how many of a document's former paths its history reaches back through.
 	Moves = 8
 	// Diff is the longest requested diff.
@@ -264,6 +271,8 @@ const (
 	LeanAnswer = 16 << 10
 	// LeanPage is how many matches a search returns by default, and how many entries a lean log does.
 	LeanPage = 20
+	// LeanStale is how many of a document's stale sources a lean answer names.
+	LeanStale = 10
 	// LeanStats is how many documents, and how many agents, lean statistics list.
 	LeanStats = 10
 	// ImageSide is the most pixels a side of an image that a model is shown. Model APIs refuse more.

@@ -34,6 +34,9 @@ func getDocument(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if stale := len(doc.Stale) + doc.MoreStale; stale > 0 { // Their paths might not fit a header.
+		w.Header().Set("Turngate-Stale", strconv.Itoa(stale))
+	}
 	if known := ifNoneMatchHeader.text(r); known == "*" || strings.Contains(known, etag(doc.Version)) {
 		w.Header().Set("ETag", etag(doc.Version))
 		w.WriteHeader(http.StatusNotModified)

@@ -18,7 +18,7 @@ import (
 // gateRoutes are the gate's routes whose answers are those of its operations.
 func (a app) gateRoutes() []endpoint {
 	return []endpoint{
-		a.route("GET /v1/docs", api.List.Spec, prefixQuery, afterQuery, limitQuery, deletedQuery, globQuery, containsQuery),
+		a.route("GET /v1/docs", api.List.Spec, prefixQuery, afterQuery, limitQuery, deletedQuery, staleQuery, globQuery, containsQuery),
 		a.route("GET /v1/log/{path...}", api.Log.Spec, beforeQuery, limitQuery),
 		a.route("GET /v1/diff/{path...}", api.Diff.Spec, fromQuery, toQuery, uncutQuery),
 		a.route("GET /v1/stats", api.Stats.Spec, prefixQuery, sinceQuery),

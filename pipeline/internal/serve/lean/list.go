@@ -27,7 +27,7 @@ func FolderOf(r api.ListRequest, path string) string {
 // Query returns the gate's query for a request. For a shallow listing it finds only the first
 // document of each folder, which then stands for that. This relies on paths being matched in their order.
 func Query(r api.ListRequest) (gate.Query, error) {
-	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted}
+	q := gate.Query{Prefix: r.Prefix, After: r.After, Limit: r.Limit, Since: r.Since, Deleted: r.Deleted, Stale: r.Stale}
 	matchesGlob, err := Glob(r.Prefix, r.Glob)
 	contains := fold.Finder(r.Contains)
 	listed := FolderOf(r, r.After)
@@ -62,6 +62,7 @@ func listed(entry gate.Entry, withAgent bool) api.Listed {
 	row := api.Listed{Path: entry.Path, Version: entry.Version, Deleted: entry.Operation == gate.OpDelete, MovedTo: entry.MovedTo}
 	row.Held = entry.Held
 	row.Takes = entry.Takes
+	row.Staleness = staleness(entry)
 	if !row.Deleted {
 		row.Size = &entry.Size
 	}

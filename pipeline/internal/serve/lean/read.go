@@ -25,7 +25,7 @@ const (
 )
 
 func describe(doc gate.Document) api.LeanDocument {
-	return api.LeanDocument{Path: doc.Path, Version: doc.Version, Size: len(doc.Content)}
+	return api.LeanDocument{Path: doc.Path, Version: doc.Version, Size: len(doc.Content), Staleness: staleness(doc.Entry)}
 }
 
 // unseen returns the answer for a caller who does not have all of the content.

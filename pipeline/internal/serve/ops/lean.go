@@ -41,7 +41,11 @@ func leanGet(ctx context.Context, s Scope, r api.GetRequest) (api.LeanDocument, 
 	if err != nil {
 		return api.LeanDocument{}, err
 	}
-	return lean.Read(doc, r.Range)
+	answer, err := lean.Read(doc, r.Range)
+	if err == nil && answer.Line <= 1 && r.Column <= 1 { // The later parts of a long text need not repeat them.
+		answer.SourceChanges, err = sourceChanges(ctx, s.Gate, doc.Entry)
+	}
+	return answer, err
 }
 
 func leanGetAll(ctx context.Context, s Scope, r api.GetAllRequest) (api.LeanDocuments, error) {
@@ -84,12 +88,7 @@ func leanCommit(ctx context.Context, s Scope, r api.CommitRequest) (api.LeanComm
 		return api.LeanCommitted{}, err
 	}
 	results, err := s.Gate.Commit(ctx, c)
-	if refusals, refused := errors.AsType[gate.Refusals](err); refused {
-		p := api.ProblemOf(err) // Its detail still counts them all.
-		p.Refusals = lean.Fitting(refusals)
-		err = p
-	}
-	return lean.Commit(results), err
+	return lean.Commit(results), withFittingRefusals(err)
 }
 
 func leanList(ctx context.Context, s Scope, r api.ListRequest) (api.LeanListing, error) {

@@ -20,7 +20,11 @@ func Read(ctx context.Context, g *gate.Gate, path string, version uint64) (gate.
 
 func get(ctx context.Context, s Scope, r api.GetRequest) (api.Version, error) {
 	doc, err := Read(ctx, s.Gate, r.Path, r.Version)
-	return api.Version{Result: gate.Result{Document: doc}, Body: new(api.BodyOf(doc.Content))}, err
+	if err != nil {
+		return api.Version{}, err
+	}
+	changes, err := sourceChanges(ctx, s.Gate, doc.Entry)
+	return api.Version{Result: gate.Result{Document: doc}, Body: new(api.BodyOf(doc.Content)), SourceChanges: changes}, err
 }
 
 func getAll(ctx context.Context, s Scope, r api.GetAllRequest) (api.Documents, error) {

@@ -26,6 +26,8 @@ var operations = []operation{
 	wholeOrLean(api.Delete, remove, leanWrite(remove)),
 	wholeOrLean(api.Move, move, leanWrite(move)),
 	wholeOrLean(api.Revert, revert, leanWrite(revert)),
+	wholeOrLean(api.RevertCommit, revertCommit, leanRevertCommit),
+	wholeOrLean(api.Sources, sources, leanSources),
 	wholeOrLean(api.Commit, commit, leanCommit),
 	whole(api.Grep, grep),
 	whole(api.Reserve, reserve),

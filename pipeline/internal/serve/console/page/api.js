@@ -6,9 +6,10 @@ const reconnectAfter = 2000;
 
 class Problem extends Error {
   // A status of 0 means that nothing answered.
-  constructor(status, detail) {
+  constructor(status, detail, refusals = []) {
     super(detail);
     this.status = status;
+    this.refusals = refusals;
   }
 }
 
@@ -28,7 +29,7 @@ async function request(url, { timeout = requestTimeout, ...options } = {}) {
     throw new Problem(0, response ? `The server answered ${response.status}, and not as turngate does.` : 'The server does not answer.');
   }
   if (response.status === 401 && sent.Authorization === authorization().Authorization) dispatchEvent(new Event('unauthorized'));
-  if (!response.ok) throw new Problem(response.status, sentence(body.detail ?? response.statusText));
+  if (!response.ok) throw new Problem(response.status, sentence(body.detail ?? response.statusText), body.refusals ?? (body.reason && [body]));
   return body;
 }
 

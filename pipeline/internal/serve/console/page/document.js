@@ -10,7 +10,7 @@ function documentView(route) {
   const path = route.parameters.get('path') ?? '';
   const search = route.parameters.get('search') ?? '';
   const numberIn = name => Number(route.parameters.get(name)) || undefined;
-  let rows, inspected, reveal = false;
+  let rows, inspected, obstacles, reveal = false;
 
   // remember changes the address without building the view again, which keeps the reader's place.
   function remember(changes) {
@@ -23,6 +23,12 @@ function documentView(route) {
   function choose(changes) {
     remember(changes);
     reveal = true;
+    showObstacles();
+  }
+
+  // Obstacles are the refusals of the last attempt to mend the chosen entry.
+  function showObstacles(refusals) {
+    obstacles = refusals;
     panel.refresh();
   }
 
@@ -35,7 +41,9 @@ function documentView(route) {
     if (!numberIn('entry')) remember({ entry: (rows.entries.find(entry => entry.version) ?? rows.entries[0] ?? newest).seq });
     const [seq, against] = [numberIn('entry'), numberIn('against')];
     if (!inspected?.entry || inspected.seq !== seq || inspected.against !== against) inspected = { seq, against, ...await inspectRevision(path, seq, against) };
-    return { path, latest, choose, ...inspected };
+    // A source can change while the document does not, so this is never kept.
+    const provenance = inspected.stored && await readIfKept('sources', { path, version: inspected.entry.version });
+    return { path, latest, choose, obstacles, showObstacles, provenance, ...inspected };
   }
 
   const panel = livePanel(route.signal, listPause, load, view => {

@@ -70,6 +70,8 @@ function revisionInspector(view) {
     entry.moved_to && html('p', {}, 'It went to ', documentLink(entry.moved_to), ', with its history.'),
     entry.reverts && html('p', {}, 'It undid ', revisionLink(path, entry.reverts, versionId(entry.reverts)), '.'),
     entry.version && latest && html('div', { class: 'tools', 'data-key': 'tools' }, comparingButtons(view), mendingButtons(view)),
+    view.obstacles?.length > 0 && obstacleList(view.obstacles),
+    view.provenance?.sources.length > 0 && sourcesOf(view.provenance),
     writes.length > 1 && commitTable(view),
     changesOf(view),
     stored && [
@@ -103,4 +105,24 @@ function commitTable({ writes }) {
     { title: `One commit of ${count(writes.length, 'document')}`, class: 'wide', cell: write => revisionLink(write.path, write.version, html('bdi', {}, write.path)) },
     { title: 'Change', cell: write => write.reverts ? 'Reverted' : writeVerbs[write.operation] },
   ], writes, write => write.version));
+}
+
+// sourcesOf shows what a version was committed from, and the changes that have made it stale.
+function sourcesOf({ sources, changes = [] }) {
+  const stale = sources.filter(source => source.stale);
+  const state = ({ version, current, stale }) => current !== version ? badge('warn', 'changed') : stale ? badge('warn', 'stale') : badge('good', 'unchanged');
+  return html('div', { class: 'stack sources', 'data-key': 'sources' },
+    stale.length > 0 && html('p', { class: 'replaced' }, `This version is stale, because of ${number(stale.length)} of its ${count(sources.length, 'source')}.`),
+    html('div', { class: 'together' }, table('Sources', [
+      { title: 'Committed from', class: 'wide', cell: source => documentLink(source.path) },
+      { title: 'As of', class: 'optional', cell: ({ version }) => version ? versionId(version) : 'absent' },
+      { title: 'Now', cell: state },
+    ], [...stale, ...sources.filter(source => !source.stale)], source => source.path)),
+    changes.map(sourceChange));
+}
+
+function sourceChange({ path, source_of: sourceOf, from, cause, diff }) {
+  return html('div', { class: 'stack', 'data-key': `${from} ${path}` },
+    html('p', {}, documentLink(path), sourceOf && [', a source of ', documentLink(sourceOf)], `: ${cause}.`),
+    diff && excerptOfDiff(diff));
 }

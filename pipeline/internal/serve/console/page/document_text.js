@@ -18,6 +18,12 @@ function diffBlock({ diff, cut, added = 0, removed = 0 }) {
   ];
 }
 
+// excerptOfDiff shows a short diff that has no counts. The server's own note says where it was cut.
+function excerptOfDiff(diff) {
+  const lines = diff.slice(Math.max(0, diff.search(/^@@ /m))).replace(/\n$/, '').split('\n');
+  return html('pre', { class: 'diff', tabindex: 0 }, lines.map(diffLine));
+}
+
 // A terminal's codes stay visible here, since they may be all that has changed.
 function diffLine(line) {
   const parts = line.split(terminalCode).map((part, i) => i % 2 ? html('small', {}, withControlsShown(part)) : withControlsShown(part));

@@ -40,7 +40,7 @@ function documentsView(route) {
 // The first page leads with the figures, and a reader who is browsing gets the list first.
 function folderOverview(route, prefix) {
   const [costs, contents] = [documentCosts(route, prefix), folderContents(route, prefix)];
-  return [reservedDocuments(route, prefix), prefix || cursorOf(route) ? [contents, costs] : [costs, contents]];
+  return [reservedDocuments(route, prefix), prefix || cursorOf(route) || route.parameters.has('stale') ? [contents, costs] : [costs, contents]];
 }
 
 function foundDocuments(route, contains) {
@@ -53,25 +53,31 @@ function foundDocuments(route, contains) {
 
 function folderContents(route, prefix) {
   const deleted = route.parameters.has('deleted');
-  const load = () => callGate('browse', { prefix, deleted, after: cursorOf(route), limit: pageSize });
-  const list = livePanel(route.signal, listPause, load, ({ folders, documents, next }) => {
+  const stale = route.parameters.has('stale');
+  const page = { prefix, after: cursorOf(route), limit: pageSize };
+  const load = () => stale ? callGate('list', { ...page, stale }) : callGate('browse', { ...page, deleted });
+  const list = livePanel(route.signal, listPause, load, ({ folders = [], documents, next }) => {
     const rows = [...folders.map(path => ({ path, href: routeWith(route, { prefix: path, page: null }) })), ...documents];
-    return [rows.length > 0 ? documentTable(rows, prefix.replace(/[^/]*$/, '')) : emptyFolder(prefix), pager(route, next, ['Previous', 'Next'])];
+    return [rows.length > 0 ? documentTable(rows, prefix.replace(/[^/]*$/, '')) : emptyFolder(prefix, stale), pager(route, next, ['Previous', 'Next'])];
   });
-  const toggle = html('a', { href: routeWith(route, { deleted: !deleted, page: null }) }, deleted ? 'Hide deleted' : 'Show deleted');
+  const link = (changes, label) => html('a', { href: routeWith(route, { ...changes, page: null }) }, label);
+  const toggle = html('span', {}, link({ stale: !stale }, stale ? 'Show all' : 'Show only stale'),
+    !stale && [' · ', link({ deleted: !deleted }, deleted ? 'Hide deleted' : 'Show deleted')]);
   return [html('div', { class: 'heading' }, html('h2', {}, prefix ? html('bdi', {}, prefix) : 'Folders and documents'), toggle), list.element];
 }
 
-function emptyFolder(prefix) {
+function emptyFolder(prefix, onlyStale) {
+  if (onlyStale) return notice('Nothing is stale', 'No document here was committed from one that has changed since.');
   if (prefix) return notice('No documents here', 'No path begins with that prefix.');
   return notice('No documents yet', 'Agents write them over HTTP, NATS or MCP, or with ', html('code', {}, 'turngate doc'), '.');
 }
 
 // A row is a document's latest version, or a folder, which has an href.
 function documentTable(rows, folder) {
-  const name = ({ path, href, operation, moved_to: movedTo }) => [
+  const name = ({ path, href, operation, stale, moved_to: movedTo }) => [
     html('a', { href: href ?? routeTo('document', { path }), class: href && 'folder' }, html('bdi', {}, path.slice(folder.length))),
     operation === 'delete' && [' ', badge('warn', movedTo ? 'moved' : 'deleted')],
+    stale && [' ', badge('warn', 'stale')],
   ];
   return table('Documents', [
     { title: 'Name', class: 'wide', cell: name },
