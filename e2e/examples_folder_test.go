@@ -58,8 +58,11 @@ func TestExampleHooks(t *testing.T) {
 	bob.hook("UserPromptSubmit", prompt, 0, "pulled    plan.md: by ann")
 	write(bob, "# Plan\nvenue\n", 0, "")
 	ann.hook("PostToolUse", `"tool_name":"Bash","tool_input":{"command":"ls"}`, 2, "pulled    plan.md: by bob")
-	write(ann, "# Plan\ncake\n", 2, "they were put back")
-	ann.holds("shared/plan.md", "# Plan\nvenue\ncake\n")
+	write(ann, "# Plan\ncake\n", 2, "cannot know whether you meant that")
+	ann.holds("shared/plan.md", "# Plan\nvenue\n")
+	ann.write("shared/plan.md", "# Plan\nvenue\ncake\n")
+	ann.hook("PostToolUseFailure", `"tool_name":"Bash","error":"Exit code 1"`, 0, "")
+	ann.run(0, "cake", "", "doc", "get", "shared/plan.md")
 
 	write(ann, "# Ann's\nvenue\ncake\n", 0, "")
 	write(bob, "# Bob's\nvenue\n", 2, "delete the copy")
@@ -70,6 +73,12 @@ func TestExampleHooks(t *testing.T) {
 	ann.hook("Stop", stopping, 0, "")
 	ann.hook("UserPromptSubmit", prompt, 0, "pulled    plan.md: by bob")
 	ann.hook("UserPromptSubmit", prompt, 0, "")
+	ann.write("shared/more.md", "more\n")
+	ann.hook("Stop", stopping, 0, "")
+	for _, name := range []string{"plan.md", "more.md"} {
+		testkit.OK(t, os.Remove(filepath.Join(ann.dir, "shared", name)))
+	}
+	ann.hook("PostToolUse", `"tool_name":"Bash","tool_input":{"command":"rm shared/*.md"}`, 2, "all of its files are gone")
 	w.kill()
 	bob.hook("UserPromptSubmit", prompt, 1, "")
 }

@@ -18,6 +18,9 @@ import (
 // syncGCPercent makes garbage collection rare, since nearly all that a sync allocates lasts until its end.
 const syncGCPercent = 400
 
+// syncMemory is the heap size from which garbage is collected sooner, as it must be among large files.
+const syncMemory = 192 << 20
+
 func docSync() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "sync DIR [PREFIX]", Short: "Bring a folder and the documents under a prefix into agreement", Args: cobra.RangeArgs(1, 2),
@@ -27,15 +30,20 @@ Changes to different lines are merged. After a conflict the file has the server'
 version, and yours is in a copy beside it. What a .gitignore excludes is left alone.
 The folder remembers its prefix. Without one, a first sync takes all documents.
 
-The exit code is 3 for a conflict, 5 for a reservation in the way, and 1 if a file
-cannot be synced. All other files are synced even so.`,
+A mass change, or a change after a git checkout, is refused until you add --confirm.
+
+The exit code is 3 for a conflict, 5 for a reservation or an open file in the way, and
+1 if a file cannot be synced. All other files are synced even so.`,
 		Example: "  turngate doc sync ./notes team/notes\n  turngate doc sync ./notes --watch",
 	}
 	watch := cmd.Flags().Bool("watch", false, "keep syncing until interrupted")
 	mine := cmd.Flags().StringArray("mine", nil, "send the changes to this `path` in DIR as they are, whatever the server has; . is all of DIR")
+	confirm := cmd.Flags().Bool("confirm", false, "go ahead with a mass change, or after git has switched the files")
 	return asClient(cmd, func(ctx context.Context, r remote) (err error) {
 		debug.SetGCPercent(syncGCPercent)
+		debug.SetMemoryLimit(syncMemory)
 		f := r.folder()
+		f.Confirmed = *confirm
 		if f.Mine, err = pathsWithin(f.Dir, *mine); err != nil {
 			return err
 		}
@@ -96,6 +104,8 @@ func (r remote) finish(report folder.Report, err error) error {
 		return fmt.Errorf("%s marked \"failed\" cannot be synced", pathCount(report.Count(folder.Failed)))
 	case report.Count(folder.Reserved) > 0:
 		return fmt.Errorf("%w: %s must wait for another agent", gate.ErrReserved, pathCount(report.Count(folder.Reserved)))
+	case report.Count(folder.Busy) > 0:
+		return fmt.Errorf("%w: %s must wait for a program to close the file", gate.ErrReserved, pathCount(report.Count(folder.Busy)))
 	case len(report.Changes) == 0 && !r.json:
 		r.note("%s is up to date", r.args[0])
 	}
@@ -118,7 +128,22 @@ func (r remote) printChanges(report folder.Report) error {
 		}
 		out.WriteString(strings.ReplaceAll(text.Printable(line), "\n", `\n`) + "\n")
 	}
-	return r.print(out.String())
+	err := r.print(out.String())
+	for _, c := range report.Commits {
+		r.note("%s", undoing(c))
+	}
+	if report.Objection != "" {
+		r.note("a sync would be refused, because %s", report.Objection)
+	}
+	return err
+}
+
+// undoing names a commit, and says how to take it back.
+func undoing(c folder.Commit) string {
+	if c.ID == "" {
+		return fmt.Sprintf("this is version %d of %s", c.Version, c.Path)
+	}
+	return "this is commit " + c.ID
 }
 
 func (r remote) printNews(report folder.Report, err error) {

@@ -11,15 +11,18 @@ code=$?
 
 # news prints the lines of the report that the model should act on, with the conflicts first.
 news() {
-  printf '%s\n' "$report" | grep -E "^($1) |: this undoes " | sort | head -n 40
+  printf '%s\n' "$report" | grep -E "^($1) |: this undoes " | sort |
+    awk 'NR <= 40; END { if (NR > 40) print "and " NR - 40 " more, so read any file again before you write it" }'
 }
 
 tell() {
-  echo "turngate has synced $folder/, which other agents share. Read these files again before you write them:"
+  echo "turngate syncs $folder/, which other agents share. Read these files again before you write them."
+  echo "Ask the user before you sync with --confirm, or share a file that was ignored."
   printf '%s\n' "$1"
 }
 
-changes=$(news 'conflict|merged|pulled|removed')
+refusal='turngate: .* was not synced,'
+changes=$(news "conflict|merged|pulled|removed|outdated|$refusal")
 untold=$folder/.turngate/untold # This has what was pulled after the model had stopped.
 case $1 in
 start) # What is printed here becomes context for the model.
@@ -31,7 +34,7 @@ tool) # Exit code 2 shows standard error to the model. The tool has already run.
   ;;
 stop) # Exit code 2 makes the model go on. It is asked only once, so that it cannot be kept from ever stopping.
   if [ -n "$changes" ]; then news 'merged|pulled|removed' >>"$untold"; fi
-  unsent=$(news 'conflict|failed')
+  unsent=$(news "conflict|failed|$refusal")
   if [ -n "$unsent" ] && ! printf '%s' "$event" | grep -Eq '"stop_hook_active" *: *true'; then
     tell "$unsent" >&2 && exit 2
   fi

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ import (
 // errUnmergeable means that a file's change cannot be sent without dropping another's.
 var errUnmergeable = errors.New("the change cannot be merged")
 
+// errTakesBack is the case of that in which the file lacks what a pull brought.
+var errTakesBack = fmt.Errorf("%w: it takes back a pull", errUnmergeable)
+
 // compose returns the write for a step, and what to note once it has landed. It reads the file again.
 func (s *syncer) compose(ctx context.Context, next step) (w api.CommitWrite, out outgoing, err error) {
 	out = outgoing{Key: next.key, From: next.from, Sum: next.file.sum, Executable: next.file.executable}
@@ -28,12 +32,15 @@ func (s *syncer) compose(ctx context.Context, next step) (w api.CommitWrite, out
 	case move:
 		w = api.CommitWrite{Op: api.Move.Name, Target: target, Version: next.doc.Version, To: s.index.Prefix + next.key}
 	default:
-		if out.Content, err = s.readUnchanged(next.file); err != nil {
+		var content []byte
+		if content, err = s.readUnchanged(next.file); err != nil {
 			return w, out, err
 		}
-		w, out.Note, err = s.composeContent(ctx, next, out.Content)
+		w, out.Note, err = s.composeContent(ctx, next, content)
 		if next.action == create {
 			target.Path = s.index.Prefix + next.key
+		} else if text.Valid(string(content)) {
+			out.Content = content
 		}
 		w.Target = target
 	}
@@ -53,15 +60,15 @@ func (s *syncer) composeContent(ctx context.Context, next step, content []byte) 
 	if next.mine {
 		return w, "", nil
 	}
-	origin, note, err := s.originOf(ctx, next, content)
-	switch {
-	case err != nil:
+	if note, err = s.checkPulls(ctx, next, content); err != nil {
 		return w, "", err
+	}
+	switch origin := next.base.asEarlier(); {
 	case origin.Sum == next.doc.Sum:
-	case origin.Version > 0:
+	case origin.Version > 0 && !next.base.Moved:
 		w.Version = origin.Version
 	default:
-		w, err = s.composeFromText(origin.Sum, content)
+		w, err = s.composeFromText(ctx, next, content)
 		w.Version = next.doc.Version
 		return w, note, err
 	}
@@ -71,15 +78,22 @@ func (s *syncer) composeContent(ctx context.Context, next step, content []byte) 
 
 // compactBody turns to base64 if escapes would swell a text more, so that a full commit still fits a request.
 func compactBody(content []byte) api.Body {
-	if escaped, err := jsontext.Marshal(string(content)); err == nil && len(escaped) > len(content)*3/2+2 {
+	body := api.BodyOf(content)
+	if body.Base64 {
+		return body
+	}
+	if escaped, err := jsontext.Marshal(body.Content); err == nil && len(escaped) > len(content)*3/2+2 {
 		return api.Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
 	}
-	return api.BodyOf(content)
+	return body
 }
 
-func (s *syncer) composeFromText(sum string, content []byte) (api.CommitWrite, error) {
-	old, err := s.disk.text(sum)
-	if w, ok := changeAsWrite(old, content); ok && err == nil {
+func (s *syncer) composeFromText(ctx context.Context, next step, content []byte) (api.CommitWrite, error) {
+	old, err := s.textOf(ctx, next.doc.Path, next.base.asEarlier())
+	if err != nil {
+		return api.CommitWrite{}, err
+	}
+	if w, ok := changeAsWrite(old, content); ok {
 		return w, nil
 	}
 	return api.CommitWrite{}, errUnmergeable
@@ -92,32 +106,28 @@ func (b base) asEarlier() earlier {
 	return earlier{Version: b.Version, Sum: b.Sum}
 }
 
-// originOf returns the text that a file was computed from. That is its base, unless it takes back what a pull brought.
-// A file that is exactly as before a pull has no change of its own, so its writer meant to undo that pull.
-func (s *syncer) originOf(ctx context.Context, next step, content []byte) (_ earlier, note string, _ error) {
-	e, current := s.index.Entries[next.key], next.base.asEarlier()
-	if len(e.Earlier) == 0 || next.file.sum == current.Sum {
-		return current, "", nil
-	}
-	undoes := slices.ContainsFunc(e.Earlier, func(old earlier) bool { return old.Sum == next.file.sum })
-	if undoes && e.Copy == "" {
-		return current, noteUndone, nil
-	}
-	pulled, err := s.textOf(ctx, next.doc.Path, current)
-	if err != nil {
-		return current, "", err
-	}
-	stale := slices.IndexFunc(e.Earlier, func(old earlier) bool {
-		replaced, err := s.disk.text(old.Sum)
-		return err == nil && text.Valid(string(content)) && takesBack(string(replaced), string(pulled), string(content))
-	})
+// checkPulls returns errTakesBack if a file takes back what a pull brought and has a change of its own. Its writer may have
+// meant that, or may never have seen the pull. A file that is exactly as before a pull was meant to undo it, and gets a note.
+func (s *syncer) checkPulls(ctx context.Context, next step, content []byte) (note string, _ error) {
+	e := s.index.Entries[next.key]
 	switch {
-	case e.Copy != "" && (undoes || stale >= 0):
-		return current, "", errUnmergeable
-	case stale >= 0:
-		return e.Earlier[stale], noteKept, nil
+	case e.heldBefore(next.file.sum) && e.Copy != "":
+		return "", errUnmergeable
+	case e.heldBefore(next.file.sum):
+		return noteUndone, nil
+	case len(e.Earlier) == 0 || next.file.sum == next.base.Sum || !text.Valid(string(content)):
+		return "", nil
 	}
-	return current, "", nil
+	pulled, err := s.textOf(ctx, next.doc.Path, next.base.asEarlier())
+	if err != nil {
+		return "", err
+	}
+	for _, old := range e.Earlier {
+		if replaced, err := s.disk.text(old.Sum); err == nil && takesBack(string(replaced), string(pulled), string(content)) {
+			return "", errTakesBack
+		}
+	}
+	return "", nil
 }
 
 func (s *syncer) textOf(ctx context.Context, path string, text earlier) ([]byte, error) {
@@ -137,7 +147,7 @@ func (s *syncer) textOf(ctx context.Context, path string, text earlier) ([]byte,
 	return found.Bytes()
 }
 
-// changeAsWrite expresses a change as an append or as edits, for a text that the gate cannot merge from because it never was a version.
+// changeAsWrite expresses a change as an append or as edits, for a text that the gate cannot merge from because it never was a version at that path.
 func changeAsWrite(old, mine []byte) (w api.CommitWrite, ok bool) {
 	if !text.Valid(string(old)) || !text.Valid(string(mine)) {
 		return w, false

@@ -13,11 +13,13 @@ const (
 	nothing action = iota
 	// These change only the index.
 	adopt  // the file has the document's content
+	accept // the user keeps a file that was restored
 	forget // neither side has the path
 	// These change the folder.
 	pull
 	restore  // a pull of a file that was deleted here and changed there
 	setAside // a pull after the file has been copied
+	follow   // a changed file takes the name that its document has moved to
 	remove
 	// These are writes of a commit.
 	create
@@ -29,7 +31,10 @@ const (
 	holdLost
 	holdRefused
 	holdClash
-	holdRules // removing this .gitignore would get files sent that were meant to stay here
+	holdShadowed // the server has both a document and a folder of one name
+	holdWithheld // the file was ignored, and no longer is
+	holdRestored
+	holdRenamed // the file was renamed here, and its document was deleted or moved elsewhere
 )
 
 func (a action) changesFolder() bool { return pull <= a && a <= remove }
@@ -40,8 +45,8 @@ type facts struct {
 	file file
 	doc  document
 	base base
-	// excludes is a path that the file keeps out, if it is a .gitignore.
-	excludes string
+	// restored says that the file is back after a conflict with its delete.
+	restored bool
 	// mine says that the user wants the folder's side to stand.
 	mine bool
 	// refusal is why a write of this sync was refused, if sending it again would not help.
@@ -73,12 +78,18 @@ func (f facts) wanted() action {
 	switch {
 	case !f.file.exists():
 		return f.withoutFile()
+	case f.file.withheld != "" && (!f.doc.exists() || f.file.sum != f.doc.Sum):
+		return holdWithheld
 	case !f.doc.exists():
 		return f.withoutDocument()
 	case f.docIsAhead():
 		return f.withNewerDocument()
 	case f.file.sum != f.base.Sum || f.file.executable != f.base.Executable:
 		return update
+	case f.restored && f.mine:
+		return accept
+	case f.restored:
+		return holdRestored
 	}
 	return nothing
 }
@@ -89,23 +100,20 @@ func (f facts) withoutFile() action {
 		return forget
 	case f.base.Version == 0 || f.base.Lost:
 		return pull
-	case f.mine || !f.docIsAhead() || f.doc.Sum == f.base.Sum:
+	case f.mine || !f.docIsAhead() || f.doc.Sum == f.base.Sum && f.base.Left == "":
 		return deleteDocument
 	}
 	return restore
 }
 
 func (f facts) withoutDocument() action {
-	unchanged := !f.base.Lost && f.file.sum == f.base.Sum
 	switch {
 	case f.base.Version == 0:
 		return create
-	case unchanged && f.excludes == "":
+	case !f.base.Lost && f.file.sum == f.base.Sum:
 		return remove
 	case f.mine:
 		return create
-	case unchanged:
-		return holdRules
 	case f.base.Lost:
 		return holdLost
 	}

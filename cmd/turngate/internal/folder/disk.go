@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -10,12 +11,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -86,34 +90,77 @@ func (d disk) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	content, err := io.ReadAll(io.LimitReader(f, limits.Document+1))
-	if len(content) > limits.Document {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limits.Document)+bytes.MinRead))
+	if _, err = content.ReadFrom(io.LimitReader(f, limits.Document+1)); content.Len() > limits.Document {
 		return nil, errTooLarge
 	}
-	return content, err
+	return content.Bytes(), err
 }
 
-// stage writes a file into the spool, from where a rename puts all of it in place at once.
-func (d disk) stage(content []byte, mode fs.FileMode) (string, error) {
+// isFile reports whether a name leads to a file.
+func (d disk) isFile(name string, file fs.FileInfo) bool {
+	info, err := d.Lstat(name)
+	return err == nil && os.SameFile(info, file)
+}
+
+// staged is a file in the spool, from where a rename puts all of it in place at once. It must be flushed before that.
+type staged struct {
+	name  string
+	stamp stamp
+}
+
+func (d disk) stage(content []byte, mode fs.FileMode) (staged, error) {
 	name := spoolDir + "/" + rand.Text()
 	f, err := d.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
-		return "", err
+		return staged{}, err
 	}
-	_, err = f.Write(content)
-	return name, errors.Join(err, f.Sync(), f.Close())
+	_, writeErr := f.Write(content)
+	info, statErr := f.Stat()
+	if err := errors.Join(writeErr, statErr, f.Close()); err != nil {
+		return staged{}, err
+	}
+	return staged{name, stampOf(info)}, nil
+}
+
+// parallelFlushes is how many files are flushed at once, so that they share their waits for the disk.
+const parallelFlushes = 16
+
+func (d disk) flushEach(names []string) error {
+	var flushes errgroup.Group
+	flushes.SetLimit(parallelFlushes)
+	for _, name := range names {
+		flushes.Go(func() error {
+			f, err := d.OpenFile(name, os.O_WRONLY, 0)
+			if err != nil {
+				return err
+			}
+			return errors.Join(f.Sync(), f.Close())
+		})
+	}
+	return flushes.Wait()
 }
 
 func (d disk) writeWhole(name string, content []byte, mode fs.FileMode) error {
-	staged, err := d.stage(content, mode)
+	staged, err := d.stage(content, mode|0o200)
+	if err == nil {
+		err = d.flushEach([]string{staged.name})
+	}
 	if err != nil {
 		return err
 	}
-	return d.Rename(staged, name)
+	return d.Rename(staged.name, name)
 }
 
-// keepText stores a content that a later change may have to be compared with.
+// keepText stores a content that a later change may have to be compared with. Only texts can be.
 func (d disk) keepText(content []byte) error {
+	if !text.Valid(string(content)) {
+		return nil
+	}
 	return d.writeWhole(spoolDir+"/"+sumOf(content), content, 0o600)
 }
 
@@ -127,7 +174,7 @@ func (d disk) load() (*index, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	x := &index{Entries: map[string]*entry{}}
+	x := newIndex("")
 	return x, x.decode(data)
 }
 
@@ -147,9 +194,12 @@ func (d disk) sweep(x *index) error {
 		if e.Base.Merged {
 			needed[e.Base.Sum] = true
 		}
-		for _, text := range e.Earlier {
-			needed[text.Sum] = true
+		for _, old := range e.Earlier {
+			needed[old.Sum] = true
 		}
+	}
+	for _, r := range x.Retired {
+		needed[path.Base(r.Kept)] = true
 	}
 	for _, file := range spooled {
 		if !needed[file.Name()] {

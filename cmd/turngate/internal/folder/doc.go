@@ -5,6 +5,7 @@
 // The gate does all merging.
 //
 // A file is replaced or removed only if the server has had its content, or once a copy has been set aside.
+// A file that was ever ignored is sent only if the user names it, and a plan that looks like an accident only if it is confirmed.
 // Nothing is written outside the folder or through a symbolic link. Each step is noted in the index before it
 // is taken, so a sync can be killed at any point.
 //

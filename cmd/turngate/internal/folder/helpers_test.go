@@ -68,11 +68,12 @@ func (srv server) holds(want files) {
 
 type agent struct {
 	Folder
-	t *testing.T
+	t      *testing.T
+	hasGit bool
 }
 
 func (srv server) agent(name string) *agent {
-	return &agent{Folder{Dir: srv.t.TempDir(), Prefix: new("team"), Call: srv.call, Agent: name}, srv.t}
+	return &agent{Folder: Folder{Dir: srv.t.TempDir(), Prefix: new("team"), Call: srv.call, Agent: name}, t: srv.t}
 }
 
 func (a *agent) path(name string) string { return filepath.Join(a.Dir, name) }
@@ -97,6 +98,18 @@ func (a *agent) insisting(paths ...string) *agent {
 	insistent := *a
 	insistent.Mine = paths
 	return &insistent
+}
+
+func (a *agent) confirming() *agent {
+	sure := *a
+	sure.Confirmed = true
+	return &sure
+}
+
+func (a *agent) rename(from, to string) *agent {
+	testkit.OK(a.t, os.MkdirAll(filepath.Dir(a.path(to)), 0o777))
+	testkit.OK(a.t, os.Rename(a.path(from), a.path(to)))
+	return a
 }
 
 // intercepting returns the agent with each call of an operation passed through a function.
@@ -132,6 +145,16 @@ func (a *agent) syncs(want ...string) {
 	a.reports(a.mustSync(), want...)
 }
 
+// says is syncs, and also checks that a note has some text.
+func (a *agent) says(text string, want ...string) {
+	a.t.Helper()
+	report := a.mustSync()
+	a.reports(report, want...)
+	if !slices.ContainsFunc(report.Changes, func(c Change) bool { return strings.Contains(c.Note, text) }) {
+		a.t.Fatalf("no note in %q has %q", report.Changes, text)
+	}
+}
+
 func (a *agent) reports(report Report, want ...string) {
 	a.t.Helper()
 	var got []string
@@ -153,7 +176,7 @@ func (a *agent) fails(part string) {
 func (a *agent) files() files {
 	got := files{}
 	testkit.OK(a.t, fs.WalkDir(os.DirFS(a.Dir), ".", func(name string, d fs.DirEntry, err error) error {
-		if name == stateDir {
+		if name == stateDir || name == gitName && d.IsDir() && a.hasGit {
 			return fs.SkipDir
 		}
 		if err == nil && d.Type().IsRegular() {

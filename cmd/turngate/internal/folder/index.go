@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/gate"
 )
 
 const (
-	indexFormat = 1
+	indexFormat = 2
 	indexHeader = "turngate folder index %d %08x\n"
 )
 
@@ -27,6 +28,22 @@ type index struct {
 	Arrivals []arrival
 	// Commit may have landed without its answer being noted.
 	Commit *pendingCommit
+	// Withheld has the paths that are or were ignored, as [tree.excluded] does.
+	Withheld map[string]uint64
+	// Reflogs has the last line that a sync has accepted of each git working tree's reflog.
+	Reflogs map[string]string
+	// Notices has the keys about which this folder may have posted a notice.
+	Notices map[string]bool
+	// Retired are watched for late writes. Rescued has the copies that those have led to, each with its file's key.
+	Retired []retired
+	Rescued map[string]string
+}
+
+func newIndex(prefix string) *index {
+	return &index{
+		Prefix: prefix, Entries: map[string]*entry{}, Withheld: map[string]uint64{},
+		Reflogs: map[string]string{}, Notices: map[string]bool{}, Rescued: map[string]string{},
+	}
 }
 
 // entry is what is known of one path.
@@ -37,6 +54,13 @@ type entry struct {
 	Earlier []earlier
 	// Copy is the key of the copy that an unsettled conflict has set aside.
 	Copy string
+	// Restored says that the file was deleted here and has come back, and that nobody has decided about it since.
+	Restored bool
+}
+
+// heldBefore reports whether a content is one that a pull has replaced.
+func (e *entry) heldBefore(sum string) bool {
+	return sum != e.Base.Sum && slices.ContainsFunc(e.Earlier, func(old earlier) bool { return old.Sum == sum })
 }
 
 // document is the server's latest version of a path. It is zero if there is none.
@@ -81,6 +105,10 @@ type base struct {
 	Unsure bool
 	// Lost says that the server no longer has the version.
 	Lost bool
+	// Moved says that the document has moved since the version, so the gate does not merge from it.
+	Moved bool
+	// Left is the key that the document has moved from, if the file had gone from there meanwhile.
+	Left string
 }
 
 // earlier is a content that a pull replaced. Its Version is 0 if the server never had exactly that.
@@ -99,9 +127,13 @@ func (x *index) entry(key string) *entry {
 
 // encode uses gob, since reading as much JSON would take longer than all the rest of a sync without changes.
 func (x *index) encode() ([]byte, error) {
-	var body bytes.Buffer
-	err := gob.NewEncoder(&body).Encode(x)
-	return append(fmt.Appendf(nil, indexHeader, indexFormat, crc32.ChecksumIEEE(body.Bytes())), body.Bytes()...), err
+	header := func(checksum uint32) []byte { return fmt.Appendf(nil, indexHeader, indexFormat, checksum) }
+	encoded := bytes.NewBuffer(header(0))
+	start := encoded.Len()
+	err := gob.NewEncoder(encoded).Encode(x)
+	data := encoded.Bytes()
+	copy(data, header(crc32.ChecksumIEEE(data[start:])))
+	return data, err
 }
 
 var (

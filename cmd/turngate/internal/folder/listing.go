@@ -99,7 +99,7 @@ func (x *index) fits(changes listing) bool {
 func (s *syncer) takeIn(ctx context.Context, found listing, sameHistory bool) error {
 	for key, listed := range found.entries {
 		doc := documentOf(listed)
-		if doc.Deleted && s.index.Entries[key] == nil {
+		if doc.Deleted && doc.MovedTo == "" && s.index.Entries[key] == nil {
 			continue
 		}
 		e := s.index.entry(key)
@@ -203,6 +203,9 @@ func (s *syncer) getAll(ctx context.Context, keys []string) (map[string][]byte, 
 	return contents, nil
 }
 
+// batchBytes is the most content in one request, unless that is one larger file. It bounds the memory of a sync.
+const batchBytes = 8 << 20
+
 // cost is how much of a request's limits something takes.
 type cost struct{ paths, bytes int }
 
@@ -212,7 +215,7 @@ func batches[T any](items []T, costOf func(T) cost) (all [][]T) {
 	for _, item := range items {
 		next := costOf(item)
 		used = cost{used.paths + next.paths, used.bytes + next.bytes}
-		if all == nil || used.paths > limits.CommitPaths || used.bytes > limits.Commit {
+		if all == nil || used.paths > limits.CommitPaths || used.bytes > batchBytes {
 			all, used = append(all, nil), next
 		}
 		all[len(all)-1] = append(all[len(all)-1], item)

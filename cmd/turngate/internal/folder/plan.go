@@ -1,7 +1,7 @@
 package folder
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -12,15 +12,13 @@ type step struct {
 	action action
 	facts
 	// from is the key that a move leaves. The step's doc and base are then those of that key.
+	// For a document that is shadowed, it is the key of one in its way.
 	from string
 }
 
-// arrange turns the steps of single paths into a plan for the whole folder.
-// Deletes come first, so that a file and a folder of one name never exist together between two commits.
-func arrange(steps []step, entries map[string]*entry) []step {
+// arrange puts deletes first, so that a file and a folder of one name never exist together between two commits.
+func arrange(steps []step) []step {
 	slices.SortFunc(steps, func(a, b step) int { return strings.Compare(a.key, b.key) })
-	holdClashes(steps, entries)
-	steps = pairMoves(steps)
 	return slices.Concat(only(steps, deleteDocument.is), only(steps, func(a action) bool { return a != deleteDocument }))
 }
 
@@ -35,62 +33,44 @@ func only(steps []step, wanted func(action) bool) (found []step) {
 	return found
 }
 
-// holdClashes holds back a new file if the server has a folder of its name, or a document where the file needs a folder.
-// The gate would take both, but no folder could then have them.
+// holdClashes holds back what would give a name to both a file and a folder. A new file waits for the user. Of documents
+// that are stored so already, a folder takes the side that it has, or else those within the folder.
 func holdClashes(steps []step, entries map[string]*entry) {
-	if !slices.ContainsFunc(steps, func(s step) bool { return s.action == create }) {
+	isNew := func(s step) bool { return s.action == create || s.action == pull && !s.file.exists() }
+	if !slices.ContainsFunc(steps, isNew) {
 		return
 	}
-	leaving, documents, folders := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	leaving := map[string]bool{}
 	for _, s := range only(steps, deleteDocument.is) {
 		leaving[s.key] = true
 	}
+	documents, within := map[string]*entry{}, map[string]string{}
 	for key, e := range entries {
-		if e.Document.exists() && !leaving[key] {
-			documents[key] = true
+		if e.Document.exists() && !leaving[key] && !isOffLimits(key) {
+			documents[key] = e
 			for folder := range foldersOf(key) {
-				folders[folder] = true
+				within[folder] = min(cmp.Or(within[folder], key), key)
 			}
 		}
 	}
 	for i, s := range steps {
-		underDocument := slices.ContainsFunc(slices.Collect(foldersOf(s.key)), func(folder string) bool { return documents[folder] })
-		if s.action == create && (folders[s.key] || underDocument) {
+		if !isNew(s) {
+			continue
+		}
+		rival := within[s.key]
+		for folder := range foldersOf(s.key) {
+			if e := documents[folder]; e != nil && (s.action == create || e.Base.Version > 0) {
+				rival = folder
+			}
+		}
+		switch {
+		case rival == "":
+		case s.action == create:
 			steps[i].action = holdClash
+		default:
+			steps[i].action, steps[i].from = holdShadowed, rival
 		}
 	}
-}
-
-// pairMoves makes one move of a deleted file and a new one with the same content, so that the history follows.
-func pairMoves(steps []step) []step {
-	deleted := map[string][]int{}
-	for i, s := range steps {
-		if s.action == deleteDocument && s.doc.Size > 0 {
-			deleted[s.doc.Sum] = append(deleted[s.doc.Sum], i)
-		}
-	}
-	for i := range steps {
-		if to, alike := &steps[i], deleted[steps[i].file.sum]; to.action == create && len(alike) > 0 {
-			from := &steps[alike[0]]
-			to.action, to.from, to.doc, to.base = move, from.key, from.doc, from.base
-			from.action = nothing
-			deleted[to.file.sum] = alike[1:]
-		}
-	}
-	return only(steps, func(a action) bool { return a != nothing })
-}
-
-// manyFiles is how many must vanish before a folder that has only new files counts as emptied.
-const manyFiles = 10
-
-// looksEmptied reports whether a plan deletes all that the folder had. Hidden files do not count, since `rm -r *` leaves them.
-func looksEmptied(steps []step, files map[string]file) bool {
-	isVisible := func(s step) bool { return s.key[0] != '.' }
-	deletes := only(steps, deleteDocument.is)
-	unmeant := count(deletes, func(s step) bool { return !s.mine })
-	created := count(only(steps, create.is), isVisible)
-	visible := count(slices.Collect(maps.Keys(files)), func(key string) bool { return key[0] != '.' })
-	return unmeant > 1 && slices.ContainsFunc(deletes, isVisible) && (visible == 0 || visible == created && unmeant >= manyFiles)
 }
 
 func count[T any](items []T, counts func(T) bool) (n int) {

@@ -8,13 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/turngate/turngate/cmd/turngate/internal/ignore"
 )
-
-// parallelWrites is how many files are staged at once, so that they share their waits for the disk.
-const parallelWrites = 16
 
 var (
 	// errChanged means that a file is no longer as the plan found it.
@@ -44,8 +39,11 @@ func (s *syncer) noteArrivals() {
 // changeFolder takes the steps that change files. A .gitignore is pulled before the rest, since it decides what else is.
 func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 	isOrdinary := func(next step) bool { return path.Base(next.key) != ignore.File || next.action == remove }
-	if err := s.removeAll(only(steps, remove.is)); err != nil {
+	if err := s.removeAll(s.clearWriters(only(steps, remove.is))); err != nil {
 		return err
+	}
+	if moves := only(steps, follow.is); len(moves) > 0 {
+		return s.followAll(moves)
 	}
 	if rules := slices.DeleteFunc(slices.Clone(steps), isOrdinary); len(rules) > 0 {
 		steps = rules
@@ -53,6 +51,10 @@ func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 	var keys []string
 	byKey := map[string]step{}
 	for _, next := range only(steps, func(a action) bool { return a != remove }) {
+		if next.file.exists() && s.writerOf(next.file.name) == someWriter { // This saves reading the document.
+			s.conclude(next, errHeldOpen)
+			continue
+		}
 		keys = append(keys, next.key)
 		byKey[next.key] = next
 	}
@@ -63,39 +65,55 @@ func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 			next.doc = s.index.Entries[key].Document
 			batch = append(batch, next)
 		}
-		return s.pullAll(batch, contents)
+		return s.pullAll(s.clearWriters(batch), contents)
 	})
 }
 
-func (s *syncer) pullAll(steps []step, contents map[string][]byte) error {
-	arrivals := make([]arrival, len(steps))
-	var writes errgroup.Group
-	writes.SetLimit(parallelWrites)
+func (s *syncer) pullAll(steps []step, contents map[string][]byte) (err error) {
+	arrivals, stamps, names := make([]arrival, len(steps)), make([]stamp, len(steps)), make([]string, len(steps))
 	for i, next := range steps {
-		writes.Go(func() (err error) {
-			arrivals[i], err = s.stage(next, contents[next.key])
+		if arrivals[i], stamps[i], err = s.stage(next, contents[next.key]); err != nil {
 			return err
-		})
+		}
+		names[i] = arrivals[i].Staged
 	}
-	if err := writes.Wait(); err != nil {
+	if err := s.disk.flush(names); err != nil {
 		return err
 	}
 	s.index.Arrivals = arrivals
 	if err := s.save(); err != nil {
 		return err
 	}
+	now, err := s.disk.now()
+	if err != nil {
+		return err
+	}
 	for i, next := range steps {
-		s.conclude(next, s.place(next, arrivals[i].Staged))
+		err := s.place(next, names[i])
+		if s.conclude(next, err); err == nil && stamps[i].Modified < now {
+			s.placed[next.key] = stamps[i]
+		}
 	}
 	s.noteArrivals()
 	return nil
+}
+
+// isAsPlaced reports whether a file has not been written to since this sync pulled it, so that it need not be read.
+// Placing it has changed only the time of its last change, and a write would have given it a later time of modification.
+func (s *syncer) isAsPlaced(key string, f file) bool {
+	placed, ok := s.placed[key]
+	delete(s.placed, key)
+	placed.Changed = f.stamp.Changed
+	return ok && placed == f.stamp
 }
 
 // conclude reports a step. One that has failed is not tried again in this sync, unless the file had only changed.
 func (s *syncer) conclude(next step, err error) {
 	switch {
 	case err == nil:
-		s.report(receivedChange(next))
+		s.report(s.receivedChange(next))
+	case errors.Is(err, errHeldOpen):
+		s.stuck[next.key] = Change{Busy, next.key, noteHeldOpen}
 	case errors.Is(err, errInTheWay):
 		s.stuck[next.key] = Change{Conflict, next.key, noteInTheWay}
 	case !errors.Is(err, errChanged):
@@ -104,9 +122,10 @@ func (s *syncer) conclude(next step, err error) {
 }
 
 // stage writes a document into the spool, and keeps the text that it will replace.
-func (s *syncer) stage(next step, content []byte) (a arrival, err error) {
+func (s *syncer) stage(next step, content []byte) (a arrival, _ stamp, _ error) {
 	was := s.index.Entries[next.key]
 	a = arrival{Key: next.key, Entry: entry{Document: next.doc, Base: next.doc.asBase(), Earlier: was.Earlier, Copy: was.Copy}}
+	a.Entry.Restored = next.action == restore || was.Restored && next.action == pull
 	replaced := next.base.asEarlier()
 	if next.action == setAside {
 		replaced = earlier{Sum: next.file.sum}
@@ -116,14 +135,16 @@ func (s *syncer) stage(next step, content []byte) (a arrival, err error) {
 		replaced.Replaced = time.Now()
 		a.Entry.Earlier = remember(a.Entry.Earlier, replaced)
 		if err := s.disk.keepText(old); err != nil {
-			return a, err
+			return a, stamp{}, err
 		}
 	}
-	mode := withExecutable(0o666, next.executable())
-	if a.Staged, err = s.disk.stage(content, mode); err == nil && next.file.exists() {
-		_ = s.disk.Chmod(a.Staged, withExecutable(next.file.mode.Perm(), next.executable())) // Some file systems have no modes.
+	mode := fs.FileMode(0o666)
+	if next.file.exists() {
+		mode = 0o600 // It gets the old file's mode when it is placed.
 	}
-	return a, err
+	written, err := s.disk.stage(content, withExecutable(mode, next.executable()))
+	a.Staged = written.name
+	return a, written.stamp, err
 }
 
 // withExecutable lets those execute a file who may read it, or nobody.
@@ -138,6 +159,9 @@ func withExecutable(mode fs.FileMode, executable bool) fs.FileMode {
 }
 
 func (s *syncer) readUnchanged(f file) ([]byte, error) {
+	if !f.exists() {
+		return nil, errChanged
+	}
 	content, err := s.disk.read(f.name)
 	if err != nil || sumOf(content) != f.sum {
 		return nil, errChanged
@@ -150,6 +174,7 @@ func (s *syncer) place(next step, staged string) error {
 	if !next.file.exists() {
 		return s.placeNew(next.key, staged)
 	}
+	_ = s.disk.Chmod(staged, withExecutable(next.file.mode.Perm(), next.executable())) // Some file systems have no modes.
 	mine, err := s.readUnchanged(next.file)
 	if err == nil && next.action == setAside {
 		if err = s.disk.writeWhole(copyName(next.file.name, next.file.sum), mine, next.file.mode.Perm()); err == nil {
@@ -158,6 +183,9 @@ func (s *syncer) place(next step, staged string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if s.writerOf(next.file.name) == someWriter {
+		return errHeldOpen
 	}
 	return s.disk.Rename(staged, next.file.name)
 }
@@ -213,6 +241,28 @@ func (s *syncer) removeEmptyFolders(name string) bool {
 	return s.disk.Remove(name) == nil
 }
 
+// followAll renames files after their documents. It notes that first, as a pull does.
+func (s *syncer) followAll(steps []step) error {
+	for _, next := range steps {
+		was := s.index.Entries[next.from]
+		s.index.Arrivals = append(s.index.Arrivals,
+			arrival{Key: next.key, Staged: next.file.name, Entry: was.movedTo(next.doc)},
+			arrival{Key: next.from, Staged: next.file.name, Entry: entry{Document: was.Document}})
+	}
+	if err := s.save(); err != nil {
+		return err
+	}
+	for _, next := range steps {
+		err := s.placeNew(next.key, next.file.name)
+		if s.conclude(next, err); err == nil {
+			s.report(Change{Removed, next.from, "moved to " + next.key + by(next.doc.Agent)})
+			s.removeEmptied(path.Dir(next.file.name))
+		}
+	}
+	s.noteArrivals()
+	return nil
+}
+
 // removeAll notes the removals first. Otherwise a sync that is killed would leave them to be taken for the user's deletes.
 func (s *syncer) removeAll(steps []step) error {
 	if len(steps) == 0 {
@@ -239,8 +289,13 @@ func (s *syncer) removeFile(next step) error {
 	if err := s.disk.Remove(next.file.name); err != nil {
 		return err
 	}
-	for folder := path.Dir(next.file.name); folder != "." && s.disk.Remove(folder) == nil; folder = path.Dir(folder) {
+	s.removeEmptied(path.Dir(next.file.name))
+	return nil
+}
+
+// removeEmptied removes a folder and those around it, as far as they are empty.
+func (s *syncer) removeEmptied(folder string) {
+	for ; folder != "." && s.disk.Remove(folder) == nil; folder = path.Dir(folder) {
 		delete(s.tree.folders, keyOf(folder))
 	}
-	return nil
 }

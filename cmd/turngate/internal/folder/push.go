@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -28,7 +29,8 @@ type pendingCommit struct {
 
 // outgoing is the folder's side of one write.
 type outgoing struct {
-	Key, From  string
+	Key, From string
+	// Content is kept only if the write may be merged.
 	Content    []byte
 	Sum        string
 	Executable bool
@@ -65,6 +67,7 @@ func (s *syncer) commit(ctx context.Context, steps []step) (landed bool, err err
 		switch w, out, err := s.compose(ctx, next); {
 		case errors.Is(err, errUnmergeable):
 			s.refused[next.key] = &gate.Refusal{Reason: gate.Overlap}
+			s.takesBack[next.key] = errors.Is(err, errTakesBack)
 		case errors.Is(err, errChanged):
 			s.done[next.key] = true
 			s.report(Change{Skipped, next.key, "it changed during the sync, and the next one will send it"})
@@ -91,11 +94,11 @@ func (s *syncer) commit(ctx context.Context, steps []step) (landed bool, err err
 // send sends the pending commit. That stays pending unless the answer tells whether it has landed.
 func (s *syncer) send(ctx context.Context) (landed bool, _ error) {
 	pending := s.index.Commit
-	request, err := api.Decode[api.CommitRequest](pending.Request)
-	if err != nil {
-		return false, err
+	var answer api.Committed
+	body, err := s.Call(ctx, api.Call{Group: api.Commit.Group, Operation: api.Commit.Name, Body: pending.Request})
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
 	}
-	answer, err := api.Commit.Do(ctx, s.Call, request)
 	if err != nil {
 		refusals := api.ProblemOf(err).Refusals
 		if len(refusals) == 0 {
@@ -107,6 +110,9 @@ func (s *syncer) send(ctx context.Context) (landed bool, _ error) {
 		if err := s.noteWrite(pending.Writes[i], result); err != nil {
 			return false, err
 		}
+	}
+	if len(answer.Results) > 0 {
+		s.commits = append(s.commits, commitOf(answer.Results[0].Entry))
 	}
 	s.index.Commit, s.unsaved = nil, true
 	return err == nil, nil
@@ -158,18 +164,30 @@ func (s *syncer) noteRefusals(refusals gate.Refusals) {
 	}
 }
 
+// isAsSent reports whether a version has exactly the file's content. The answer leaves out a large one even if it has more.
+func isAsSent(result api.Version) bool {
+	return result.Body == nil && !result.Merged && result.Operation != gate.OpAppend && result.Operation != gate.OpEdit
+}
+
 // noteWrite makes what was sent the file's base. If the version has more, the next round pulls that.
 func (s *syncer) noteWrite(out outgoing, result api.Version) error {
-	s.done[out.Key] = true
 	s.report(sentChange(out, result))
-	delete(s.index.Entries, out.From)
 	doc := documentOf(result.Entry)
+	if out.From != "" { // The next round sends or pulls what else has changed.
+		was := s.index.entry(out.From)
+		doc.Sum = was.Document.Sum
+		s.index.Entries[out.Key] = new(was.movedTo(doc))
+		delete(s.index.Entries, out.From)
+		return nil
+	}
+	s.done[out.Key] = true
 	if doc.Deleted {
 		delete(s.index.Entries, out.Key)
 		return nil
 	}
-	doc.Sum = out.Sum
-	if result.Body != nil {
+	if isAsSent(result) {
+		doc.Sum = out.Sum
+	} else if result.Body != nil {
 		content, err := result.Bytes()
 		if err != nil {
 			return err
@@ -179,7 +197,7 @@ func (s *syncer) noteWrite(out outgoing, result api.Version) error {
 	sent := base{Version: doc.Version, At: doc.At, Sum: out.Sum, Executable: out.Executable}
 	sent.Merged = sent != doc.asBase()
 	s.index.Entries[out.Key] = &entry{Document: doc, Base: sent}
-	if sent.Merged {
+	if sent.Merged && sumOf(out.Content) == out.Sum {
 		return s.disk.keepText(out.Content)
 	}
 	return nil

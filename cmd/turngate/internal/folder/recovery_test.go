@@ -59,7 +59,7 @@ func TestAPullThatIsCutShortKnowsWhichFilesItReplaced(t *testing.T) {
 		testkit.OK(t, err)
 		for _, next := range steps {
 			next.doc = s.index.Entries[next.key].Document
-			a, err := s.stage(next, contents[next.key])
+			a, _, err := s.stage(next, contents[next.key])
 			testkit.OK(t, err)
 			s.index.Arrivals = append(s.index.Arrivals, a)
 		}
@@ -136,7 +136,7 @@ func TestAnotherPrefixServerOrFormatIsRefused(t *testing.T) {
 	ann.syncs()
 	ann.holds(first)
 
-	bob.write(files{indexFile: "turngate folder index 2 00000000\n"}).fails("newer turngate")
+	bob.write(files{indexFile: "turngate folder index 3 00000000\n"}).fails("newer turngate")
 	bob.write(files{indexFile: "turngate folder index 1 00000000\nrubbish"}).fails("damaged")
 	bob.remove(stateDir).syncs()
 }
@@ -158,7 +158,7 @@ func TestAPurgedDocumentIsNeitherRemovedNorSentAgain(t *testing.T) {
 func TestARestoredServerTakesNoWorkAway(t *testing.T) {
 	t.Parallel()
 	live, backup := t.TempDir(), t.TempDir()
-	ann := &agent{Folder{Dir: t.TempDir(), Prefix: new("team"), Agent: "ann"}, t}
+	ann := &agent{Folder: Folder{Dir: t.TempDir(), Prefix: new("team"), Agent: "ann"}, t: t}
 	on := func(name, dir string, use func(server)) {
 		t.Run(name, func(t *testing.T) {
 			srv := startServerIn(t, dir)

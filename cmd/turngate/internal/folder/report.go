@@ -34,6 +34,8 @@ const (
 
 	Ignored  Kind = "ignored"  // only a status lists these
 	Skipped  Kind = "skipped"  // it is left out, and nothing need be done
+	Outdated Kind = "outdated" // another has a newer file that cannot be synced
+	Busy     Kind = "busy"     // it waits for a program to close the file
 	Failed   Kind = "failed"   // it cannot be synced as it is
 	Reserved Kind = "reserved" // it waits for another agent
 	Conflict Kind = "conflict" // it waits for a decision
@@ -49,10 +51,23 @@ type Change struct {
 // Report lists what a sync did and what it could not do, in the order of the paths.
 type Report struct {
 	Changes []Change `json:"changes"`
+	// Commits are those that the sync has made, in order.
+	Commits []Commit `json:"commits,omitempty"`
+	// Objection, in a status, is why a sync would have to be confirmed.
+	Objection string `json:"objection,omitempty"`
 
 	// changesAfter asks for what has changed on the server since the sync.
 	changesAfter api.ListRequest
 }
+
+// Commit names a commit by its id and by one of its versions. A commit of one write has no id.
+type Commit struct {
+	ID      string `json:"id,omitempty"`
+	Path    string `json:"path"`
+	Version uint64 `json:"version"`
+}
+
+func commitOf(e gate.Entry) Commit { return Commit{ID: e.Commit, Path: e.Path, Version: e.Version} }
 
 // Count returns how many changes are of a kind.
 func (r Report) Count(kind Kind) int {
@@ -60,8 +75,8 @@ func (r Report) Count(kind Kind) int {
 }
 
 const (
-	noteKept = "your version lacked changes that an earlier sync had pulled, so they were put back. " +
-		"Read the file again. To remove them on purpose, do so now and change nothing else"
+	noteVanished = "it vanished during the sync"
+	noteHeldOpen = "a program has it open for writing, so the server's change waits. Sync again when the program has closed it"
 	noteUndone   = "this undoes what an earlier sync had pulled. If you did not mean that, `turngate doc revert` brings it back"
 	noteInTheWay = "the document cannot be pulled, because a file, a folder or a name that differs only in case is in its way. " +
 		"Rename that, or move the document with `turngate doc mv`"
@@ -69,7 +84,7 @@ const (
 
 func failure(key string, err error) Change {
 	if errors.Is(err, fs.ErrNotExist) {
-		return Change{Skipped, key, "it vanished during the sync"}
+		return Change{Skipped, key, noteVanished}
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
@@ -90,20 +105,22 @@ func sentChange(out outgoing, result api.Version) Change {
 		return Change{Deleted, out.Key, ""}
 	case out.From != "":
 		return Change{Moved, out.Key, "from " + out.From}
-	case result.Body != nil:
+	case !isAsSent(result):
 		return Change{Merged, out.Key, out.Note}
 	}
 	return Change{Sent, out.Key, out.Note}
 }
 
-func receivedChange(next step) Change {
+func (s *syncer) receivedChange(next step) Change {
 	switch next.action {
 	case remove:
 		return Change{Removed, next.key, absence(next)}
 	case restore:
-		return Change{Conflict, next.key, "it was deleted here and changed" + by(next.doc.Agent) + " on the server, so it is back. Delete it again if it should go"}
+		return restored(next)
+	case follow:
+		return Change{Merged, next.key, "your change to " + next.from + " has followed it here"}
 	case setAside:
-		return unsettled(next.key, copyName(next.key, next.file.sum), next.doc)
+		return s.unsettled(next.key, copyName(next.key, next.file.sum), next.doc)
 	}
 	return Change{Pulled, next.key, strings.TrimSpace(by(next.doc.Agent))}
 }
@@ -121,9 +138,28 @@ func absence(next step) string {
 	return "moved to " + to + by(next.doc.Agent)
 }
 
-func unsettled(key, copyKey string, doc document) Change {
-	return Change{Conflict, key, fmt.Sprintf("your change could not be merged with the one%s on the server. The file now has that version, and yours is in %s. "+
+func restored(next step) Change {
+	return Change{Conflict, next.key, fmt.Sprintf("it was deleted here, and changed or moved%s on the server, so it is back. "+
+		"Delete it again if it should go. To keep it, change it or sync with --mine %q", by(next.doc.Agent), next.key)}
+}
+
+func (s *syncer) unsettled(key, copyKey string, doc document) Change {
+	cause := "your change could not be merged with the one%s on the server. "
+	if s.takesBack[key] {
+		cause = "your version lacks a change%s that an earlier sync had pulled, and the sync cannot know whether you meant that. "
+	}
+	return Change{Conflict, key, fmt.Sprintf(cause+"The file now has the server's version, and yours is in %s. "+
 		"Put what you want to keep into the file, delete the copy, and sync again", by(doc.Agent), copyKey)}
+}
+
+func renamed(next step) Change {
+	if next.doc.exists() {
+		return Change{Conflict, next.key, fmt.Sprintf("it was %s, which you renamed, and which was moved to %s%s on the server. "+
+			"To keep your name, sync with --mine %q. To agree with the server, rename it to %[2]s", next.base.Left, next.from, by(next.doc.Agent), next.key)}
+	}
+	source := step{key: next.from, facts: next.facts}
+	return Change{Conflict, next.key, fmt.Sprintf("it was %s, which you renamed, and which was %s on the server. "+
+		"To send the file, sync with --mine %q. To agree with the server, delete it", next.from, absence(source), next.key)}
 }
 
 // planned describes a step that has not been taken.
@@ -137,9 +173,16 @@ func planned(next step) Change {
 		return Change{Conflict, next.key, fmt.Sprintf("it was changed here and %s on the server. %s. To agree with the server, delete it", absence(next), keep)}
 	case holdLost:
 		return Change{Conflict, next.key, "the server no longer has the version that this came from, as after a purge or a restore. " + keep + ". To agree with the server, delete it"}
-	case holdRules:
-		return Change{Conflict, next.key, fmt.Sprintf("it was %s on the server, but here it keeps %s from being sent. "+
-			"Move or delete what it excludes. To have that sent, delete this file", absence(next), next.excludes)}
+	case holdWithheld:
+		return Change{Conflict, next.file.withheld, fmt.Sprintf("it was ignored and no longer is, so it has not been sent. "+
+			"To keep it here, list it in .gitignore again. To share it with everyone, sync with --mine %q", next.file.withheld)}
+	case holdRestored:
+		return restored(next)
+	case holdRenamed:
+		return renamed(next)
+	case holdShadowed:
+		return Change{Skipped, next.key, fmt.Sprintf("it is not pulled, because the server also has %s, and a name cannot be both a file and a folder. "+
+			"Move one of the two with `turngate doc mv`", next.from)}
 	case holdClash:
 		return Change{Conflict, next.key, "a name in this path is a file on one side and a folder on the other. Rename yours, and sync again"}
 	case holdRefused:
@@ -149,6 +192,8 @@ func planned(next step) Change {
 		return Change{Failed, next.key, next.refusal.Cause}
 	case restore, setAside:
 		return Change{Conflict, next.key, "both sides have changed it, and a sync will keep both"}
+	case follow:
+		return Change{ToMerge, next.key, "your change to " + next.from + " will follow it here"}
 	case move:
 		return Change{ToMove, next.key, "from " + next.from}
 	case update:
@@ -159,27 +204,38 @@ func planned(next step) Change {
 	return Change{Kind: map[action]Kind{pull: ToPull, remove: ToRemove, create: ToSend, update: ToSend, deleteDocument: ToDelete}[next.action], Path: next.key}
 }
 
-// report notes a change. The pull that follows a merge is part of that merge.
+// report notes a change. What follows a merge or a move in the same sync is a part of it.
 func (s *syncer) report(c Change) {
-	if c.Kind != Pulled || s.changes[c.Path].Kind != Merged {
-		s.changes[c.Path] = c
+	before := s.changes[c.Path]
+	switch {
+	case !slices.Contains([]Kind{Sent, Pulled, Merged}, c.Kind):
+	case before.Kind == Merged:
+		c = before
+	case before.Kind == Moved && c.Kind == Sent:
+		c = Change{Moved, c.Path, before.Note + ", with your change"}
+	case before.Kind == Moved:
+		c = Change{Merged, c.Path, "it was moved " + before.Note + ", and has another's change"}
 	}
+	s.changes[c.Path] = c
 }
 
 // summary adds to what was done the steps that remain, and all that stands in the way of agreement.
 func (s *syncer) summary(remaining []step) Report {
 	all := maps.Clone(s.changes)
 	if s.tree != nil {
-		for _, c := range slices.Concat(s.leftOut, s.copyChanges(), slices.Collect(maps.Values(s.tree.unusable))) {
-			all[c.Path] = c
+		for _, c := range slices.Concat(s.leftOut, s.copyChanges(), slices.Collect(maps.Values(s.tree.unusable)), slices.Collect(maps.Values(s.stranded()))) {
+			if _, changed := all[c.Path]; !changed || c.Kind != Outdated {
+				all[c.Path] = c
+			}
 		}
 	}
 	for _, next := range remaining {
-		all[next.key] = cmp.Or(s.stuck[next.key], planned(next))
+		c := cmp.Or(s.stuck[next.key], planned(next))
+		all[c.Path] = c
 	}
 	changes := slices.AppendSeq([]Change{}, maps.Values(all))
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return Report{Changes: changes}
+	return Report{Changes: changes, Commits: s.commits}
 }
 
 // copyChanges lists the copies in the folder. One is a conflict until it is deleted or its file is sent.
@@ -187,7 +243,10 @@ func (s *syncer) copyChanges() (changes []Change) {
 	for copyKey := range s.tree.copies {
 		key := copyEnding.ReplaceAllString(copyKey, "")
 		if e := s.index.Entries[key]; e != nil && e.Copy == copyKey {
-			changes = append(changes, unsettled(key, copyKey, e.Document))
+			changes = append(changes, s.unsettled(key, copyKey, e.Document))
+		} else if key := s.index.Rescued[copyKey]; key != "" {
+			changes = append(changes, Change{Conflict, key, fmt.Sprintf("a program had it open during a pull, and what that has written since is in %s. "+
+				"Stop the program, put what you want to keep into the file, delete the copy, and sync again", copyKey)})
 		} else {
 			changes = append(changes, Change{Skipped, copyKey, "it is left from a conflict, and is never sent. Delete it when you are done with it"})
 		}

@@ -19,6 +19,8 @@ type file struct {
 	stamp      stamp
 	executable bool
 	sum        string
+	// withheld is the file's key, or that of a folder around it, if that was once ignored.
+	withheld string
 }
 
 func (f file) exists() bool { return f.name != "" }
@@ -26,6 +28,8 @@ func (f file) exists() bool { return f.name != "" }
 type subfolder struct {
 	name  string
 	rules ignore.Rules
+	// changed is when a name in it last came or went.
+	changed int64
 }
 
 // tree is what a scan has found, by key.
@@ -33,8 +37,10 @@ type tree struct {
 	files   map[string]file
 	folders map[string]subfolder // "." is the top
 	copies  map[string]bool
-	// excluded has, for each .gitignore that keeps something out, one such path.
-	excluded map[string]string
+	// excluded has the inode of each path that is ignored. A folder's key ends in a slash.
+	excluded map[string]uint64
+	// repositories has the git working trees by their tops. One around the folder counts as beginning at ".".
+	repositories map[string]repository
 	// unusable is what is there but cannot be synced. Neither it nor anything under it counts as deleted.
 	unusable map[string]Change
 }
@@ -42,17 +48,29 @@ type tree struct {
 func (d disk) scan() (*tree, error) {
 	t := &tree{
 		files: map[string]file{}, folders: map[string]subfolder{}, copies: map[string]bool{},
-		excluded: map[string]string{}, unusable: map[string]Change{},
+		excluded: map[string]uint64{}, repositories: map[string]repository{}, unusable: map[string]Change{},
 	}
-	return t, t.walk(d.Root, ".", nil)
+	rules, err := t.readSurroundings(d.Name())
+	if err != nil {
+		return t, err
+	}
+	return t, t.walk(d.Root, ".", rules)
 }
 
 func (t *tree) walk(dir *os.Root, name string, rules ignore.Rules) error {
-	infos, err := readFolder(dir)
+	infos, changed, err := readFolder(dir)
 	if err != nil {
 		return err
 	}
 	within := strings.TrimPrefix(name+"/", "./")
+	if slices.ContainsFunc(infos, func(info fs.FileInfo) bool { return info.Name() == gitName }) {
+		found, err := readRepository(dir.Name())
+		if err != nil {
+			return err
+		}
+		t.repositories[keyOf(name)] = found
+		rules = rules.With(keyOf(within), found.exclude)
+	}
 	for _, ruleFile := range ruleFiles(infos) {
 		patterns, err := dir.ReadFile(ruleFile)
 		if err != nil {
@@ -60,7 +78,7 @@ func (t *tree) walk(dir *os.Root, name string, rules ignore.Rules) error {
 		}
 		rules = rules.With(keyOf(within), patterns)
 	}
-	t.folders[keyOf(name)] = subfolder{name, rules}
+	t.folders[keyOf(name)] = subfolder{name, rules, changed}
 	for _, info := range infos {
 		t.add(dir, within+info.Name(), info, rules)
 	}
@@ -80,25 +98,34 @@ func ruleFiles(infos []fs.FileInfo) (names []string) {
 	return names
 }
 
-func readFolder(dir *os.Root) ([]fs.FileInfo, error) {
+func readFolder(dir *os.Root) (infos []fs.FileInfo, changed int64, _ error) {
 	f, err := dir.Open(".")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer func() { _ = f.Close() }()
-	return f.Readdir(0)
+	if infos, err = f.Readdir(0); err != nil {
+		return nil, 0, err
+	}
+	own, err := f.Stat()
+	if err != nil {
+		return nil, 0, err
+	}
+	return infos, stampOf(own).Changed, nil
 }
 
 var errTwoForms = errors.New("two names here differ only in their Unicode form")
 
 func (t *tree) add(dir *os.Root, name string, info fs.FileInfo, rules ignore.Rules) {
 	key := keyOf(name)
-	switch excluder := rules.Excluder(key, info.IsDir()); {
+	switch excluded := rules.Exclude(key, info.IsDir()); {
 	case isCopy(info.Name()):
 		t.copies[key] = true
 	case isPrivate(info.Name()):
-	case excluder != "":
-		t.excluded[excluder] = key
+	case excluded && info.IsDir():
+		t.excluded[key+"/"] = 0
+	case excluded:
+		t.excluded[key] = stampOf(info).Inode
 	case t.files[key].exists() || t.folders[key].name != "":
 		t.unusable[key] = failure(key, errTwoForms)
 	case info.IsDir():
@@ -108,7 +135,7 @@ func (t *tree) add(dir *os.Root, name string, info fs.FileInfo, rules ignore.Rul
 	case info.Mode().IsRegular():
 		t.files[key] = file{name: name, mode: info.Mode(), stamp: stampOf(info), executable: isExecutable(info.Mode())}
 	default:
-		t.unusable[key] = Change{Skipped, key, "it is a symbolic link or a special file, and those are not synced"}
+		t.unusable[key] = Change{Skipped, key, "it is a symbolic link or a special file, and those are not synced. Put a file in its place, or list it in .gitignore"}
 	}
 }
 
@@ -121,7 +148,7 @@ func (t *tree) enter(parent *os.Root, name string, rules ignore.Rules) error {
 	return t.walk(dir, name, rules)
 }
 
-// ignores reports whether a .gitignore excludes a path, which need not exist.
+// ignores reports whether the rules exclude a path, which need not exist.
 func (t *tree) ignores(key string) bool {
 	rules := t.folders["."].rules
 	for folder := range foldersOf(key) {
@@ -133,6 +160,17 @@ func (t *tree) ignores(key string) bool {
 		}
 	}
 	return rules.Exclude(key, false)
+}
+
+// changedAround returns when a name last came or went in the nearest folder that a path still has.
+func (t *tree) changedAround(key string) int64 {
+	changed := t.folders["."].changed
+	for folder := range foldersOf(key) {
+		if found, ok := t.folders[folder]; ok {
+			changed = found.changed
+		}
+	}
+	return changed
 }
 
 // hides reports whether a path is, or is under, something that cannot be synced.

@@ -79,10 +79,10 @@ func wordsOf(line string) []string {
 
 // rewordings returns a test of whether one of my new lines has all the words of a line, as when a task has been ticked.
 func rewordings(mine []string, inOld, inPulled map[string]int) func(line string) bool {
-	const mostCompared = 200
+	const mostLines = 200
 	var added [][]string
 	for _, line := range mine {
-		if inOld[line] == 0 && inPulled[line] == 0 && len(added) < mostCompared {
+		if inOld[line] == 0 && inPulled[line] == 0 && len(added) < mostLines {
 			added = append(added, wordsOf(line))
 		}
 	}

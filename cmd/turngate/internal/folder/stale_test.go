@@ -2,20 +2,19 @@ package folder
 
 import "testing"
 
-func TestARewriteFromAnOldTextKeepsWhatWasPulled(t *testing.T) {
+func TestTakingBackAPullBesideAnotherChangeIsAConflict(t *testing.T) {
 	srv, ann, bob := startTeam(t, files{"plan": "a\nb\nc\n"})
 	for _, content := range []string{"a\nb\nc\nbob 1\n", "a\nb\nc\nbob 1\nbob 2\n"} {
 		bob.write(files{"plan": content}).mustSync()
 		ann.syncs("pulled plan")
 	}
-	ann.write(files{"plan": "a\nb\nc\nann 1\n"}).syncs("merged plan")
-	ann.write(files{"plan": "A\nb\nc\nann 1\n"}).syncs("merged plan")
-	ann.write(files{"plan": "A\nb\nc\nann 1\nann 2\n"}).syncs("merged plan")
-	srv.holds(files{"plan": "A\nb\nc\nbob 1\nbob 2\nann 1\nann 2\n"})
-	srv.holds(ann.files())
+	const mine = "A\nb\nc\n"
+	ann.write(files{"plan": mine}).says("cannot know whether you meant that", "conflict plan")
+	ann.syncs("conflict plan")
+	srv.holds(bob.files())
 
-	ann.write(files{"plan": "A\nb\nc\nann 1\nann 2\n"}).syncs("sent plan")
-	srv.holds(files{"plan": "A\nb\nc\nann 1\nann 2\n"})
+	ann.write(files{"plan": mine}).remove(copyOf("plan", mine)).syncs("sent plan")
+	srv.holds(files{"plan": mine})
 }
 
 func TestARewriteThatCannotBeMergedIsAConflict(t *testing.T) {

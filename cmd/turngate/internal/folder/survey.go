@@ -15,15 +15,21 @@ import (
 // plan returns what the paths of the last scan and of the index need. It reads the documents that this depends on.
 func (s *syncer) plan(ctx context.Context) ([]step, error) {
 	s.sumFiles()
-	steps, unread := s.survey()
-	if len(unread) > 0 {
-		if err := s.fetch(ctx, unread, func(map[string][]byte) error { return nil }); err != nil {
-			return nil, err
+	steps, unread, err := s.survey(ctx)
+	if err == nil && len(unread) > 0 {
+		if err = s.fetch(ctx, unread, func(map[string][]byte) error { return nil }); err == nil {
+			steps, unread, err = s.survey(ctx)
 		}
-		steps, unread = s.survey()
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.undecided = len(unread) > 0
-	return arrange(steps, s.index.Entries), nil
+	holdClashes(steps, s.index.Entries)
+	if err := s.pairRenames(ctx, steps); err != nil {
+		return nil, err
+	}
+	return arrange(slices.DeleteFunc(steps, s.settleInIndex)), nil
 }
 
 // sumFiles gives each file its sum and an entry. It reads only those whose stamp has changed.
@@ -31,6 +37,9 @@ func (s *syncer) sumFiles() {
 	hasExecutableBit := s.disk.hasExecutableBit()
 	for key, f := range s.tree.files {
 		e := s.index.entry(key)
+		if f.withheld != "" && !e.Document.exists() {
+			continue
+		}
 		if !hasExecutableBit {
 			f.executable = e.Base.Executable
 		}
@@ -52,11 +61,14 @@ func (s *syncer) sumFile(key string, f file, b *base) (string, error) {
 	if f.stamp.Size > limits.Document {
 		return "", errTooLarge
 	}
-	content, err := s.disk.read(f.name)
-	if err != nil {
-		return "", err
+	sum := b.Sum
+	if !s.isAsPlaced(key, f) {
+		content, err := s.disk.read(f.name)
+		if err != nil {
+			return "", err
+		}
+		sum = sumOf(content)
 	}
-	sum := sumOf(content)
 	// A file from the clock's current tick could change again and keep its stamp.
 	if sum == b.Sum && f.stamp.Changed < s.scanned {
 		b.Stamp, s.unsaved = f.stamp, true
@@ -65,33 +77,43 @@ func (s *syncer) sumFile(key string, f file, b *base) (string, error) {
 }
 
 // survey decides each path but those whose documents must be read first.
-func (s *syncer) survey() (steps []step, unread []string) {
+func (s *syncer) survey(ctx context.Context) (steps []step, unread []string, _ error) {
+	following, err := s.followMoves(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	s.leftOut = nil
 	for key, e := range s.index.Entries {
 		s.expire(e)
-		f := facts{file: s.tree.files[key], doc: e.Document, base: e.Base, excludes: s.tree.excluded[key], mine: s.isMine(key), refusal: s.refused[key]}
-		switch {
+		f := facts{file: s.tree.files[key], doc: e.Document, base: e.Base, restored: e.Restored, mine: s.isMine(key), refusal: s.refused[key]}
+		switch next, follows := following[key]; {
+		case follows:
+			steps = append(steps, next)
 		case len(s.tree.unusable) > 0 && s.tree.hides(key):
 		case !f.file.exists() && f.doc.exists() && s.leavesOut(key, e):
 		case f.needsSum():
 			unread = append(unread, key)
 		default:
-			if next := (step{key: key, action: f.decide(), facts: f}); !s.settleInIndex(next) {
-				steps = append(steps, next)
+			if wanted := f.decide(); wanted != nothing {
+				steps = append(steps, step{key: key, action: wanted, facts: f})
 			}
 		}
 	}
-	return steps, unread
+	return steps, unread, nil
 }
 
 // leavesOut reports whether a document must not become a file. It then drops the base,
 // or the missing file would count as deleted once it was no longer ignored.
 func (s *syncer) leavesOut(key string, e *entry) bool {
-	switch {
+	switch subject := noticeSubject(key); {
+	case subject != "":
+		if !s.index.Notices[subject] && !s.tree.ignores(subject) {
+			s.leftOut = append(s.leftOut, outdated(subject, e.Document))
+		}
 	case isOffLimits(key):
 		s.leftOut = append(s.leftOut, Change{Skipped, key, "this document would land among the files of git or turngate, so it is not pulled"})
 	case s.tree.ignores(key):
-		s.leftOut = append(s.leftOut, Change{Ignored, key, "a .gitignore excludes this document, so it is not pulled"})
+		s.leftOut = append(s.leftOut, Change{Ignored, key, "a pattern excludes this document, so it is not pulled"})
 	default:
 		return false
 	}
@@ -103,12 +125,17 @@ func (s *syncer) leavesOut(key string, e *entry) bool {
 
 // settleInIndex takes a step that needs neither the folder nor the server, and reports whether it was one.
 func (s *syncer) settleInIndex(next step) bool {
+	e := s.index.Entries[next.key]
 	switch next.action {
 	case adopt:
-		*s.index.Entries[next.key], s.unsaved = entry{Document: next.doc, Base: next.doc.asBase()}, true
+		*e, s.unsaved = entry{Document: e.Document, Base: next.doc.asBase()}, true
+	case accept:
+		e.Restored, s.unsaved = false, true
 	case forget:
-		delete(s.index.Entries, next.key)
-		s.unsaved = true
+		*e, s.unsaved = entry{Document: e.Document}, true
+		if !e.Document.exists() { // It may have been listed again since the step was decided.
+			delete(s.index.Entries, next.key)
+		}
 	}
 	return next.action <= forget
 }

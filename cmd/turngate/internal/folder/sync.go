@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,19 +31,26 @@ type Folder struct {
 	Agent  string
 	// Mine lists files and folders, relative to Dir, whose changes are sent as they are, whatever the server has.
 	Mine []string
+	// Confirmed lets a sync go ahead that looks like an accident, such as a mass delete or another git branch.
+	Confirmed bool
 
 	// quiet is how long a file must have been left alone before it is sent.
 	quiet time.Duration
+	// deletedLately is how many documents a watch has just deleted.
+	deletedLately int
 }
 
 // syncer carries out one sync or one status.
 type syncer struct {
 	Folder
-	disk    disk
-	index   *index
-	unsaved bool
+	disk disk
+	// writerOf is the disk's, unless a test stands in for a system that cannot tell.
+	writerOf func(name string) writer
+	index    *index
+	unsaved  bool
 	// through is the server's moment of the last listing.
 	through uint64
+	commits []Commit
 
 	// These come from the last scan and plan.
 	tree      *tree
@@ -51,11 +59,13 @@ type syncer struct {
 	undecided bool     // a document changed while it was read, so its path has no step yet
 
 	// These are by key, and last for all rounds.
-	changes  map[string]Change
-	refused  map[string]*gate.Refusal
-	stuck    map[string]Change // the folder could not be changed
-	done     map[string]bool   // no more is sent in this sync
-	appeared map[string]bool   // a pull has found a file that the scan had not
+	changes   map[string]Change
+	refused   map[string]*gate.Refusal
+	stuck     map[string]Change // the folder could not be changed
+	done      map[string]bool   // no more is sent in this sync
+	appeared  map[string]bool   // a pull has found a file that the scan had not
+	placed    map[string]stamp  // a pull has written the file since the last scan
+	takesBack map[string]bool   // the file was refused because it lacks what a pull brought
 }
 
 func (f Folder) open() (*syncer, error) {
@@ -64,8 +74,9 @@ func (f Folder) open() (*syncer, error) {
 	}
 	root, err := os.OpenRoot(f.Dir)
 	return &syncer{
-		Folder: f, disk: disk{root}, changes: map[string]Change{}, refused: map[string]*gate.Refusal{},
+		Folder: f, disk: disk{root}, writerOf: disk{root}.writerOf, changes: map[string]Change{}, refused: map[string]*gate.Refusal{},
 		stuck: map[string]Change{}, done: map[string]bool{}, appeared: map[string]bool{},
+		placed: map[string]stamp{}, takesBack: map[string]bool{},
 	}, err
 }
 
@@ -95,7 +106,9 @@ func (f Folder) Status(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	steps, err := s.plan(ctx)
-	return s.summary(steps), err
+	report := s.summary(steps)
+	report.Objection = s.objection(steps)
+	return report, err
 }
 
 // Sync brings the folder and the documents into agreement as far as it can. It creates a folder that is missing.
@@ -109,6 +122,10 @@ func (f Folder) Sync(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	defer func() { _ = s.disk.Close() }()
+	return s.sync(ctx)
+}
+
+func (s *syncer) sync(ctx context.Context) (Report, error) {
 	lock, err := s.disk.lock(ctx)
 	if err != nil {
 		return Report{}, err
@@ -121,15 +138,24 @@ func (f Folder) Sync(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	remaining, err := s.run(ctx)
-	if err == nil && s.unsaved {
-		if err = s.save(); err == nil {
-			err = s.disk.sweep(s.index)
-		}
+	if err == nil {
+		err = s.finish(ctx)
 	}
 	report := s.summary(remaining)
 	report.Changes = slices.DeleteFunc(report.Changes, func(c Change) bool { return c.Kind == Ignored })
 	report.changesAfter = api.ListRequest{Prefix: s.index.Prefix, Since: s.through, Limit: 1}
 	return report, err
+}
+
+func (s *syncer) finish(ctx context.Context) error {
+	needsSweep := s.unsaved
+	if err := s.postNotices(ctx); err != nil || !needsSweep && !s.unsaved {
+		return err
+	}
+	if err := s.save(); err != nil {
+		return err
+	}
+	return s.disk.sweep(s.index)
 }
 
 // begin reads the index and lists the documents while it scans the folder.
@@ -147,6 +173,8 @@ func (s *syncer) begin(ctx context.Context) error {
 	if err := cmp.Or(err, scan.Wait()); err != nil {
 		return err
 	}
+	s.withhold(nil)
+	maps.DeleteFunc(s.index.Rescued, func(copyKey, _ string) bool { return !s.tree.copies[copyKey] })
 	return s.checkMine()
 }
 
@@ -158,7 +186,7 @@ func (s *syncer) loadIndex() (err error) {
 	}
 	prefix, err := s.wantedPrefix()
 	if s.index == nil {
-		s.index, s.unsaved = &index{Prefix: prefix, Entries: map[string]*entry{}}, true
+		s.index, s.unsaved = newIndex(prefix), true
 	}
 	if err == nil && s.Prefix != nil && prefix != s.index.Prefix {
 		return s.startAfresh(fmt.Sprintf("it belongs to the prefix %q, and not to %q; leave the prefix out", s.index.Prefix, prefix))
@@ -179,8 +207,10 @@ func (f Folder) wantedPrefix() (string, error) {
 func (f Folder) startAfresh(cause string) error {
 	return fmt.Errorf("%s was not synced, because %s. To start afresh, remove %s and sync with the prefix that you want. "+
 		"A first sync deletes nothing, and sends every file that the server lacks",
-		f.Dir, cause, filepath.Join(f.Dir, stateDir))
+		f.Dir, cause, f.statePath())
 }
+
+func (f Folder) statePath() string { return filepath.Join(f.Dir, stateDir) }
 
 func (s *syncer) save() error {
 	s.unsaved = false
@@ -189,6 +219,9 @@ func (s *syncer) save() error {
 
 // run plans and acts until nothing is left to do, and returns the steps that it could not take.
 func (s *syncer) run(ctx context.Context) ([]step, error) {
+	if err := s.rescueWrites(); err != nil {
+		return nil, err
+	}
 	if err := s.resume(ctx); err != nil {
 		return nil, err
 	}
@@ -205,19 +238,21 @@ func (s *syncer) run(ctx context.Context) ([]step, error) {
 		if s.scanned, err = s.disk.now(); err != nil {
 			return nil, err
 		}
+		before := s.tree
 		if s.tree, err = s.disk.scan(); err != nil {
 			return nil, err
 		}
+		s.withhold(before)
 	}
 	return nil, errors.Join(fmt.Errorf("%s or its documents kept changing during the sync; sync again", s.Dir), s.save())
 }
 
 // act changes the folder if the plan calls for that, and otherwise commits. So all that is sent goes together.
 func (s *syncer) act(ctx context.Context, steps []step) (acted bool, _ error) {
-	if looksEmptied(steps, s.tree.files) {
-		return false, fmt.Errorf("%s was not synced, because all of its files are gone. To delete their documents, sync with `--mine .`. "+
-			"To get the files back, remove %s and sync with the prefix %q", s.Dir, filepath.Join(s.Dir, stateDir), s.index.Prefix)
+	if objection := s.objection(steps); objection != "" {
+		return false, fmt.Errorf("%s was not synced, because %s", s.Dir, objection)
 	}
+	s.acceptReflogs()
 	incoming := slices.DeleteFunc(only(steps, action.changesFolder), func(next step) bool { return s.stuck[next.key] != Change{} })
 	if len(incoming) > 0 {
 		return true, s.changeFolder(ctx, incoming)
@@ -234,6 +269,9 @@ func (s *syncer) act(ctx context.Context, steps []step) (acted bool, _ error) {
 
 // mustWait reports whether a write is left to the next sync.
 func (s *syncer) mustWait(next step) bool {
-	age := time.Duration(s.scanned - next.file.stamp.Changed)
-	return s.done[next.key] || next.action != move && age.Abs() < s.quiet
+	changed := next.file.stamp.Changed
+	if next.action == deleteDocument {
+		changed = s.tree.changedAround(next.key)
+	}
+	return s.done[next.key] || time.Duration(s.scanned-changed).Abs() < s.quiet
 }

@@ -77,9 +77,10 @@ func TestAnEditOutlivesADelete(t *testing.T) {
 	srv, ann, bob := startTeam(t, files{"x": "x\n", "y": "y\n", "z": "z\n"})
 	ann.write(files{"y": "ann\n"}).remove("x").mustSync()
 	bob.write(files{"x": "bob\n"}).remove("y").syncs("conflict x", "conflict y")
-	bob.syncs("conflict x")
+	bob.syncs("conflict x", "conflict y")
 	srv.holds(files{"y": "ann\n", "z": "z\n"})
-	bob.insisting("x").syncs("sent x")
+	bob.insisting("x", "y").syncs("sent x")
+	bob.syncs()
 	srv.holds(files{"x": "bob\n", "y": "ann\n", "z": "z\n"})
 }
 
@@ -116,7 +117,7 @@ func TestARenameIsAMove(t *testing.T) {
 func TestMistakenArgumentsChangeNothing(t *testing.T) {
 	srv, ann, _ := startTeam(t, files{"sub/a": "1"})
 	ann.write(files{"sub/a": "2"}).insisting("sub/b").fails("--mine sub/b names no file")
-	inner := &agent{Folder{Dir: ann.path("sub"), Call: srv.call}, t}
+	inner := &agent{Folder: Folder{Dir: ann.path("sub"), Call: srv.call}, t: t}
 	inner.fails("is inside the synced folder " + ann.Dir)
 	srv.holds(files{"sub/a": "1"})
 	ann.holds(files{"sub/a": "2"})
@@ -133,9 +134,10 @@ func TestNothingPassesThroughALinkOrIntoPrivateFiles(t *testing.T) {
 		srv.create(path, "x")
 		want[path] = "x"
 	}
-	if report := ann.mustSync(); report.Count(Skipped) != len(report.Changes) {
+	if report := ann.mustSync(); report.Count(Failed) != 2 || report.Count(Skipped) != len(report.Changes)-2 {
 		t.Errorf("got %q", report.Changes)
 	}
+	srv.dropNotices("file", "linked")
 	srv.holds(want)
 	outside.holds(files{"secret": "s"})
 	ann.holds(files{"z": "z", ".git/config": "mine", ".z.turngate": "note", "z.mine-1234567": "old"})
@@ -153,8 +155,8 @@ func TestIgnoredPathsAreLeftAloneOnBothSides(t *testing.T) {
 func TestLosingAGitignoreExposesNothing(t *testing.T) {
 	srv, ann, bob := startTeam(t, files{"app/.gitignore": ".env\n", "z": "z"})
 	ann.remove("app").mustSync()
-	bob.write(files{"app/.env": "secret"}).syncs("conflict app/.gitignore")
-	bob.remove("app/.env").syncs("removed app/.gitignore")
+	bob.write(files{"app/.env": "secret"}).syncs("conflict app/.env", "removed app/.gitignore")
+	bob.remove("app/.env").syncs()
 
 	ann.write(files{".gitignore": "*.log\n"}).mustSync()
 	bob.write(files{".gitignore": ".env\n", ".env": "secret"}).syncs("conflict .gitignore")
@@ -169,6 +171,7 @@ func TestFilesThatTheGateRefusesBlockNothing(t *testing.T) {
 	srv.create(long, "l")
 	ann.write(files{"grows": strings.Repeat("x", limits.Document+1), `back\slash`: "b", "fine": "f", "held": "H"})
 	ann.syncs(`failed back\slash`, "sent fine", "failed grows", "reserved held", "failed "+long)
+	srv.dropNotices("grows")
 	srv.holds(files{"grows": "small", "fine": "f", "held": "h", long: "l"})
 }
 

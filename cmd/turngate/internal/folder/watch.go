@@ -16,6 +16,8 @@ const (
 	watchInterval = time.Second
 	// watchQuiet keeps a watch from sending a file that is half written.
 	watchQuiet = 200 * time.Millisecond
+	// watchSpree is how long a pause ends a run of deletes. A slow mass delete reaches a watch a few files at a time.
+	watchSpree = 10 * time.Second
 )
 
 // Watch syncs until ctx ends. It tells of each change, but of lasting trouble only once.
@@ -26,9 +28,16 @@ func (f Folder) Watch(ctx context.Context, tell func(Report, error)) error {
 		return lastErr
 	}
 	tell(last, nil)
-	f.Mine, f.quiet = nil, watchQuiet
+	f.Mine, f.Confirmed, f.quiet = nil, false, watchQuiet
+	var lastDelete time.Time
 	for f.wait(ctx, last, lastErr) {
 		report, err := f.syncAgain(ctx)
+		if deleted := report.Count(Deleted); deleted > 0 {
+			f.deletedLately += deleted
+			lastDelete = time.Now()
+		} else if err == nil && time.Since(lastDelete) > watchSpree {
+			f.deletedLately = 0
+		}
 		news := err
 		if ctx.Err() != nil || fmt.Sprint(err) == fmt.Sprint(lastErr) {
 			news = nil
@@ -51,9 +60,9 @@ func (f Folder) syncAgain(ctx context.Context) (Report, error) {
 func (r Report) since(last Report) Report {
 	told := map[Change]bool{}
 	for _, c := range last.Changes {
-		told[c] = slices.Contains([]Kind{Skipped, Failed, Reserved, Conflict}, c.Kind)
+		told[c] = slices.Contains([]Kind{Skipped, Outdated, Failed, Reserved, Busy, Conflict}, c.Kind)
 	}
-	return Report{Changes: slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return told[c] })}
+	return Report{Changes: slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return told[c] }), Commits: r.Commits}
 }
 
 // wait returns after the interval, or as soon as a document has changed since a sync. It reports whether to go on.

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package folder
+
+// writerOf cannot tell on this system whether a program has a file open.
+func (d disk) writerOf(string) writer { return unknownWriter }
+
+// flush makes files durable.
+func (d disk) flush(names []string) error { return d.flushEach(names) }
