@@ -26,8 +26,9 @@ func (s *syncer) withhold(before *tree) {
 		if e := s.index.Entries[key]; e != nil && e.Base.Version > 0 {
 			continue
 		}
+		_, isListed := withheld[key]
 		hasMoved := known[identity{path.Base(key), f.stamp.Inode}]
-		if hasMoved || before != nil && !before.files[key].exists() && before.ignores(key) {
+		if isListed || hasMoved || before != nil && !before.files[key].exists() && before.ignores(key) {
 			withheld[key] = f.stamp.Inode
 		}
 		if root := rootIn(withheld, key); root != "" {

@@ -18,7 +18,7 @@ func TestAFileThatWasIgnoredStaysUntilItIsNamed(t *testing.T) {
 	srv.holds(bob.files())
 
 	ann.insisting("keys/1").syncs("conflict keys", "sent keys/1", "conflict web/.env")
-	ann.write(files{".gitignore": ".env\n"}).insisting("keys").syncs("sent .gitignore", "sent keys/2", "sent keys/3")
+	ann.write(files{".gitignore": "node_modules\n.env\n"}).insisting("keys").syncs("sent .gitignore", "sent keys/2", "sent keys/3")
 	ann.write(files{"keys/4": "k"}).syncs("sent keys/4")
 }
 
