@@ -109,16 +109,6 @@ type Stored struct {
 	Data    []byte
 }
 
-// AskLeader returns an entry, or the zero one. It speaks the API itself, because
-// the jetstream package would ask any replica.
-func AskLeader(ctx context.Context, js jetstream.JetStream, stream string, query Query) (Stored, error) {
-	request, _ := json.Marshal(query) // No field can fail.
-	answer, err := ask(ctx, js, "STREAM.MSG.GET."+stream, request)
-	stored := answer.Message.Stored
-	stored.Header, _ = nats.DecodeHeadersMsg(answer.Message.Hdrs) // An entry may have none.
-	return stored, err
-}
-
 // Info returns what a stream's leader says about it.
 func Info(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
@@ -156,8 +146,8 @@ func CountSubjects(ctx context.Context, js jetstream.JetStream, stream, filter s
 
 // Call makes a call of the API, such as "STREAM.PURGE.ORDERS". Unlike the jetstream
 // package it needs no stream's info first, and returns a refusal as the [jetstream.APIError] that it is.
-func Call(ctx context.Context, js jetstream.JetStream, call, request string) error {
-	_, err := ask(ctx, js, call, []byte(request))
+func Call(ctx context.Context, js jetstream.JetStream, call, question string) error {
+	_, err := ask(ctx, js, call, []byte(question))
 	return err
 }
 
@@ -175,18 +165,29 @@ type apiAnswer struct {
 	}
 }
 
-func ask(ctx context.Context, js jetstream.JetStream, call string, request []byte) (apiAnswer, error) {
+func ask(ctx context.Context, js jetstream.JetStream, call string, question []byte) (apiAnswer, error) {
+	msg, err := request(ctx, js, call, question)
+	if err != nil {
+		return apiAnswer{}, err
+	}
+	return decodeAnswer(msg.Data)
+}
+
+func request(ctx context.Context, js jetstream.JetStream, call string, question []byte) (*nats.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	msg, err := js.Conn().RequestWithContext(ctx, APISubject(js, call), request)
-	var answer apiAnswer
-	if err == nil {
-		err = json.Unmarshal(msg.Data, &answer)
+	msg, err := js.Conn().RequestWithContext(ctx, APISubject(js, call), question)
+	if err != nil {
+		return nil, fmt.Errorf("NATS did not answer (%w)", Translate(err))
 	}
-	switch {
-	case err != nil:
-		return apiAnswer{}, fmt.Errorf("NATS did not answer (%w)", Translate(err))
-	case answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound:
+	return msg, nil
+}
+
+func decodeAnswer(data []byte) (answer apiAnswer, _ error) {
+	if err := json.Unmarshal(data, &answer); err != nil {
+		return apiAnswer{}, fmt.Errorf("NATS's answer cannot be read (%w)", err)
+	}
+	if answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
 		return apiAnswer{}, answer.Error
 	}
 	return answer, nil
