@@ -54,7 +54,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
 	// The namespace is all that these two could find wrong, and it has been validated.
 	b.Admin, _ = admin.New(js, c.Namespace)
-	b.Gate, _ = gate.New(js, gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: s.Now, Admit: s.Charge, Fits: s.Fits, Observe: b.countWrite})
+	b.Gate, _ = gate.New(s.JetStream(), gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: s.Now, Admit: s.Charge, Fits: s.Fits, Observe: b.countWrite})
 	b.worker = worker.Options{
 		Policy: c.policy(), Store: s, Gate: b.Gate, Metrics: m, Logger: c.Logger, Tracer: p.spans.Tracer(),
 		Model: c.model(p), System: c.SystemPrompt, Concurrency: c.Concurrency, ImageBytes: c.imageBytes(),

@@ -77,7 +77,7 @@ type Store struct {
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: &stream.Grouped{JetStream: js, Busiest: config.Namespace.ChatStream()}, config: config, logger: logger}
+	s := &Store{js: &stream.Grouped{JetStream: js, StageInMemory: config.Embedded.StageInMemory}, config: config, logger: logger}
 	log := journal.Log{JetStream: js, Namespace: config.Namespace}
 	s.losses = loss.NewMonitor(log, loss.Config{Logger: logger, Halt: s.halt, Embedded: config.Embedded, Observed: config.Observed})
 	patience := time.Now().Add(surveyEvery)

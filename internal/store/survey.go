@@ -72,10 +72,9 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		return found, err
 	}
 	found.free -= (int64(progress.NumAckPending) + int64(progress.NumPending)) * int64(s.OutcomeBytes())
+	synced := streams[0].Config.AllowAtomicPublish // Only the chat stream tells, since documents allow batches for commits, whatever they cost.
 	for _, info := range streams {
-		if info.Config.Name != s.config.Namespace.DocumentStream() { // It allows batches for commits, whatever they cost.
-			s.js.Follow(info.Config, found.free)
-		}
+		s.js.Follow(info.Config, synced, found.free)
 	}
 
 	probing, cancel = context.WithTimeout(probing, 2*limits.NATSTimeout)

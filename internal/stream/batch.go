@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,6 +21,9 @@ const (
 	batchIDHeader       = "Nats-Batch-Id"
 	batchSequenceHeader = "Nats-Batch-Sequence"
 	batchCommitHeader   = "Nats-Batch-Commit"
+
+	// sharedSync begins the id of a batch whose entries have nothing in common but their sync.
+	sharedSync = "sync-"
 
 	// MostInBatch is how many entries NATS takes in one batch by default.
 	MostInBatch = 1000
@@ -37,7 +41,12 @@ const (
 // acknowledgement of the last, and the others have the sequences just before it.
 // The error is [ErrRefused] if a condition fails, a message id is known, or NATS has too many batches under way.
 func PublishBatch(ctx context.Context, js jetstream.JetStream, msgs []*nats.Msg) (*jetstream.PubAck, error) {
-	id := rand.Text()[:12]
+	return publishBatch(ctx, js, newBatchID(), msgs)
+}
+
+func newBatchID() string { return rand.Text()[:12] }
+
+func publishBatch(ctx context.Context, js jetstream.JetStream, id string, msgs []*nats.Msg) (*jetstream.PubAck, error) {
 	inBatch := func(i int) *nats.Msg {
 		msg := &nats.Msg{Subject: msgs[i].Subject, Data: msgs[i].Data, Header: nats.Header{batchIDHeader: {id}, batchSequenceHeader: {strconv.Itoa(i + 1)}}}
 		maps.Copy(msg.Header, msgs[i].Header)
@@ -97,8 +106,9 @@ func BatchTime(msgs []*nats.Msg) time.Duration {
 }
 
 // Unfinished returns an entry's place in its batch, from 1, if more of that batch follows it, and otherwise 0.
+// An entry that only shared a sync is whole by itself.
 func Unfinished(header nats.Header) uint64 {
-	if header.Get(batchCommitHeader) != "" {
+	if header.Get(batchCommitHeader) != "" || strings.HasPrefix(header.Get(batchIDHeader), sharedSync) {
 		return 0
 	}
 	place, _ := strconv.ParseUint(header.Get(batchSequenceHeader), 10, 64)

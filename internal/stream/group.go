@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,39 +13,38 @@ import (
 )
 
 const (
-	// A batch costs the server about as much as fewestInBatch single writes. It takes up to 1,000.
-	fewestInBatch, mostInBatch = 24, 500
-	// largestInBatch keeps a batch's size, and so the time that it takes, small.
-	largestInBatch = 32 << 10
+	// A batch costs the server about as much as so many single writes, by where it is staged.
+	fewestInMemory, fewestOnDisk = 4, 16
+	// largestInBatch and batchBytes keep a batch's size, and so the time that it takes, small.
+	largestInBatch, batchBytes = 32 << 10, 1 << 20
+	// longestGather bounds the wait for more writes, even after a round that was held up.
+	longestGather = 10 * time.Millisecond
 	// roomForBatches is the free storage that batches need. NATS keeps a batch that
 	// a storage limit has torn, out of an erase's reach, and finishes it at its next start.
-	roomForBatches = 2 * mostInBatch * largestInBatch
-	// The disk is crowded if the busiest stream needs batches, and has had no rest for crowdedAfter.
-	crowdedAfter = 100 * time.Millisecond
-	// While the disk is crowded, writes gather this long before each round. A moment is enough for the busiest stream, whose
-	// writers are waiting to send their next. The other streams wait longer, or their single writes would take up the disk.
-	busiestGathers, othersGather = 2 * time.Millisecond, 80 * time.Millisecond
+	roomForBatches = 32 * batchBytes
 )
 
 // Grouped is a JetStream client for a server that syncs every write. The writes to a stream that queue up behind
 // others go as one atomic batch, and so share one sync. A lone write waits for nothing. It is safe for concurrent use.
 type Grouped struct {
 	jetstream.JetStream
-	// Busiest is the name of the stream that takes the most writes.
-	Busiest string
+	// StageInMemory asks the server to collect a batch in memory, which makes it much cheaper, and reports whether it will.
+	StageInMemory func(stream, batch string) (release func(), staged bool)
 
-	groups  sync.Map                  // of *group, by the first two tokens of their stream's subjects
-	crowded atomic.Pointer[time.Time] // when the disk was last crowded
+	groups sync.Map // of *group, by the first two tokens of their subjects
 }
 
-// Follow starts or stops grouping the writes to a stream. Its allow_atomic says that the server is slow enough to gain by it.
+// Follow starts or stops grouping the writes to a stream. Synced says that the server is slow enough to gain by it.
 // Free is how many bytes the storage has room for.
-func (js *Grouped) Follow(config jetstream.StreamConfig, free int64) {
-	gains := config.AllowAtomicPublish && config.Replicas <= 1 // A cluster shares syncs by itself.
-	if prefix := prefixOf(config.Subjects[0]); gains && free >= roomForBatches {
-		js.groups.LoadOrStore(prefix, &group{all: js, busiest: config.Name == js.Busiest})
-	} else {
-		js.groups.Delete(prefix)
+func (js *Grouped) Follow(config jetstream.StreamConfig, synced bool, free int64) {
+	gains := synced && config.AllowAtomicPublish && config.Replicas <= 1 // A cluster shares syncs by itself.
+	var g any = &group{all: js, stream: config.Name}
+	for _, subject := range config.Subjects {
+		if gains && free >= roomForBatches {
+			g, _ = js.groups.LoadOrStore(prefixOf(subject), g)
+		} else {
+			js.groups.Delete(prefixOf(subject))
+		}
 	}
 }
 
@@ -60,11 +58,14 @@ func prefixOf(subject string) string {
 func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
 	found, _ := js.groups.Load(prefixOf(msg.Subject))
 	g, grouped := found.(*group)
-	if isProbe := msg.Header.Get(jetstream.MsgRollup) != ""; !grouped || isProbe || len(options) > 0 || msg.Size() > largestInBatch {
+	if !grouped || len(options) > 0 || !mayShare(msg) {
 		return js.JetStream.PublishMsg(ctx, msg, options...)
 	}
 	write := &queued{ctx: ctx, msg: msg, done: make(chan published, 1)}
-	g.add(write)
+	if isAlone := g.join(write); isAlone {
+		defer g.passOn()
+		return js.JetStream.PublishMsg(ctx, msg)
+	}
 	select {
 	case result := <-write.done:
 		return result.ack, result.err
@@ -73,14 +74,22 @@ func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jet
 	}
 }
 
+// mayShare reports whether a write is small, and is neither a probe nor the end of a batch of its own.
+func mayShare(msg *nats.Msg) bool {
+	return msg.Header.Get(jetstream.MsgRollup) == "" && msg.Header.Get(batchIDHeader) == "" && msg.Size() <= largestInBatch
+}
+
 // group is the writes to one stream. They go in rounds, one round at a time.
 type group struct {
-	all     *Grouped
-	busiest bool
+	all    *Grouped
+	stream string
 
 	mu      sync.Mutex
 	queue   []*queued
 	sending bool
+	// gathered, unless it is nil, is closed once the queue has the expected length.
+	gathered chan struct{}
+	expected int
 }
 
 type queued struct {
@@ -94,74 +103,87 @@ type published struct {
 	err error
 }
 
-func (g *group) add(write *queued) {
+// join queues a write, unless no other is under way. Then it is a round by itself, which the caller sends.
+func (g *group) join(write *queued) (isAlone bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.queue = append(g.queue, write)
-	if !g.sending {
-		g.sending = true
-		go g.sendRounds()
+	if g.sending {
+		g.queue = append(g.queue, write)
+		if g.gathered != nil && len(g.queue) >= g.expected {
+			close(g.gathered)
+			g.gathered = nil
+		}
+		return false
+	}
+	g.sending = true
+	return true
+}
+
+// passOn ends a lone write's round, and starts the rounds of those that have queued up behind it.
+func (g *group) passOn() {
+	if round := g.nextRound(); len(round) > 0 {
+		go g.sendRounds(round)
 	}
 }
 
-func (g *group) sendRounds() {
-	for began := time.Now(); ; {
-		time.Sleep(g.gatherTime())
-		g.mu.Lock()
-		var round []*queued
-		round, g.queue = roundOf(g.queue)
-		g.sending = len(round) > 0
-		g.mu.Unlock()
-		if len(round) == 0 {
-			return
+// sendRounds waits after a batch for its writers to send their next, but no longer than the batch took.
+// A batch costs much the same at any size, so one that is full is cheaper than two that take turns.
+func (g *group) sendRounds(round []*queued) {
+	for ; len(round) > 0; round = g.nextRound() {
+		began := time.Now()
+		results, batched := g.sendBatch(round)
+		if !batched {
+			g.sendSingly(round)
+			continue
 		}
-		g.send(round)
-		if g.busiest && len(round) >= fewestInBatch && time.Since(began) > crowdedAfter {
-			g.all.crowded.Store(new(time.Now()))
+		gathered := g.expect(len(round))
+		for i, write := range round {
+			write.done <- results[i]
+		}
+		select {
+		case <-gathered:
+		case <-time.After(min(time.Since(began), longestGather)):
 		}
 	}
 }
 
-func (g *group) gatherTime() time.Duration {
-	switch crowded := g.all.crowded.Load(); {
-	case crowded == nil || time.Since(*crowded) > othersGather:
-		return 0
-	case g.busiest:
-		return busiestGathers
-	}
-	return othersGather
+// expect returns a channel that is closed once so many more writes have queued up.
+func (g *group) expect(more int) <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.gathered = make(chan struct{})
+	g.expected = len(g.queue) + more
+	return g.gathered
+}
+
+func (g *group) nextRound() (round []*queued) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	round, g.queue = roundOf(g.queue)
+	g.sending = len(round) > 0
+	return round
 }
 
 // roundOf takes the writes that are still wanted, one for each subject. A condition cannot follow a write of its own batch.
-func roundOf(queue []*queued) (batch, rest []*queued) {
-	subjects := map[string]bool{}
+// So the refusals of a contended document go one at a time, and a write that can land waits behind at most one of them.
+func roundOf(queue []*queued) (round, rest []*queued) {
+	subjects := make(map[string]bool, len(queue))
+	size := 0
 	for _, write := range queue {
 		switch {
 		case write.ctx.Err() != nil:
-		case subjects[write.msg.Subject] || len(batch) == mostInBatch:
+		case subjects[write.msg.Subject] || len(round) == MostInBatch/2 || size > batchBytes:
 			rest = append(rest, write)
 		default:
 			subjects[write.msg.Subject] = true
-			batch = append(batch, write)
+			size += write.msg.Size()
+			round = append(round, write)
 		}
 	}
-	return batch, rest
+	return round, rest
 }
 
-// send falls back on single writes if a batch is refused. One condition that fails, or one repeated id, refuses it all.
-func (g *group) send(writes []*queued) {
-	if len(writes) >= fewestInBatch {
-		if last, err := g.sendBatch(writes); ErrorCode(err) == 0 {
-			for i, write := range writes {
-				result := published{err: err}
-				if err == nil {
-					result.ack = &jetstream.PubAck{Stream: last.Stream, Sequence: last.Sequence - uint64(len(writes)-1-i)}
-				}
-				write.done <- result
-			}
-			return
-		}
-	}
+func (g *group) sendSingly(writes []*queued) {
 	var singles sync.WaitGroup
 	for _, write := range writes {
 		singles.Go(func() {
@@ -172,12 +194,31 @@ func (g *group) send(writes []*queued) {
 	singles.Wait()
 }
 
-func (g *group) sendBatch(writes []*queued) (*jetstream.PubAck, error) {
+// sendBatch returns each write's result. It reports false if it has stored nothing, because they are
+// too few or NATS has refused the batch. One condition that fails, or one repeated id, refuses it all.
+func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
+	if len(writes) < fewestInMemory {
+		return nil, false
+	}
+	id := sharedSync + newBatchID()
+	if release, staged := g.all.StageInMemory(g.stream, id); staged {
+		defer func() { go release() }()
+	} else if len(writes) < fewestOnDisk {
+		return nil, false
+	}
 	msgs := make([]*nats.Msg, len(writes))
 	for i, write := range writes {
 		msgs[i] = write.msg
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limits.NATSTimeout)
 	defer cancel()
-	return PublishBatch(ctx, g.all.JetStream, msgs)
+	last, err := publishBatch(ctx, g.all.JetStream, id, msgs)
+	results := make([]published, len(writes))
+	for i := range results {
+		results[i].err = err
+		if err == nil {
+			results[i].ack = &jetstream.PubAck{Stream: last.Stream, Sequence: last.Sequence - uint64(len(writes)-1-i)}
+		}
+	}
+	return results, ErrorCode(err) == 0
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/turngate/turngate/internal/testkit"
 )
 
+func onDisk(string, string) (func(), bool) { return nil, false }
+
 // Each writer must hear what a write of its own would have, whether its batch lands or is refused.
 func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 	const writers, writes = 60, 12
@@ -20,8 +22,8 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 	config := jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
 	log, err := plain.CreateStream(ctx, config)
 	testkit.OK(t, err)
-	js := &stream.Grouped{JetStream: plain, Busiest: "LOG"}
-	js.Follow(config, 1<<30)
+	js := &stream.Grouped{JetStream: plain, StageInMemory: onDisk}
+	js.Follow(config, true, 1<<30)
 
 	var all sync.WaitGroup
 	var stored sync.Map // the text by its sequence
@@ -61,6 +63,9 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 		if msg.Header.Get("Nats-Batch-Id") != "" {
 			batched++
 		}
+		if stream.Unfinished(msg.Header) > 0 {
+			t.Errorf("%s looks like a part of a commit", text)
+		}
 	}
 	if info, err := log.Info(ctx); err != nil || info.State.Msgs != writers*writes || batched == 0 {
 		t.Errorf("%d entries were batched, and the stream has %+v, %v", batched, info, err)
@@ -72,9 +77,9 @@ func TestWritesGoSinglyWhenStorageIsNearlyFull(t *testing.T) {
 	config := jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
 	_, err := plain.CreateStream(ctx, config)
 	testkit.OK(t, err)
-	js := &stream.Grouped{JetStream: plain, Busiest: "LOG"}
-	js.Follow(config, 1<<30)
-	js.Follow(config, 1<<20)
+	js := &stream.Grouped{JetStream: plain, StageInMemory: onDisk}
+	js.Follow(config, true, 1<<30)
+	js.Follow(config, true, 1<<20)
 	sent, err := plain.Conn().SubscribeSync("test.log.>")
 	testkit.OK(t, err)
 

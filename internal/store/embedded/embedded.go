@@ -161,5 +161,5 @@ func (s *Server) Trouble() error {
 func (s *Server) Close() error {
 	s.current.Load().shutDown()
 	_ = os.Remove(filepath.Join(s.config.Dir, unsyncedFile)) // If it stays, the next start only skips some version numbers.
-	return errors.Join(s.files.close(), s.lock.Close())
+	return errors.Join(s.dropStaged(), s.files.close(), s.lock.Close())
 }

@@ -38,6 +38,9 @@ func (s *Server) launch() error {
 		in.shutDown()
 		return errors.Join(errors.New("the embedded NATS server did not start"), err)
 	}
+	if err := s.dropStaged(); err != nil { // NATS has now finished any batch that a crash broke off.
+		s.logger.Warn("could not remove a batch that an earlier run left in memory", "error", err)
+	}
 	if in.conn, err = nats.Connect("", nats.InProcessServer(in.nats), nats.Token(s.config.Token), nats.NoReconnect()); err == nil {
 		err = s.files.serve(in.conn)
 	}

@@ -1,0 +1,69 @@
+package embedded
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const (
+	// memoryDir is where Linux keeps files in memory.
+	memoryDir = "/dev/shm"
+	// roomInMemory must be free there, because NATS takes a failed write of a staged batch for a failure of its disk.
+	roomInMemory = 32 << 20
+)
+
+// StageInMemory makes NATS collect the batch with an id in memory, and reports whether it could. Call release once NATS has answered.
+//
+// NATS writes a batch to a store of its own before it copies it to the stream, so that it can finish the batch after
+// a power cut. That takes several syncs, which writes that are independent of each other have no use for. The stream's
+// own sync still comes before the acknowledgement. NATS has no setting for this, so the store's folder is made a link.
+func (s *Server) StageInMemory(stream, batch string) (release func(), staged bool) {
+	if s == nil || freeIn(memoryDir) < roomInMemory {
+		return nil, false
+	}
+	dir, err := os.MkdirTemp(memoryDir, s.stagingPrefix())
+	if err != nil {
+		return nil, false
+	}
+	batches := filepath.Join(s.config.Dir, filepath.Dir(blocksOf(stream)), "batches")
+	link := filepath.Join(batches, stagingName(batch))
+	release = func() {
+		_ = os.Remove(link) // NATS may have been first.
+		_ = os.RemoveAll(dir)
+	}
+	_ = os.Mkdir(batches, 0o700) // It exists, except after a start.
+	if os.Symlink(dir, link) != nil {
+		release()
+		return nil, false
+	}
+	return release, true
+}
+
+// stagingName is the name that NATS gives to the folder of a batch.
+func stagingName(batch string) string {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	sum := sha256.Sum256([]byte(batch))
+	name := sum[:8]
+	for i, b := range name {
+		name[i] = digits[int(b)%len(digits)]
+	}
+	return string(name)
+}
+
+// stagingPrefix begins the names of this data folder's batches in memory.
+func (s *Server) stagingPrefix() string {
+	dir, _ := filepath.Abs(s.config.Dir) // The folder has been opened, so it can be named.
+	return fmt.Sprintf("turngate-%d-%s-", os.Getuid(), stagingName(dir))
+}
+
+// dropStaged removes the batches that are left in memory, since an erase would not find their text there.
+func (s *Server) dropStaged() (err error) {
+	left, _ := filepath.Glob(filepath.Join(memoryDir, s.stagingPrefix()+"*")) // The pattern is well formed.
+	for _, dir := range left {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	return err
+}
