@@ -28,6 +28,9 @@ func (g *Gate) apply(ctx context.Context, b batch) ([]Result, error) {
 		if b.turn != nil && !b.turn.mayFollow(heads.of(b.turn.at())) {
 			return nil, errDecided
 		}
+		if heads.from != leader && slices.ContainsFunc(b.writes, func(w write) bool { return w.looksStale(heads.of(w.at)) }) {
+			return nil, errRefused
+		}
 		if rulings, err = g.decideAll(ctx, b, heads, rulings); err != nil {
 			return nil, err
 		}
@@ -46,6 +49,11 @@ func (g *Gate) apply(ctx context.Context, b batch) ([]Result, error) {
 		return g.replay(ctx, b, done)
 	}
 	return g.report(rulings[:b.versions()], done), nil
+}
+
+// looksStale reports whether a write replaces a version that is not the head's, and may not be merged. That takes no read to tell.
+func (w write) looksStale(head record) bool {
+	return w.op == OpPut && !w.Merge && w.Base > 0 && w.Base != head.current()
 }
 
 // afterRefusal records a batch's refusals, unless what is in its way is that it has landed before.

@@ -7,7 +7,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-const headsBytes = 16 << 20
+const headsBytes = 64 << 20
 
 // heads caches documents' last records, so that an uncontended write needs no read. The conditional
 // append makes a stale one harmless. It also queues this process's writers of each document.
@@ -57,6 +57,30 @@ func (h *heads) forget(at names.Path) {
 	if old, known := h.records[at]; known {
 		h.bytes -= old.memorySize()
 		delete(h.records, at)
+	}
+}
+
+// place is one writer's place in this process's queues of some documents.
+type place struct {
+	heads   *heads
+	paths   []names.Path
+	isFirst bool
+}
+
+// await joins the queues and waits for the head of them all, unless the writer is there already.
+func (p *place) await(ctx context.Context) (err error) {
+	if !p.isFirst {
+		err = p.heads.lock(ctx, p.paths)
+		p.isFirst = err == nil
+	}
+	return err
+}
+
+// leave lets the next writers go ahead.
+func (p *place) leave() {
+	if p.isFirst {
+		p.heads.unlock(p.paths)
+		p.isFirst = false
 	}
 }
 

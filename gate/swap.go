@@ -45,16 +45,18 @@ type swapped struct {
 //
 // The first tries use records that may be out of date, since the conditional append checks them. Nothing
 // checks an error from decide, so that ends the loop only if the records came from the stream's leader.
+// A writer that expects to be refused asks the leader outside the queue, so that it holds up none that can land.
 func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide func(context.Context, lastRecords) ([]addition, error)) (swapped, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
-	if err := g.heads.lock(ctx, paths); err != nil {
+	place := place{heads: g.heads, paths: paths}
+	if err := place.await(ctx); err != nil {
 		return swapped{}, tooBusy(err)
 	}
-	defer g.heads.unlock(paths)
+	defer place.leave()
 
 	lost := 0
-	for from := memory; ; from = from.next(len(paths)) {
+	for from := memory; ; from = g.sourceAfter(from, len(paths)) {
 		heads, err := g.readLast(ctx, paths, from)
 		if err != nil {
 			return swapped{}, err
@@ -64,7 +66,11 @@ func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide f
 			return swapped{}, err
 		}
 		if err != nil {
+			place.leave()
 			continue
+		}
+		if err := place.await(ctx); err != nil {
+			return swapped{}, tooBusy(err)
 		}
 		done, err := g.store(ctx, additions, id)
 		if !errors.Is(err, stream.ErrRefused) {
@@ -116,10 +122,10 @@ const (
 	leader
 )
 
-// next returns the source for the following try. Only a single path is read from a replica,
-// because the reads of a whole commit cost too much to be repeated for each refusal.
-func (s source) next(paths int) source {
-	if s == memory && paths == 1 {
+// sourceAfter returns the source for the following try. Only a single path is read from a replica, because the reads
+// of a whole commit cost too much to be repeated for each refusal. An embedded server's leader is as cheap to ask.
+func (g *Gate) sourceAfter(s source, paths int) source {
+	if s == memory && paths == 1 && !stream.IsEmbedded(g.archive.js) {
 		return replica
 	}
 	return leader
@@ -129,6 +135,7 @@ func (s source) next(paths int) source {
 type lastRecords struct {
 	paths   []names.Path
 	records []record
+	from    source
 }
 
 // of returns a path's record, or the zero record if the path was not read.
@@ -140,7 +147,7 @@ func (s lastRecords) of(at names.Path) record {
 }
 
 func (g *Gate) readLast(ctx context.Context, paths []names.Path, from source) (lastRecords, error) {
-	heads := lastRecords{paths: paths, records: make([]record, len(paths))}
+	heads := lastRecords{paths: paths, records: make([]record, len(paths)), from: from}
 	if from == leader {
 		return heads, g.readFromLeader(ctx, heads)
 	}

@@ -23,8 +23,8 @@ const runCost = 16
 
 // DeltaOf compares two contents in linear time. Between their common start and end, it finds only whole lines.
 func DeltaOf(base, content string) Delta {
-	start := diff.CommonStart([]byte(base), []byte(content))
-	end := diff.CommonEnd([]byte(base[start:]), []byte(content[start:]))
+	start := diff.SharedStart(base, content)
+	end := diff.SharedEnd(base[start:], content[start:])
 	offsets, at := map[string]int{}, start
 	for line := range strings.Lines(base[start : len(base)-end]) {
 		if len(line) >= runCost {

@@ -25,10 +25,10 @@ func Lines(from, to string) (added, removed []string, isText bool) {
 // Differing returns two texts without the whole lines that both begin and end with.
 // A small change to a long document then costs little to compare.
 func Differing(from, to string) (string, string) {
-	sharedStart := CommonStart([]byte(from), []byte(to))
+	sharedStart := SharedStart(from, to)
 	start := strings.LastIndexByte(from[:sharedStart], '\n') + 1
 	from, to = from[start:], to[start:]
-	sharedEnd := CommonEnd([]byte(from), []byte(to))
+	sharedEnd := SharedEnd(from, to)
 	_, end, _ := strings.Cut(from[len(from)-sharedEnd:], "\n")
 	return from[:len(from)-len(end)], to[:len(to)-len(end)]
 }
