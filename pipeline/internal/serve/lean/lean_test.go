@@ -160,7 +160,7 @@ func TestASearchThatIsAlwaysLateStillGetsToTheEnd(t *testing.T) {
 		testkit.OK(t, err)
 		search, err := lean.NewSearch(api.Pattern{Text: `^B$|語b`, Regex: true, IgnoreCase: true}, 0, func() bool { return true })
 		testkit.OK(t, err)
-		search.Scan(document("\uFEFFb\r\nab\r\n"+long), cursor.Line)
+		search.Scan("a", "\uFEFFb\r\nab\r\n"+long, cursor.Line)
 		found := search.Found()
 		if matches, after = append(matches, found.Matches...), found.Next; (after != "") != strings.Contains(found.Note, "time ran out") {
 			t.Errorf("got %+v", found)

@@ -68,6 +68,7 @@ func ParseCursor(after string) (Cursor, error) {
 type Search struct {
 	pattern     api.Pattern
 	expression  *regexp.Regexp
+	sieve       sieve
 	limit, room int
 	isLate      func() bool
 	found       api.Found
@@ -79,32 +80,46 @@ func NewSearch(p api.Pattern, limit int, isLate func() bool) (*Search, error) {
 		return nil, fmt.Errorf("%w: the limit is %d; ask for 1 to %d", gate.ErrInvalid, limit, limits.Page)
 	}
 	expression, err := compile(p)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := syntax.Parse(expression.String(), syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
 	return &Search{
-		pattern: p, expression: expression, limit: cmp.Or(limit, limits.LeanPage), room: limits.LeanAnswer,
+		pattern: p, expression: expression, sieve: sieveFor(parsed), limit: cmp.Or(limit, limits.LeanPage), room: limits.LeanAnswer,
 		isLate: isLate, found: api.Found{Matches: []api.Match{}},
-	}, err
+	}, nil
 }
 
 // Scan looks at a document's lines past the first few, and reports whether the search goes on.
 // It looks at one line however late it is, so that a caller who keeps asking gets to the end.
-func (s *Search) Scan(doc gate.Document, past int) bool {
+func (s *Search) Scan(path, content string, past int) bool {
 	if s.found.Searched+s.found.Binary > 0 && s.isLate() {
-		return s.stop(Cursor{doc.Path, past}, noteLate)
+		return s.stop(Cursor{path, past}, noteLate)
 	}
-	content := string(doc.Content)
 	if !text.Valid(content) {
 		s.found.Binary++
 		return true
 	}
 	s.found.Searched++
+	content = strings.TrimPrefix(content, "\uFEFF")
+	prepared := s.sieve.prepare(content)
+	if !s.sieve.passes(prepared) {
+		return true
+	}
 	number := 0
-	for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
-		switch number++; {
-		case number <= past:
+	for line := range strings.Lines(content) {
+		number++
+		var preparedLine string
+		preparedLine, prepared, _ = strings.Cut(prepared, "\n")
+		switch {
+		case number <= past || !s.sieve.passes(preparedLine):
 		case number > past+1 && s.isLate():
-			return s.stop(Cursor{doc.Path, number - 1}, noteLate)
-		case !s.take(doc.Path, number, strings.TrimRight(line, "\r\n")):
-			return s.stop(Cursor{doc.Path, number - 1}, "There are more matches.")
+			return s.stop(Cursor{path, number - 1}, noteLate)
+		case !s.take(path, number, strings.TrimRight(line, "\r\n")):
+			return s.stop(Cursor{path, number - 1}, "There are more matches.")
 		}
 	}
 	return true

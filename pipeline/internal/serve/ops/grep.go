@@ -21,38 +21,20 @@ func grep(ctx context.Context, s Scope, r api.GrepRequest) (api.Found, error) {
 		return api.Found{}, err
 	}
 	if after.Path != "" {
-		if goesOn, err := scan(ctx, s.Gate, search, after); !goesOn {
+		if goesOn, err := resume(ctx, s.Gate, search, after); !goesOn {
 			return search.Found(), err
 		}
 	}
-	err := scanAll(ctx, s.Gate, search, gate.Query{Prefix: r.Prefix, After: after.Path, Match: match, Limit: limits.Page})
+	rest := gate.Query{Prefix: r.Prefix, After: after.Path, Match: match, Limit: limits.Page}
+	err := s.Gate.Contents(ctx, rest, func(path, content string) bool { return search.Scan(path, content, 0) })
 	return search.Found(), err
 }
 
-// scanAll searches the documents that a query finds, page by page, until the search stops.
-func scanAll(ctx context.Context, g *gate.Gate, search *lean.Search, q gate.Query) error {
-	for {
-		listing, err := g.Find(ctx, q)
-		if err != nil {
-			return err
-		}
-		for _, entry := range listing.Documents {
-			if goesOn, err := scan(ctx, g, search, lean.Cursor{Path: entry.Path}); !goesOn {
-				return err
-			}
-		}
-		if listing.Next == "" {
-			return nil
-		}
-		q.After = listing.Next
-	}
-}
-
-// scan searches one document, unless it has been deleted since it was listed.
-func scan(ctx context.Context, g *gate.Gate, search *lean.Search, after lean.Cursor) (goesOn bool, _ error) {
+// resume searches the rest of the document in which an earlier search stopped, unless it has been deleted since.
+func resume(ctx context.Context, g *gate.Gate, search *lean.Search, after lean.Cursor) (goesOn bool, _ error) {
 	doc, err := g.Get(ctx, after.Path)
 	if errors.Is(err, gate.ErrNotFound) {
 		return true, nil
 	}
-	return err == nil && search.Scan(doc, after.Line), err
+	return err == nil && search.Scan(doc.Path, string(doc.Content), after.Line), err
 }
