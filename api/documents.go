@@ -52,7 +52,7 @@ var (
 	Reserve = define[ReserveRequest, gate.Reservation](writing("reserve", nil,
 		"Wait for your turn before long work on a document. Then read it, and write with the token as reservation. Others cannot write until then."))
 	Take = define[TakeRequest, Task](writing("take", reflect.TypeFor[LeanTask](),
-		"Take the next document under prefix that nobody holds, as your task. Write with the token as reservation. Delete or move it when done, or release it."))
+		"Hold the next free task under prefix. Write with the token as reservation. Delete or move it when done."))
 	Renew = define[RenewRequest, gate.Reservation](writing("renew", nil,
 		"Extend your reservation before it expires."))
 	Release = define[ReleaseRequest, struct{}](writing("release", nil,

@@ -4,9 +4,9 @@ import "github.com/turngate/turngate/gate"
 
 // TakeRequest takes the next task.
 type TakeRequest struct {
-	Prefix         string `json:"prefix" jsonschema:"such as tasks/"`
+	Prefix         string `json:"prefix"`
 	TTL            string `json:"ttl,omitempty" jsonschema:"by default 5m"`
-	Wait           string `json:"wait,omitempty" jsonschema:"by default 0s"`
+	Wait           string `json:"wait,omitempty"`
 	Agent          string `json:"agent,omitempty"`
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 }
