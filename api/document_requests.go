@@ -121,7 +121,7 @@ type (
 		Limit    int    `json:"limit,omitempty"`
 		Since    uint64 `json:"since,omitempty" jsonschema:"a version, or an earlier through"`
 		Deleted  bool   `json:"deleted,omitempty" jsonschema:"also list deleted ones"`
-		Stale    bool   `json:"stale,omitempty" jsonschema:"only those whose sources have changed"`
+		Stale    bool   `json:"stale,omitempty" jsonschema:"with changed sources"`
 		Glob     string `json:"glob,omitempty" jsonschema:"such as *.md or src/**/*.go"`
 		Contains string `json:"contains,omitempty" jsonschema:"in the path, in any case"`
 		Shallow  bool   `json:"shallow,omitempty" jsonschema:"one level under prefix, with folders"`

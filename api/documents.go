@@ -24,7 +24,7 @@ var (
 	Diff = define[DiffRequest, gate.Difference](reading("diff", reflect.TypeFor[LeanDifference](),
 		"Compare two versions, by default the last two."))
 	Sources = define[VersionRequest, gate.Provenance](reading("sources", reflect.TypeFor[LeanProvenance](),
-		"List what a document was committed from, and how that has changed."))
+		"List what a document was made from."))
 	Stats = define[StatsRequest, gate.Stats](reading("stats", reflect.TypeFor[LeanStats](),
 		"Show conflicts and wasted tokens by document and agent."))
 
@@ -45,9 +45,9 @@ var (
 	Revert = define[RevertRequest, Version](writing("revert", leanDocument,
 		"Undo what one version changed, keeping later changes. Reverting a delete restores the document."))
 	RevertCommit = define[RevertRequest, Reverted](writing("revert_commit", reflect.TypeFor[LeanReverted](),
-		"Undo a version and all that was committed with it, keeping later changes."))
+		"Revert a version's whole commit."))
 	Commit = define[CommitRequest, Committed](writing("commit", reflect.TypeFor[LeanCommitted](),
-		"Make several writes together or not at all, and only if depends_on is still current. They read as stale once it changes."))
+		"Make all the writes or none, if depends_on is still current. They go stale when it changes."))
 
 	Reserve = define[ReserveRequest, gate.Reservation](writing("reserve", nil,
 		"Wait for your turn before long work on a document. Then read it, and write with the token as reservation. Others cannot write until then."))

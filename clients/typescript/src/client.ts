@@ -128,11 +128,12 @@ export class Client {
 
   /** Reads a text document, or returns undefined if there is none. It throws if the content is not UTF-8. */
   async get(path: string): Promise<Document | undefined> {
-    type Entry = { version?: number; content?: string; base64?: boolean };
+    type Entry = { version?: number; content?: string; base64?: boolean; stale?: string[] };
     const { documents } = await this.#post<{ documents: [Entry] }>("gate/get_all", { paths: [path] }, SENDS);
-    const { version, content = "", base64 } = documents[0];
+    const { version, content = "", base64, stale } = documents[0];
     if (!version) return undefined;
-    return { path, version, content: base64 ? utf8.decode(Buffer.from(content, "base64")) : content };
+    const text = base64 ? utf8.decode(Buffer.from(content, "base64")) : content;
+    return { path, version, content: text, ...(stale && { stale }) };
   }
 
   /** Holds the next document under a prefix that nobody else holds, or returns undefined if there is none. */

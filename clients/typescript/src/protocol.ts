@@ -141,4 +141,6 @@ export interface Document {
   path: string;
   version: number;
   content: string;
+  /** The documents that it was committed from and that have changed since. Absent if there are none. */
+  stale?: string[];
 }

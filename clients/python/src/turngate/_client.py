@@ -5,7 +5,7 @@ import os
 import random
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -41,6 +41,8 @@ class Document:
     path: str
     version: int
     content: bytes
+    stale: tuple[str, ...] = field(default=(), kw_only=True)
+    """The documents that it was committed from and that have changed since."""
 
     @property
     def text(self) -> str:
@@ -125,7 +127,7 @@ class Client:
         """Reads a document's current version."""
         found = await self._post("/v1/gate/get_all", {"paths": [path]})
         entry = found["documents"][0]
-        return Document(path, entry.get("version", 0), _content_of(entry))
+        return Document(path, entry.get("version", 0), _content_of(entry), stale=tuple(entry.get("stale", ())))
 
     async def take(self, prefix: str, *, ttl: str = "5m", wait: str = "0s", agent: str | None = None) -> Task | None:
         """Holds the next document under `prefix` that nobody else holds, or returns None. Keep `wait` under 60s."""
@@ -153,7 +155,7 @@ class Client:
             entry = await self._post("/v1/gate/create", write)
         else:
             entry = await self._post("/v1/gate/put", {**write, "version": base.version})
-        return replace(base, version=entry["version"], content=data)
+        return replace(base, version=entry["version"], content=data, stale=())
 
     async def update(
         self, path: str, compute: Callable[[Document], Awaitable[str | bytes]], *, agent: str | None = None
