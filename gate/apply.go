@@ -8,14 +8,6 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
-)
-
-const (
-	// largeCommit is the size from which the tenth of the storage that is kept free may not be enough.
-	largeCommit = 128 << 10
-	// largeCommits gets an empty entry with each of those. No document's path has these tokens.
-	largeCommits names.Path = "=large"
 )
 
 var errRefused = errors.New("a write was refused")
@@ -24,7 +16,7 @@ var errRefused = errors.New("a write was refused")
 func (g *Gate) apply(ctx context.Context, b batch) ([]Result, error) {
 	var rulings []ruling
 	admitted := 0
-	done, err := g.swap(ctx, b.paths(), b.id, func(ctx context.Context, heads lastRecords) (_ []addition, err error) {
+	done, err := g.swapAnySize(ctx, b.paths(), b.id, func(ctx context.Context, heads lastRecords) (_ []addition, err error) {
 		if b.turn != nil && !b.turn.mayFollow(heads.of(b.turn.at())) {
 			return nil, errDecided
 		}
@@ -38,7 +30,8 @@ func (g *Gate) apply(ctx context.Context, b batch) ([]Result, error) {
 			return nil, errRefused
 		}
 		b.stamp(rulings[:b.versions()])
-		return g.makeRoom(ctx, b.additions(rulings, heads), &admitted)
+		additions := b.additions(rulings, heads)
+		return additions, g.makeRoom(ctx, additions, &admitted)
 	})
 	switch {
 	case errors.Is(err, errRefused):
@@ -128,28 +121,6 @@ func (g *Gate) readBasis(ctx context.Context, w write, head record, earlier basi
 		b.undone, err = g.readUndoing(ctx, w.revertedPath(), w.reverts)
 	}
 	return b, err
-}
-
-// makeRoom checks that the storage has room for additions.
-//
-// A single NATS server that meets its limit in the middle of an atomic batch keeps the first half. So a large
-// one is also made conditional on the last large one, and no other can take the room after it has been measured.
-func (g *Gate) makeRoom(ctx context.Context, additions []addition, admitted *int) ([]addition, error) {
-	size := 0
-	for _, a := range additions {
-		size += a.next.storedSize()
-	}
-	if isBatch := len(additions) > 1 || size > limits.Piece; isBatch && size > largeCommit && g.config.Fits != nil {
-		last, err := g.archive.head(ctx, largeCommits)
-		if err != nil {
-			return nil, err
-		}
-		if err := g.config.Fits(ctx, size); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		additions = slices.Insert(additions, 0, addition{at: largeCommits, after: last.seq})
-	}
-	return additions, g.admit(size, admitted)
 }
 
 // admit asks for as many bytes as have not been admitted in an earlier try.

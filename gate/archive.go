@@ -22,6 +22,7 @@ import (
 type archive struct {
 	js        jetstream.JetStream
 	namespace names.Namespace
+	traffic   *traffic
 }
 
 // head returns a document's last record, which may lack its content.
@@ -31,6 +32,9 @@ func (a archive) head(ctx context.Context, at names.Path) (record, error) {
 
 // withContent returns r with the content of its latest version. It takes what it can from known, a record of the same document.
 func (a archive) withContent(ctx context.Context, at names.Path, r, known record) (record, error) {
+	if err := a.traffic.placeFor(ctx, r); err != nil {
+		return record{}, err
+	}
 	switch {
 	case !r.lacksContent():
 		return r, nil

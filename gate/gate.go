@@ -57,7 +57,7 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	}
 	return &Gate{
 		config:  config,
-		archive: archive{js: js, namespace: namespace},
+		archive: archive{js: js, namespace: namespace, traffic: newTraffic()},
 		heads:   newHeads(),
 		index:   newIndex(),
 		watches: watches{open: map[names.Path]*watch{}},

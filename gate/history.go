@@ -48,6 +48,8 @@ type Revision struct {
 	Removed *int `json:"removed,omitempty"`
 	// Matches quotes the first few changed lines that a search found, each after its "-" or "+".
 	Matches []string `json:"matches,omitempty"`
+	// Uncompared says that it changed text over too many lines to compare. A search lists it if that part has the text at all.
+	Uncompared bool `json:"uncompared,omitempty"`
 }
 
 // History is [Gate.Log] with the lines that each version added and removed, and can search those. It reads
@@ -96,14 +98,15 @@ func (c *contents) describe(r Revision, search string) (_ Revision, wanted bool)
 	if before, after := diff.Differing(c.before, c.after); search != "" && !matches(before) && !matches(after) {
 		return r, false
 	}
-	added, removed, isText := diff.Lines(c.before, c.after)
-	if isText {
+	added, removed, compared := diff.Lines(c.before, c.after)
+	if compared {
 		r.Added, r.Removed = new(len(added)), new(len(removed))
 	}
+	r.Uncompared = !compared && text.Valid(c.before) && text.Valid(c.after)
 	if search != "" {
 		r.Matches = append(quote("-", removed, matches), quote("+", added, matches)...)
 	}
-	return r, search == "" || len(r.Matches) > 0
+	return r, search == "" || len(r.Matches) > 0 || r.Uncompared
 }
 
 func quote(sign string, lines []string, matches func(string) bool) (quoted []string) {
@@ -147,6 +150,9 @@ func (b backReader) version(ctx context.Context, at names.Path, version uint64) 
 		return found, nil
 	}
 	found, err := b.archive.version(ctx, at, version)
+	if err == nil {
+		err = b.archive.traffic.placeFor(ctx, found)
+	}
 	if err == nil {
 		found, err = b.archive.withBody(ctx, at, found)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 
@@ -28,7 +29,7 @@ func (a archive) inPieces(additions []addition, msgs []*nats.Msg) []*nats.Msg {
 	var all []*nats.Msg
 	apart := map[int]stream.Pieces{}
 	for i, msg := range msgs {
-		if len(msg.Data) > limits.Piece && additions[i].at != sourceLists { // The longest list of sources still fits a message.
+		if additions[i].next.makesVersion() && len(msg.Data) > limits.Piece {
 			split, pieces := stream.Split(a.namespace.Pieces(additions[i].at), stream.Stamp(nats.Header{stateHeader: {"{}"}}), msg.Data)
 			apart[i] = pieces
 			all = append(all, split...)
@@ -52,6 +53,10 @@ func (a archive) withBody(ctx context.Context, at names.Path, r record) (record,
 	if r.pieces == nil {
 		return r, nil
 	}
+	if err := enter(ctx, a.traffic.receiving); err != nil {
+		return record{}, err
+	}
+	defer func() { <-a.traffic.receiving }()
 	body, err := r.pieces.Join(ctx, a.js, a.namespace.DocumentStream(), a.namespace.Pieces(at), r.seq)
 	if errors.Is(err, stream.ErrPieceGone) {
 		return record{}, nil
@@ -71,13 +76,41 @@ func (r record) firstSeq() uint64 {
 	return r.pieces.Before(r.seq).First
 }
 
-// pieceSeqs lists the sequences of a stored record's pieces.
-func (r record) pieceSeqs() (seqs []uint64) {
-	if r.pieces != nil {
-		within := r.pieces.Before(r.seq)
-		for seq := within.First; seq <= within.Last; seq++ {
-			seqs = append(seqs, seq)
+// pieceList collects the pieces that a scan passes, and whose they are.
+type pieceList struct {
+	versions map[uint64]uint64 // by piece; 0 until a version has named it
+	whole    uint64            // the last entry that ended a batch, or stood alone
+}
+
+func newPieceList() *pieceList { return &pieceList{versions: map[uint64]uint64{}} }
+
+func (l *pieceList) add(piece stream.Stored) { l.versions[piece.Seq] = 0 }
+
+// pass notes any entry that is no piece.
+func (l *pieceList) pass(entry stream.Stored) {
+	if stream.Unfinished(entry.Header) == 0 {
+		l.whole = entry.Seq
+	}
+}
+
+func (l *pieceList) claim(r record) {
+	if r.pieces == nil {
+		return
+	}
+	within := r.pieces.Before(r.seq)
+	for seq := within.First; seq <= within.Last; seq++ {
+		l.versions[seq] = r.seq
+	}
+}
+
+// unneeded returns the pieces of spent versions, and those whose batch has ended without
+// their version. A server leaves such pieces if it loses the end of its files.
+func (l *pieceList) unneeded(spent []uint64) (pieces []uint64) {
+	spent = slices.Sorted(slices.Values(spent))
+	for piece, version := range l.versions {
+		if _, isSpent := slices.BinarySearch(spent, version); isSpent || version == 0 && piece < l.whole {
+			pieces = append(pieces, piece)
 		}
 	}
-	return seqs
+	return pieces
 }

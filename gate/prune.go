@@ -17,11 +17,13 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	var spent []uint64
 	var left []stream.Selection     // what documents had at the paths that they have been moved from
 	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
-	pieces := map[uint64][]uint64{} // by version
+	pieces := newPieceList()
 	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(stored stream.Stored) {
 		if strings.HasPrefix(stored.Subject, ns.Pieces("")) {
+			pieces.add(stored)
 			return
 		}
+		pieces.pass(stored)
 		if strings.HasPrefix(stored.Subject, ns.Refusals("")) {
 			spent = append(spent, stored.Seq)
 			return
@@ -30,9 +32,7 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 			return
 		}
 		r, _ := decode(stored.Seq, stored.Header, nil) // The scan has ruled a newer format out.
-		if r.pieces != nil {
-			pieces[r.seq] = r.pieceSeqs()
-		}
+		pieces.claim(r)
 		earlier := needed[stored.Subject]
 		kept, _ := slices.BinarySearch(earlier, r.restsOn()+1)
 		spent = append(spent, earlier[kept:]...)
@@ -43,10 +43,8 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 		}
 		needed[stored.Subject] = append(earlier[:kept], stored.Seq)
 	})
-	for _, seq := range spent { // Pieces go before their version, which is all that says where they are.
-		if err == nil && pieces[seq] != nil {
-			err = stream.Remove(ctx, js, ns.DocumentStream(), pieces[seq])
-		}
+	if err == nil { // Pieces go before their version, which is all that says where they are.
+		err = stream.Remove(ctx, js, ns.DocumentStream(), pieces.unneeded(spent))
 	}
 	if err == nil {
 		err = stream.Remove(ctx, js, ns.DocumentStream(), spent)

@@ -47,6 +47,7 @@ type swapped struct {
 // checks an error from decide, so that ends the loop only if the records came from the stream's leader.
 // A writer that expects to be refused asks the leader outside the queue, so that it holds up none that can land.
 func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide func(context.Context, lastRecords) ([]addition, error)) (swapped, error) {
+	storing := ctx // An append has a time of its own, which grows with its size.
 	ctx, cancel := context.WithTimeout(ctx, limits.WriteTime)
 	defer cancel()
 	place := place{heads: g.heads, paths: paths}
@@ -72,7 +73,7 @@ func (g *Gate) swap(ctx context.Context, paths []names.Path, id string, decide f
 		if err := place.await(ctx); err != nil {
 			return swapped{}, tooBusy(err)
 		}
-		done, err := g.store(ctx, additions, id)
+		done, err := g.store(storing, additions, id)
 		if !errors.Is(err, stream.ErrRefused) {
 			return done, err
 		}
@@ -97,7 +98,7 @@ func (g *Gate) swapOne(ctx context.Context, at names.Path, decide func(head reco
 
 // store appends additions and remembers them. It returns [stream.ErrRefused] if deciding again may help.
 func (g *Gate) store(ctx context.Context, additions []addition, id string) (swapped, error) {
-	done, err := g.archive.append(ctx, additions, id)
+	done, err := g.appendAnySize(ctx, additions, id)
 	if err != nil || done.duplicate {
 		return done, err
 	}

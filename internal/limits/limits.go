@@ -217,6 +217,14 @@ const (
 	DocumentRequest = 64 << 20
 	// CallRequest is the largest request for any other operation, and for all over MCP, whose library copies it several times.
 	CallRequest = 4 << 20
+	// Uploads is how many bytes of large writes over HTTP are in memory at once. The others wait.
+	Uploads = DocumentRequest
+	// LargeRequests is how many at a time read or change documents of more than a Piece. The others wait.
+	LargeRequests = 6
+	// PatchedValues is the most keys and values in a JSON document that is patched, or in a patch. Each takes about 100 bytes.
+	PatchedValues = 1_000_000
+	// SlowestClient is the bytes a second at which a large body must be sent or taken.
+	SlowestClient = 64 << 10
 	// DocumentPath and PathSegments bound a path, so that its subject fits NATS's control line.
 	DocumentPath = 512
 	PathSegments = 16

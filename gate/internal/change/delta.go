@@ -21,27 +21,31 @@ const New = -1
 // runCost is about how many bytes a run takes to store. A shorter match is not worth one.
 const runCost = 16
 
-// DeltaOf compares two contents in linear time. Between their common start and end, it finds only whole lines.
+// DeltaOf compares two contents in linear time. Between their common start and end, it finds only whole lines, or in a long stretch whole chunks.
 func DeltaOf(base, content string) Delta {
 	start := diff.SharedStart(base, content)
 	end := diff.SharedEnd(base[start:], content[start:])
+	parts := strings.Lines
+	if max(len(base), len(content))-start-end > longStretch {
+		parts = chunks
+	}
 	offsets, at := map[string]int{}, start
-	for line := range strings.Lines(base[start : len(base)-end]) {
-		if len(line) >= runCost {
-			offsets[line] = at
+	for part := range parts(base[start : len(base)-end]) {
+		if _, known := offsets[part]; !known && len(part) >= runCost {
+			offsets[part] = at
 		}
-		at += len(line)
+		at += len(part)
 	}
 	delta, next := Delta{}.with(Run{0, start}), New // next is where the last shared run ends in the base.
-	for line := range strings.Lines(content[start : len(content)-end]) {
-		offset, known := offsets[line]
+	for part := range parts(content[start : len(content)-end]) {
+		offset, known := offsets[part]
 		switch {
-		case next != New && strings.HasPrefix(base[next:], line):
-			delta, next = delta.with(Run{next, len(line)}), next+len(line)
+		case next != New && strings.HasPrefix(base[next:], part):
+			delta, next = delta.with(Run{next, len(part)}), next+len(part)
 		case known:
-			delta, next = delta.with(Run{offset, len(line)}), offset+len(line)
+			delta, next = delta.with(Run{offset, len(part)}), offset+len(part)
 		default:
-			delta, next = delta.with(Run{New, len(line)}), New
+			delta, next = delta.with(Run{New, len(part)}), New
 		}
 	}
 	return delta.with(Run{len(base) - end, end})

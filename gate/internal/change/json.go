@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/turngate/turngate/internal/kit/diff"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
@@ -17,6 +18,9 @@ import (
 func KeepsJSON(name, before, after string) error {
 	named := strings.EqualFold(path.Ext(name), ".json")
 	if !named && strings.IndexAny(bareJSON(before), "{[") != 0 {
+		return nil
+	}
+	if !named && changesOnlyJSONLines(before, after) {
 		return nil
 	}
 	after = strings.TrimPrefix(after, byteOrderMark)
@@ -34,6 +38,13 @@ func KeepsJSON(name, before, after string) error {
 		return nil
 	}
 	return fmt.Errorf("the document is valid JSON, and would no longer be: %w%s", err, surroundings(after, err))
+}
+
+// changesOnlyJSONLines reports whether a text begins as JSON Lines, and each changed line is JSON. It spares an append the check of a whole log.
+func changesOnlyJSONLines(before, after string) bool {
+	first, _, _ := strings.Cut(before, "\n")
+	_, changed := diff.Differing(before, after)
+	return checkJSON(bareJSON(first)) == nil && checkJSONLines(changed) == nil
 }
 
 // surroundings quotes the text around a fault, since its author has not seen the result that has it.

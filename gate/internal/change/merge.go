@@ -30,6 +30,8 @@ func merge(base, committed, proposed string, mayTouch touchRule) (string, error)
 		return committed, nil
 	case !text.Valid(base) || !text.Valid(committed) || !text.Valid(proposed):
 		return "", fmt.Errorf("%w: the content is binary, and only UTF-8 text can be merged", ErrOverlap)
+	case diff.TooLong(base, committed, proposed):
+		return "", fmt.Errorf("%w: the text has over %d lines, which is too many to merge", ErrOverlap, diff.MostLines)
 	}
 	// A change of all line endings touches no line's text, so it is made to all three, and the rest is merged.
 	theirs, ours := convertedTo(base, committed), convertedTo(base, proposed)

@@ -19,7 +19,7 @@ func withCRLF(text string) string { return strings.ReplaceAll(withLF(text), "\n"
 // AppendLines adds text as whole lines, which end as the document's do.
 func AppendLines(content, text string) string {
 	text = strings.TrimSuffix(text, "\n") + "\n"
-	if split(content, "\n").unclosed {
+	if last := strings.TrimPrefix(content, byteOrderMark); last != "" && !strings.HasSuffix(last, "\n") {
 		text = "\n" + text
 	}
 	if lineEnding(content) == "\r\n" {

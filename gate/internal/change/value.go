@@ -3,7 +3,12 @@ package change
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
+
+	"github.com/turngate/turngate/internal/kit/diff"
+	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
 )
 
 // value is valid JSON whose parts are read when first needed. A nil *value is absent.
@@ -26,6 +31,9 @@ func parseValue(text string) (*value, error) {
 	text = strings.TrimPrefix(text, byteOrderMark)
 	if err := checkJSON(text); err != nil {
 		return nil, err
+	}
+	if len(text) > limits.PatchedValues && (diff.TooLong(text) || jsontext.HasMoreThan([]byte(text), limits.PatchedValues)) {
+		return nil, fmt.Errorf("it has over %d keys and values, or lines; use an edit or a put", limits.PatchedValues)
 	}
 	var compact bytes.Buffer
 	err := json.Compact(&compact, []byte(text))

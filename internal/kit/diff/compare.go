@@ -1,7 +1,18 @@
 // Package diff compares two texts line by line. It finds the fewest changes, or says that it ran out of steps.
 package diff
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
+
+// MostLines is the most that a text may have to be compared. Each line takes about 100 bytes, however short it is.
+const MostLines = 1_000_000
+
+// TooLong reports whether any of the texts has more than [MostLines].
+func TooLong(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Count(text, "\n") > MostLines })
+}
 
 // Hunk replaces the base's lines from Start up to End with Lines.
 type Hunk struct {

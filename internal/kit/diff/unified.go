@@ -22,36 +22,43 @@ func Unified(fromName, toName, from, to string, limit int) (_ string, cut bool) 
 	case !text.Valid(from) || !text.Valid(to):
 		return fmt.Sprintf("Binary contents differ: %s has %d bytes, and %s has %d.\n", fromName, len(from), toName, len(to)), false
 	}
+	start, end := surroundings(from, to)
+	skipped := strings.Count(from[:start], "\n")
+	from, to = from[start:len(from)-end], to[start:len(to)-end]
+	if TooLong(from, to) {
+		return fmt.Sprintf("[cut: %s and %s differ over more than %d lines, which is too many to compare]\n", fromName, toName, MostLines), true
+	}
 	base := slices.Collect(strings.Lines(from))
 	hunks, exact := Compare(base, slices.Collect(strings.Lines(to)))
 	header := fmt.Sprintf("--- %s\n+++ %s\n", fromName, toName)
 	if !exact {
 		header = inexactNote + header
 	}
-	body, cut := shorten(unified(base, hunks), max(limit-len(header), 0))
+	body, cut := shorten(unified(base, hunks, skipped), max(limit-len(header), 0))
 	return header + body, cut
 }
 
-func unified(base []string, hunks []Hunk) string {
+// unified writes the sections of a base that has so many skipped lines before it.
+func unified(base []string, hunks []Hunk, skipped int) string {
 	var out strings.Builder
 	for shift := 0; len(hunks) > 0; {
 		n := 1 // Hunks share a section if their context would touch.
 		for n < len(hunks) && hunks[n].Start-hunks[n-1].End <= 2*contextLines {
 			n++
 		}
-		shift += writeSection(&out, base, hunks[:n], shift)
+		shift += writeSection(&out, base, hunks[:n], skipped, shift)
 		hunks = hunks[n:]
 	}
 	return out.String()
 }
 
 // writeSection writes hunks that earlier ones have moved down by shift lines, and returns how many lines they add to that.
-func writeSection(out *strings.Builder, base []string, hunks []Hunk, shift int) (growth int) {
+func writeSection(out *strings.Builder, base []string, hunks []Hunk, skipped, shift int) (growth int) {
 	for _, h := range hunks {
 		growth += len(h.Lines) - (h.End - h.Start)
 	}
 	next, end := max(hunks[0].Start-contextLines, 0), min(hunks[len(hunks)-1].End+contextLines, len(base))
-	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineRange(next, end-next), lineRange(next+shift, end-next+growth))
+	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineRange(skipped+next, end-next), lineRange(skipped+next+shift, end-next+growth))
 	for _, h := range hunks {
 		writeLines(out, ' ', base[next:h.Start])
 		writeLines(out, '-', base[h.Start:h.End])

@@ -57,7 +57,7 @@ func (a app) writing(limit int64, write writeFunc, e endpoint) endpoint {
 		options, err := optionsOf(r)
 		var body []byte
 		if err == nil {
-			body, err = readBody(w, r, limit)
+			body, err = readUpload(w, r, limit)
 		}
 		if err != nil {
 			audit(bot.Gate, r, options, err)
@@ -213,7 +213,7 @@ func writeDocument(w http.ResponseWriter, status int, doc gate.Document) {
 		header.Set(api.AgentHeader, doc.Agent)
 	}
 	w.WriteHeader(status)
-	_, _ = w.Write(doc.Content)
+	send(w, doc.Content)
 }
 
 func (a app) documentRoutes() []endpoint {
@@ -232,7 +232,7 @@ func (a app) documentRoutes() []endpoint {
 			parameters: []parameter{mergeQuery}, answers: bytes, statuses: []int{http.StatusOK, http.StatusCreated},
 			bodies: content{jsonType: reflect.TypeFor[patchBody](), mergePatchType: nil, jsonPatchType: nil},
 		}),
-		a.writing(limits.Document, deleteDocument, endpoint{
+		a.writing(limits.MessageBody, deleteDocument, endpoint{
 			pattern: "DELETE /v1/docs/{path...}", id: "delete_document", summary: "Delete the version that If-Match names.", statuses: []int{http.StatusNoContent},
 		}),
 	}

@@ -20,12 +20,18 @@ import (
 
 const protocolHeader = "Mcp-Protocol-Version"
 
+var errTooLargeForMCP = api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf(
+	"the request is over %d bytes; use an edit or an append, or write the document with `turngate doc put` or PUT /v1/docs/{path}", limits.CallRequest))
+
 // serveMCP serves the tools over HTTP. It stores nothing about a session, so any worker can take any request.
 // The MCP library cannot cancel a call without sessions, so that is done here.
 func (a app) serveMCP() handler {
 	library := mcpLibrary(cancellable(a.callBot))
 	return func(w http.ResponseWriter, r *http.Request) error {
 		messages, err := peek(r)
+		if errors.Is(err, errTooLargeForMCP) {
+			return err
+		}
 		if err != nil {
 			return api.BadRequest("%v", err)
 		}
@@ -77,12 +83,15 @@ type mcpMessage struct {
 // peek returns a request's messages, and leaves its body to be read again. Its
 // only errors are for a body that has too much: the library reports all else that is wrong.
 func peek(r *http.Request) ([]mcpMessage, error) {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.CallRequest))
+	body, _ := io.ReadAll(io.LimitReader(r.Body, limits.CallRequest+1))
 	r.Body = struct {
 		io.Reader
 		io.Closer
 	}{io.MultiReader(bytes.NewReader(body), r.Body), r.Body}
 
+	if len(body) > limits.CallRequest {
+		return nil, errTooLargeForMCP
+	}
 	if jsontext.HasMoreThan(body, limits.MCPValues) {
 		return nil, fmt.Errorf("the request has more than %d JSON values; send fewer at once, or a document as one string", limits.MCPValues)
 	}

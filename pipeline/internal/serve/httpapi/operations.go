@@ -78,8 +78,12 @@ func (a app) serving(op api.Spec, e endpoint, status int, bodyLimit int64, wait 
 	e.statuses = []int{status}
 	e.writes = op.Writes()
 	parameters, fields := e.allParameters(), e.bodyFields(op)
+	read := readBody
+	if op.Writes() {
+		read = readUpload
+	}
 	e.serve = func(w http.ResponseWriter, r *http.Request) error {
-		body, err := readBody(w, r, bodyLimit) // Until it is read, a hang-up goes unnoticed.
+		body, err := read(w, r, bodyLimit) // Until it is read, a hang-up goes unnoticed.
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/kit/bulk"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -62,13 +63,16 @@ var errBusy = api.NewProblem(http.StatusServiceUnavailable, "this worker is taki
 
 // limitBodies makes the large bodies of all requests share one budget, until each request has been answered or calls [releaseBody].
 func limitBodies(next http.Handler) http.HandlerFunc {
-	budget := semaphore.NewWeighted(limits.Bodies)
+	budget, uploads := semaphore.NewWeighted(limits.Bodies), semaphore.NewWeighted(limits.Uploads)
 	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, end := bulk.Request(r.Context())
+		defer end()
+		r = r.WithContext(ctx)
 		if r.ContentLength >= 0 && r.ContentLength <= limits.SmallBody {
 			next.ServeHTTP(w, r)
 			return
 		}
-		body := &budgetedBody{ReadCloser: r.Body, budget: budget, control: http.NewResponseController(w), deadline: time.Now().Add(bodyTime)}
+		body := &budgetedBody{ReadCloser: r.Body, announced: r.ContentLength, budget: budget, uploads: uploads, control: http.NewResponseController(w), deadline: time.Now().Add(bodyTime)}
 		defer body.release()
 		budgeted := *r // The server finds out from the original body whether the connection can be used again.
 		budgeted.Body = body
@@ -79,7 +83,10 @@ func limitBodies(next http.Handler) http.HandlerFunc {
 // budgetedBody charges for bytes as they arrive, so that a client cannot take the budget by only announcing them.
 type budgetedBody struct {
 	io.ReadCloser
-	budget   *semaphore.Weighted
+	announced       int64
+	budget, uploads *semaphore.Weighted
+	// onLarge, if set, is called once, as soon as a large body has begun to arrive.
+	onLarge  func() error
 	control  *http.ResponseController
 	deadline time.Time
 
@@ -88,8 +95,14 @@ type budgetedBody struct {
 }
 
 func (b *budgetedBody) Read(p []byte) (int, error) {
+	if await := b.onLarge; await != nil && b.read > limits.SmallBody && max(b.announced, b.read) > limits.Piece {
+		b.onLarge = nil
+		if err := await(); err != nil {
+			return 0, err
+		}
+	}
 	if b.charged > 0 && !b.ended { // A client that stalls must give its share back soon.
-		_ = b.control.SetReadDeadline(time.Now().Add(min(limits.Stall, time.Until(b.deadline))))
+		_ = b.control.SetReadDeadline(time.Now().Add(min(limits.Stall, time.Until(b.deadline)+transferTime(b.read))))
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)

@@ -126,6 +126,8 @@ func readBinary(doc gate.Document, r api.Range) (api.LeanDocument, error) {
 	switch {
 	case min(size.Width, size.Height) == 0:
 		return unseen(d, "It is not shown, since it is neither UTF-8 text nor an image that a model can read."), nil
+	case len(doc.Content) > limits.Image:
+		return unseen(d, fmt.Sprintf("It is not shown, since a model takes images of up to %d bytes. `turngate doc get` reads it.", limits.Image)), nil
 	case max(size.Width, size.Height) > limits.ImageSide:
 		return unseen(d, fmt.Sprintf("It is not shown, since it has %d by %d pixels, and a model takes %d a side.", size.Width, size.Height, limits.ImageSide)), nil
 	}

@@ -18,7 +18,8 @@ func fitAnswer(spec api.Spec, answer []byte, room int) ([]byte, error) {
 		return answer, nil
 	}
 	if !spec.Writes() {
-		return nil, api.NewProblem(http.StatusRequestEntityTooLarge, "the answer is too large for NATS; ask for less, or use HTTP")
+		return nil, api.NewProblem(http.StatusRequestEntityTooLarge, "the answer is too large for NATS; ask for less, such as some lines of a text, "+
+			"or use HTTP: GET /v1/docs/{path} and `turngate doc get` read any document whole")
 	}
 	short := shortened(answer, func(field string) bool { return field == "content" || field == "base64" })
 	if len(short) > room { // Hundreds of long paths are too much even so.

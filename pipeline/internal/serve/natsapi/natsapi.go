@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/kit/bulk"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
@@ -72,6 +73,8 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, 
 	s.calls.Go(func() {
 		defer func() { <-s.slots }()
 		defer s.bodies.Release(large)
+		ctx, end := bulk.Request(ctx)
+		defer end()
 		ignored := spec.Shape.Ignored(call.Body)
 		if err := checkWrite(spec, headers, call.Body, ignored); err != nil {
 			respond(conn, spec, replyTo, nil, ignored, err)

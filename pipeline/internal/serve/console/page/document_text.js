@@ -1,12 +1,13 @@
 // Shows a document's content and its diffs, and saves them as files.
 
 const diffLinesShown = 2000;
+const charactersShown = 1 << 20;
 const terminalCode = /(\x1b\[[0-?]*[ -/]*[@-~])/;
 const terminalColours = { 31: 'bad', 32: 'good', 33: 'warn', 34: 'busy', 35: 'busy', 36: 'busy' };
 
 function diffBlock({ diff, cut, added = 0, removed = 0 }) {
   const start = diff.search(/^@@ /m);
-  if (start < 0) return html('p', { class: 'muted' }, diff ? 'The contents differ, and are not both text.' : 'The content is the same.');
+  if (start < 0) return html('p', { class: 'muted' }, cut ? 'The contents differ over too many lines to compare.' : diff ? 'The contents differ, and are not both text.' : 'The content is the same.');
   // The server's own note of a cut is left out, since the page may cut more.
   const lines = diff.slice(start, -1).split('\n').slice(0, cut ? -1 : undefined);
   const shown = lines.slice(0, diffLinesShown);
@@ -31,6 +32,7 @@ function diffLine(line) {
 }
 
 function contentBlock(stored) {
+  if (stored.content.length > charactersShown) return html('p', { class: 'muted' }, 'It is too large to show here. The download has all of it.');
   const text = stored.base64 ? textOfBytes(bytesOf(stored)) : stored.content;
   if (!text) return html('p', { class: 'muted' }, stored.content ? 'It is not text.' : 'It is empty.');
   return html('pre', { class: 'content', tabindex: 0, 'data-key': 'content' }, inTerminalColours(text));

@@ -1,0 +1,58 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// readUpload is [readBody] for a write of documents. A large one waits for its turn in a budget
+// of its own, so that it is not refused halfway, and takes nothing from the bodies of messages.
+func readUpload(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	if body, budgeted := r.Body.(*budgetedBody); budgeted {
+		body.onLarge = func() error { return body.awaitTurn(r, limit) }
+	}
+	return readBody(w, r, limit)
+}
+
+// awaitTurn takes the whole of a body from the budget of uploads. Its time to arrive begins then.
+func (b *budgetedBody) awaitTurn(r *http.Request, limit int64) error {
+	size := limit
+	if r.ContentLength > 0 {
+		size = min(r.ContentLength, limit)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), bodyTime)
+	defer cancel()
+	if b.uploads.Acquire(ctx, size) != nil {
+		return errBusy
+	}
+	b.release()
+	b.budget, b.charged = b.uploads, size
+	b.deadline = time.Now().Add(bodyTime)
+	return nil
+}
+
+// transferTime is how much more than bodyTime a client has once it has sent, or taken, so many bytes.
+func transferTime(bytes int64) time.Duration {
+	return time.Duration(bytes/limits.SlowestClient) * time.Second
+}
+
+// send writes the body of an answer. It drops a client that stalls on a large one, which others are waiting for.
+func send(w http.ResponseWriter, body []byte) {
+	if len(body) <= limits.Piece {
+		_, _ = w.Write(body) // The client has gone.
+		return
+	}
+	control, deadline := http.NewResponseController(w), time.Now().Add(bodyTime)
+	for part := range slices.Chunk(body, limits.SlowestClient) {
+		_ = control.SetWriteDeadline(time.Now().Add(min(bodyTime/2, time.Until(deadline))))
+		deadline = deadline.Add(transferTime(int64(len(part))))
+		if _, err := w.Write(part); err != nil {
+			return
+		}
+	}
+	_ = control.SetWriteDeadline(time.Time{})
+}
