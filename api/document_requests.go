@@ -3,8 +3,6 @@ package api
 import (
 	"encoding/base64"
 	"encoding/json"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/turngate/turngate/gate"
@@ -40,12 +38,25 @@ type Body struct {
 
 // BodyOf keeps text readable, and turns to base64 for whatever JSON would spoil or swell.
 func BodyOf(content []byte) Body {
-	text := string(content)
-	unprintable := func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) }
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
-		return Body{Content: &text}
+	if isPrintable(content) {
+		return Body{Content: new(string(content))}
 	}
 	return Body{Content: new(base64.StdEncoding.EncodeToString(content)), Base64: true}
+}
+
+// isPrintable reports whether content is UTF-8 with no control characters but tabs and line endings.
+// It looks at bytes, which is several times faster than decoding characters.
+func isPrintable(content []byte) bool {
+	for i, b := range content {
+		if ' ' <= b && b <= '~' || b == '\n' || b == '\t' || b == '\r' {
+			continue
+		}
+		isLatinControl := b == 0xC2 && i+1 < len(content) && content[i+1] < 0xA0 // U+0080 to U+009F
+		if b < utf8.RuneSelf || isLatinControl {
+			return false
+		}
+	}
+	return utf8.Valid(content)
 }
 
 // Bytes is the inverse of BodyOf.

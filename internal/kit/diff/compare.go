@@ -23,7 +23,7 @@ type Hunk struct {
 // Compare returns the hunks that turn base into changed. They add and remove as few lines as
 // possible, unless the search ran out of steps. Then they still give changed, but exact is false.
 func Compare(base, changed []string) (hunks []Hunk, exact bool) {
-	numbers := map[string]int{}
+	numbers := make(map[string]int, len(base))
 	from, to := newSide(base, numbers), newSide(changed, numbers)
 	exact = markChanges(from, to, len(numbers))
 	from.settle(to)
@@ -85,6 +85,7 @@ func (s side) sharedWith(other side, distinct int) (shared side) {
 	for _, line := range other.lines {
 		present[line] = true
 	}
+	shared.lines = make([]int, 0, len(s.lines))
 	for i, line := range s.lines {
 		s.changed[i] = !present[line]
 		if present[line] {

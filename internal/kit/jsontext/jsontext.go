@@ -67,6 +67,9 @@ func List[T any](data []byte, limit int) (items []T, err error) {
 
 // HasMoreThan reports whether JSON has more than so many names and values, at any depth. It keeps none of them.
 func HasMoreThan(data []byte, values int) bool {
+	if mostValues(data) <= values {
+		return false
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	for values >= 0 {

@@ -112,14 +112,31 @@ func valueLength(data []byte) int {
 	return len(data)
 }
 
+// stringLength returns the length of the string that data begins with. It ends at the first quote after an even number of backslashes.
 func stringLength(data []byte) int {
-	for i := 1; i < len(data); i++ {
-		switch data[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
+	for end := 1; ; {
+		quote := bytes.IndexByte(data[end:], '"')
+		if quote < 0 {
+			return len(data)
+		}
+		before := data[end : end+quote]
+		end += quote + 1
+		if backslashes := len(before) - len(bytes.TrimRight(before, `\`)); backslashes%2 == 0 {
+			return end
 		}
 	}
-	return len(data)
+}
+
+// mostValues returns at least the number of names and values in a JSON value, since each but the first follows a sign.
+func mostValues(data []byte) int {
+	values := 1
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			i += stringLength(data[i:]) - 1
+		case '{', '[', ',', ':':
+			values++
+		}
+	}
+	return values
 }

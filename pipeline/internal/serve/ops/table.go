@@ -3,6 +3,8 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/journal"
@@ -84,17 +86,29 @@ func whole[Request, Answer any](op api.Op[Request, Answer], run runFunc[Request,
 func wholeOrLean[Request, Answer, Lean any](op api.Op[Request, Answer], run runFunc[Request, Answer], runLean runFunc[Request, Lean]) operation {
 	return operation{op.Spec, func(ctx context.Context, s Scope, body []byte) ([]byte, error) {
 		request, err := api.Decode[Request](body)
-		option, optionErr := api.Decode[struct {
-			Lean bool `json:"lean"`
-		}](body)
+		isLean, optionErr := asksForLean(body)
 		if err := cmp.Or(err, optionErr); err != nil {
 			return nil, err
 		}
-		if option.Lean || asksForPart(request) {
+		if isLean || asksForPart(request) {
 			return encoded(runLean(ctx, s, request))
 		}
 		return encoded(run(ctx, s, request))
 	}}
+}
+
+// asksForLean reads that one field of a request. Decoding it all again would take as long as the rest of a large write.
+func asksForLean(body []byte) (bool, error) {
+	members := []byte("{}")
+	for name, value := range jsontext.Members(jsontext.OrEmptyObject(body)) {
+		if strings.EqualFold(name, api.LeanField) {
+			members = fmt.Appendf(nil, "{%q:%s}", api.LeanField, value)
+		}
+	}
+	option, err := api.Decode[struct {
+		Lean bool `json:"lean"`
+	}](members)
+	return option.Lean, err
 }
 
 func encoded[Answer any](answer Answer, err error) ([]byte, error) {
