@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -328,4 +329,23 @@ func TestAReadWithoutSourcesIsOneRequest(t *testing.T) {
 	if sent := s.js.Conn().Stats().OutMsgs - before; sent != 1 {
 		t.Fatalf("the read sent %d requests", sent)
 	}
+}
+
+func TestConcurrentCommitsKeepTheirOwnSources(t *testing.T) {
+	s := startTraced(t)
+	const n = 10
+	errs := together(n, func(i int) error {
+		_, err := s.writer.Commit(t.Context(), gate.Commit{
+			Writes:    []gate.Write{{Operation: gate.OpCreate, Path: fmt.Sprint("sum", i)}},
+			DependsOn: []gate.Dependency{{Path: "shared"}, {Path: fmt.Sprint("note", i)}},
+		})
+		return err
+	})
+	testkit.OK(t, errors.Join(errs...))
+	var want []string
+	for i := range n {
+		s.put(fmt.Sprint("note", i), "")
+		want = append(want, fmt.Sprintf("sum%d<note%[1]d", i))
+	}
+	s.stale(want...)
 }

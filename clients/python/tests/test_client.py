@@ -65,6 +65,13 @@ async def test_take(client):
     assert (await client.take("todo/")).text == "done"
 
 
+async def test_stale(client):
+    writes = [{"op": "create", "path": "summary", "content": ""}]
+    await client.gate("commit", writes=writes, depends_on=[{"path": "source", "version": 0}])
+    await client.put(await client.get("source"), "new")
+    assert (await client.get("summary")).stale == ("source",)
+
+
 async def test_documents(client):
     missing = await client.get("a b/ü?.bin")
     assert (missing.version, missing.content) == (0, b"")

@@ -70,6 +70,10 @@ test("the client", async (t) => {
     await client.gate("delete", { path: task.path, reservation: task.token });
     assert.equal((await client.take("todo/")).path, "todo/b");
     assert.equal(await client.take("todo/"), undefined);
+    const writes = [{ op: "create", path: "summary", content: "" }];
+    await client.gate("commit", { writes, depends_on: [{ path: "source", version: 0 }] });
+    await client.update("source", () => "new");
+    assert.deepEqual((await client.get("summary")).stale, ["source"]);
   });
 
   await t.test("takes only a webhook that turngate has signed lately", async (t) => {
