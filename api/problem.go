@@ -51,7 +51,7 @@ func statusOf(err error, refusal *gate.Refusal) int {
 		switch refusal.Reason {
 		case gate.NoBase:
 			return http.StatusPreconditionRequired
-		case gate.NoAnchor, gate.Inapplicable:
+		case gate.NoAnchor, gate.Inapplicable, gate.Obstructed:
 			return http.StatusConflict
 		}
 	}

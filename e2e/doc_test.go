@@ -59,7 +59,9 @@ func TestDocCommands(t *testing.T) {
 	ann := newRig(t).serve().shell("ann")
 	const binary = "\xff\x00\x1b\r\n"
 	ann.run(0, "version 1", "one\n", "doc", "put", "plan.md", "--create")
-	ann.run(0, "one\ntwo\n", "", "doc", "append", "plan.md", "two")
+	if got := ann.run(0, "version 2", "", "doc", "append", "plan.md", "two"); got != "" {
+		t.Errorf("an append printed %q", got)
+	}
 	ann.run(3, "+two", "x", "doc", "put", "plan.md", "--version", "1", "--tokens", "40")
 	ann.run(3, `"reason":"stale"`, "", "doc", "rm", "plan.md", "--version", "1", "--json")
 	ann.run(1, "--version N", "x", "doc", "put", "plan.md")

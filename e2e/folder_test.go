@@ -62,7 +62,7 @@ func TestMoveRevertAndCommitCommands(t *testing.T) {
 		t.Errorf("the move printed %q", got)
 	}
 	ann.run(0, "version 5", "", "doc", "append", "c", "2")
-	if got := ann.run(0, "", "", "doc", "revert", "c", "--version", "5"); got != "1\n" {
+	if got := ann.run(0, "", "", "doc", "revert", "c", "--version", "5") + ann.run(0, "", "", "doc", "get", "c"); got != "1\n" {
 		t.Errorf("the revert left %q", got)
 	}
 	ann.run(0, "revert of 5", "", "doc", "log", "c")

@@ -26,11 +26,15 @@ func (g *Gate) apply(ctx context.Context, b batch) ([]Result, error) {
 		if rulings, err = g.decideAll(ctx, b, heads, rulings); err != nil {
 			return nil, err
 		}
+		marks, err := g.checkFolders(ctx, rulings[:b.versions()], heads)
+		if err != nil {
+			return nil, err
+		}
 		if len(refusalsOf(rulings)) > 0 {
 			return nil, errRefused
 		}
 		b.stamp(rulings[:b.versions()])
-		additions := b.additions(rulings, heads)
+		additions := slices.Concat(marks, b.additions(rulings, heads))
 		return additions, g.makeRoom(ctx, additions, &admitted)
 	})
 	switch {

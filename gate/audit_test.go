@@ -18,7 +18,7 @@ func TestListByPrefix(t *testing.T) {
 	t.Parallel()
 	g, _ := twoGates(t, gate.Config{})
 	c, ctx := check{t}, t.Context()
-	for _, path := range []string{"notes/b.md", "notes/a *.>/é 漢", "notes", "notes.old", "other/notes/a"} {
+	for _, path := range []string{"notes/b.md", "notes/a *.>/é 漢", "notes-a", "notes.old", "other/notes/a"} {
 		c.create(g, path, path)
 	}
 	c.ok(g.Delete(ctx, "notes/gone", gate.Options{Base: c.create(g, "notes/gone", "")}))
@@ -27,7 +27,7 @@ func TestListByPrefix(t *testing.T) {
 		testkit.OK(t, err)
 	}
 	for prefix, want := range map[string][]string{
-		"notes":   {"notes", "notes.old", "notes/a *.>/é 漢", "notes/b.md"},
+		"notes":   {"notes-a", "notes.old", "notes/a *.>/é 漢", "notes/b.md"},
 		"notes/":  {"notes/a *.>/é 漢", "notes/b.md"},
 		"notes/b": {"notes/b.md"},
 		"none/":   nil,

@@ -42,13 +42,14 @@ const (
 	Missing         Reason = "missing"          // there is no document to change
 	Inapplicable    Reason = "inapplicable"     // the patch or edit does not fit the document
 	Oversized       Reason = "oversized"        // the result would be too large
+	Obstructed      Reason = "obstructed"       // one path would be both a document and a folder
 )
 
 func (r Reason) kind() error {
 	switch r {
 	case Reserved, ReservationLost:
 		return ErrReserved
-	case NoBase, Inapplicable:
+	case NoBase, Inapplicable, Obstructed:
 		return ErrInvalid
 	case Missing:
 		return ErrNotFound

@@ -59,6 +59,8 @@ func (w write) advice(reason Reason, current uint64) string {
 		return "Read the document and name that version as your base. For a new document, create it instead."
 	case Inapplicable:
 		return "Read the document and write a change that fits it, or replace it whole."
+	case Obstructed:
+		return "Choose another path, or move or delete what is in the way, first or in the same commit."
 	case Oversized:
 		return "Put this part in another document."
 	default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -37,6 +38,7 @@ type Gate struct {
 	heads   *heads
 	index   *index
 	watches watches
+	marks   atomic.Pointer[seenMarks]
 }
 
 // New returns a gate for a program that runs no pipeline of its own. The stream

@@ -46,6 +46,9 @@ func (g *Gate) Purge(ctx context.Context, path string) error {
 			return unavailable(fmt.Errorf("%s is gone, but not all that was stored of it has been erased (%w)", path, err))
 		}
 	}
+	if err := g.purgeMarks(ctx, doc.path); err != nil {
+		return err
+	}
 	return g.archive.purgeSources(ctx)
 }
 

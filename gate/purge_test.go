@@ -35,7 +35,7 @@ func TestAPurgeLeavesNoCopy(t *testing.T) {
 	first := c.create(g, "plan", "SECRET\n")
 	for i := range 5 {
 		c.ok(g.Append(ctx, "plan", []byte("SECRET\n"), writer))
-		c.create(g, fmt.Sprint("plan/", i), "kept")
+		c.create(g, fmt.Sprint("plans/", i), "kept")
 	}
 	c.refused(gate.NoBase)(g.Put(ctx, "plan", nil, writer))
 	_, err := g.Reserve(ctx, "plan", "SECRET holder", 0)
@@ -56,7 +56,7 @@ func TestAPurgeLeavesNoCopy(t *testing.T) {
 			t.Errorf("a read got %v", err)
 		}
 	}
-	c.holds(g, "plan/4", "kept")
+	c.holds(g, "plans/4", "kept")
 }
 
 func TestNothingBringsAPurgedDocumentBack(t *testing.T) {

@@ -51,6 +51,8 @@ type state struct {
 	// Together is how many versions the commit of Latest made, if it made several.
 	Together int   `json:"together,omitempty"`
 	Queue    queue `json:"queue,omitzero"`
+	// Folder is the mark of a path that documents lie under.
+	Folder bool `json:"folder,omitempty"`
 	// Request is a digest of a write that had an idempotency key.
 	Request string `json:"request,omitempty"`
 	// Decision is all that an entry of a conversation's decisions has.

@@ -23,7 +23,7 @@ func TestDocumentsOverHTTP(t *testing.T) {
 	plan := url + "/v1/docs/notes/plan.md"
 	request(t, "GET", plan, "").expect(t, 404, "create it")
 	v1 := request(t, "PUT", plan, "<b>one\r\n", "If-None-Match", "*", "Turngate-Agent", "ann").expect(t, 201, "").header.Get("ETag")
-	if got := request(t, "GET", plan, "").expect(t, 200, ""); got.body != "<b>one\r\n" || got.header.Get("ETag") != `"1"` || !strings.HasPrefix(got.header.Get("Content-Type"), "text/plain") {
+	if got := request(t, "GET", plan, "").expect(t, 200, ""); got.body != "<b>one\r\n" || got.header.Get("ETag") != `"2"` || !strings.HasPrefix(got.header.Get("Content-Type"), "text/plain") {
 		t.Errorf("got %+v", got)
 	}
 	request(t, "GET", plan, "", "If-None-Match", v1).expect(t, 304, "")
@@ -31,7 +31,7 @@ func TestDocumentsOverHTTP(t *testing.T) {
 		request(t, "PATCH", plan, `{"append":"two\r\n"}`, "Idempotency-Key", "k", "Turngate-Agent", "bob").expect(t, 200, "one\r\ntwo\r\n")
 	}
 	request(t, "PATCH", plan, `{"append":"other"}`, "Idempotency-Key", "k").expect(t, 422, "new key")
-	request(t, "PUT", plan, "x", "If-Match", v1, "Turngate-Tokens", "40").expect(t, 412, `"version":2,"changed_by":["bob"],"diff":"--- version 1`)
+	request(t, "PUT", plan, "x", "If-Match", v1, "Turngate-Tokens", "40").expect(t, 412, `"version":3,"changed_by":["bob"],"diff":"--- version 2`)
 	request(t, "PUT", plan, "x", "If-None-Match", "*").expect(t, 412, `"reason":"exists"`)
 	request(t, "PUT", plan, "x", "If-Match", `W/"2"`).expect(t, 412, "never weak")
 	request(t, "PUT", plan, "x").expect(t, 428, "no_base")
@@ -40,7 +40,7 @@ func TestDocumentsOverHTTP(t *testing.T) {
 	merged := request(t, "PUT", plan+"?merge=true", "<b>one\r\nthree\r\n", "If-Match", v1).expect(t, 200, "one\r\ntwo\r\nthree\r\n")
 	request(t, "DELETE", plan, "").expect(t, 428, "no_base")
 	request(t, "DELETE", plan, "", "If-Match", v1+", "+merged.header.Get("ETag")).expect(t, 204, "")
-	request(t, "GET", plan+"?version=1", "").expect(t, 200, "<b>one")
+	request(t, "GET", plan+"?version=2", "").expect(t, 200, "<b>one")
 
 	config := url + "/v1/docs/c.json"
 	base := request(t, "PUT", config, `{"n":12345678901234567890}`, "If-None-Match", "*").header.Get("ETag")
@@ -53,7 +53,7 @@ func TestDocumentsOverHTTP(t *testing.T) {
 
 	request(t, "GET", url+"/v1/docs?prefix=c", "").expect(t, 200, `"path":"c.json"`)
 	request(t, "GET", url+"/v1/log/notes/plan.md?limit=1", "").expect(t, 200, `"operation":"delete"`)
-	request(t, "GET", url+"/v1/diff/notes/plan.md?from=1&to=2", "").expect(t, 200, "+two")
+	request(t, "GET", url+"/v1/diff/notes/plan.md?from=2&to=3", "").expect(t, 200, "+two")
 	request(t, "GET", url+"/v1/stats?prefix=notes/&since=1h", "").expect(t, 200, `"tokens_wasted":40`)
 }
 

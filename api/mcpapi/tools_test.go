@@ -118,13 +118,13 @@ func TestArguments(t *testing.T) {
 
 func TestNearMissesWorkOrSayWhatToSend(t *testing.T) {
 	s := open(t, "test", pipelinetest.Start(t, pipeline.Config{}).URL()+"/mcp?lean")
-	s.call("doc_create", `{"path":"src/data/a.json","content":"{\"cafe\u0301\":1}"}`, false, `"version":1`)
+	s.call("doc_create", `{"path":"src/data/a.json","content":"{\"cafe\u0301\":1}"}`, false, `"version":3`)
 	s.call("doc_list", `{"prefix":"src","glob":"data/*.json"}`, false, "src/data/a.json")
 	s.call("doc_grep", `{"prefix":"src/","glob":"data/*","pattern":"caf\u00e9"}`, false, `"line":1`)
 	s.call("doc_get_all", `{"paths":[{"path":"a"}]}`, true, "object where a string belongs")
 	s.call("doc_edit", `{"path":"a","edits":["old","new"]}`, true, "string where an object belongs")
-	const lone = `"path":"src/data/a.json","version":1,"patch":{"op":"add","path":"/b","value":2}`
+	const lone = `"path":"src/data/a.json","version":3,"patch":{"op":"add","path":"/b","value":2}`
 	s.call("doc_patch", `{`+lone+`}`, true, "put it in a list")
 	s.call("doc_commit", `{"writes":[{"op":"patch",`+lone+`}]}`, true, "put it in a list")
-	s.call("doc_patch", `{"path":"src/data/a.json","version":1,"patch":{"op":"add"}}`, false, `"version":2`)
+	s.call("doc_patch", `{"path":"src/data/a.json","version":3,"patch":{"op":"add"}}`, false, `"version":4`)
 }

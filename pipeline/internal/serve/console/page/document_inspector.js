@@ -11,6 +11,7 @@ const refusalCauses = {
   no_base: 'It did not say which version its author had seen.',
   missing: 'There was no document to change.',
   inapplicable: 'It did not fit the document.',
+  obstructed: 'One path would have been both a document and a folder.',
   oversized: 'The result would have been too large.',
 };
 
