@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"unsafe"
 
 	"github.com/nats-io/nats.go"
 
@@ -121,11 +122,12 @@ func (r record) encode(subject string) (*nats.Msg, error) {
 }
 
 // decode reads a stored entry. One that bypassed the gate counts as an anonymous put.
+// The body must not be changed afterwards: the record keeps it uncopied, since copies are most of what a large read costs.
 func decode(seq uint64, header nats.Header, body []byte) (record, error) {
 	if stream.IsNewer(header) {
 		return record{}, fmt.Errorf("%w: %w", ErrUnavailable, stream.ErrNewerFormat)
 	}
-	r := record{body: string(body), unfinished: stream.Unfinished(header) > 0}
+	r := record{body: unsafe.String(unsafe.SliceData(body), len(body)), unfinished: stream.Unfinished(header) > 0}
 	if json.Unmarshal([]byte(header.Get(stateHeader)), &r.state) != nil {
 		r.state = state{Latest: Entry{Operation: OpPut, Size: len(body)}}
 	}
