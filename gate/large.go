@@ -34,7 +34,7 @@ func newTraffic() *traffic {
 
 // placeFor waits for one of the places if a record's content is large.
 func (t *traffic) placeFor(ctx context.Context, r record) error {
-	if r.Latest.Size <= limits.Piece {
+	if r.Latest.Size <= limits.LargeDocument {
 		return nil
 	}
 	return crowded(t.places.Take(ctx))
@@ -75,7 +75,7 @@ func sizeOf(additions []addition) (size int, isLarge bool) {
 	for _, a := range additions {
 		size += a.next.storedSize()
 	}
-	return size, size > limits.Piece || len(additions) > 1 && size > largeCommit
+	return size, size > limits.LargeDocument || len(additions) > 1 && size > largeCommit
 }
 
 // makeRoom checks that the storage has room for additions. Large ones that do not fit are not counted against it, which would keep messages out.

@@ -29,7 +29,7 @@ func (a archive) inPieces(additions []addition, msgs []*nats.Msg) []*nats.Msg {
 	var all []*nats.Msg
 	apart := map[int]stream.Pieces{}
 	for i, msg := range msgs {
-		if additions[i].next.makesVersion() && len(msg.Data) > limits.Piece {
+		if additions[i].next.makesVersion() && len(msg.Data) > limits.LargeDocument {
 			split, pieces := stream.Split(a.namespace.Pieces(additions[i].at), stream.Stamp(nats.Header{stateHeader: {"{}"}}), msg.Data)
 			apart[i] = pieces
 			all = append(all, split...)

@@ -134,3 +134,31 @@ func TestPiecesGoWithTheirVersions(t *testing.T) {
 		t.Errorf("%d lines are still on the disk", copies)
 	}
 }
+
+func TestPiecesThatHaveLostTheirVersionArePruned(t *testing.T) {
+	s, ctx := newLargeStore(t), t.Context()
+	lost := s.create(s.Gate, "a", inPieces("lost"))
+	testkit.OK(t, stream.Remove(ctx, s.js, "TURNGATE_DOCS", []uint64{lost}))
+	s.create(s.Gate, "b", inPieces("kept"))
+	testkit.OK(t, s.Prune(ctx, time.Now().Add(time.Hour)))
+	s.hasPieces(3)
+	s.holds(s.cold(), "b", inPieces("kept"))
+}
+
+func TestTheCommitWithTheMostEntriesFitsABatch(t *testing.T) {
+	if !testkit.Full() {
+		t.Skip("it writes 32 MiB; set FULL_TESTS")
+	}
+	s := newLargeStore(t)
+	c := gate.Commit{DependsOn: []gate.Dependency{{Path: "source"}}}
+	for i := range limits.CommitPaths - 1 {
+		size := 0
+		if i < limits.Commit/(limits.Piece+1) {
+			size = limits.Piece + 1
+		}
+		c.Writes = append(c.Writes, creating(fmt.Sprint("é", i), strings.Repeat("x", size)))
+	}
+	_, err := s.Commit(t.Context(), c)
+	testkit.OK(t, err)
+	s.holds(s.cold(), "é7", strings.Repeat("x", limits.Piece+1))
+}

@@ -213,13 +213,15 @@ const (
 const (
 	// Document is the largest document.
 	Document = 32 << 20
-	// DocumentRequest is the largest write as JSON over HTTP: a document, or a commit, as base64 or with every other byte escaped.
-	DocumentRequest = 64 << 20
+	// LargeDocument is the size above which a body is stored in pieces, and requests for a document take turns.
+	LargeDocument = 512 << 10
+	// DocumentRequest is the largest write as JSON over HTTP: a document, or a commit, as base64 or with every byte escaped to two.
+	DocumentRequest = 2*Commit + 2<<20
 	// CallRequest is the largest request for any other operation, and for all over MCP, whose library copies it several times.
 	CallRequest = 4 << 20
 	// Uploads is how many bytes of large writes over HTTP are in memory at once. The others wait.
 	Uploads = DocumentRequest
-	// LargeRequests is how many at a time read or change documents of more than a Piece. The others wait.
+	// LargeRequests is how many at a time read or change large documents. The others wait.
 	LargeRequests = 6
 	// PatchedValues is the most keys and values in a JSON document that is patched, or in a patch. Each takes about 100 bytes.
 	PatchedValues = 1_000_000
@@ -310,7 +312,7 @@ const (
 const (
 	// NATSPayload is the max_payload that a server must allow, which is its default.
 	NATSPayload = 1 << 20
-	// Piece is the most of a body that one entry holds. As base64 it still fits NATSPayload.
+	// Piece is the most of a large body that one entry holds. As base64 it still fits NATSPayload.
 	Piece = 704 << 10
 	// NATSTimeout bounds one operation, and so how long a producer waits for a refusal.
 	NATSTimeout = 2 * time.Second

@@ -42,7 +42,7 @@ func transferTime(bytes int64) time.Duration {
 
 // send writes the body of an answer. It drops a client that stalls on a large one, which others are waiting for.
 func send(w http.ResponseWriter, body []byte) {
-	if len(body) <= limits.Piece {
+	if len(body) <= limits.LargeDocument {
 		_, _ = w.Write(body) // The client has gone.
 		return
 	}

@@ -95,7 +95,7 @@ type budgetedBody struct {
 }
 
 func (b *budgetedBody) Read(p []byte) (int, error) {
-	if await := b.onLarge; await != nil && b.read > limits.SmallBody && max(b.announced, b.read) > limits.Piece {
+	if await := b.onLarge; await != nil && b.read > limits.SmallBody && max(b.announced, b.read) > limits.LargeDocument {
 		b.onLarge = nil
 		if err := await(); err != nil {
 			return 0, err
