@@ -25,6 +25,9 @@ const (
 	// sharedSync begins the id of a batch whose entries have nothing in common but their sync.
 	sharedSync = "sync-"
 
+	// stagedTime is how long NATS keeps a batch that gets no further entry, by default.
+	stagedTime = 10 * time.Second
+
 	// MostInBatch is how many entries NATS takes in one batch by default.
 	MostInBatch = 1000
 )
@@ -75,6 +78,8 @@ func publishBatch(ctx context.Context, js jetstream.JetStream, id string, msgs [
 
 // stage sends an entry of a batch, and waits until the stream has all so far. That keeps a large batch from filling the connection, which chat shares.
 func stage(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) error {
+	ctx, cancel := context.WithTimeout(ctx, stagedTime)
+	defer cancel()
 	answer, err := js.Conn().RequestMsgWithContext(ctx, msg)
 	if err != nil || len(answer.Data) == 0 {
 		return err
