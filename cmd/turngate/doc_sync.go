@@ -130,20 +130,12 @@ func (r remote) printChanges(report folder.Report) error {
 	}
 	err := r.print(out.String())
 	for _, c := range report.Commits {
-		r.note("%s", undoing(c))
+		r.note("made %s", c)
 	}
 	if report.Objection != "" {
 		r.note("a sync would be refused, because %s", report.Objection)
 	}
 	return err
-}
-
-// undoing names a commit, and says how to take it back.
-func undoing(c folder.Commit) string {
-	if c.ID == "" {
-		return fmt.Sprintf("this is version %d of %s", c.Version, c.Path)
-	}
-	return "this is commit " + c.ID
 }
 
 func (r remote) printNews(report folder.Report, err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,6 +69,25 @@ type Commit struct {
 }
 
 func commitOf(e gate.Entry) Commit { return Commit{ID: e.Commit, Path: e.Path, Version: e.Version} }
+
+// String names the commit, and says how to take it back.
+func (c Commit) String() string {
+	name := "commit " + c.ID
+	if c.ID == "" {
+		name = fmt.Sprint("version ", c.Version)
+	}
+	return fmt.Sprintf("%s; to undo it, run `turngate doc revert --commit --version %d -- %s`", name, c.Version, shellWord(c.Path))
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./-]+$`)
+
+// shellWord quotes a path for a command that the reader may paste. Other agents choose the paths.
+func shellWord(path string) string {
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
 
 // Count returns how many changes are of a kind.
 func (r Report) Count(kind Kind) int {
@@ -140,7 +160,7 @@ func absence(next step) string {
 
 func restored(next step) Change {
 	return Change{Conflict, next.key, fmt.Sprintf("it was deleted here, and changed or moved%s on the server, so it is back. "+
-		"Delete it again if it should go. To keep it, change it or sync with --mine %q", by(next.doc.Agent), next.key)}
+		"Delete it again if it should go. To keep it, change it or sync with --mine %s", by(next.doc.Agent), shellWord(next.key))}
 }
 
 func (s *syncer) unsettled(key, copyKey string, doc document) Change {
@@ -155,16 +175,16 @@ func (s *syncer) unsettled(key, copyKey string, doc document) Change {
 func renamed(next step) Change {
 	if next.doc.exists() {
 		return Change{Conflict, next.key, fmt.Sprintf("it was %s, which you renamed, and which was moved to %s%s on the server. "+
-			"To keep your name, sync with --mine %q. To agree with the server, rename it to %[2]s", next.base.Left, next.from, by(next.doc.Agent), next.key)}
+			"To keep your name, sync with --mine %s. To agree with the server, rename it to %[2]s", next.base.Left, next.from, by(next.doc.Agent), shellWord(next.key))}
 	}
 	source := step{key: next.from, facts: next.facts}
 	return Change{Conflict, next.key, fmt.Sprintf("it was %s, which you renamed, and which was %s on the server. "+
-		"To send the file, sync with --mine %q. To agree with the server, delete it", next.from, absence(source), next.key)}
+		"To send the file, sync with --mine %s. To agree with the server, delete it", next.from, absence(source), shellWord(next.key))}
 }
 
 // planned describes a step that has not been taken.
 func planned(next step) Change {
-	keep := fmt.Sprintf("To send the file, sync with --mine %q", next.key)
+	keep := fmt.Sprintf("To send the file, sync with --mine %s", shellWord(next.key))
 	switch next.action {
 	case holdDeleted:
 		if next.doc.MovedTo != "" {
@@ -175,7 +195,7 @@ func planned(next step) Change {
 		return Change{Conflict, next.key, "the server no longer has the version that this came from, as after a purge or a restore. " + keep + ". To agree with the server, delete it"}
 	case holdWithheld:
 		return Change{Conflict, next.file.withheld, fmt.Sprintf("it was ignored and no longer is, so it has not been sent. "+
-			"To keep it here, list it in .gitignore again. To share it with everyone, sync with --mine %q", next.file.withheld)}
+			"To keep it here, list it in .gitignore again. To share it with everyone, sync with --mine %s", shellWord(next.file.withheld))}
 	case holdRestored:
 		return restored(next)
 	case holdRenamed:

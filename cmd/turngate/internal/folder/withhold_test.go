@@ -7,7 +7,7 @@ func TestAFileThatWasIgnoredStaysUntilItIsNamed(t *testing.T) {
 	srv, ann, bob := startTeam(t, shared)
 	ann.write(files{"app/.env": "secret", "keys/1": "k", "keys/2": "k"}).syncs()
 	bob.write(files{".gitignore": "node_modules\n"}).mustSync()
-	ann.says(`--mine "keys"`, "pulled .gitignore", "conflict app/.env", "conflict keys")
+	ann.says("--mine keys", "pulled .gitignore", "conflict app/.env", "conflict keys")
 	ann.confirming().insisting(".", "app").syncs("conflict app/.env", "conflict keys")
 
 	ann.remove("app/.env").syncs("conflict keys")
