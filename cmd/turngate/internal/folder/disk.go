@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -34,7 +35,18 @@ const (
 )
 
 // disk is the folder. No operation on it can reach outside.
-type disk struct{ *os.Root }
+type disk struct {
+	*os.Root
+	// spool is kept open once the folder is locked, since finding it anew for each file would cost more than writing that.
+	spool *os.Root
+}
+
+func (d *disk) Close() error {
+	if d.spool == nil {
+		return d.Root.Close()
+	}
+	return errors.Join(d.spool.Close(), d.Root.Close())
+}
 
 func sumOf(content []byte) string {
 	sum := sha256.Sum256(content)
@@ -42,8 +54,11 @@ func sumOf(content []byte) string {
 }
 
 // lock prepares the folder's own files, and waits until no other sync uses them.
-func (d disk) lock(ctx context.Context) (*flock.Flock, error) {
+func (d *disk) lock(ctx context.Context) (_ *flock.Flock, err error) {
 	if err := d.MkdirAll(spoolDir, 0o777); err != nil {
+		return nil, err
+	}
+	if d.spool, err = d.OpenRoot(spoolDir); err != nil {
 		return nil, err
 	}
 	// Git should not take these files up.
@@ -51,11 +66,11 @@ func (d disk) lock(ctx context.Context) (*flock.Flock, error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(d.Name(), lockFile))
-	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
+	_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	return lock, err
 }
 
-func (d disk) createIfMissing(name, content string) error {
+func (d *disk) createIfMissing(name, content string) error {
 	if _, err := d.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -63,7 +78,7 @@ func (d disk) createIfMissing(name, content string) error {
 }
 
 // now reads the file system's own clock, which may be coarse or belong to another machine.
-func (d disk) now() (int64, error) {
+func (d *disk) now() (int64, error) {
 	if err := d.WriteFile(clockFile, nil, 0o666); err != nil {
 		return 0, err
 	}
@@ -75,7 +90,7 @@ func (d disk) now() (int64, error) {
 }
 
 // hasExecutableBit is false on Windows, and on a file system that shows every file as executable.
-func (d disk) hasExecutableBit() bool {
+func (d *disk) hasExecutableBit() bool {
 	info, err := d.Stat(lockFile)
 	return runtime.GOOS != "windows" && (err != nil || !isExecutable(info.Mode()))
 }
@@ -84,7 +99,7 @@ func isExecutable(mode fs.FileMode) bool { return mode&0o100 != 0 }
 
 var errTooLarge = fmt.Errorf("it is over %d bytes, which is the most for a document", limits.Document)
 
-func (d disk) read(name string) ([]byte, error) {
+func (d *disk) read(name string) ([]byte, error) {
 	f, err := d.Open(name)
 	if err != nil {
 		return nil, err
@@ -102,7 +117,7 @@ func (d disk) read(name string) ([]byte, error) {
 }
 
 // isFile reports whether a name leads to a file.
-func (d disk) isFile(name string, file fs.FileInfo) bool {
+func (d *disk) isFile(name string, file fs.FileInfo) bool {
 	info, err := d.Lstat(name)
 	return err == nil && os.SameFile(info, file)
 }
@@ -113,9 +128,10 @@ type staged struct {
 	stamp stamp
 }
 
-func (d disk) stage(content []byte, mode fs.FileMode) (staged, error) {
-	name := spoolDir + "/" + rand.Text()
-	f, err := d.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+func (d *disk) stage(content []byte, mode fs.FileMode) (staged, error) {
+	name := rand.Text()
+	// O_NONBLOCK means nothing for a regular file, but saves the system calls with which Go would set and clear it.
+	f, err := d.spool.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, mode)
 	if err != nil {
 		return staged{}, err
 	}
@@ -124,13 +140,13 @@ func (d disk) stage(content []byte, mode fs.FileMode) (staged, error) {
 	if err := errors.Join(writeErr, statErr, f.Close()); err != nil {
 		return staged{}, err
 	}
-	return staged{name, stampOf(info)}, nil
+	return staged{spoolDir + "/" + name, stampOf(info)}, nil
 }
 
 // parallelFlushes is how many files are flushed at once, so that they share their waits for the disk.
 const parallelFlushes = 16
 
-func (d disk) flushEach(names []string) error {
+func (d *disk) flushEach(names []string) error {
 	var flushes errgroup.Group
 	flushes.SetLimit(parallelFlushes)
 	for _, name := range names {
@@ -145,7 +161,7 @@ func (d disk) flushEach(names []string) error {
 	return flushes.Wait()
 }
 
-func (d disk) writeWhole(name string, content []byte, mode fs.FileMode) error {
+func (d *disk) writeWhole(name string, content []byte, mode fs.FileMode) error {
 	staged, err := d.stage(content, mode|0o200)
 	if err == nil {
 		err = d.flushEach([]string{staged.name})
@@ -157,17 +173,17 @@ func (d disk) writeWhole(name string, content []byte, mode fs.FileMode) error {
 }
 
 // keepText stores a content that a later change may have to be compared with. Only texts can be.
-func (d disk) keepText(content []byte) error {
+func (d *disk) keepText(content []byte) error {
 	if !text.Valid(string(content)) {
 		return nil
 	}
 	return d.writeWhole(spoolDir+"/"+sumOf(content), content, 0o600)
 }
 
-func (d disk) text(sum string) ([]byte, error) { return d.read(spoolDir + "/" + sum) }
+func (d *disk) text(sum string) ([]byte, error) { return d.read(spoolDir + "/" + sum) }
 
 // load returns the index, or nil for a folder that has none.
-func (d disk) load() (*index, error) {
+func (d *disk) load() (*index, error) {
 	data, err := d.ReadFile(indexFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -178,7 +194,7 @@ func (d disk) load() (*index, error) {
 	return x, x.decode(data)
 }
 
-func (d disk) save(x *index) error {
+func (d *disk) save(x *index) error {
 	data, err := x.encode()
 	if err != nil {
 		return err
@@ -187,7 +203,7 @@ func (d disk) save(x *index) error {
 }
 
 // sweep removes from the spool what a saved index without arrivals has no use for.
-func (d disk) sweep(x *index) error {
+func (d *disk) sweep(x *index) error {
 	spooled, err := fs.ReadDir(d.FS(), spoolDir)
 	needed := map[string]bool{}
 	for _, e := range x.Entries {

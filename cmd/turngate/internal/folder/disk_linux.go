@@ -2,13 +2,14 @@ package folder
 
 import (
 	"errors"
+	"path"
 
 	"golang.org/x/sys/unix"
 )
 
 // writerOf finds out whether any program has a file open for writing. Linux then refuses a lease to read it.
 // It grants none either on another user's file, or on some network file systems.
-func (d disk) writerOf(name string) writer {
+func (d *disk) writerOf(name string) writer {
 	f, err := d.Open(name)
 	if err != nil {
 		return unknownWriter
@@ -24,7 +25,7 @@ func (d disk) writerOf(name string) writer {
 }
 
 // isLocal is false for the network file systems that refuse a lease whether or not the file is open.
-func (d disk) isLocal() bool {
+func (d *disk) isLocal() bool {
 	var system unix.Statfs_t
 	if unix.Statfs(d.Name(), &system) != nil {
 		return false
@@ -34,7 +35,7 @@ func (d disk) isLocal() bool {
 }
 
 // flush makes files durable. For many, one call for the whole file system costs far less than one for each.
-func (d disk) flush(names []string) error {
+func (d *disk) flush(names []string) error {
 	const many = 32
 	if len(names) < many {
 		return d.flushEach(names)
@@ -44,4 +45,26 @@ func (d disk) flush(names []string) error {
 		return err
 	}
 	return errors.Join(unix.Syncfs(int(f.Fd())), f.Close())
+}
+
+// moveIn moves staged files, given by their new names, into one folder. It replaces nothing, and returns the names that it
+// has filled. Both folders are opened once, which saves most of the system calls of a first pull.
+func (d *disk) moveIn(folder string, staged map[string]string) (moved []string) {
+	from, err := d.spool.Open(".")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = from.Close() }()
+	to, err := d.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = to.Close() }()
+	fromFd, toFd := int(from.Fd()), int(to.Fd())
+	for name, file := range staged {
+		if unix.Renameat2(fromFd, path.Base(file), toFd, name, unix.RENAME_NOREPLACE) == nil {
+			moved = append(moved, name)
+		}
+	}
+	return moved
 }

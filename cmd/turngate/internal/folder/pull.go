@@ -88,14 +88,46 @@ func (s *syncer) pullAll(steps []step, contents map[string][]byte) (err error) {
 	if err != nil {
 		return err
 	}
+	moved := s.moveInNew(steps, names)
 	for i, next := range steps {
-		err := s.place(next, names[i])
-		if s.conclude(next, err); err == nil && stamps[i].Modified < now {
+		var err error
+		if !moved[next.key] {
+			err = s.place(next, names[i])
+		}
+		if s.conclude(next, err); err != nil {
+			continue
+		}
+		s.index.Entries[next.key] = new(arrivals[i].Entry)
+		if stamps[i].Modified < now {
 			s.placed[next.key] = stamps[i]
 		}
 	}
-	s.noteArrivals()
+	s.index.Arrivals, s.unsaved = nil, true
 	return nil
+}
+
+// moveInNew places the new files that have nothing in their way, a folder at a time, and returns their keys.
+func (s *syncer) moveInNew(steps []step, staged []string) map[string]bool {
+	byFolder := map[string]map[string]string{}
+	for i, next := range steps {
+		if next.file.exists() {
+			continue
+		}
+		folder := path.Dir(next.key)
+		if byFolder[folder] == nil {
+			byFolder[folder] = map[string]string{}
+		}
+		byFolder[folder][path.Base(next.key)] = staged[i]
+	}
+	moved := map[string]bool{}
+	for key, files := range byFolder {
+		if folder, err := s.makeFolder(key); err == nil { // Placing a file by itself reports the error.
+			for _, name := range s.disk.moveIn(folder, files) {
+				moved[path.Join(key, name)] = true
+			}
+		}
+	}
+	return moved
 }
 
 // isAsPlaced reports whether a file has not been written to since this sync pulled it, so that it need not be read.

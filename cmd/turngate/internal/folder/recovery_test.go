@@ -16,6 +16,9 @@ import (
 func (a *agent) rewriteIndex(change func(*syncer)) {
 	s, err := a.open()
 	testkit.OK(a.t, err)
+	lock, err := s.disk.lock(a.t.Context())
+	testkit.OK(a.t, err)
+	defer func() { _ = lock.Unlock() }()
 	testkit.OK(a.t, s.begin(a.t.Context()))
 	change(s)
 	testkit.OK(a.t, s.save())

@@ -45,7 +45,7 @@ type tree struct {
 	unusable map[string]Change
 }
 
-func (d disk) scan() (*tree, error) {
+func (d *disk) scan() (*tree, error) {
 	t := &tree{
 		files: map[string]file{}, folders: map[string]subfolder{}, copies: map[string]bool{},
 		excluded: map[string]uint64{}, repositories: map[string]repository{}, unusable: map[string]Change{},

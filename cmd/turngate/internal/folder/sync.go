@@ -43,7 +43,7 @@ type Folder struct {
 // syncer carries out one sync or one status.
 type syncer struct {
 	Folder
-	disk disk
+	disk *disk
 	// writerOf is the disk's, unless a test stands in for a system that cannot tell.
 	writerOf func(name string) writer
 	index    *index
@@ -73,8 +73,9 @@ func (f Folder) open() (*syncer, error) {
 		return nil, fmt.Errorf("%s is inside the synced folder %s; name that folder instead, or give this one a prefix of its own", f.Dir, outer)
 	}
 	root, err := os.OpenRoot(f.Dir)
+	d := &disk{Root: root}
 	return &syncer{
-		Folder: f, disk: disk{root}, writerOf: disk{root}.writerOf, changes: map[string]Change{}, refused: map[string]*gate.Refusal{},
+		Folder: f, disk: d, writerOf: d.writerOf, changes: map[string]Change{}, refused: map[string]*gate.Refusal{},
 		stuck: map[string]Change{}, done: map[string]bool{}, appeared: map[string]bool{},
 		placed: map[string]stamp{}, takesBack: map[string]bool{},
 	}, err
