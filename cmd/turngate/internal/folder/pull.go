@@ -39,7 +39,7 @@ func (s *syncer) noteArrivals() {
 // changeFolder takes the steps that change files. A .gitignore is pulled before the rest, since it decides what else is.
 func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 	isOrdinary := func(next step) bool { return path.Base(next.key) != ignore.File || next.action == remove }
-	if err := s.removeAll(s.clearWriters(only(steps, remove.is))); err != nil {
+	if err := s.removeAll(slices.DeleteFunc(only(steps, remove.is), s.waitsForWriter)); err != nil {
 		return err
 	}
 	if moves := only(steps, follow.is); len(moves) > 0 {
@@ -58,29 +58,57 @@ func (s *syncer) changeFolder(ctx context.Context, steps []step) error {
 		keys = append(keys, next.key)
 		byKey[next.key] = next
 	}
-	return s.fetch(ctx, keys, func(contents map[string][]byte) error {
-		var batch []step
-		for key := range contents {
-			next := byKey[key]
-			next.doc = s.index.Entries[key].Document
-			batch = append(batch, next)
-		}
-		return s.pullAll(s.clearWriters(batch), contents)
-	})
+	return s.pullAll(ctx, keys, byKey)
 }
 
-func (s *syncer) pullAll(steps []step, contents map[string][]byte) (err error) {
-	arrivals, stamps, names := make([]arrival, len(steps)), make([]stamp, len(steps)), make([]string, len(steps))
-	for i, next := range steps {
-		if arrivals[i], stamps[i], err = s.stage(next, contents[next.key]); err != nil {
-			return err
+// incoming is a document that waits in the spool.
+type incoming struct {
+	step
+	arrival arrival
+	stamp   stamp
+}
+
+// pullAll stages documents as they are read, and places them in a few rounds, since each round saves the whole index.
+func (s *syncer) pullAll(ctx context.Context, keys []string, steps map[string]step) error {
+	const rounds, mostStaged = 3, 256 << 20
+	var staged []incoming
+	size := 0
+	err := s.fetch(ctx, keys, func(contents map[string][]byte) error {
+		for key, content := range contents {
+			next := steps[key]
+			next.doc = s.index.Entries[key].Document
+			in, err := s.stage(next, content)
+			if err != nil {
+				return err
+			}
+			staged = append(staged, in)
+			size += len(content)
 		}
-		names[i] = arrivals[i].Staged
+		if len(staged) < len(keys)/rounds && size < mostStaged {
+			return nil
+		}
+		round := staged
+		staged, size = nil, 0
+		return s.placeAll(round)
+	})
+	return errors.Join(err, s.placeAll(staged))
+}
+
+// placeAll notes staged files in the index, and then moves them into place.
+func (s *syncer) placeAll(staged []incoming) error {
+	staged = slices.DeleteFunc(staged, func(in incoming) bool { return s.waitsForWriter(in.step) })
+	if len(staged) == 0 {
+		return nil
+	}
+	var names []string
+	for i, in := range staged {
+		staged[i].arrival.Entry.Document = s.index.Entries[in.key].Document // It may have been listed again.
+		s.index.Arrivals = append(s.index.Arrivals, staged[i].arrival)
+		names = append(names, in.arrival.Staged)
 	}
 	if err := s.disk.flush(names); err != nil {
 		return err
 	}
-	s.index.Arrivals = arrivals
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -88,18 +116,18 @@ func (s *syncer) pullAll(steps []step, contents map[string][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	moved := s.moveInNew(steps, names)
-	for i, next := range steps {
+	moved := s.moveInNew(staged)
+	for _, in := range staged {
 		var err error
-		if !moved[next.key] {
-			err = s.place(next, names[i])
+		if !moved[in.key] {
+			err = s.place(in.step, in.arrival.Staged)
 		}
-		if s.conclude(next, err); err != nil {
+		if s.conclude(in.step, err); err != nil {
 			continue
 		}
-		s.index.Entries[next.key] = new(arrivals[i].Entry)
-		if stamps[i].Modified < now {
-			s.placed[next.key] = stamps[i]
+		*s.index.Entries[in.key] = in.arrival.Entry
+		if in.stamp.Modified < now {
+			s.placed[in.key] = in.stamp
 		}
 	}
 	s.index.Arrivals, s.unsaved = nil, true
@@ -107,17 +135,17 @@ func (s *syncer) pullAll(steps []step, contents map[string][]byte) (err error) {
 }
 
 // moveInNew places the new files that have nothing in their way, a folder at a time, and returns their keys.
-func (s *syncer) moveInNew(steps []step, staged []string) map[string]bool {
+func (s *syncer) moveInNew(staged []incoming) map[string]bool {
 	byFolder := map[string]map[string]string{}
-	for i, next := range steps {
-		if next.file.exists() {
+	for _, in := range staged {
+		if in.file.exists() {
 			continue
 		}
-		folder := path.Dir(next.key)
+		folder := path.Dir(in.key)
 		if byFolder[folder] == nil {
 			byFolder[folder] = map[string]string{}
 		}
-		byFolder[folder][path.Base(next.key)] = staged[i]
+		byFolder[folder][path.Base(in.key)] = in.arrival.Staged
 	}
 	moved := map[string]bool{}
 	for key, files := range byFolder {
@@ -154,9 +182,9 @@ func (s *syncer) conclude(next step, err error) {
 }
 
 // stage writes a document into the spool, and keeps the text that it will replace.
-func (s *syncer) stage(next step, content []byte) (a arrival, _ stamp, _ error) {
+func (s *syncer) stage(next step, content []byte) (incoming, error) {
 	was := s.index.Entries[next.key]
-	a = arrival{Key: next.key, Entry: entry{Document: next.doc, Base: next.doc.asBase(), Earlier: was.Earlier, Copy: was.Copy}}
+	a := arrival{Key: next.key, Entry: entry{Document: next.doc, Base: next.doc.asBase(), Earlier: was.Earlier, Copy: was.Copy}}
 	a.Entry.Restored = next.action == restore || was.Restored && next.action == pull
 	replaced := next.base.asEarlier()
 	if next.action == setAside {
@@ -167,7 +195,7 @@ func (s *syncer) stage(next step, content []byte) (a arrival, _ stamp, _ error) 
 		replaced.Replaced = time.Now()
 		a.Entry.Earlier = remember(a.Entry.Earlier, replaced)
 		if err := s.disk.keepText(old); err != nil {
-			return a, stamp{}, err
+			return incoming{}, err
 		}
 	}
 	mode := fs.FileMode(0o666)
@@ -176,7 +204,7 @@ func (s *syncer) stage(next step, content []byte) (a arrival, _ stamp, _ error) 
 	}
 	written, err := s.disk.stage(content, withExecutable(mode, next.executable()))
 	a.Staged = written.name
-	return a, written.stamp, err
+	return incoming{next, a, written.stamp}, err
 }
 
 // withExecutable lets those execute a file who may read it, or nobody.
@@ -216,7 +244,7 @@ func (s *syncer) place(next step, staged string) error {
 	if err != nil {
 		return err
 	}
-	if s.writerOf(next.file.name) == someWriter {
+	if s.writerOf(next.file.name) == someWriter { // It may have been opened while others were placed.
 		return errHeldOpen
 	}
 	return s.disk.Rename(staged, next.file.name)

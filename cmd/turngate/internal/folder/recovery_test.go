@@ -62,9 +62,9 @@ func TestAPullThatIsCutShortKnowsWhichFilesItReplaced(t *testing.T) {
 		testkit.OK(t, err)
 		for _, next := range steps {
 			next.doc = s.index.Entries[next.key].Document
-			a, _, err := s.stage(next, contents[next.key])
+			in, err := s.stage(next, contents[next.key])
 			testkit.OK(t, err)
-			s.index.Arrivals = append(s.index.Arrivals, a)
+			s.index.Arrivals = append(s.index.Arrivals, in.arrival)
 		}
 		testkit.OK(t, s.place(steps[0], s.index.Arrivals[0].Staged))
 	})

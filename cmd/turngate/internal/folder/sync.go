@@ -254,9 +254,9 @@ func (s *syncer) act(ctx context.Context, steps []step) (acted bool, _ error) {
 		return false, fmt.Errorf("%s was not synced, because %s", s.Dir, objection)
 	}
 	s.acceptReflogs()
-	incoming := slices.DeleteFunc(only(steps, action.changesFolder), func(next step) bool { return s.stuck[next.key] != Change{} })
-	if len(incoming) > 0 {
-		return true, s.changeFolder(ctx, incoming)
+	arriving := slices.DeleteFunc(only(steps, action.changesFolder), func(next step) bool { return s.stuck[next.key] != Change{} })
+	if len(arriving) > 0 {
+		return true, s.changeFolder(ctx, arriving)
 	}
 	writes := slices.DeleteFunc(only(steps, action.writes), s.mustWait)
 	if len(writes) == 0 || s.undecided {

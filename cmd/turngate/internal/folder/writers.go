@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"time"
 )
 
@@ -30,21 +29,19 @@ type retired struct {
 	At             time.Time
 }
 
-// clearWriters returns the steps whose files may be replaced or removed now. It keeps each file that may have a writer.
-func (s *syncer) clearWriters(steps []step) []step {
-	return slices.DeleteFunc(steps, func(next step) bool {
-		if !next.file.exists() || next.action == follow {
-			return false
-		}
-		found := s.writerOf(next.file.name)
-		if found == someWriter {
-			s.conclude(next, errHeldOpen)
-		}
-		if found == unknownWriter {
-			s.retire(next)
-		}
-		return found == someWriter
-	})
+// waitsForWriter reports whether a file must not be replaced or removed yet. It retires one that may have a writer.
+func (s *syncer) waitsForWriter(next step) bool {
+	if !next.file.exists() {
+		return false
+	}
+	found := s.writerOf(next.file.name)
+	if found == someWriter {
+		s.conclude(next, errHeldOpen)
+	}
+	if found == unknownWriter {
+		s.retire(next)
+	}
+	return found == someWriter
 }
 
 func (s *syncer) retire(next step) {
