@@ -19,8 +19,11 @@ func TestAPathIsNeverBothADocumentAndAFolder(t *testing.T) {
 	c, ctx, none := check{t}, t.Context(), gate.Options{}
 	obstructed := c.refused(gate.Obstructed)
 	commit := func(writes ...gate.Write) (gate.Result, error) {
-		_, err := b.Commit(ctx, gate.Commit{Writes: writes})
-		return gate.Result{}, err
+		results, err := b.Commit(ctx, gate.Commit{Writes: writes})
+		if err != nil {
+			return gate.Result{}, err
+		}
+		return results[0], nil
 	}
 	create := func(path string) gate.Write { return gate.Write{Operation: gate.OpCreate, Path: path} }
 	remove := func(path string, version uint64) gate.Write {

@@ -76,7 +76,8 @@ func (e Edit) spellingsIn(content string) []Edit {
 	if exact && !e.ReplaceAll {
 		return []Edit{e}
 	}
-	return slices.DeleteFunc(e.spellings(), func(other Edit) bool { return !(exact && other == e) && !standsWhole(content, other.Old) })
+	stands := func(other Edit) bool { return exact && other == e || standsWhole(content, other.Old) }
+	return slices.DeleteFunc(e.spellings(), func(other Edit) bool { return !stands(other) })
 }
 
 func (e Edit) whyUnplaced(content string) error {

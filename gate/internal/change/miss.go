@@ -36,10 +36,12 @@ func whyAmbiguous(content, old string) error {
 		}
 		at += 1 + next
 	}
-	if len(lines) == placesShown {
-		lines = append(lines, "…")
+	more := len(lines) == placesShown
+	where := strings.Join(slices.Compact(lines), ", line ")
+	if more {
+		where += " and perhaps later"
 	}
-	return fmt.Errorf("stands more than once, at lines %s; quote more around it, or set replace_all in that edit", strings.Join(lines, ", "))
+	return fmt.Errorf("stands more than once, in line %s; quote more around it, or set replace_all in that edit", where)
 }
 
 // whyMissing shows the passage that is most like an old text, and names what differs.

@@ -30,7 +30,7 @@ func TestAMissedEditShowsTheNearestPassage(t *testing.T) {
 		"a word":         {"Note: the hose is in the red shed, on the left.", "the hose is in the blue shed", []string{`has "red" where the old text has "blue"`, `"Note: the hose is in the red shed, on the left."`}},
 		"far in":         {long + "it’s", long + "it's", []string{`word it’s"`}},
 		"unlike":         {"one", "quartz jackdaws", []string{"nothing there is like it"}},
-		"twice":          {"pick\npick", "pick", []string{"at lines 21, 22;", "replace_all"}},
+		"twice":          {"pick\npick", "pick", []string{"in line 21, line 22;", "replace_all"}},
 	} {
 		_, err := ApplyEdits(filler+c.has+"\n"+filler, []Edit{{Old: c.old}})
 		for _, want := range c.want {
