@@ -57,7 +57,8 @@ func applyEdits(content string, edits []Edit, explain func(e Edit, content strin
 				return "", err
 			}
 		case len(found) == 1 && standsOnce(content, found[0].Old):
-			content = strings.Replace(content, found[0].Old, found[0].New, 1)
+			at := indexOf(content, found[0].Old)
+			content = content[:at] + found[0].New + content[at+len(found[0].Old):]
 		default:
 			return "", fmt.Errorf("%w: the old text of edit %d %w", ErrAnchor, i+1, explain(edit, content))
 		}
@@ -72,7 +73,7 @@ func (e Edit) converted(convert func(string) string) Edit {
 
 // spellingsIn returns the edit in each spelling whose old text stands in content. For a single place, its own spelling comes first.
 func (e Edit) spellingsIn(content string) []Edit {
-	exact := strings.Contains(content, e.Old)
+	exact := indexOf(content, e.Old) >= 0
 	if exact && !e.ReplaceAll {
 		return []Edit{e}
 	}
@@ -106,12 +107,16 @@ func replaceAll(content string, spellings []Edit) (string, error) {
 
 // standsWhole reports whether old stands in content, and its last letter has no further accent there.
 func standsWhole(content, old string) bool {
-	_, rest, found := strings.Cut(content, old)
-	return found && (rest == "" || norm.NFC.PropertiesString(rest).BoundaryBefore())
+	at := indexOf(content, old)
+	if at < 0 {
+		return false
+	}
+	rest := content[at+len(old):]
+	return rest == "" || norm.NFC.PropertiesString(rest).BoundaryBefore()
 }
 
 func standsOnce(content, old string) bool {
-	return !strings.Contains(content[strings.Index(content, old)+1:], old)
+	return indexOf(content[indexOf(content, old)+1:], old) < 0
 }
 
 // spellings returns the edit with each line ending and in each Unicode form, since its author cannot see which a document has.

@@ -27,10 +27,10 @@ const (
 // whyAmbiguous says where an old text stands.
 func whyAmbiguous(content, old string) error {
 	var lines []string
-	at := strings.Index(content, old)
+	at := indexOf(content, old)
 	for len(lines) < placesShown {
 		lines = append(lines, strconv.Itoa(lineOf(content, at)))
-		next := strings.Index(content[at+1:], old)
+		next := indexOf(content[at+1:], old)
 		if next < 0 {
 			break
 		}

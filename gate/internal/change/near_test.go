@@ -54,6 +54,16 @@ func FuzzAMissedEdit(f *testing.F) {
 	})
 }
 
+func TestALongTextIsFoundInARepetitiveOne(t *testing.T) {
+	log := strings.Repeat("The quick brown fox jumps over the lazy dog.\n", 200_000)
+	old := log[:45*50_000] + "end"
+	for content, want := range map[string]int{log: -1, log + "end": 45 * 150_000, old: 0, "end": -1} {
+		if got := indexOf(content, old); got != want {
+			t.Errorf("got %d, want %d", got, want)
+		}
+	}
+}
+
 func TestReplaceAll(t *testing.T) {
 	for name, c := range map[string]struct {
 		content, old, with, want string

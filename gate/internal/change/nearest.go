@@ -22,7 +22,7 @@ func nearest(content, old string) (_ passage, found bool) {
 	if wanted == "" {
 		return passage{}, false
 	}
-	if at := strings.Index(within, wanted); at >= 0 {
+	if at := indexOf(within, wanted); at >= 0 {
 		p := fleshedOut(content, at, at+len(wanted))
 		p.lookalike = true
 		return p.withBlanksOf(content, old), true
