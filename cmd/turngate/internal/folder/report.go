@@ -244,7 +244,7 @@ func (s *syncer) summary(remaining []step) Report {
 	all := maps.Clone(s.changes)
 	if s.tree != nil {
 		for _, c := range slices.Concat(s.leftOut, s.copyChanges(), slices.Collect(maps.Values(s.tree.unusable)), slices.Collect(maps.Values(s.stranded()))) {
-			if _, changed := all[c.Path]; !changed || c.Kind != Outdated {
+			if _, changed := all[c.Path]; !changed || c.Kind != Outdated && c.Kind != Ignored {
 				all[c.Path] = c
 			}
 		}

@@ -114,6 +114,9 @@ func (s *syncer) leavesOut(key string, e *entry) bool {
 		s.leftOut = append(s.leftOut, Change{Skipped, key, "this document would land among the files of git or turngate, so it is not pulled"})
 	case s.tree.ignores(key):
 		s.leftOut = append(s.leftOut, Change{Ignored, key, "a pattern excludes this document, so it is not pulled"})
+		if e.Base.Version > 0 {
+			s.report(Change{Skipped, key, "a pattern now excludes it, so changes to it are no longer sent or pulled"})
+		}
 	default:
 		return false
 	}

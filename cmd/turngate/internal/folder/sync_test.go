@@ -147,8 +147,9 @@ func TestIgnoredPathsAreLeftAloneOnBothSides(t *testing.T) {
 	srv, ann, bob := startTeam(t, files{"build/out": "o", "a": "a"})
 	srv.create("late.log", "l")
 	ann.write(files{".gitignore": "build/\r\n*.log\r\n", "d/.gitignore": "!keep.log\n", "d/keep.log": "k", "d/x.log": "x"})
-	ann.remove("build").syncs("sent .gitignore", "sent d/.gitignore", "sent d/keep.log")
-	bob.write(files{"bob.log": "b"}).syncs("pulled .gitignore", "pulled d/.gitignore", "pulled d/keep.log")
+	ann.remove("build").syncs("sent .gitignore", "skipped build/out", "sent d/.gitignore", "sent d/keep.log")
+	bob.write(files{"bob.log": "b"}).syncs("pulled .gitignore", "skipped build/out", "pulled d/.gitignore", "pulled d/keep.log")
+	bob.syncs()
 	ann.remove(".gitignore", "d/x.log").syncs("deleted .gitignore", "pulled build/out", "pulled late.log")
 }
 
