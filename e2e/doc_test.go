@@ -157,7 +157,7 @@ func TestMCP(t *testing.T) {
 				needVersion = append(needVersion, tool.Name)
 			}
 		}
-		if !slices.Equal(needVersion, []string{"doc_delete", "doc_patch", "doc_put", "doc_revert"}) {
+		if !slices.Equal(needVersion, []string{"doc_delete", "doc_patch", "doc_put", "doc_revert", "doc_revert_commit"}) {
 			t.Errorf("the tools that require a version are %q", needVersion)
 		}
 		testkit.OK(t, session.Close())
