@@ -28,8 +28,10 @@ func TestRequestsToNATSStayUnderTheirCeilings(t *testing.T) {
 	ctx, c, js := t.Context(), check{t}, testkit.Connect(t, startStore(t))
 	g, err := gate.New(js, gate.Config{})
 	testkit.OK(t, err)
+	var shelf []string
 	for i := range 50 {
-		c.create(g, fmt.Sprint("shelf/", i), string(page))
+		shelf = append(shelf, fmt.Sprint("shelf/", i))
+		c.create(g, shelf[i], string(page))
 	}
 	base := c.create(g, "plan", "one")
 	contentsOf(t, g)
@@ -39,6 +41,11 @@ func TestRequestsToNATSStayUnderTheirCeilings(t *testing.T) {
 		do      func()
 	}{
 		{"a search of 51 documents", 2, func() { contentsOf(t, g) }},
+		{"a read of 50 that were just listed", 2, func() {
+			if docs, err := g.GetAll(ctx, shelf...); err != nil || docs[49].Path != shelf[49] || string(docs[49].Content) != string(page) {
+				t.Errorf("got %d documents, %v", len(docs), err)
+			}
+		}},
 		{"a read", 1, func() { c.holds(g, "plan", "one") }},
 		{"a write", 1, func() { c.ok(g.Put(ctx, "plan", []byte("two"), gate.Options{Base: base})) }},
 		{"a refusal", 3, func() { c.refused(gate.Stale)(g.Put(ctx, "plan", []byte("late"), gate.Options{Base: base})) }},
@@ -65,6 +72,9 @@ func TestContentsFollowWhatAnotherGateDoes(t *testing.T) {
 	c.ok(writer.Delete(ctx, "deleted", gate.Options{Base: versions["deleted"]}))
 	testkit.OK(t, errors.Join(writer.Purge(ctx, "purged"), writer.Purge(ctx, "reborn")))
 	c.create(writer, "reborn", "")
+	if docs, err := reader.GetAll(ctx, "changed", "purged"); err != nil || string(docs[0].Content) != "new" || docs[1].Version != 0 {
+		t.Errorf("after an older listing, got %+v, %v", docs, err)
+	}
 	if got, want := contentsOf(t, reader), map[string]string{"changed": "new", "kept": "old", "reborn": ""}; !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

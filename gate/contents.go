@@ -33,12 +33,12 @@ func (g *Gate) Contents(ctx context.Context, q Query, visit func(path, content s
 
 // readListed returns a listed document's record with its content. It trusts the cache only if the listing is sure to be current.
 func (g *Gate) readListed(ctx context.Context, listed Entry, isSure bool) (record, error) {
+	if known := g.cached(listed); isSure && known.exists() {
+		return known, ctx.Err()
+	}
 	doc, err := locationOf(listed.Path)
 	if err != nil {
 		return record{}, err
-	}
-	if known := g.heads.guess(doc.at); isSure && known.hasContentOf(record{state: state{Latest: listed}}) {
-		return known, ctx.Err()
 	}
 	return g.readWhole(ctx, doc.at)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -21,9 +23,13 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 	}
 	documents := make([]Document, len(paths))
 	refs := make([]sourceRef, len(paths))
+	listed := g.index.listedAt(moment, paths)
 	var size atomic.Int64
-	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) error {
-		found, path, err := g.getAt(ctx, paths[i], moment)
+	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) (err error) {
+		found, path := g.cached(listed[i]), paths[i]
+		if !found.exists() {
+			found, path, err = g.getAt(ctx, path, moment)
+		}
 		documents[i], refs[i] = found.document(path), found.Sources
 		if size.Add(int64(len(documents[i].Content))) > limits.Commit {
 			return errTooManyBytes
@@ -37,6 +43,36 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 		return nil, err
 	}
 	return documents, nil
+}
+
+// listedAt returns the versions that paths had at a moment, if a listing has just read exactly that far, as before
+// a folder's pull. Otherwise they are all zero. It waits for nothing, because it only saves reads.
+func (x *index) listedAt(moment uint64, paths []string) []Entry {
+	listed := make([]Entry, len(paths))
+	select {
+	case x.lock <- struct{}{}:
+		defer func() { <-x.lock }()
+	default:
+		return listed
+	}
+	if x.through == moment && x.rebuild.IsZero() && time.Since(x.checked) < removalSpreads {
+		for i, path := range paths {
+			listed[i] = x.entries[path]
+		}
+	}
+	return listed
+}
+
+// cached returns a listed version with its content if that is in memory, and otherwise the zero record.
+func (g *Gate) cached(listed Entry) record {
+	if !listed.exists() {
+		return record{}
+	}
+	at, _ := names.PathOf(listed.Path) // Nothing is cached for a path that is not valid.
+	if known := g.heads.guess(at); known.hasContentOf(record{state: state{Latest: listed}}) {
+		return known
+	}
+	return record{}
 }
 
 // moment returns the stream's last sequence, which stands for the present in a read of several documents.
