@@ -1,9 +1,12 @@
 package folder
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +16,10 @@ import (
 
 const gitName = ".git"
 
-// repository is what a sync needs to know of a git working tree. It is read from git's files, so git need not be installed.
+// repository is what a sync needs to know of a git working tree. Git need not be installed.
 type repository struct {
-	// exclude is the content of info/exclude.
-	exclude []byte
+	// exclude is the patterns of the user's own ignore file, and then those of info/exclude.
+	exclude [][]byte
 	// reflog has a line for each time that HEAD has moved, and logged is the file system's time of the last.
 	reflog []string
 	logged int64
@@ -26,8 +29,12 @@ type repository struct {
 func readRepository(top string) (r repository, err error) {
 	own := pointedTo(top, gitName, "gitdir: ", filepath.Join(top, gitName))
 	shared := pointedTo(own, "commondir", "", own)
-	if r.exclude, err = readIfThere(filepath.Join(shared, "info", "exclude")); err != nil {
-		return r, err
+	for _, name := range []string{usersIgnoreFile(top), filepath.Join(shared, "info", "exclude")} {
+		patterns, err := readIfThere(name)
+		if err != nil {
+			return r, err
+		}
+		r.exclude = append(r.exclude, patterns)
 	}
 	name := filepath.Join(own, "logs", "HEAD")
 	reflog, err := readIfThere(name)
@@ -38,17 +45,33 @@ func readRepository(top string) (r repository, err error) {
 	return r, err
 }
 
+// usersIgnoreFile returns the file whose patterns hold in all of a user's repositories.
+// Only git can say whether one is configured, since its settings may include others on conditions.
+func usersIgnoreFile(top string) string {
+	configured, _ := exec.CommandContext(context.Background(), "git", "-C", top, "config", "--path", "core.excludesFile").Output()
+	if name := strings.TrimSuffix(string(configured), "\n"); name != "" {
+		return seenFrom(top, name)
+	}
+	home, _ := os.UserHomeDir() // Without one, there is no such file.
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
+}
+
 // pointedTo returns the path that a file in dir names after a label, as in a linked working tree or a submodule.
 func pointedTo(dir, file, label, otherwise string) string {
 	content, err := os.ReadFile(filepath.Join(dir, file))
 	target, labelled := strings.CutPrefix(strings.TrimSpace(string(content)), label)
-	switch {
-	case err != nil || !labelled:
+	if err != nil || !labelled {
 		return otherwise
-	case filepath.IsAbs(target):
-		return target
 	}
-	return filepath.Join(dir, target)
+	return seenFrom(dir, target)
+}
+
+// seenFrom resolves a path that may be relative to dir.
+func seenFrom(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 func readIfThere(name string) ([]byte, error) {
@@ -75,7 +98,9 @@ func (t *tree) readSurroundings(dir string) (ignore.Rules, error) {
 	}
 	way, _ := filepath.Rel(top, dir) // Both are absolute.
 	way = filepath.ToSlash(way) + "/"
-	rules = rules.WithOuter(keyOf(way), t.repositories["."].exclude)
+	for _, patterns := range t.repositories["."].exclude {
+		rules = rules.WithOuter(keyOf(way), patterns)
+	}
 	for way != "" {
 		patterns, err := readIfThere(filepath.Join(top, ignore.File))
 		if err != nil {

@@ -69,7 +69,9 @@ func (t *tree) walk(dir *os.Root, name string, rules ignore.Rules) error {
 			return err
 		}
 		t.repositories[keyOf(name)] = found
-		rules = rules.With(keyOf(within), found.exclude)
+		for _, patterns := range found.exclude {
+			rules = rules.With(keyOf(within), patterns)
+		}
 	}
 	for _, ruleFile := range ruleFiles(infos) {
 		patterns, err := dir.ReadFile(ruleFile)

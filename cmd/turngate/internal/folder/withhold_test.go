@@ -59,3 +59,10 @@ func TestGitsOtherPatternsHoldToo(t *testing.T) {
 		inner.syncs("sent d/top")
 	}
 }
+
+func TestTheUsersOwnIgnoreFileHoldsInARepository(t *testing.T) {
+	_, ann, _ := startTeam(t, nil)
+	ann.git("init")
+	ann.git("config", "core.excludesFile", ".git/mine")
+	ann.write(files{".git/mine": ".env*", ".git/info/exclude": "!.env.example\n", ".env": "secret", ".env.example": "none"}).syncs("sent .env.example")
+}
