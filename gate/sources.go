@@ -93,13 +93,14 @@ func (b batch) sources(versions []ruling) (sources []storedSource, places map[na
 
 // inheritedSources returns the sources of a version whose commit names none. A write that
 // leaves the rest of the content standing keeps them, so that mending a typo does not hide that a summary is stale.
+// A put that may be merged is such a change, whether or not another write got in first.
 func (w write) inheritedSources(head record) sourceRef {
 	switch {
 	case w.origin != nil:
 		return w.origin.head.Sources
 	case w.undoing.restores() || w.undoing != nil && head.Sources == w.undoing.version.Sources:
 		return w.undoing.before.Sources
-	case w.buildsOnNewest() || w.op == OpPut && w.Base > 0 && w.Base != head.current():
+	case w.buildsOnNewest() || w.op == OpPut && w.Merge:
 		return head.Sources
 	}
 	return sourceRef{}

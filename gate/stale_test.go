@@ -191,6 +191,7 @@ func TestLaterWritesToADerivedDocument(t *testing.T) {
 	held, err := s.writer.Reserve(t.Context(), "sum", "", 0)
 	testkit.OK(t, err)
 	testkit.OK(t, s.writer.Release(t.Context(), "sum", held.Token))
+	s.ok(s.writer.Put(t.Context(), "sum", []byte("mended\nmore\n"), gate.Options{Base: s.version("sum"), Merge: true}))
 	s.move("sum", "moved")
 	testkit.OK(t, s.writer.Prune(t.Context(), time.Now().Add(time.Hour)))
 	s.stale("moved<note")
