@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -78,8 +79,15 @@ func (g *Gate) undo(ctx context.Context, b batch, named write, entries []Entry) 
 	}
 	b.tokens = named.Tokens
 	b.name()
-	return g.apply(ctx, b)
+	results, err := g.apply(ctx, b)
+	if errors.Is(err, errTooManyBytes) {
+		return nil, errTooMuchToUndo
+	}
+	return results, err
 }
+
+var errTooMuchToUndo = fmt.Errorf("%w: nothing was reverted, because the documents would have over %d bytes in all; "+
+	"list the commit's versions with commit_of, and revert each by itself", ErrTooLarge, limits.Commit)
 
 // planUndo returns the writes that undo a version, wherever its document is now. In a commit, what is undone already needs none.
 func (g *Gate) planUndo(ctx context.Context, entry Entry, o Options, inCommit bool) ([]write, error) {

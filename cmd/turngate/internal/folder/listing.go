@@ -207,15 +207,19 @@ func (s *syncer) getAll(ctx context.Context, keys []string) (map[string][]byte, 
 const batchBytes = 8 << 20
 
 // cost is how much of a request's limits something takes.
-type cost struct{ paths, bytes int }
+type cost struct {
+	paths, bytes int
+	// undone is how many bytes the revert of a write would store, since that must fit one commit too.
+	undone int
+}
 
 // batches cuts a list into as few requests as the limits allow.
 func batches[T any](items []T, costOf func(T) cost) (all [][]T) {
 	var used cost
 	for _, item := range items {
 		next := costOf(item)
-		used = cost{used.paths + next.paths, used.bytes + next.bytes}
-		if all == nil || used.paths > limits.CommitPaths || used.bytes > batchBytes {
+		used = cost{used.paths + next.paths, used.bytes + next.bytes, used.undone + next.undone}
+		if all == nil || used.paths > limits.CommitPaths || used.bytes > batchBytes || used.undone > limits.Commit {
 			all, used = append(all, nil), next
 		}
 		all[len(all)-1] = append(all[len(all)-1], item)

@@ -39,15 +39,15 @@ type outgoing struct {
 
 // cost returns what a step takes of a commit's limits. It allows for a merge, which can be as large as both sides together.
 func (next step) cost() cost {
-	switch next.action {
-	case move:
-		return cost{paths: 2, bytes: next.doc.Size}
-	case update:
-		if next.docIsAhead() {
-			return cost{paths: 1, bytes: min(limits.Document, int(next.file.stamp.Size)+next.doc.Size)}
-		}
+	c := cost{paths: 1, bytes: int(next.file.stamp.Size), undone: next.doc.Size}
+	switch {
+	case next.action == move:
+		c.paths = 2
+		c.bytes = next.doc.Size
+	case next.action == update && next.docIsAhead():
+		c.bytes = min(limits.Document, c.bytes+next.doc.Size)
 	}
-	return cost{paths: 1, bytes: int(next.file.stamp.Size)}
+	return c
 }
 
 // push sends steps in as few commits as the limits allow. It stops at one that does not land, since the plan is then outdated.
