@@ -122,6 +122,9 @@ func (x *index) newRound(prefix string, now time.Time) *round {
 		if !strings.HasPrefix(path, prefix) {
 			break
 		}
+		if isHidden(path, prefix) {
+			continue
+		}
 		if x.takeable(path, now) {
 			r.paths = append(r.paths, path)
 		} else if q := x.queues[path].at(now); !q.free() && (r.until.IsZero() || q.nextDeadline(now).Before(r.until)) {
@@ -133,3 +136,7 @@ func (x *index) newRound(prefix string, now time.Time) *round {
 	})
 	return r
 }
+
+// isHidden reports whether a name that begins after the prefix begins with a dot. Such a document
+// is no task: a synced folder of tasks may have a .gitkeep, and the notes that a sync leaves.
+func isHidden(path, prefix string) bool { return strings.Contains(path[len(prefix)-1:], "/.") }

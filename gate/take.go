@@ -40,6 +40,7 @@ type Task struct {
 
 // Take holds a document under a prefix that nobody else holds, and returns it. Older ones come first, and those that
 // have been taken before come after the others. If none is free within o.Wait, or before ctx ends, the error is [ErrNotFound].
+// It passes over the names under the prefix that begin with a dot.
 //
 // The hold is a reservation that outlasts the writes with its token. It ends when the document is deleted or
 // moved, and with [Gate.Release] or its time, after which the task can be taken again.

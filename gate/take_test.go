@@ -214,3 +214,17 @@ func TestAFreedTaskWakesWaiters(t *testing.T) {
 		c.take(a, gate.TakeOptions{}, "todo/a", 6)
 	})
 }
+
+func TestHiddenDocumentsAreNoTasks(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func() worker) {
+		c, g := check{t}, start().Gate
+		for _, path := range []string{"todo/.gitkeep", "todo/.old/a", "todo/sub/.a.md.unsent.turngate", "todo/a.md"} {
+			c.create(g, path, "")
+		}
+		c.take(g, gate.TakeOptions{}, "todo/a.md", 1)
+		c.noTask(g)
+		if task, err := g.Take(t.Context(), "todo/.old/", gate.TakeOptions{}); err != nil || task.Path != "todo/.old/a" {
+			t.Fatalf("got %q, %v; want the task in the hidden folder that the prefix names", task.Path, err)
+		}
+	})
+}

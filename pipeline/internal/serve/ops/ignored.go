@@ -73,8 +73,8 @@ func (s Safeguard) RefuseOutside(spec api.Spec, sent string) error {
 
 var commitWrite = api.Commit.Shape.Fields["writes"].Items
 
-// decisive is the fields, beside the safeguards, that say what a write does. Without one, something else would be written.
-var decisive = []string{"base", "content", "base64", "lines", "append", "edits", "patch", "to", "executable", "writes"}
+// decisive is the fields, beside the safeguards, that say what a write does. Without one, something else would be written or taken.
+var decisive = []string{"base", "content", "base64", "lines", "append", "edits", "patch", "to", "executable", "writes", "glob", "contains"}
 
 // CheckFields refuses a write whose JSON has a field twice or in another spelling, or one that must not be ignored.
 func CheckFields(fields shape.Shape, body []byte) error {

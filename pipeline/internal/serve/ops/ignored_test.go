@@ -20,6 +20,8 @@ func TestAFieldOfAnotherOperationIsRefusedIfItWouldMatter(t *testing.T) {
 		{api.Put.Spec, `{"edits": [{}]}`, true},
 		{api.Delete.Spec, `{"to": "b"}`, true},
 		{api.Commit.Spec, `{"reservation": "x"}`, true},
+		{api.Take.Spec, `{"prefix": "todo/", "glob": "*.md"}`, true},
+		{api.Take.Spec, `{"prefix": "todo/", "contains": "easy"}`, true},
 		{api.Commit.Spec, `{"writes": [{"depends_on": [{"path": "a"}]}]}`, true},
 		{api.Create.Spec, `{"version": null, "edits": []}`, false},
 		{api.Append.Spec, `{"merge": true, "comment": "x"}`, false},
