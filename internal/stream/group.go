@@ -17,8 +17,8 @@ const (
 	fewestInMemory, fewestOnDisk = 4, 16
 	// largestInBatch and batchBytes keep a batch's size, and so the time that it takes, small.
 	largestInBatch, batchBytes = 32 << 10, 1 << 20
-	// longestGather bounds the wait for more writes, even after a round that was held up.
-	longestGather = 10 * time.Millisecond
+	// After a batch, writes gather for up to so many times as long as it took, and never longer than longestGather.
+	gatherFactor, longestGather = 3, 10 * time.Millisecond
 	// roomForBatches is the free storage that batches need. NATS keeps a batch that
 	// a storage limit has torn, out of an erase's reach, and finishes it at its next start.
 	roomForBatches = 32 * batchBytes
@@ -126,7 +126,7 @@ func (g *group) passOn() {
 	}
 }
 
-// sendRounds waits after a batch for its writers to send their next, but no longer than the batch took.
+// sendRounds waits a moment after each batch, until its writers have sent their next.
 // A batch costs much the same at any size, so one that is full is cheaper than two that take turns.
 func (g *group) sendRounds(round []*queued) {
 	for ; len(round) > 0; round = g.nextRound() {
@@ -142,7 +142,7 @@ func (g *group) sendRounds(round []*queued) {
 		}
 		select {
 		case <-gathered:
-		case <-time.After(min(time.Since(began), longestGather)):
+		case <-time.After(min(gatherFactor*time.Since(began), longestGather)):
 		}
 	}
 }
