@@ -61,18 +61,35 @@ func (s *syncer) postNotices(ctx context.Context) error {
 			return err
 		}
 	}
-	for key := range maps.Clone(s.index.Notices) {
-		trouble, stands := stranded[key]
-		err := s.setNotice(ctx, key, stands, trouble.Note)
-		if err != nil && api.ProblemOf(err).Status >= http.StatusInternalServerError {
+	for key, trouble := range stranded {
+		if err := s.setNotice(ctx, key, true, trouble.Note); isServerFault(err) {
 			return err
 		}
-		if !stands && err == nil { // After a refusal, the next sync tries again.
+	}
+	return s.withdrawNotices(ctx)
+}
+
+// withdrawNotices takes back those of this folder's notices that are no longer true.
+func (s *syncer) withdrawNotices(ctx context.Context) error {
+	stranded := s.stranded()
+	for key := range maps.Clone(s.index.Notices) {
+		if _, stands := stranded[key]; stands {
+			continue
+		}
+		err := s.setNotice(ctx, key, false, "")
+		if isServerFault(err) {
+			return err
+		}
+		if err == nil { // After a refusal, the next sync tries again.
 			delete(s.index.Notices, key)
 			s.unsaved = true
 		}
 	}
 	return nil
+}
+
+func isServerFault(err error) bool {
+	return err != nil && api.ProblemOf(err).Status >= http.StatusInternalServerError
 }
 
 func (s *syncer) setNotice(ctx context.Context, key string, stands bool, reason string) (err error) {

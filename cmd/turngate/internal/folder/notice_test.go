@@ -33,3 +33,13 @@ func TestOthersAreToldOfAFileThatCanNoLongerBeSent(t *testing.T) {
 	bob.syncs("pulled d/grows", "removed link")
 	srv.holds(files{"d/grows": "less", "z": "z"})
 }
+
+func TestANoticeDoesNotKeepAFileFromReplacingItsFolder(t *testing.T) {
+	srv, ann, _ := startTeam(t, files{"lib/x": "x", "z": "z"})
+	testkit.OK(t, os.Symlink("../z", ann.remove("lib/x").path("lib/x")))
+	ann.syncs("failed lib/x")
+
+	testkit.OK(t, os.RemoveAll(ann.path("lib")))
+	ann.write(files{"lib": "a file"}).syncs("sent lib", "deleted lib/x")
+	srv.holds(files{"lib": "a file", "z": "z"})
+}

@@ -52,6 +52,12 @@ func (next step) cost() cost {
 
 // push sends steps in as few commits as the limits allow. It stops at one that does not land, since the plan is then outdated.
 func (s *syncer) push(ctx context.Context, steps []step) error {
+	isNew := func(next step) bool { return next.action == create || next.action == move }
+	if slices.ContainsFunc(steps, isNew) { // A notice would keep a file from taking the place of its folder.
+		if err := s.withdrawNotices(ctx); err != nil {
+			return err
+		}
+	}
 	for _, batch := range batches(steps, step.cost) {
 		if landed, err := s.commit(ctx, batch); err != nil || !landed {
 			return err
