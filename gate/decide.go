@@ -121,6 +121,8 @@ func (w write) precondition(head, base record) (Reason, string) {
 		return "", ""
 	case w.reverts > 0 && head.exists() && !head.descendsFrom(max(w.reverts, w.followed.arrived)):
 		return Stale, fmt.Sprintf("it was deleted after version %d, and version %d%s is a new document", w.reverts, head.current(), by(head.Latest.Agent))
+	case head.exists() && head.first() < w.followed.first:
+		return Stale, fmt.Sprintf("it was deleted after version %d, and version %d%s is an older document that has been brought back", w.reverts, head.current(), by(head.Latest.Agent))
 	case w.Base > 0:
 		return w.staleness(head, base)
 	case !w.ungated && w.op != OpAppend && w.op != OpEdit && w.op != OpRevert:

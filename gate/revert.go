@@ -48,6 +48,8 @@ type whereabouts struct {
 	// from is the version's own path, and arrived the last move since. Both are zero if there was none.
 	from    string
 	arrived uint64
+	// first is the document's first version at that path, which tells it from others that have had the path. It is 0 if unknown.
+	first uint64
 }
 
 // revertedPath returns the path that the version to undo was written at.

@@ -149,6 +149,7 @@ func (g *Gate) follow(ctx context.Context, entry Entry) (doc followed, err error
 		last, err := g.lastOfDocument(ctx, doc.at, since)
 		if err != nil || last.Latest.MovedTo == "" {
 			doc.exists = last.exists()
+			doc.first = last.first()
 			return doc, err
 		}
 		path, since = last.Latest.MovedTo, last.Latest.Version+1 // A move's two versions stand next to each other.
@@ -159,12 +160,16 @@ func (g *Gate) follow(ctx context.Context, entry Entry) (doc followed, err error
 // lastOfDocument returns the last record that a version's document has at its path, before any other took that.
 func (g *Gate) lastOfDocument(ctx context.Context, at names.Path, version uint64) (last record, _ error) {
 	head, err := g.readHead(ctx, at)
-	if err != nil || head.first() <= version {
+	if err != nil || head.Born <= version {
 		return head, err
 	}
 	config := jetstream.ConsumerConfig{FilterSubject: g.archive.namespace.Document(at), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: version}
+	var first uint64 // An older document may have been brought back since.
 	err = g.archive.scan(ctx, config, func(_ string, r record) {
-		if r.isVersion() && r.first() <= version && last.Latest.MovedTo == "" {
+		if r.seq == version {
+			first = r.first()
+		}
+		if r.isVersion() && first <= r.first() && r.first() <= version && last.Latest.MovedTo == "" {
 			last = r
 		}
 	})

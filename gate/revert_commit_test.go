@@ -123,3 +123,24 @@ func TestRevertingAMoveMovesThatDocumentBack(t *testing.T) {
 	s.ok(s.writer.Revert(t.Context(), "b", moved, gate.Options{}))
 	s.has(map[string]string{"a": "mine", "b": "a stranger"})
 }
+
+func TestARevertLeavesAloneAnOlderDocumentThatHasBeenBroughtBack(t *testing.T) {
+	s := startTraced(t)
+	s.put("plan", "older")
+	deleted := s.remove("plan")
+	s.put("draft", "newer")
+	s.move("draft", "plan")
+	arrived := s.version("plan")
+	s.move("plan", "final")
+	s.ok(s.writer.Revert(t.Context(), "plan", deleted, gate.Options{}))
+	s.ok(s.writer.Revert(t.Context(), "plan", arrived, gate.Options{}))
+	s.has(map[string]string{"plan": "older", "draft": "newer"})
+
+	deleted = s.remove("plan")
+	s.move("draft", "plan")
+	arrived = s.version("plan")
+	s.remove("plan")
+	s.ok(s.writer.Revert(t.Context(), "plan", deleted, gate.Options{}))
+	check{t}.refused(gate.Stale)(s.writer.Revert(t.Context(), "plan", arrived, gate.Options{}))
+	s.has(map[string]string{"plan": "older"})
+}
