@@ -74,6 +74,10 @@ func (l leader) serve(ctx context.Context, jobs []string) {
 			returned <- job
 		})
 	}
+	var looks <-chan time.Time // A leader that has all of its jobs has none to look for.
+	if len(jobs) < len(l.jobs) {
+		looks = time.Tick(l.lookEvery)
+	}
 	for {
 		select {
 		case job := <-returned:
@@ -83,8 +87,8 @@ func (l leader) serve(ctx context.Context, jobs []string) {
 			return
 		case <-ctx.Done():
 			return
-		case <-time.After(l.lookEvery):
-			if len(jobs) < len(l.jobs) && len(l.openJobs(ctx)) > len(jobs) {
+		case <-looks:
+			if len(l.openJobs(ctx)) > len(jobs) {
 				return
 			}
 		}

@@ -40,6 +40,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 		return nil, err
 	}
 	storage := c.storage()
+	storage.Watch = p.watch
 	storage.Observed = c.EventsURL != ""
 	if p.embedded != nil {
 		storage.Embedded, storage.MaxBytes = p.embedded, p.embedded.MaxBytes()

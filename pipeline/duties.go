@@ -38,8 +38,10 @@ func (b *bot) lead(ctx context.Context) {
 
 // wakeUp starts the wake-ups that are due, until ctx ends.
 func (b *bot) wakeUp(ctx context.Context) {
+	defer b.store.Stir() // If the lease was lost with its bucket, nobody leads until a survey has put that back.
 	clock := wake.Clock{Log: b.store.Log()}
 	for wait := wakeEvery; backoff.Wait(ctx, wait); {
+		resting := b.store.Resting() // If it rests from before the ring, the ring has seen every alarm.
 		more, err := clock.Ring(ctx, b.store.Now())
 		wait = wakeEvery
 		if more {
@@ -47,6 +49,13 @@ func (b *bot) wakeUp(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, stream.ErrRefused) {
 			b.worker.Logger.Debug("wake-ups must wait", "error", err)
+		}
+		if resting != nil && err == nil && !more {
+			select {
+			case <-resting:
+			case <-time.After(clock.Next().Sub(b.store.Now()) - wakeEvery):
+			case <-ctx.Done():
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/pipeline/internal/otlp"
 )
@@ -23,11 +24,13 @@ type process struct {
 	client   *http.Client
 	conn     *nats.Conn
 	embedded *embedded.Server // nil for an outside one
-	spans    *otlp.Exporter   // nil unless traces are exported
+	watch    *store.Watch
+	spans    *otlp.Exporter // nil unless traces are exported
 }
 
 // connect returns before an outside server answers.
 func (p *process) connect(ctx context.Context, c Config) (err error) {
+	p.watch = store.NewWatch()
 	options := append(connectOptions(c.Logger), c.credentials().Options()...)
 	if c.NATSURL == "" {
 		if p.embedded, err = startServer(ctx, c.server(), c.Logger); err != nil {

@@ -15,6 +15,8 @@ import (
 const (
 	// streamCount is how many streams a namespace has, with those behind its buckets.
 	streamCount = 7
+	// lastingStreams is how many of them come before the timers and the leases.
+	lastingStreams = 5
 	// defaultBudget is what a namespace's streams share if each needs a size, and nothing limits their sum.
 	defaultBudget = 1 << 30
 	// leastBudget has room for the largest message and its outcome.
@@ -63,21 +65,22 @@ func allowanceOf(account *jetstream.AccountInfo, replicas int) (allowance, error
 	}, nil
 }
 
-// maxBytes is the size of a new stream that has a share, in percent, of what the namespace may use.
-// That is wanted, if it is positive. The result is 0 if the account asks for no size.
-func (a allowance) maxBytes(storage jetstream.StorageType, share, wanted int64) int64 {
+// maxBytes is the size of a new stream that has a share, in percent, of a namespace's budget.
+// The result is 0 if the account asks for no size.
+func (a allowance) maxBytes(storage jetstream.StorageType, share, budget int64, bots int) int64 {
 	if !a.needsMaxBytes {
 		return 0
 	}
-	size := a.budget(wanted) / 100 * share
+	size := budget / 100 * share
 	if storage == jetstream.MemoryStorage {
-		return max(min(size, a.memory.perStream, (a.memory.limit-a.memory.reserved)/4), 1)
+		return max(min(size, a.memory.perStream, (a.memory.limit-a.memory.reserved)/4/int64(bots)), 1)
 	}
 	return min(size, a.disk.perStream)
 }
 
-// budget leaves half of an account to its other users, unless the settings say how much to take.
-func (a allowance) budget(wanted int64) int64 {
+// budget is what one of several bots may reserve. Together they take what is wanted, or if that is 0 half of the account.
+// A reservation lasts, so each also leaves most of what is unreserved to bots that are added later.
+func (a allowance) budget(wanted int64, bots int) int64 {
 	switch {
 	case wanted > 0:
 	case a.disk.limit == math.MaxInt64:
@@ -85,19 +88,24 @@ func (a allowance) budget(wanted int64) int64 {
 	default:
 		wanted = a.disk.limit / 2
 	}
-	return min(wanted, a.disk.limit-a.disk.reserved)
+	unreserved := a.disk.limit - a.disk.reserved
+	if bots > 1 {
+		share := min(wanted/int64(bots), unreserved/int64(bots+1))
+		wanted = min(wanted, max(share, leastBudget))
+	}
+	return min(wanted, unreserved)
 }
 
 // admitsNamespace says why a new namespace cannot fit, so that no part of one is left behind.
-func (a allowance) admitsNamespace(wanted int64) error {
+func (a allowance) admitsNamespace(budget int64) error {
 	switch {
 	case a.streams > 0 && a.streams < streamCount:
 		return mistake(needsStreams)
 	case a.disk.limit == 0:
 		return mistake("the account has no storage on disk; allow it some")
-	case a.needsMaxBytes && a.budget(wanted) < leastBudget:
+	case a.needsMaxBytes && budget < leastBudget:
 		return mistake(fmt.Sprintf("the streams need %d MiB together, and can have %d KiB; raise the account's limit on storage or TURNGATE_MAX_STORAGE_MB",
-			leastBudget>>20, max(a.budget(wanted), 0)>>10))
+			leastBudget>>20, max(budget, 0)>>10))
 	}
 	return nil
 }

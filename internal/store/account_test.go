@@ -26,7 +26,7 @@ func TestRoomIsCountedForOneReplica(t *testing.T) {
 		"and then it does":                       {account: jetstream.AccountInfo{Tier: limited(3000, 300)}, want: -10},
 	} {
 		config.MaxBytes = c.maxBytes
-		if got, err := config.free(&c.account, streams); got != c.want || err != nil {
+		if got, _, err := config.free(&c.account, streams); got != c.want || err != nil {
 			t.Errorf("%s: got %d, %v; want %d", name, got, err, c.want)
 		}
 	}

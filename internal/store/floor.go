@@ -17,8 +17,11 @@ type Floor struct {
 	connection uint64 // on which it was found
 }
 
-// Floor returns the latest floor.
+// Floor returns the latest floor, or one that skips nothing if the streams could not be checked after a rest.
 func (s *Store) Floor() Floor {
+	if !s.awaken() {
+		return Floor{}
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.floor

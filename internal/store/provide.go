@@ -99,14 +99,15 @@ func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.
 	if err != nil {
 		return nil, err
 	}
-	budget := s.config.MaxBytes / int64(want.Replicas)
+	bots := s.watch.stores()
+	budget := allowed.budget(s.config.MaxBytes/int64(want.Replicas), bots)
 	if want.Name == s.config.Namespace.ChatStream() {
 		if err := allowed.admitsNamespace(budget); err != nil {
 			return nil, err
 		}
 	}
 	for config := want.StreamConfig; ; {
-		config.MaxBytes = allowed.maxBytes(config.Storage, want.share, budget)
+		config.MaxBytes = allowed.maxBytes(config.Storage, want.share, budget, bots)
 		created, err := s.js.CreateStream(ctx, config)
 		switch window := windowLimit(err); {
 		case window > 0 && window < config.Duplicates:

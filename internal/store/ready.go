@@ -25,13 +25,10 @@ func (o obstacle) Error() string { return string(o) }
 func (s *Store) Ready() error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	switch {
-	case !s.js.Conn().IsConnected():
+	if !s.js.Conn().IsConnected() {
 		return errAway
-	case s.latest.free <= s.charged:
-		return errFull
 	}
-	return cmp.Or(s.trouble, s.unsound(), s.latest.obstacle, s.recentRefusal())
+	return cmp.Or(s.full(), s.trouble, s.unsound(), s.latest.obstacle, s.recentRefusal())
 }
 
 // unsound returns why nothing new may be stored until the server has restarted, or its streams are checked. It needs the lock.

@@ -3,6 +3,7 @@
 // far the consumer has got, and what time it is there.
 //
 // After a break in contact it takes no input until package loss has checked the streams.
+// The stores of one process share a [Watch]. One that has no work rests, and checks the streams before it takes any.
 package store
 
 import (
@@ -32,7 +33,6 @@ const surveyEvery = 2 * time.Second
 var (
 	errAway      = errors.New("NATS is not connected")
 	errUnchecked = errors.New("NATS has reconnected or lost entries, and its streams are being checked; try again")
-	errFull      = fmt.Errorf("%w: storage is %d%% full, counting what is set aside for pending messages; wait, free some, or raise its limit", stream.ErrNoRoom, limits.StoragePercent)
 )
 
 // Config says what to create.
@@ -51,6 +51,8 @@ type Config struct {
 	Observed bool
 	// Embedded is the server, or nil for an outside one.
 	Embedded *embedded.Server
+	// Watch is shared with the other stores of the process, or nil if there are none.
+	Watch *Watch
 }
 
 // Store is safe for concurrent use.
@@ -60,6 +62,10 @@ type Store struct {
 	logger *slog.Logger
 	losses *loss.Monitor
 	shift  shift
+	watch  *Watch
+	rest   rest
+	// breaks is the watch's count of them when the latest survey that succeeded began.
+	breaks uint64
 	// checked is the number of the connection on which the streams were last checked, or 0 during a repair.
 	checked atomic.Uint64
 
@@ -78,6 +84,10 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	s := &Store{js: &stream.Grouped{JetStream: js, StageInMemory: config.Embedded.StageInMemory}, config: config, logger: logger}
+	s.rest.stirred = make(chan struct{}, 1)
+	if s.watch = config.Watch; s.watch == nil {
+		s.watch = NewWatch()
+	}
 	log := journal.Log{JetStream: js, Namespace: config.Namespace}
 	s.losses = loss.NewMonitor(log, loss.Config{Logger: logger, Halt: s.halt, Embedded: config.Embedded, Observed: config.Observed})
 	patience := time.Now().Add(surveyEvery)
@@ -109,19 +119,22 @@ func (s *Store) Run(ctx context.Context) error {
 
 	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer s.js.Conn().RemoveStatusListener(changes)
+	s.watch.join(s, s.findings().usage)
+	defer s.watch.leave(s)
+	defer s.rest.end()
+	ears := &ears{store: s}
+	defer ears.close()
 	readiness := readinessLog{logger: s.logger}
 	for wait, failures := surveyEvery, 0; ctx.Err() == nil; {
 		readiness.note(s.Ready())
-		select {
-		case <-time.After(wait):
-		case <-changes:
-		case <-s.losses.Fence.Breached():
-		case <-ctx.Done():
+		s.awaitSurvey(ctx, wait, changes, ears)
+		if ctx.Err() != nil {
 			return nil
 		}
 		if conn := s.js.Conn(); conn.IsClosed() {
 			return errors.Join(errors.New("the connection to NATS has closed"), conn.LastError())
 		}
+		ears.listen()
 		if s.refresh(ctx, false) == nil {
 			wait, failures = surveyEvery, 0
 		} else {
@@ -136,19 +149,29 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 	s.mu.RLock()
 	previous, measured := s.latest, s.charged
 	s.mu.RUnlock()
-	connection := s.connections()
+	connection, breaks, began := s.connections(), s.watch.breaks.Load(), s.watch.beginReading()
+	s.rest.forgetUse()
 	found, err := s.checkedSurvey(ctx, previous, starting)
 	if err == nil {
 		defer s.Connected() // So that it notices a new connection now, and not at the next turn.
 	}
+	if err == nil && found.busy {
+		_ = s.js.Conn().Publish(s.busySubject(), nil) // A store that misses it finds the work at its turn to survey.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err != nil && s.trouble == nil {
+		s.watch.breaks.Add(1)
+	}
 	s.trouble = err
 	if err == nil {
 		s.latest = found
 		s.charged = max(s.charged-measured, 0)
 		s.floor = Floor{counted: s.losses.Floor(), connection: connection}
+		s.breaks = breaks
+		s.watch.record(s, began, found.disk, s.usage())
 		s.checked.Store(connection)
+		s.rest.end()
 		s.shift.resume()
 	}
 	return err
@@ -161,7 +184,7 @@ func (s *Store) checkedSurvey(ctx context.Context, previous findings, starting b
 		return findings{}, err
 	}
 	// A server behind a leaf node or in a cluster may restart while the connection stays, so any failure counts as a break.
-	thorough := s.trouble != nil || s.checked.Load() != s.connections()
+	thorough := s.trouble != nil || s.checked.Load() != s.connections() || s.Resting() != nil && s.breaks != s.watch.breaks.Load()
 	found, err := s.survey(ctx, previous, starting)
 	if err != nil || found.obstacle != nil && !thorough {
 		return found, err
@@ -178,6 +201,7 @@ func (s *Store) connections() uint64 { return s.js.Conn().Stats().Reconnects + 1
 // halt stops input and turns until the next survey succeeds.
 func (s *Store) halt() {
 	s.checked.Store(0)
+	s.rest.end() // A turn may be waiting for that.
 	s.shift.suspend()
 }
 
@@ -190,15 +214,20 @@ func (s *Store) findings() findings {
 // Charge counts bytes that are about to be stored against what is free, or says why it cannot.
 // The next survey measures them.
 func (s *Store) Charge(bytes int) error {
+	awake := s.awaken()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.unsound(); err != nil {
 		return err
 	}
-	if s.latest.free <= s.charged {
-		return errFull
+	if !awake {
+		return errUnchecked
+	}
+	if err := s.full(); err != nil {
+		return err
 	}
 	s.charged += int64(bytes)
+	s.watch.charge(s, int64(bytes))
 	return nil
 }
 
@@ -214,7 +243,8 @@ func (s *Store) Fits(ctx context.Context, bytes int) error {
 	if err != nil {
 		return err
 	}
-	room, err := s.config.free(account, slices.Repeat([]*jetstream.StreamInfo{&documents}, streamCount)) // Only that stream's own limit matters here.
+	room, shared, err := s.config.free(account, slices.Repeat([]*jetstream.StreamInfo{&documents}, streamCount)) // Only that stream's own limit matters here.
+	room = min(room, s.watch.room(s, shared.free))
 	if err == nil && room < int64(bytes) {
 		err = fmt.Errorf("%w: the storage can take %d more bytes, and this needs %d; write less at once, or make room", stream.ErrNoRoom, max(room, 0), bytes)
 	}
@@ -225,7 +255,9 @@ func (s *Store) Fits(ctx context.Context, bytes int) error {
 func (s *Store) Refund(bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.charged = max(s.charged-int64(bytes), 0)
+	refund := min(s.charged, int64(bytes))
+	s.charged -= refund
+	s.watch.charge(s, -refund)
 }
 
 // OutcomeBytes is what is set aside for each pending message's outcome.
@@ -236,7 +268,12 @@ func (s *Store) OutcomeBytes() int { return s.config.HistoryBytes + limits.Outco
 func (s *Store) Now() time.Time { return time.Now().Add(s.findings().clockOffset).UTC() }
 
 // AckFloor is a recent ack floor of the consumer: no message up to it is unfinished.
-func (s *Store) AckFloor() uint64 { return s.findings().ackFloor }
+func (s *Store) AckFloor() uint64 {
+	if !s.awaken() {
+		return 0
+	}
+	return s.findings().ackFloor
+}
 
 // Consumer is the durable consumer of the chat stream.
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }

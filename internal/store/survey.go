@@ -15,9 +15,15 @@ import (
 
 // findings are what one survey learned.
 type findings struct {
-	consumer    jetstream.Consumer
-	ackFloor    uint64
-	free        int64 // bytes, until new input is refused
+	consumer jetstream.Consumer
+	ackFloor uint64
+	free     int64 // bytes, until new input is refused
+	disk     disk
+	usage    usage
+	// position grows with every entry that is stored on disk, and every one that is finished.
+	position uint64
+	// busy says that messages are pending, or that the position has moved since the survey before.
+	busy        bool
 	clockOffset time.Duration
 	obstacle    error
 }
@@ -68,10 +74,14 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 	}
 	progress := found.consumer.CachedInfo()
 	found.ackFloor = progress.AckFloor.Stream
-	if found.free, err = s.config.free(account, streams); err != nil {
+	if found.free, found.disk, err = s.config.free(account, streams); err != nil {
 		return found, err
 	}
-	found.free -= (int64(progress.NumAckPending) + int64(progress.NumPending)) * int64(s.OutcomeBytes())
+	pending := int64(progress.NumAckPending) + int64(progress.NumPending)
+	found.usage = usage{stored: bytesOnDisk(streams), owed: pending * int64(s.OutcomeBytes())}
+	found.free -= found.usage.owed
+	found.position = found.ackFloor + lastSequences(streams)
+	found.busy = pending > 0 || found.position != previous.position
 	synced := streams[0].Config.AllowAtomicPublish // Only the chat stream tells, since documents allow batches for commits, whatever they cost.
 	for _, info := range streams {
 		s.js.Follow(info.Config, synced, found.free)
@@ -103,28 +113,47 @@ func (s *Store) accountInfo(ctx context.Context, starting bool) (account *jetstr
 	return nil, err
 }
 
-// free is how many bytes of input the tightest limit has room for. The streams are those of [Config.streams].
-func (c Config) free(account *jetstream.AccountInfo, streams []*jetstream.StreamInfo) (int64, error) {
-	room := int64(math.MaxInt64)
+func bytesOnDisk(streams []*jetstream.StreamInfo) (bytes int64) {
+	for _, info := range streams {
+		if info.Config.Storage == jetstream.FileStorage {
+			bytes += signed(info.State.Bytes)
+		}
+	}
+	return bytes
+}
+
+// lastSequences sums those of the streams that last. Timers and leases are left out, since a leader renews its lease even with no work.
+func lastSequences(streams []*jetstream.StreamInfo) (sum uint64) {
+	for _, info := range streams[:lastingStreams] {
+		sum += info.State.LastSeq
+	}
+	return sum
+}
+
+// free is how many bytes of input the tightest limit has room for. It also returns the disk
+// that other namespaces draw on too. The streams are those of [Config.streams].
+func (c Config) free(account *jetstream.AccountInfo, streams []*jetstream.StreamInfo) (int64, disk, error) {
+	room, shared := int64(math.MaxInt64), disk{size: math.MaxInt64, free: math.MaxInt64}
 	for i, plan := range c.streams() {
 		info := streams[i]
 		replicas := max(info.Config.Replicas, 1)
 		allowed, err := allowanceOf(account, replicas)
 		if err != nil {
-			return 0, err
+			return 0, shared, err
 		}
 		own := free(signed(info.State.Bytes), info.Config.MaxBytes)
 		if info.Config.Storage == jetstream.MemoryStorage {
 			own = min(own, free(allowed.memory.used, allowed.memory.limit))
 		} else {
-			room = min(room, free(allowed.disk.used, allowed.disk.limit), free(signed(account.Store), c.MaxBytes)/int64(replicas))
+			shared.size = min(shared.size, free(0, allowed.disk.limit), free(0, c.MaxBytes)/int64(replicas))
+			shared.free = min(shared.free, free(allowed.disk.used, allowed.disk.limit), free(signed(account.Store), c.MaxBytes)/int64(replicas))
 		}
 		// A message adds little to the others, so they count only once they are full.
 		if plan.holdsText || own <= 0 {
 			room = min(room, own)
 		}
 	}
-	return room, nil
+	return min(room, shared.free), shared, nil
 }
 
 // clockOffset moves an offset as little as will put the server's stamp between

@@ -118,6 +118,7 @@ func drain(pull jetstream.ConsumeContext) {
 
 // route passes an input to its worker, and acknowledges any other entry at once.
 func (w *worker) route(msg jetstream.Msg, accept func(input)) {
+	w.Store.Stir()
 	meta, err := msg.Metadata()
 	if err != nil {
 		return

@@ -31,6 +31,12 @@ func (w *worker) showPace(ctx context.Context) {
 			_ = w.log.SetModelStatus(ctx, status) // The next one mends a failure, and an old one expires.
 		}
 		shown = status.State
+		if resting := w.Store.Resting(); resting != nil && shown == "" {
+			select {
+			case <-resting:
+			case <-ctx.Done():
+			}
+		}
 	}
 }
 

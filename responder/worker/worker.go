@@ -178,6 +178,7 @@ func (w *worker) accept(ctx context.Context, in input) {
 
 // complain logs trouble with NATS now and then, since every conversation meets it at once.
 func (w *worker) complain(err error) {
+	w.Store.Stir()
 	w.complaint.Do(func() { w.Logger.Warn("an operation on NATS failed; retrying", "error", err) })
 }
 

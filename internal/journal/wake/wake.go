@@ -73,6 +73,9 @@ func (c *Clock) Ring(ctx context.Context, now time.Time) (more bool, err error) 
 	return len(due) == mostAtOnce && len(spent) > 0 || len(c.spent) > 0, err
 }
 
+// Next is a time before which no alarm that the last ring knew of is due.
+func (c *Clock) Next() time.Time { return c.first }
+
 // add keeps the earliest of a conversation's alarms. That is safe whichever is current, since one that rings early is set again.
 func (c *Clock) add(alarm journal.Alarm) {
 	if c.alarms == nil {
