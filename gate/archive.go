@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -22,7 +23,7 @@ import (
 type archive struct {
 	js        jetstream.JetStream
 	namespace names.Namespace
-	traffic   *traffic
+	share     *budget.Share
 }
 
 // head returns a document's last record, which may lack its content.
@@ -32,7 +33,7 @@ func (a archive) head(ctx context.Context, at names.Path) (record, error) {
 
 // withContent returns r with the content of its latest version. It takes what it can from known, a record of the same document.
 func (a archive) withContent(ctx context.Context, at names.Path, r, known record) (record, error) {
-	if err := a.traffic.placeFor(ctx, r); err != nil {
+	if err := a.holdFor(ctx, r); err != nil {
 		return record{}, err
 	}
 	switch {
@@ -89,8 +90,7 @@ func (a archive) wholeVersion(ctx context.Context, at names.Path, version uint64
 func (a archive) quickHead(ctx context.Context, at names.Path) record {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout/10)
 	defer cancel()
-	subject := stream.APISubject(a.js, "DIRECT.GET."+a.namespace.DocumentStream()+"."+a.namespace.Document(at))
-	msg, err := a.js.Conn().RequestWithContext(ctx, subject, nil)
+	msg, err := stream.AskAny(ctx, a.js, "DIRECT.GET."+a.namespace.DocumentStream()+"."+a.namespace.Document(at), nil)
 	if err != nil {
 		return record{}
 	}

@@ -11,7 +11,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Config is a gate's settings. Its zero value works.
@@ -35,6 +37,7 @@ type Config struct {
 type Gate struct {
 	config  Config
 	archive archive
+	sending chan struct{} // has a value while a large batch is on its way
 	heads   *heads
 	index   *index
 	watches watches
@@ -57,10 +60,15 @@ func New(js jetstream.JetStream, config Config) (*Gate, error) {
 	if config.Observe == nil {
 		config.Observe = func(Entry) {}
 	}
+	if stream.ShareOf(js) == nil {
+		js = &stream.Budgeted{JetStream: js, Share: budget.Alone()}
+	}
+	share := stream.ShareOf(js)
 	return &Gate{
 		config:  config,
-		archive: archive{js: js, namespace: namespace, traffic: newTraffic()},
-		heads:   newHeads(),
+		archive: archive{js: js, namespace: namespace, share: share},
+		sending: make(chan struct{}, 1),
+		heads:   newHeads(share.Caches()),
 		index:   newIndex(),
 		watches: watches{open: map[names.Path]*watch{}},
 	}, nil

@@ -4,14 +4,15 @@ import (
 	"context"
 	"sync"
 
+	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/names"
 )
-
-const headsBytes = 64 << 20
 
 // heads caches documents' last records, so that an uncontended write needs no read. The conditional
 // append makes a stale one harmless. It also queues this process's writers of each document.
 type heads struct {
+	room *recent.Room
+
 	mu      sync.Mutex
 	records map[names.Path]record
 	bytes   int
@@ -23,8 +24,8 @@ type pathLock struct {
 	users int
 }
 
-func newHeads() *heads {
-	return &heads{records: map[names.Path]record{}, locks: map[names.Path]*pathLock{}}
+func newHeads(room *recent.Room) *heads {
+	return &heads{room: room, records: map[names.Path]record{}, locks: map[names.Path]*pathLock{}}
 }
 
 func (h *heads) guess(at names.Path) record {
@@ -34,6 +35,7 @@ func (h *heads) guess(at names.Path) record {
 }
 
 func (h *heads) remember(at names.Path, head record) {
+	defer h.room.Fit(h)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if old := h.records[at]; head.lacksContent() && old.seq == head.seq {
@@ -43,14 +45,27 @@ func (h *heads) remember(at names.Path, head record) {
 		head.body = "" // It is part of the content now.
 	}
 	h.forget(at)
-	for other := range h.records { // This evicts at random.
-		if h.bytes <= headsBytes {
-			break
-		}
-		h.forget(other)
-	}
 	h.records[at] = head
 	h.bytes += head.memorySize()
+}
+
+// Held implements [recent.Cache].
+func (h *heads) Held() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.bytes
+}
+
+// Shed implements [recent.Cache]. It evicts a sixteenth, at random.
+func (h *heads) Shed() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	kept := h.bytes / 16 * 15
+	for at := range h.records {
+		if h.forget(at); h.bytes <= kept {
+			return
+		}
+	}
 }
 
 func (h *heads) forget(at names.Path) {

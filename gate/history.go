@@ -151,7 +151,7 @@ func (b backReader) version(ctx context.Context, at names.Path, version uint64) 
 	}
 	found, err := b.archive.version(ctx, at, version)
 	if err == nil {
-		err = b.archive.traffic.placeFor(ctx, found)
+		err = b.archive.holdFor(ctx, found)
 	}
 	if err == nil {
 		found, err = b.archive.withBody(ctx, at, found)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/turngate/turngate/internal/kit/bulk"
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -20,34 +20,12 @@ const (
 	ampleRoom = 50 * limits.Commit
 )
 
-// traffic keeps large documents from using up the memory, or the connection to NATS that chat shares.
-type traffic struct {
-	// places is for the requests that have a large content in memory, until they have been answered.
-	places bulk.Places
-	// receiving and sending each have a value for every large body that is on its way.
-	receiving, sending chan struct{}
-}
-
-func newTraffic() *traffic {
-	return &traffic{places: bulk.NewPlaces(limits.LargeRequests), receiving: make(chan struct{}, 2), sending: make(chan struct{}, 1)}
-}
-
-// placeFor waits for one of the places if a record's content is large.
-func (t *traffic) placeFor(ctx context.Context, r record) error {
+// holdFor waits until the request may have a record's content in memory, if that is large.
+func (a archive) holdFor(ctx context.Context, r record) error {
 	if r.Latest.Size <= limits.LargeDocument {
 		return nil
 	}
-	return crowded(t.places.Take(ctx))
-}
-
-// enter waits until a channel has room for one more value.
-func enter(ctx context.Context, slots chan<- struct{}) error {
-	select {
-	case slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return crowded(ctx.Err())
-	}
+	return crowded(a.share.HoldDocuments(ctx))
 }
 
 func crowded(cause error) error {
@@ -57,17 +35,22 @@ func crowded(cause error) error {
 	return unavailable(fmt.Errorf("too many large documents are being read or written (%w)", cause))
 }
 
-// swapAnySize is [Gate.swap] for a write that may turn out to need a large content. It waits for its place
-// outside the swap, because those who hold the places may be waiting in the queue of the same document.
+// anySize runs something that may turn out to need large contents. If the memory for those is in use, it waits and runs it again.
+// It does not wait in the middle, where it would keep what it has read, and locks that those who have the memory may need.
+func anySize[T any](ctx context.Context, share *budget.Share, run func(context.Context) (T, error)) (T, error) {
+	result, err := run(budget.WithoutWaiting(ctx))
+	if !errors.Is(err, budget.ErrSpent) {
+		return result, err
+	}
+	if err := share.HoldDocuments(ctx); err != nil {
+		return *new(T), crowded(err)
+	}
+	return run(ctx)
+}
+
+// swapAnySize is [Gate.swap] for a write that may turn out to need a large content.
 func (g *Gate) swapAnySize(ctx context.Context, paths []names.Path, id string, decide func(context.Context, lastRecords) ([]addition, error)) (swapped, error) {
-	done, err := g.swap(bulk.WithoutWaiting(ctx), paths, id, decide)
-	if !errors.Is(err, bulk.ErrNoPlace) {
-		return done, err
-	}
-	if err := g.archive.traffic.places.Take(ctx); err != nil {
-		return swapped{}, crowded(err)
-	}
-	return g.swap(ctx, paths, id, decide)
+	return anySize(ctx, g.archive.share, func(ctx context.Context) (swapped, error) { return g.swap(ctx, paths, id, decide) })
 }
 
 // sizeOf returns about how many bytes additions take to store, and whether they make a large batch.
@@ -108,10 +91,12 @@ func (g *Gate) appendAnySize(ctx context.Context, additions []addition, id strin
 	if !isLarge {
 		return g.archive.append(ctx, additions, id)
 	}
-	if err := enter(ctx, g.archive.traffic.sending); err != nil {
-		return swapped{}, err
+	select {
+	case g.sending <- struct{}{}:
+		defer func() { <-g.sending }()
+	case <-ctx.Done():
+		return swapped{}, crowded(ctx.Err())
 	}
-	defer func() { <-g.archive.traffic.sending }()
 	if g.fits(ctx, size+ampleRoom) != nil {
 		last, err := g.archive.head(ctx, largeCommits)
 		if err == nil {

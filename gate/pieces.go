@@ -53,10 +53,6 @@ func (a archive) withBody(ctx context.Context, at names.Path, r record) (record,
 	if r.pieces == nil {
 		return r, nil
 	}
-	if err := enter(ctx, a.traffic.receiving); err != nil {
-		return record{}, err
-	}
-	defer func() { <-a.traffic.receiving }()
 	body, err := r.pieces.Join(ctx, a.js, a.namespace.DocumentStream(), a.namespace.Pieces(at), r.seq)
 	if errors.Is(err, stream.ErrPieceGone) {
 		return record{}, nil

@@ -17,6 +17,10 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 	if len(paths) > limits.CommitPaths {
 		return nil, errTooManyPaths
 	}
+	return anySize(ctx, g.archive.share, func(ctx context.Context) ([]Document, error) { return g.getAll(ctx, paths) })
+}
+
+func (g *Gate) getAll(ctx context.Context, paths []string) ([]Document, error) {
 	moment, err := g.moment(ctx)
 	if err != nil {
 		return nil, err
@@ -31,8 +35,11 @@ func (g *Gate) GetAll(ctx context.Context, paths ...string) ([]Document, error) 
 			found, path, err = g.getAt(ctx, path, moment)
 		}
 		documents[i], refs[i] = found.document(path), found.Sources
-		if size.Add(int64(len(documents[i].Content))) > limits.Commit {
+		switch total := size.Add(int64(len(documents[i].Content))); {
+		case total > limits.Commit:
 			return errTooManyBytes
+		case total > limits.LargeDocument && err == nil:
+			return crowded(g.archive.share.HoldDocuments(ctx))
 		}
 		return err
 	})

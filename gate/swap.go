@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -180,7 +181,7 @@ func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) 
 	if n == 1 {
 		return do(ctx, 0)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(budget.InBulk(ctx))
 	group.SetLimit(parallelReads)
 	for i := range n {
 		group.Go(func() error { return do(ctx, i) })

@@ -12,6 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/pipeline/internal/outbound/events"
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
@@ -39,6 +40,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	if err != nil {
 		return nil, err
 	}
+	js = &stream.Budgeted{JetStream: js, Share: p.bytes.Share(c.Namespace)}
 	storage := c.storage()
 	storage.Watch = p.watch
 	storage.Observed = c.EventsURL != ""
@@ -69,7 +71,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	if err := b.connectObserver(p); err != nil {
 		return nil, err
 	}
-	b.service, err = natsapi.Start(ctx, p.conn, s.Namespace(), b.Call)
+	b.service, err = natsapi.Start(ctx, p.conn, s.Namespace(), stream.ShareOf(js), b.Call)
 	return b, err
 }
 
@@ -95,6 +97,8 @@ func (b *bot) connectOutside(p *process) (err error) {
 
 // run returns once ctx has ended and the bot has drained, or with the error that stopped it.
 func (b *bot) run(ctx context.Context) error {
+	leave := stream.ShareOf(b.store.JetStream()).Enrol()
+	defer leave()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.store.Run(ctx) })
 	group.Go(func() error {

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
@@ -25,12 +26,14 @@ type process struct {
 	conn     *nats.Conn
 	embedded *embedded.Server // nil for an outside one
 	watch    *store.Watch
+	bytes    *budget.Budget
 	spans    *otlp.Exporter // nil unless traces are exported
 }
 
 // connect returns before an outside server answers.
 func (p *process) connect(ctx context.Context, c Config) (err error) {
 	p.watch = store.NewWatch()
+	p.bytes = budget.New()
 	options := append(connectOptions(c.Logger), c.credentials().Options()...)
 	if c.NATSURL == "" {
 		if p.embedded, err = startServer(ctx, c.server(), c.Logger); err != nil {

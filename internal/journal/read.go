@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -36,6 +37,7 @@ var ErrNotFound = errors.New("no such entry")
 // one for each read would double the cost of a turn.
 type Reader struct {
 	conn      *nats.Conn
+	share     *budget.Share
 	namespace names.Namespace
 	subject   string
 	inbox     string
@@ -56,7 +58,7 @@ type response struct {
 // NewReader returns a reader, which the caller must close.
 func NewReader(js jetstream.JetStream, namespace names.Namespace) (*Reader, error) {
 	conn := js.Conn()
-	r := &Reader{conn: conn, namespace: namespace, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
+	r := &Reader{conn: conn, share: stream.ShareOf(js), namespace: namespace, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
 	r.subject = stream.APISubject(js, "DIRECT.GET."+namespace.ChatStream())
 	var err error
 	r.sub, err = conn.Subscribe(r.inbox+"*", r.collect)
@@ -94,6 +96,11 @@ func (r *Reader) lastThrough(ctx context.Context, key names.Key, seq uint64) (Pa
 }
 
 func (r *Reader) read(ctx context.Context, key names.Key, query []byte) (Page, error) {
+	ctx, ticket, err := r.share.Read(ctx)
+	if err != nil {
+		return Page{}, err
+	}
+	defer ticket.Release()
 	res, err := r.request(ctx, query)
 	if err != nil {
 		return Page{}, stream.Translate(err)
@@ -110,6 +117,11 @@ func (r *Reader) read(ctx context.Context, key names.Key, query []byte) (Page, e
 
 // Get returns the entry at seq, if it belongs to the conversation.
 func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, error) {
+	ctx, ticket, err := r.share.Read(ctx)
+	if err != nil {
+		return Entry{}, err
+	}
+	defer ticket.Release()
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
 	msg, err := r.conn.RequestWithContext(ctx, r.subject, fmt.Appendf(nil, `{"seq":%d}`, seq))

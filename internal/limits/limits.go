@@ -111,8 +111,15 @@ const (
 	EventPosts = 32
 	// EventRetryAfter is the longest Retry-After of the observer's that is honoured, so that a wrong one cannot stop events for good.
 	EventRetryAfter = time.Hour
-	// Bodies is how many bytes of requests are in memory at once, beside the first SmallBody of each. HTTP and NATS each have this much.
+	// Bodies is how many bytes of requests over HTTP and NATS are in memory at once, beside the first SmallBody of each.
 	Bodies = 64 << 20
+	// Reads is how many bytes a process has asked NATS for and not yet received. NATS drops a connection that is 64 MiB behind.
+	Reads = 32 << 20
+	// Prompts is how many bytes of files and memories the model calls and transcriptions of a process have, beside those with under SmallPrompt.
+	Prompts     = 64 << 20
+	SmallPrompt = 128 << 10
+	// Caches is how many bytes of documents, histories, memories and images all bots of a process keep together.
+	Caches = 96 << 20
 	// SmallBody is always read, so that ordinary messages get through a flood of large ones.
 	SmallBody = 16 << 10
 	// Headers is the size of a request's headers.
@@ -222,7 +229,7 @@ const (
 	// Uploads is how many bytes of large writes over HTTP are in memory at once. The others wait.
 	Uploads = DocumentRequest
 	// LargeRequests is how many at a time read or change large documents. The others wait.
-	LargeRequests = 6
+	LargeRequests = 4
 	// PatchedValues is the most keys and values in a JSON document that is patched, or in a patch. Each takes about 100 bytes.
 	PatchedValues = 1_000_000
 	// SlowestClient is the bytes a second at which a large body must be sent or taken.

@@ -19,6 +19,11 @@ var errNotDirect = errors.New("the stream did not answer a direct read")
 // AskLeader returns an entry, or the zero one. It speaks the API itself, because
 // the jetstream package would ask any replica.
 func AskLeader(ctx context.Context, js jetstream.JetStream, stream string, query Query) (Stored, error) {
+	ctx, ticket, err := ShareOf(js).Read(ctx)
+	if err != nil {
+		return Stored{}, err
+	}
+	defer ticket.Release()
 	question, _ := json.Marshal(query) // No field can fail.
 	if IsEmbedded(js) {
 		if stored, err := askDirectly(ctx, js, stream, question); !errors.Is(err, errNotDirect) {

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -56,7 +57,7 @@ func (p Pieces) Before(seq uint64) Range {
 func (p Pieces) Join(ctx context.Context, js jetstream.JetStream, stream, subject string, seq uint64) (string, error) {
 	within := p.Before(seq)
 	pieces := make([][]byte, within.Last+1-within.First)
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(budget.InBulk(ctx))
 	group.SetLimit(piecesInFlight)
 	for i := range pieces {
 		group.Go(func() (err error) {
@@ -82,9 +83,7 @@ func (p Pieces) Join(ctx context.Context, js jetstream.JetStream, stream, subjec
 
 // readPiece asks any replica, since a piece never changes and that answer needs no decoding. Only the leader can say that it is gone.
 func readPiece(ctx context.Context, js jetstream.JetStream, stream, subject string, seq uint64) ([]byte, error) {
-	quick, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	msg, err := js.Conn().RequestWithContext(quick, APISubject(js, "DIRECT.GET."+stream), []byte(`{"seq":`+strconv.FormatUint(seq, 10)+`}`))
+	msg, err := AskAny(ctx, js, "DIRECT.GET."+stream, []byte(`{"seq":`+strconv.FormatUint(seq, 10)+`}`))
 	if err == nil && msg.Header.Get(jetstream.SubjectHeader) == subject {
 		return msg.Data, nil
 	}

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +60,7 @@ func scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 		before := seen
 		var err error
 		for try := range backoff.Storage.Tries(ctx) {
-			err = errors.Join(ctx.Err(), fetch(consumer, batch, &seen, visit))
+			err = errors.Join(ctx.Err(), fetch(ctx, js, info, batch, &seen, visit))
 			// On a cluster, word of a new consumer may reach this connection's node after the answer that it exists.
 			if !errors.Is(err, nats.ErrNoResponders) || seen > 0 || try == newConsumerTries {
 				break
@@ -107,13 +106,10 @@ func createScanner(ctx context.Context, js jetstream.JetStream, stream string, c
 	}
 }
 
-func fetch(consumer jetstream.Consumer, size int, seen *uint64, visit Visitor) error {
-	allowed := cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, size)
-	batch, err := consumer.FetchNoWait(min(size, allowed))
-	if err != nil {
-		return err
-	}
-	for msg := range batch.Messages() {
+// fetch visits entries only once their pull has ended, so a visitor may itself read.
+func fetch(ctx context.Context, js jetstream.JetStream, consumer *jetstream.ConsumerInfo, size int, seen *uint64, visit Visitor) error {
+	entries, pullErr := pull(ctx, js, consumer, size)
+	for _, msg := range entries {
 		meta, err := msg.Metadata()
 		if err != nil {
 			return err
@@ -122,12 +118,12 @@ func fetch(consumer jetstream.Consumer, size int, seen *uint64, visit Visitor) e
 		if meta.Sequence.Consumer != *seen {
 			return ErrGap
 		}
-		entry := Stored{Subject: msg.Subject(), Seq: meta.Sequence.Stream, Time: meta.Timestamp, Header: msg.Headers(), Data: msg.Data()}
+		entry := Stored{Subject: msg.Subject, Seq: meta.Sequence.Stream, Time: meta.Timestamp, Header: msg.Header, Data: msg.Data}
 		if err := visit(entry); err != nil {
 			return err
 		}
 	}
-	return batch.Error()
+	return pullErr
 }
 
 // confirmEnd checks that a scan ended early because entries were removed meanwhile.

@@ -14,15 +14,19 @@ type Map[V any] struct {
 	Most int
 	// Size measures a value. Without it, each counts as 1.
 	Size func(V) int
+	// Room, if set, also lets values go early, once it is full.
+	Room *Room
 
 	mu         sync.Mutex
 	young, old map[string]*V
 	youngSize  int
+	oldSize    int
 	rotated    time.Time
 }
 
 // Change runs change on a key's value, which is zero if it is new or forgotten.
 func (m *Map[V]) Change(key string, now time.Time, change func(*V)) {
+	defer m.Room.Fit(m)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.forget(now)
@@ -60,13 +64,30 @@ func (m *Map[V]) forget(now time.Time) {
 	if age <= m.Keep && !isFull {
 		return
 	}
-	m.old = m.young
+	m.old, m.oldSize = m.young, m.youngSize
 	if age > 2*m.Keep {
-		m.old = nil
+		m.old, m.oldSize = nil, 0
 	}
 	m.young = map[string]*V{}
 	m.youngSize = 0
 	m.rotated = now
+}
+
+// Held implements [Cache].
+func (m *Map[V]) Held() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.youngSize + m.oldSize
+}
+
+// Shed implements [Cache]. It drops the old values, or the young ones if there are no old.
+func (m *Map[V]) Shed() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.oldSize == 0 {
+		m.young, m.youngSize = map[string]*V{}, 0
+	}
+	m.old, m.oldSize = nil, 0
 }
 
 func (m *Map[V]) sizeOf(value *V) int {

@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // Files gives the content of any message's attachments, from the log or from the service that keeps them. It is safe for concurrent use.
@@ -25,7 +26,7 @@ type Files struct {
 // NewFiles returns the files of a bot.
 func NewFiles(log journal.Log, links Links) *Files {
 	size := func(image []byte) int { return len(image) }
-	return &Files{log: log, links: links, images: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size}}
+	return &Files{log: log, links: links, images: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size, Room: stream.ShareOf(log.JetStream).Caches()}}
 }
 
 // located is an attachment, and for one that a service keeps, the service and its id there.

@@ -85,7 +85,7 @@ func New(config Config) http.Handler {
 	}
 	mux.Handle("/v1/responses", refusingAsOpenAI(refuseResponses))
 	mux.Handle(anyPath, unrouted(mux))
-	return limitBodies(cleanPaths(continueTraces(mux)))
+	return limitBodies(a.share, cleanPaths(continueTraces(mux)))
 }
 
 // guarded puts the checks of a route's callers in front of it.

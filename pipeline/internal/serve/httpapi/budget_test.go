@@ -7,13 +7,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 )
 
 func TestLargeBodiesShareABudgetAndSmallOnesPass(t *testing.T) {
 	const large = 4 << 20
 	read, done := make(chan struct{}), make(chan struct{})
-	server := limitBodies(handler(func(w http.ResponseWriter, r *http.Request) error {
+	server := limitBodies(sync.OnceValue(budget.Alone), handler(func(w http.ResponseWriter, r *http.Request) error {
 		_, err := readBody(w, r, large)
 		if r.URL.Path == "/hold" {
 			read <- struct{}{}

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/turngate/turngate/internal/budget"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// readUpload is [readBody] for a write of documents. A large one waits for its turn in a budget
-// of its own, so that it is not refused halfway, and takes nothing from the bodies of messages.
+// readUpload is [readBody] for a write of documents. A large one waits for its turn in its own part
+// of the budget, so that it is not refused halfway, and takes nothing from the bodies of messages.
 func readUpload(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if body, budgeted := r.Body.(*budgetedBody); budgeted {
 		body.onLarge = func() error { return body.awaitTurn(r, limit) }
@@ -26,11 +28,12 @@ func (b *budgetedBody) awaitTurn(r *http.Request, limit int64) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), bodyTime)
 	defer cancel()
-	if b.uploads.Acquire(ctx, size) != nil {
+	ticket, err := b.share.Take(ctx, budget.Uploads, int(size))
+	if err != nil {
 		return errBusy
 	}
 	b.release()
-	b.budget, b.charged = b.uploads, size
+	b.part, b.tickets, b.charged = budget.Uploads, []fair.Ticket{ticket}, size
 	b.deadline = time.Now().Add(bodyTime)
 	return nil
 }

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/bulk"
+	"github.com/turngate/turngate/internal/budget"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // bodyTime is how long a whole request may take to arrive.
@@ -61,18 +61,17 @@ func limitConnections(server *http.Server, limit int) {
 // errBusy is a problem already, so that it keeps its status on its way up from a body's reader.
 var errBusy = api.NewProblem(http.StatusServiceUnavailable, "this worker is taking too many large requests at once; send it again")
 
-// limitBodies makes the large bodies of all requests share one budget, until each request has been answered or calls [releaseBody].
-func limitBodies(next http.Handler) http.HandlerFunc {
-	budget, uploads := semaphore.NewWeighted(limits.Bodies), semaphore.NewWeighted(limits.Uploads)
+// limitBodies makes the large bodies of all requests share the process's budget, until each request has been answered or calls [releaseBody].
+func limitBodies(share func() *budget.Share, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, end := bulk.Request(r.Context())
+		ctx, end := budget.Request(r.Context())
 		defer end()
 		r = r.WithContext(ctx)
 		if r.ContentLength >= 0 && r.ContentLength <= limits.SmallBody {
 			next.ServeHTTP(w, r)
 			return
 		}
-		body := &budgetedBody{ReadCloser: r.Body, announced: r.ContentLength, budget: budget, uploads: uploads, control: http.NewResponseController(w), deadline: time.Now().Add(bodyTime)}
+		body := &budgetedBody{ReadCloser: r.Body, announced: r.ContentLength, share: share(), part: budget.Bodies, control: http.NewResponseController(w), deadline: time.Now().Add(bodyTime)}
 		defer body.release()
 		budgeted := *r // The server finds out from the original body whether the connection can be used again.
 		budgeted.Body = body
@@ -80,11 +79,22 @@ func limitBodies(next http.Handler) http.HandlerFunc {
 	}
 }
 
+// share returns the bot's share of the budget. A bot that has not started has none, and reads no bodies.
+func (a app) share() *budget.Share {
+	bot, err := a.Bot()
+	if err != nil {
+		return nil
+	}
+	return stream.ShareOf(bot.Log.JetStream)
+}
+
 // budgetedBody charges for bytes as they arrive, so that a client cannot take the budget by only announcing them.
 type budgetedBody struct {
 	io.ReadCloser
-	announced       int64
-	budget, uploads *semaphore.Weighted
+	announced int64
+	share     *budget.Share
+	part      budget.Part
+	tickets   []fair.Ticket
 	// onLarge, if set, is called once, as soon as a large body has begun to arrive.
 	onLarge  func() error
 	control  *http.ResponseController
@@ -108,17 +118,21 @@ func (b *budgetedBody) Read(p []byte) (int, error) {
 	b.read += int64(n)
 	b.ended = err != nil
 	if due := b.read - limits.SmallBody - b.charged; due > 0 {
-		if !b.budget.TryAcquire(due) {
+		ticket, granted := b.share.TryTake(b.part, int(due))
+		if !granted {
 			return 0, errBusy
 		}
+		b.tickets = append(b.tickets, ticket)
 		b.charged += due
 	}
 	return n, err
 }
 
 func (b *budgetedBody) release() {
-	b.budget.Release(b.charged)
-	b.charged = 0
+	for _, ticket := range b.tickets {
+		ticket.Release()
+	}
+	b.tickets, b.charged = nil, 0
 }
 
 // releaseBody is for a request that is about to wait for a turn, and keeps nothing of its body meanwhile.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -23,7 +24,7 @@ func TestAnAnswerThatIsTooLargeKeepsItsOutcome(t *testing.T) {
 	large.Path, large.Version, large.Body = "a", 7, &api.Body{Content: new(strings.Repeat("x", limits.NATSPayload))}
 	long.Path, long.Version = strings.Repeat(`"`, limits.DocumentPath), 7
 	long.MovedFrom = long.Path
-	service, err := natsapi.Start(t.Context(), conn, namespace, func(_ context.Context, call api.Call) ([]byte, error) {
+	service, err := natsapi.Start(t.Context(), conn, namespace, budget.Alone(), func(_ context.Context, call api.Call) ([]byte, error) {
 		switch string(call.Body) {
 		case "contents":
 			return json.Marshal(api.Committed{Results: []api.Version{large, large}})

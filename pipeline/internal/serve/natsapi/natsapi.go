@@ -13,10 +13,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/bulk"
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/tracing"
@@ -33,7 +32,7 @@ type Service struct {
 	caller api.Caller
 	stop   context.CancelFunc
 	slots  chan struct{}
-	bodies *semaphore.Weighted
+	share  *budget.Share
 
 	mu      sync.Mutex
 	stopped bool
@@ -41,13 +40,13 @@ type Service struct {
 }
 
 // Start returns once the server has the subscriptions.
-func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, caller api.Caller) (*Service, error) {
+func Start(ctx context.Context, conn *nats.Conn, namespace names.Namespace, share *budget.Share, caller api.Caller) (*Service, error) {
 	service, err := micro.AddService(conn, micro.Config{Name: string(namespace), Version: "1.0.0", Description: "Conversations, and the documents that agents share"})
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls), bodies: semaphore.NewWeighted(limits.Bodies)}
+	s := &Service{micro: service, caller: caller, stop: stop, slots: make(chan struct{}, limits.ServiceCalls), share: share}
 	for _, spec := range api.All {
 		handler := micro.HandlerFunc(func(request micro.Request) { s.dispatch(ctx, conn, spec, request) })
 		err = errors.Join(err, service.AddEndpoint(spec.Group+"_"+spec.Name, handler,
@@ -62,18 +61,19 @@ func (s *Service) dispatch(ctx context.Context, conn *nats.Conn, spec api.Spec, 
 	headers, replyTo := request.Headers(), request.Reply()
 	call := api.Call{Group: spec.Group, Operation: spec.Name, Body: request.Data(), Agent: headers.Get(api.AgentHeader), Wait: defaultWait}
 	ctx = tracing.Continue(ctx, headers)
-	large := int64(max(len(call.Body)-limits.SmallBody, 0))
+	body, fits := s.share.TryTake(budget.Bodies, len(call.Body)-limits.SmallBody)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopped || len(s.slots) == cap(s.slots) || !s.bodies.TryAcquire(large) {
+	if s.stopped || len(s.slots) == cap(s.slots) || !fits {
+		body.Release()
 		respond(conn, spec, replyTo, nil, nil, api.NewProblem(http.StatusServiceUnavailable, "this worker is busy or stopping, and did nothing; try again"))
 		return
 	}
 	s.slots <- struct{}{}
 	s.calls.Go(func() {
 		defer func() { <-s.slots }()
-		defer s.bodies.Release(large)
-		ctx, end := bulk.Request(ctx)
+		defer body.Release()
+		ctx, end := budget.Request(ctx)
 		defer end()
 		ignored := spec.Shape.Ignored(call.Body)
 		if err := checkWrite(spec, headers, call.Body, ignored); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
@@ -17,7 +18,7 @@ func TestLargeRequestsShareABudgetAndSmallOnesGoOn(t *testing.T) {
 	const share = 512 << 10
 	conn, namespace := testkit.Connect(t, testkit.Server(t)).Conn(), names.Namespace(names.Default)
 	taken := make(chan struct{})
-	service, err := natsapi.Start(t.Context(), conn, namespace, func(ctx context.Context, call api.Call) ([]byte, error) {
+	service, err := natsapi.Start(t.Context(), conn, namespace, budget.Alone(), func(ctx context.Context, call api.Call) ([]byte, error) {
 		if len(call.Body) > limits.SmallBody {
 			taken <- struct{}{}
 			<-ctx.Done()
