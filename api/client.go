@@ -24,6 +24,8 @@ type Client struct {
 	URL   string `envconfig:"TURNGATE_URL" default:"http://127.0.0.1:8080" secret:"url"`
 	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
 	Agent string `envconfig:"TURNGATE_AGENT"`
+	// Bot names one of the bots of the host at URL. It is the same as /bots/NAME at the end of URL.
+	Bot string `envconfig:"TURNGATE_BOT"`
 }
 
 // ClientFromEnv returns the client that the settings describe.
@@ -73,6 +75,9 @@ func escape(segment string) string { return strings.ReplaceAll(url.PathEscape(se
 
 // do sends a request. A refusal is a [*Problem].
 func (c Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	if c.Bot != "" {
+		path = "/bots/" + escape(c.Bot) + path
+	}
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TURNGATE_URL like http://127.0.0.1:8080", err)

@@ -16,39 +16,42 @@ import (
 // Config is a pipeline's settings. Its zero value works: it keeps its data in
 // ./turngate-data, echoes, and listens nowhere. docs/settings.md has the defaults.
 //
-// The tags spell the prefix out, because envconfig would otherwise also read
-// TOKEN or NATS_URL, which belong to other programs.
+// Where a [Host] has many bots, a field with the scope "host" is the same for all, and one with the scope
+// "bot" is never inherited. The host's value of any other is the default of each bot's file.
 type Config struct {
+	// Bots is a folder with a file NAME.env for each bot. It is for [StartHost] and [Run].
+	Bots string `envconfig:"TURNGATE_BOTS" scope:"host"`
+
 	// HTTPAddr is where the HTTP API listens. Empty is nowhere; see also [Pipeline.Handler].
-	HTTPAddr string `envconfig:"TURNGATE_HTTP_ADDR"`
+	HTTPAddr string `envconfig:"TURNGATE_HTTP_ADDR" scope:"host"`
 	// Token guards the HTTP API and the embedded server. Listening beyond loopback requires one.
-	Token string `envconfig:"TURNGATE_TOKEN" secret:"true"`
+	Token string `envconfig:"TURNGATE_TOKEN" scope:"bot" secret:"true"`
 	// AllowedOrigins lists the sites whose pages may use a conversation's token, such as https://shop.example. "*" is any.
 	AllowedOrigins []string `envconfig:"TURNGATE_ALLOWED_ORIGINS"`
 
 	// NATSURL is outside servers, separated by commas. Empty starts an embedded one.
-	NATSURL string `envconfig:"TURNGATE_NATS_URL" secret:"path"`
+	NATSURL string `envconfig:"TURNGATE_NATS_URL" scope:"host" secret:"path"`
 	// NATSCreds is a .creds file, for servers that take a JWT.
-	NATSCreds string `envconfig:"TURNGATE_NATS_CREDS"`
+	NATSCreds string `envconfig:"TURNGATE_NATS_CREDS" scope:"host"`
 	// NATSCA is a PEM file of the authorities to trust in place of the system's. It turns TLS on.
-	NATSCA string `envconfig:"TURNGATE_NATS_CA"`
+	NATSCA string `envconfig:"TURNGATE_NATS_CA" scope:"host"`
 	// NATSCert and NATSKey are PEM files, for servers that ask for a client's certificate.
-	NATSCert string `envconfig:"TURNGATE_NATS_CERT"`
-	NATSKey  string `envconfig:"TURNGATE_NATS_KEY"`
+	NATSCert string `envconfig:"TURNGATE_NATS_CERT" scope:"host"`
+	NATSKey  string `envconfig:"TURNGATE_NATS_KEY" scope:"host"`
 	// NATSDomain is the JetStream domain that has the streams, for a worker on a leaf node.
-	NATSDomain string `envconfig:"TURNGATE_NATS_DOMAIN"`
+	NATSDomain string `envconfig:"TURNGATE_NATS_DOMAIN" scope:"host"`
 	// NATSAddr is where the embedded server listens. Empty is nowhere.
-	NATSAddr string `envconfig:"TURNGATE_NATS_ADDR"`
+	NATSAddr string `envconfig:"TURNGATE_NATS_ADDR" scope:"host"`
 	// DataDir is the embedded server's folder.
-	DataDir string `envconfig:"TURNGATE_DATA_DIR"`
+	DataDir string `envconfig:"TURNGATE_DATA_DIR" scope:"host"`
 	// Sync is when the embedded server syncs to disk: "always", or an interval such as "1s".
-	Sync string `envconfig:"TURNGATE_SYNC"`
+	Sync string `envconfig:"TURNGATE_SYNC" scope:"host"`
 	// MaxStorageMB is the limit on storage, near which new messages are refused.
-	MaxStorageMB int `envconfig:"TURNGATE_MAX_STORAGE_MB"`
+	MaxStorageMB int `envconfig:"TURNGATE_MAX_STORAGE_MB" scope:"host"`
 	// Replicas is how many copies a cluster keeps of new streams and buckets.
-	Replicas int `envconfig:"TURNGATE_REPLICAS"`
+	Replicas int `envconfig:"TURNGATE_REPLICAS" scope:"host"`
 	// Namespace prefixes every subject, stream and bucket.
-	Namespace string `envconfig:"TURNGATE_NAMESPACE"`
+	Namespace string `envconfig:"TURNGATE_NAMESPACE" scope:"host"`
 	// DedupeWindow is how long a message id is remembered.
 	DedupeWindow time.Duration `envconfig:"TURNGATE_DEDUPE_WINDOW"`
 	// Retention is how long finished turns, old versions and refusals are kept. Zero is for ever.
@@ -59,7 +62,7 @@ type Config struct {
 	// MaxRate is how many inputs a second one conversation may send through one worker.
 	MaxRate int `envconfig:"TURNGATE_MAX_RATE"`
 	// MaxConnections is how many HTTPAddr serves. For each of the three, -1 is no limit.
-	MaxConnections int `envconfig:"TURNGATE_MAX_CONNECTIONS"`
+	MaxConnections int `envconfig:"TURNGATE_MAX_CONNECTIONS" scope:"host"`
 
 	// Quiet is the pause that ends a burst. It is a pointer because zero is
 	// allowed: write new(time.Second).
@@ -120,11 +123,11 @@ type Config struct {
 	// Receiver, if set, gets each reply, beside the reply stream and the webhook.
 	Receiver responder.Receiver `ignored:"true"`
 	// WebhookURL is where replies are posted.
-	WebhookURL string `envconfig:"TURNGATE_WEBHOOK_URL" secret:"path"`
+	WebhookURL string `envconfig:"TURNGATE_WEBHOOK_URL" scope:"bot" secret:"path"`
 	// EventsURL is where an observer is told of messages, replies, failures, pauses and erasures. No turn waits for it.
-	EventsURL string `envconfig:"TURNGATE_EVENTS_URL" secret:"path"`
+	EventsURL string `envconfig:"TURNGATE_EVENTS_URL" scope:"bot" secret:"path"`
 	// WebhookSecret signs the posts to both as Standard Webhooks.
-	WebhookSecret string `envconfig:"TURNGATE_WEBHOOK_SECRET" secret:"true"`
+	WebhookSecret string `envconfig:"TURNGATE_WEBHOOK_SECRET" scope:"bot" secret:"true"`
 	// DeliveryTimeout bounds one attempt at one receiver.
 	DeliveryTimeout time.Duration `envconfig:"TURNGATE_DELIVERY_TIMEOUT"`
 	// DeliveryRetryFor is how long after its commit a reply is still retried.
@@ -132,31 +135,31 @@ type Config struct {
 
 	// TelegramToken connects a Telegram bot. With TelegramWebhookSecret its
 	// updates come to /channels/telegram, and without it by long polling.
-	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN" secret:"true"`
-	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET" secret:"true"`
+	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN" scope:"bot" secret:"true"`
+	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET" scope:"bot" secret:"true"`
 	TelegramAPIURL        string `envconfig:"TURNGATE_TELEGRAM_API_URL" secret:"url"`
 	// TelegramAllow has the ids of the chats and users that may write. Empty allows all.
-	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW"`
+	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW" scope:"bot"`
 	// TelegramStaff has the ids of the users whose words in a group pause the bot.
-	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF"`
+	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF" scope:"bot"`
 	// TelegramPreviews shows words as they are written, in private chats. Telegram for Android may not let the person send meanwhile.
-	TelegramPreviews bool `envconfig:"TURNGATE_TELEGRAM_PREVIEWS"`
+	TelegramPreviews bool `envconfig:"TURNGATE_TELEGRAM_PREVIEWS" scope:"bot"`
 
 	// SlackToken connects a Slack app, whose events come to /channels/slack. The rest is as for Telegram.
-	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN" secret:"true"`
-	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET" secret:"true"`
+	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN" scope:"bot" secret:"true"`
+	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET" scope:"bot" secret:"true"`
 	SlackAPIURL        string   `envconfig:"TURNGATE_SLACK_API_URL" secret:"url"`
-	SlackAllow         []string `envconfig:"TURNGATE_SLACK_ALLOW"`
-	SlackStaff         []string `envconfig:"TURNGATE_SLACK_STAFF"`
+	SlackAllow         []string `envconfig:"TURNGATE_SLACK_ALLOW" scope:"bot"`
+	SlackStaff         []string `envconfig:"TURNGATE_SLACK_STAFF" scope:"bot"`
 
 	// WhatsAppToken connects a business's numbers, whose events come to /channels/whatsapp.
-	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN" secret:"true"`
-	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET" secret:"true"`
-	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN" secret:"true"`
+	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN" scope:"bot" secret:"true"`
+	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET" scope:"bot" secret:"true"`
+	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN" scope:"bot" secret:"true"`
 	WhatsAppAPIURL      string   `envconfig:"TURNGATE_WHATSAPP_API_URL" secret:"url"`
-	WhatsAppAllow       []string `envconfig:"TURNGATE_WHATSAPP_ALLOW"`
+	WhatsAppAllow       []string `envconfig:"TURNGATE_WHATSAPP_ALLOW" scope:"bot"`
 	// WhatsAppNumbers has the phone number ids to answer for. Empty is every one whose events arrive.
-	WhatsAppNumbers []string `envconfig:"TURNGATE_WHATSAPP_NUMBERS"`
+	WhatsAppNumbers []string `envconfig:"TURNGATE_WHATSAPP_NUMBERS" scope:"bot"`
 
 	// ReplyFormat is what a channel makes of a reply's Markdown: "rich" for the service's own markup, "plain" for none, or "verbatim".
 	ReplyFormat string `envconfig:"TURNGATE_REPLY_FORMAT"`

@@ -3,12 +3,15 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
+	"reflect"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/kelseyhightower/envconfig"
 )
+
+const envPrefix = "TURNGATE_"
 
 // ConfigFromEnv returns the settings of `turngate serve`: the TURNGATE_
 // variables, over defaults that listen on loopback.
@@ -16,19 +19,95 @@ func ConfigFromEnv() (Config, error) {
 	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}
 	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN") // The default of DedupeWindow depends on it.
 	config = config.withDefaults()
-	err := envconfig.Process("", &config)
-	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-		want := "a whole number"
-		if strings.HasSuffix(bad.TypeName, "Duration") {
-			want = "a duration with its unit, such as 500ms, 2s or 24h"
-		} else if bad.TypeName == "bool" {
-			want = "true or false"
+	for v := range config.variables() {
+		if text, isSet := os.LookupEnv(v.name); isSet {
+			if err := v.set(text); err != nil {
+				return config, err
+			}
 		}
-		return config, fmt.Errorf("%s is %q; set it to %s", bad.KeyName, bad.Value, want)
-	}
-	if err != nil {
-		return config, err
 	}
 	// Checked now, since Start would take an explicit zero for the default.
+	if config.Bots != "" {
+		return config, config.validateHost()
+	}
 	return config, config.validate()
+}
+
+// variable is a field of a [Config], by the name that it has in the environment and in a bot's file.
+type variable struct {
+	name  string
+	scope scope
+	field reflect.Value
+}
+
+// scope says whose a setting is, where a host has many bots. Without one, the host's value is each bot's default.
+type scope string
+
+const (
+	hostOnly scope = "host"
+	botOnly  scope = "bot"
+)
+
+func (c *Config) variables() iter.Seq[variable] {
+	return func(yield func(variable) bool) {
+		for field, value := range reflect.ValueOf(c).Elem().Fields() {
+			name := field.Tag.Get("envconfig")
+			if name != "" && !yield(variable{name: name, scope: scope(field.Tag.Get("scope")), field: value}) {
+				return
+			}
+		}
+	}
+}
+
+// variable finds a setting by its full name.
+func (c *Config) variable(name string) (variable, bool) {
+	for v := range c.variables() {
+		if v.name == name {
+			return v, true
+		}
+	}
+	return variable{}, false
+}
+
+// set never writes through a pointer, which other copies of the Config share.
+func (v variable) set(text string) error {
+	field := v.field
+	if field.Kind() == reflect.Pointer {
+		field = reflect.New(field.Type().Elem()).Elem()
+	}
+	if err := parseInto(field, text); err != nil {
+		return fmt.Errorf("%s is %q; set it to %w", v.name, text, err)
+	}
+	if v.field.Kind() == reflect.Pointer {
+		v.field.Set(field.Addr())
+	}
+	return nil
+}
+
+// parseInto returns an error that says what the field takes.
+func parseInto(field reflect.Value, text string) error {
+	switch field.Interface().(type) {
+	case string:
+		field.SetString(text)
+	case []string:
+		field.SetZero()
+		if strings.TrimSpace(text) != "" {
+			field.Set(reflect.ValueOf(strings.Split(text, ",")))
+		}
+	case bool:
+		value, err := strconv.ParseBool(text)
+		field.SetBool(value)
+		return want(err == nil, "true or false")
+	case time.Duration:
+		value, err := time.ParseDuration(text)
+		field.SetInt(int64(value))
+		return want(err == nil, "a duration with its unit, such as 500ms, 2s or 24h")
+	case int, int64:
+		value, err := strconv.ParseInt(text, 0, field.Type().Bits())
+		field.SetInt(value)
+		return want(err == nil, "a whole number")
+	default:
+		return errors.New("nothing, since only a Go program can set it")
+	}
+	return nil
 }

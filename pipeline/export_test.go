@@ -3,4 +3,4 @@ package pipeline
 import "github.com/nats-io/nats.go"
 
 // InProcess returns the options that connect a test to the embedded server without a socket.
-func (p *Pipeline) InProcess() []nats.Option { return p.process.embedded.ClientOptions() }
+func (p *Pipeline) InProcess() []nats.Option { return p.host.process.embedded.ClientOptions() }

@@ -30,10 +30,26 @@ const (
 
 // validate names every setting that is wrong, and how to mend it.
 func (c Config) validate() error {
-	var problems []error
+	var all []error
+	for _, p := range c.problems() {
+		all = append(all, p)
+	}
+	return errors.Join(all...)
+}
+
+// problem is what is wrong with a setting, which is named without its prefix.
+type problem struct {
+	name string
+	err  error
+}
+
+func (p problem) Error() string { return envPrefix + p.name + ": " + p.err.Error() }
+func (p problem) Unwrap() error { return p.err }
+
+func (c Config) problems() (problems []problem) {
 	check := func(name string, err error) {
 		if err != nil {
-			problems = append(problems, fmt.Errorf("TURNGATE_%s: %w", name, err))
+			problems = append(problems, problem{name, err})
 		}
 	}
 	check("HTTP_ADDR", checkListener(c.HTTPAddr, c.Token))
@@ -98,7 +114,7 @@ func (c Config) validate() error {
 	for _, prefix := range trimmed(c.DocsUngated) {
 		check("DOCS_UNGATED", errorOf(names.PathOf(prefix+"x")))
 	}
-	return errors.Join(problems...)
+	return problems
 }
 
 func (c Config) validateModel(check func(name string, err error)) {

@@ -5,12 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/cmd/turngate/internal/terminal"
 )
 
 func chatCommand() *cobra.Command {
-	return &cobra.Command{
+	return withBotFlag(&cobra.Command{
 		Use:   "chat [conversation]",
 		Short: "Type a burst, and watch the bot wait, discard a draft and answer once",
 		Long: `Type a burst, and watch the bot wait, discard a draft and answer once.
@@ -25,7 +24,7 @@ server is at TURNGATE_URL, by default http://127.0.0.1:8080.`,
 			if len(args) > 0 {
 				conversation = args[0]
 			}
-			server, err := api.ClientFromEnv()
+			server, err := clientOf(cmd)
 			if err != nil {
 				return err
 			}
@@ -35,5 +34,5 @@ server is at TURNGATE_URL, by default http://127.0.0.1:8080.`,
 			}
 			return errors.Join(terminal.Run(cmd.Context(), server, conversation, screen), screen.Close())
 		},
-	}
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/api/mcpapi"
 )
 
@@ -22,7 +21,7 @@ speaks MCP over HTTP, at /mcp.`,
 		Example: `  {"mcpServers": {"turngate": {"command": "turngate", "args": ["mcp"], "env": {"TURNGATE_AGENT": "planner"}}}}`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			remote, err := api.ClientFromEnv()
+			remote, err := clientOf(cmd)
 			if err != nil {
 				return err
 			}
@@ -33,5 +32,5 @@ speaks MCP over HTTP, at /mcp.`,
 		},
 	}
 	cmd.Flags().Bool("lean", true, "changes nothing: answers always fit a model's context")
-	return cmd
+	return withBotFlag(cmd)
 }

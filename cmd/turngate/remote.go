@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -34,12 +35,26 @@ func asLocal(cmd *cobra.Command, run func(remote) error) *cobra.Command {
 
 // asClient is asLocal for a command that calls the server.
 func asClient(cmd *cobra.Command, run func(context.Context, remote) error) *cobra.Command {
-	return asLocal(cmd, func(r remote) (err error) {
-		if r.Client, err = api.ClientFromEnv(); err != nil {
+	return asLocal(withBotFlag(cmd), func(r remote) (err error) {
+		if r.Client, err = clientOf(r.cmd); err != nil {
 			return err
 		}
 		return run(r.cmd.Context(), r)
 	})
+}
+
+const botFlag = "bot"
+
+func withBotFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String(botFlag, "", "the bot's `name`, if the server has many (default $TURNGATE_BOT)")
+	return cmd
+}
+
+// clientOf returns the client of a command that has [withBotFlag].
+func clientOf(cmd *cobra.Command) (api.Client, error) {
+	client, err := api.ClientFromEnv()
+	client.Bot = cmp.Or(cmd.Flag(botFlag).Value.String(), client.Bot)
+	return client, err
 }
 
 // group makes cmd one that only lists its subcommands.

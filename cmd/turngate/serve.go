@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/lmittmann/tint"
@@ -21,7 +25,10 @@ func serveCommand() *cobra.Command {
 
 With no settings it starts an embedded NATS server on 127.0.0.1:4222, keeps its
 data in ./turngate-data, listens on 127.0.0.1:8080, and echoes. Settings come
-from TURNGATE_ variables in the environment; "turngate config" lists them.`,
+from TURNGATE_ variables in the environment; "turngate config" lists them.
+
+With TURNGATE_BOTS it runs a bot for each file NAME.env in that folder, under
+/bots/NAME. It follows changes to the folder, and SIGHUP applies them at once.`,
 		Example: `  turngate serve
   llama-server -m SmolLM2-135M-Instruct-Q8_0.gguf --port 8081 &
   TURNGATE_MODEL_KIND=openai TURNGATE_MODEL_URL=http://127.0.0.1:8081/v1 TURNGATE_MODEL_NAME=smollm2 turngate serve
@@ -42,9 +49,33 @@ from TURNGATE_ variables in the environment; "turngate config" lists them.`,
 				return err
 			}
 			config.Logger = logger
+			if config.Bots != "" {
+				return serveBots(cmd.Context(), config)
+			}
 			return pipeline.Run(cmd.Context(), config)
 		},
 	}
+}
+
+// serveBots is [pipeline.Run], with a reload at each SIGHUP.
+func serveBots(ctx context.Context, config pipeline.Config) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // It comes first, since the signal would otherwise end a process that is starting.
+	host, err := pipeline.StartHost(ctx, config)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	go func() {
+		for range hangUps {
+			if err := host.Reload(); err != nil {
+				config.Logger.Warn("the bots stay as they are", "error", err)
+			}
+		}
+	}()
+	return host.Wait(ctx)
 }
 
 type logging struct {

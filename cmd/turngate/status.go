@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -20,11 +21,30 @@ import (
 func statusCommand() *cobra.Command {
 	return asClient(&cobra.Command{
 		Use: "status", Short: "Show NATS, the backlog, the oldest pending message and the failures",
+		Long: "Show NATS, the backlog, the oldest pending message and the failures. Of a server with many bots, it lists them.",
 		Example: `  turngate status
+  turngate status --bot acme
   TURNGATE_URL=https://bot.example.com turngate status --json`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, r remote) error {
-		return call(ctx, r, api.Status, struct{}{}, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
+		status, err := api.Status.Do(ctx, r.Call, struct{}{})
+		if err != nil && r.Bot == "" && api.ProblemOf(err).Status == http.StatusNotFound {
+			return showBots(ctx, r, err)
+		}
+		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
+	})
+}
+
+// showBots lists a host's bots. If the URL is not a host's either, it returns the first error.
+func showBots(ctx context.Context, r remote, notFound error) error {
+	list, err := r.Bots(ctx)
+	if err != nil && api.ProblemOf(err).Status == http.StatusNotFound {
+		err = notFound
+	}
+	return show(r, list, err, func(list api.BotList) error {
+		return r.print(table("BOT\tSTATE\tERROR", list.Bots, func(b api.BotStatus) string {
+			return cell(b.Name) + "\t" + string(b.State) + "\t" + text.Line(strings.ReplaceAll(b.Error, "\n", "; "), limits.ErrorText)
+		}))
 	})
 }
 

@@ -323,6 +323,12 @@ const (
 	Piece = 704 << 10
 	// NATSTimeout bounds one operation, and so how long a producer waits for a refusal.
 	NATSTimeout = 2 * time.Second
+	// BotStart bounds one attempt to start one of a host's bots, after which its status has the cause.
+	BotStart = 10 * time.Second
+	// BotsStarting is how many of a host's bots create their streams at once.
+	BotsStarting = 4
+	// BotFile is the size of a bot's file of settings, in bytes.
+	BotFile = 256 << 10
 	// StoragePercent is how full storage gets before input is refused, so that NATS's own limit is never met.
 	StoragePercent = 90
 	// OutcomeBytes is set aside for each pending message's outcome, besides its history.

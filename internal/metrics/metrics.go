@@ -1,21 +1,20 @@
 // Package metrics counts what one process does, for Prometheus. No label takes
-// a value from a user.
+// a value from a user: "bot" has the names that the operator gives.
 package metrics
 
 import (
 	"net/http"
-	"runtime"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 const prefix = "turngate_"
 
-// Metrics are those of one pipeline, on a registry of their own.
+// Metrics are those of one bot, on a registry of their own.
 type Metrics struct {
 	Messages, Duplicates, Skipped, CallsSaved, Takeovers prometheus.Counter
 	Turns, Calls, Discards, Tokens, TokensWasted         *prometheus.CounterVec
@@ -35,13 +34,18 @@ type Metrics struct {
 	registerer prometheus.Registerer
 }
 
-// New returns metrics at zero.
-func New() *Metrics {
+// New returns the metrics of a process's only bot, at zero.
+func New() *Metrics { return newLabelled(nil) }
+
+// NewOfBot is [New] for one of many bots, whose name is the label "bot".
+func NewOfBot(name string) *Metrics {
+	return newLabelled(prometheus.Labels{"bot": strings.ToValidUTF8(name, "?")})
+}
+
+func newLabelled(labels prometheus.Labels) *Metrics {
 	registry := prometheus.NewRegistry()
-	registerer := prometheus.WrapRegistererWithPrefix(prefix, registry)
-	registerer.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registerer := prometheus.WrapRegistererWith(labels, prometheus.WrapRegistererWithPrefix(prefix, registry))
 	f := factory{promauto.With(registerer)}
-	f.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "Goroutines of the process."}, func() float64 { return float64(runtime.NumGoroutine()) })
 	return &Metrics{
 		Messages:   f.counter("messages_total", "Messages taken from the stream, however they came."),
 		Duplicates: f.counter("duplicates_total", "Repeated messages that were not stored again. A plain NATS publish is not seen."),

@@ -2,7 +2,7 @@
 // it, so it can also be the body of the 401 that asks for the token.
 //
 // The files in page are joined in the order of their names. The scripts share
-// one module's scope, and none uses another's names before the document has loaded.
+// one module's scope, and none uses the names of a later one before the document has loaded.
 package console
 
 import (

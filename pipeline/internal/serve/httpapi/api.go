@@ -35,6 +35,8 @@ type Config struct {
 	Ready   func() error
 	Metrics http.Handler
 	Token   string // empty: none is asked for
+	// HostToken opens this bot too, and Prefix is what its host has taken off each path. Both may be empty.
+	HostToken, Prefix string
 	// Namespace is signed into a conversation's token, and Origins are the sites whose pages may use one.
 	Namespace names.Namespace
 	Origins   browser.Origins
@@ -73,7 +75,7 @@ func wrap(h http.Handler) handler {
 	}
 }
 
-// New returns the handler of all routes.
+// New returns the handler of a bot's routes.
 func New(config Config) http.Handler {
 	a := app{Config: config, pages: browser.NewLimiter()}
 	mux := http.NewServeMux()

@@ -25,7 +25,7 @@ func (a app) guard(next handler) handler {
 		if browser.IsToken(bearerOf(r)) {
 			return api.NewProblem(http.StatusUnauthorized, "a conversation's token is only for its messages, typing and chat; call this route from your server")
 		}
-		if r.URL.Path == "/" && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		if r.URL.Path == "/" && a.Bot != nil && strings.Contains(r.Header.Get("Accept"), "text/html") {
 			console.Serve(w, http.StatusUnauthorized) // It asks for the token.
 			return nil
 		}
@@ -33,7 +33,10 @@ func (a app) guard(next handler) handler {
 	}
 }
 
-func (a app) isOperator(r *http.Request) bool { return secret.Same(bearerOf(r), a.Token) }
+func (a app) isOperator(r *http.Request) bool {
+	token := bearerOf(r)
+	return secret.Same(token, a.Token) || a.HostToken != "" && secret.Same(token, a.HostToken)
+}
 
 func bearerOf(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")

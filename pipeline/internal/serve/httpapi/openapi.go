@@ -21,6 +21,7 @@ type (
 	document struct {
 		Version    string                          `json:"openapi"`
 		Info       map[string]string               `json:"info"`
+		Servers    []map[string]string             `json:"servers,omitempty"`
 		Paths      map[string]map[string]operation `json:"paths"`
 		Components components                      `json:"components"`
 	}
@@ -55,7 +56,11 @@ type (
 )
 
 func (a app) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
-	body, err := jsontext.Marshal(describe(a.endpoints()))
+	doc := describe(a.endpoints())
+	if a.Prefix != "" {
+		doc.Servers = []map[string]string{{"url": a.Prefix}}
+	}
+	body, err := jsontext.Marshal(doc)
 	if err == nil {
 		writeJSON(w, http.StatusOK, jsonType, body)
 	}

@@ -1,6 +1,8 @@
 // Talks to the server. Operations take ids in JSON, since a browser would rewrite some of them in a path.
 
-const tokenKey = 'turngate.token';
+// The bots of one host share an origin, and none may get another's token or unsent messages.
+const storageKey = name => `turngate.${name}${location.pathname.replace(/\/$/, '')}`;
+const tokenKey = storageKey('token');
 const requestTimeout = 20_000;
 const reconnectAfter = 2000;
 

@@ -1,6 +1,6 @@
 // What has been typed and is not yet stored. Each text keeps one id, so the server stores it once however often it is sent.
 
-const outboxKey = 'turngate.outbox';
+const outboxKey = storageKey('outbox');
 const resendAfter = 1000;
 const outbox = JSON.parse(sessionStorage.getItem(outboxKey) ?? '[]');
 let draining = false;

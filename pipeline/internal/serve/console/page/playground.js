@@ -1,6 +1,6 @@
 // A conversation of one's own, to type into and watch.
 
-const playgroundKey = 'turngate.playground';
+const playgroundKey = storageKey('playground');
 const burst = ['hi', 'I need a table', 'for four'];
 const correction = 'sorry, make that five';
 const typingPause = 700;

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+)
+
+// BotList is the answer to GET /v1/bots, which a server has if it runs many bots.
+type BotList struct {
+	Bots []BotStatus `json:"bots"`
+}
+
+// BotStatus is how one of a host's bots is doing.
+type BotStatus struct {
+	Name  string   `json:"name"`
+	State BotState `json:"state"`
+	// Error is why the bot is not ready, or why it still runs with its earlier settings.
+	Error string `json:"error,omitempty"`
+}
+
+// BotState says whether a bot can store and answer a message.
+type BotState string
+
+// The states of a bot.
+const (
+	BotReady    BotState = "ready"
+	BotStarting BotState = "starting"
+	BotUnready  BotState = "unready" // It runs, and its storage is away or full.
+	BotFailed   BotState = "failed"  // It has never had valid settings, or it has stopped and will be tried again.
+)
+
+// Bots lists the bots of the host at the client's URL.
+func (c Client) Bots(ctx context.Context) (BotList, error) {
+	var list BotList
+	c.Bot = ""
+	res, err := c.do(ctx, http.MethodGet, "/v1/bots", nil)
+	if err != nil {
+		return list, err
+	}
+	defer res.Body.Close()
+	err = json.NewDecoder(res.Body).Decode(&list)
+	return list, err
+}
