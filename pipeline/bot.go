@@ -61,6 +61,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	b.worker = worker.Options{
 		Policy: c.policy(), Store: s, Gate: b.Gate, Metrics: m, Logger: c.Logger, Tracer: p.spans.Tracer(),
 		Model: c.model(p), System: c.SystemPrompt, Concurrency: c.Concurrency, ImageBytes: c.imageBytes(),
+		Shared: p.workers, Endpoint: c.endpoint(),
 		LeaseTTL: c.LeaseTTL, DrainTimeout: c.DrainTimeout, ModelTimeout: c.ModelTimeout, DeliveryTimeout: c.DeliveryTimeout,
 	}
 	b.Completer = completions.Completer{Model: b.worker.Model, Name: c.listedModel(), Holder: completions.Holder{Conn: p.conn, Namespace: s.Namespace()}}

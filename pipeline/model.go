@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
@@ -48,6 +49,14 @@ func (c Config) imageBytes() int {
 	default:
 		return limits.PromptImages
 	}
+}
+
+// endpoint is the same for bots that call one server with one key, and so have one rate limit. It is empty for any other model.
+func (c Config) endpoint() string {
+	if !c.hasChatModel() && !c.modelIs(httpKind) {
+		return ""
+	}
+	return strings.TrimRight(c.ModelURL, "/") + " " + c.ModelAPIKey
 }
 
 func (c Config) model(p *process) responder.Model {

@@ -18,6 +18,7 @@ import (
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
 	"github.com/turngate/turngate/pipeline/internal/otlp"
+	"github.com/turngate/turngate/responder/worker"
 )
 
 // process is what bots share: the connection to NATS, the server too if it is embedded, and the client for calls out.
@@ -27,6 +28,7 @@ type process struct {
 	embedded *embedded.Server // nil for an outside one
 	watch    *store.Watch
 	bytes    *budget.Budget
+	workers  *worker.Shared
 	spans    *otlp.Exporter // nil unless traces are exported
 }
 
@@ -34,6 +36,7 @@ type process struct {
 func (p *process) connect(ctx context.Context, c Config) (err error) {
 	p.watch = store.NewWatch()
 	p.bytes = budget.New()
+	p.workers = worker.NewShared(c.Concurrency)
 	options := append(connectOptions(c.Logger), c.credentials().Options()...)
 	if c.NATSURL == "" {
 		if p.embedded, err = startServer(ctx, c.server(), c.Logger); err != nil {

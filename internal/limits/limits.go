@@ -97,8 +97,10 @@ const (
 
 // What a worker takes on.
 const (
-	// Conversations is how many have work in one worker's memory. The rest wait on the consumer.
+	// Conversations is how many have work in one process's memory. The rest wait on the consumer.
 	Conversations = 20_000
+	// BackgroundStarts bounds how many conversations that nobody waits for make their first write at once, so that thousands of wake-ups cannot fill the way to NATS.
+	BackgroundStarts = 16
 	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
 	// KnownHistories is how many bytes of idle conversations' histories a worker remembers, up to twice over.
@@ -191,7 +193,7 @@ const (
 	Audio = 25 << 20
 	// File is the largest file that a Go program is given whole. It is WhatsApp's limit.
 	File = 100 << 20
-	// Transcriptions is how many a worker has under way at once. Each holds its audio in memory.
+	// Transcriptions is how many a process has under way at once. Each holds its audio in memory.
 	Transcriptions = 8
 	// EntriesSearched is how far back a conversation is searched for a message that an event names: about 100 turns.
 	EntriesSearched = 500

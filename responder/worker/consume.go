@@ -12,6 +12,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -23,8 +24,9 @@ import (
 // survives a crash.
 type input struct {
 	turn.Arrival
-	Key names.Key `json:"key"`
-	Ack string    `json:"ack"` // the subject that takes an answer, from any worker
+	Key   names.Key  `json:"key"`
+	Ack   string     `json:"ack"` // the subject that takes an answer, from any worker
+	Class fair.Class `json:"class,omitempty"`
 
 	redelivered bool
 	touched     time.Time // when the consumer last heard of it
@@ -134,6 +136,7 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 	}
 	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
 	if journal.IsInput(body) {
+		in.Class = classOf(body)
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer() || message.Request.AtOnce
 		if ok && !in.redelivered {
@@ -149,6 +152,19 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		w.Logger.Warn("skipped an entry", "subject", text.Line(msg.Subject(), limits.ErrorText), "seq", in.Seq, "reason", junk.Reason)
 	}
 	answer(w.acks, []input{in}, acknowledge)
+}
+
+// classOf says whether a person waits for what an input leads to.
+func classOf(body journal.Body) fair.Class {
+	switch body := body.(type) {
+	case journal.Control:
+		return fair.Person
+	case journal.Message:
+		if body.Retry.Seq == 0 {
+			return fair.Person
+		}
+	}
+	return fair.Background
 }
 
 func (w *worker) decode(msg jetstream.Msg, seq uint64) (names.Key, journal.Body, error) {

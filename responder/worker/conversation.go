@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -33,6 +34,7 @@ type conversation struct {
 
 	waiter *pace.Waiter
 	ticket *pace.Ticket // nil unless it is in the queue, or may call
+	behind uint64       // the first sequence to come after its last turn ended
 }
 
 // cells are a conversation's keys in the buckets that are written on a condition.
@@ -104,13 +106,38 @@ func (c *conversation) serve(ctx context.Context) error {
 	return (&holder{conversation: c, lease: lease}).run(ctx)
 }
 
+// awaitStart makes a conversation that nobody waits for wait its turn to begin. A person's message ends the wait.
+func (c *conversation) awaitStart() (fair.Ticket, error) {
+	if c.decider != nil || c.held.class() == fair.Person {
+		return fair.Ticket{}, nil
+	}
+	defer c.held.signal() // The news that comes meanwhile is still to be seen to.
+	start := c.w.Shared.starts.Join(fair.Request{Owner: c.w.id, Class: fair.Background})
+	for c.held.class() == fair.Background {
+		select {
+		case <-start.Ready():
+			return start, nil
+		case <-c.held.wake:
+		case <-c.w.draining:
+			start.Release()
+			return fair.Ticket{}, errDraining
+		}
+	}
+	return start, nil
+}
+
 // joinQueue asks for a model call, unless that has been done, and reports whether the answer has come.
 func (c *conversation) joinQueue() bool {
 	if c.ticket != nil && closed(c.ticket.Ready()) && c.ticket.Revoked() {
 		c.leaveQueue()
 	}
+	class := c.held.class()
+	if c.ticket != nil && !closed(c.ticket.Ready()) && class != c.waiter.Class {
+		c.leaveQueue()
+	}
 	if c.ticket == nil {
-		c.waiter.Oldest = c.held.oldest()
+		// A conversation with a backlog goes to the back of the queue after each turn.
+		c.waiter.Class, c.waiter.Oldest = class, max(c.held.oldest(), c.behind)
 		c.ticket = c.w.queue.Join(c.waiter)
 	}
 	return closed(c.ticket.Ready())
@@ -139,7 +166,10 @@ func (c *conversation) leaveQueue() {
 
 // settle acknowledges the messages that the log shows to be finished.
 func (c *conversation) settle() {
-	answer(c.w.acks, c.held.takeThrough(c.decider.Settled()), acknowledge)
+	if finished := c.held.takeThrough(c.decider.Settled()); len(finished) > 0 {
+		answer(c.w.acks, finished, acknowledge)
+		c.behind = c.w.inbox.newest() + 1
+	}
 }
 
 // handBack leaves the messages to the consumer, which brings them to some worker after delay.

@@ -60,10 +60,15 @@ func (c *conversation) due(arrivals []turn.Arrival, latest time.Time) time.Time 
 
 // announce advances the counter and resets the timer.
 func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) error {
+	start, err := c.awaitStart()
+	if err != nil {
+		return err
+	}
+	defer start.Release()
 	// The floor comes first, so that whatever it has passed is in the counter.
 	floor := c.w.Store.Floor()
 	var busy bool
-	err := c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
+	err = c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
 		busy = counter.Pending > 0
 		return c.advance(counter, arrivals)
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
@@ -69,11 +70,12 @@ func (h *holder) awaitWords(ctx context.Context, files []journal.FileID) (string
 	if time.Since(h.gaveUpListening) < justAfter {
 		return "", errNotTried
 	}
-	if err := h.takeSlot(ctx, h.w.transcribing, nil); err != nil {
+	slot := h.w.Shared.transcriptions.Join(fair.Request{Owner: h.w.id, Class: h.held.class()})
+	if err := h.awaitSlot(ctx, slot, nil); err != nil {
 		return "", err
 	}
 	listening := start(ctx, h.w, h.w.ModelTimeout, func(ctx context.Context) (string, error) {
-		defer func() { <-h.w.transcribing }()
+		defer slot.Release()
 		return h.w.listen(ctx, h.key.Conversation(), files)
 	})
 	said, err := listening.await(h.w.expired, h.pulse.C, func() { h.beat(ctx) })

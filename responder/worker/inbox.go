@@ -7,15 +7,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
 
 // inbox has a mailbox, and a goroutine, for each conversation whose messages this worker holds.
 type inbox struct {
+	places *fair.Pool
+	owner  string
+
 	mu        sync.Mutex
 	mailboxes map[names.Key]*mailbox
+	latest    uint64 // the highest sequence that has been filed
 	closed    bool
 	running   sync.WaitGroup
 }
@@ -24,39 +28,66 @@ type inbox struct {
 type mailbox struct {
 	inbox       *inbox
 	key         names.Key
+	place       fair.Ticket
 	inputs      []input // guarded by inbox.mu
+	people      int     // how many of them a person waits for; guarded by inbox.mu
 	wake        chan struct{}
 	nudged      atomic.Bool
 	redelivered atomic.Bool
 }
 
-func newInbox() *inbox { return &inbox{mailboxes: map[names.Key]*mailbox{}} }
+func newInbox(places *fair.Pool, owner string) *inbox {
+	return &inbox{places: places, owner: owner, mailboxes: map[names.Key]*mailbox{}}
+}
 
 // add files a message, and starts serve if its mailbox is new. It returns
-// false if the inbox is closed or full; the consumer then delivers it again.
+// false if the inbox is closed, or has no room for its class; the consumer then delivers it again.
 func (b *inbox) add(in input, serve func(*mailbox)) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := b.mailboxes[in.Key]
-	if b.closed || m == nil && len(b.mailboxes) >= limits.Conversations {
+	if b.closed {
 		return false
 	}
 	if m == nil {
-		m = &mailbox{inbox: b, key: in.Key, wake: make(chan struct{}, 1)}
+		place, ok := b.places.TryAcquire(fair.Request{Owner: b.owner, Class: in.Class})
+		if !ok {
+			return false
+		}
+		m = &mailbox{inbox: b, key: in.Key, place: place, wake: make(chan struct{}, 1)}
 		b.mailboxes[in.Key] = m
 		b.running.Go(func() { serve(m) })
 	}
+	b.latest = max(b.latest, in.Seq)
 	in.touched = time.Now()
 	if in.redelivered {
 		m.redelivered.Store(true)
 	}
 	if i, held := m.find(in.Seq); held {
+		m.people -= peopleIn(m.inputs[i])
 		m.inputs[i] = in
 	} else {
 		m.inputs = slices.Insert(m.inputs, i, in)
 	}
+	m.people += peopleIn(in)
 	m.signal()
 	return true
+}
+
+func peopleIn(inputs ...input) (people int) {
+	for _, in := range inputs {
+		if in.Class == fair.Person {
+			people++
+		}
+	}
+	return people
+}
+
+// newest is the highest sequence of any conversation's message so far.
+func (b *inbox) newest() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.latest
 }
 
 // nudge tells a conversation that another worker has a message for it.
@@ -134,6 +165,16 @@ func (m *mailbox) oldest() uint64 {
 	return m.inputs[0].Seq
 }
 
+// class says whether a person waits for any of the messages.
+func (m *mailbox) class() fair.Class {
+	m.inbox.mu.Lock()
+	defer m.inbox.mu.Unlock()
+	if m.people > 0 {
+		return fair.Person
+	}
+	return fair.Background
+}
+
 // takeThrough removes and returns the messages up to seq.
 func (m *mailbox) takeThrough(seq uint64) []input {
 	m.inbox.mu.Lock()
@@ -141,6 +182,7 @@ func (m *mailbox) takeThrough(seq uint64) []input {
 	i, _ := m.find(seq + 1)
 	taken := m.inputs[:i:i]
 	m.inputs = m.inputs[i:]
+	m.people -= peopleIn(taken...)
 	return taken
 }
 
@@ -152,5 +194,6 @@ func (m *mailbox) closeIfEmpty() bool {
 		return false
 	}
 	delete(m.inbox.mailboxes, m.key)
+	m.place.Release()
 	return true
 }

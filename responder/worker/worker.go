@@ -43,7 +43,12 @@ type Options struct {
 
 	LeaseTTL, DrainTimeout        time.Duration
 	ModelTimeout, DeliveryTimeout time.Duration
-	Concurrency                   int
+
+	// Shared is nil for a worker that is alone in its process. Concurrency is the most model calls that this one makes at once.
+	Shared      *Shared
+	Concurrency int
+	// Endpoint is the same for workers whose models have one rate limit, and empty for a model that shares none.
+	Endpoint string
 
 	// Complete takes the place of Model for a burst of an OpenAI client's requests. It also returns what its caller gets.
 	Complete func(context.Context, responder.Turn, []journal.Request) (responder.Answer, json.RawMessage, error)
@@ -63,24 +68,23 @@ type Options struct {
 	ModelProvider, ModelName string
 }
 
-// worker is what the conversations of one process share.
+// worker is what the conversations of one bot share.
 type worker struct {
 	Options
 	ports
-	id           string
-	feed         feed.Feed
-	spans        spans.Recorder
-	receivers    []namedReceiver
-	transcribing chan struct{} // a slot for each transcription under way
-	inbox        *inbox
-	peers        *peers
-	drafts       drafts
-	learning     learning
-	idleCells    recent.Map[cells]
-	carryovers   recent.Map[turn.Carryover]  // so that a next turn need not read the outcomes that its history rests on
-	memories     recent.Map[json.RawMessage] // by their digests
-	queue        *pace.Queue
-	complaint    rate.Sometimes
+	id         string
+	feed       feed.Feed
+	spans      spans.Recorder
+	receivers  []namedReceiver
+	inbox      *inbox
+	peers      *peers
+	drafts     drafts
+	learning   learning
+	idleCells  recent.Map[cells]
+	carryovers recent.Map[turn.Carryover]  // so that a next turn need not read the outcomes that its history rests on
+	memories   recent.Map[json.RawMessage] // by their digests
+	queue      *pace.Queue
+	complaint  rate.Sometimes
 
 	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
 	draining <-chan struct{}
@@ -101,6 +105,7 @@ func Run(ctx context.Context, options Options) error {
 func (w *worker) run(ctx context.Context) error {
 	halt, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	defer w.Shared.enrol(w)()
 	w.draining = ctx.Done()
 	leave, err := w.peers.join(listener{
 		input: func(in input) { w.accept(halt, in) },
@@ -135,17 +140,18 @@ func newWorker(o Options, p ports) *worker {
 	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
 	w := &worker{
 		Options: o, ports: p, id: names.NewWorker(), expired: make(chan struct{}),
-		feed:         feed.Feed{Conn: conn, Namespace: namespace},
-		spans:        spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
-		inbox:        newInbox(),
-		transcribing: make(chan struct{}, limits.Transcriptions),
-		drafts:       drafts{running: map[string]*claims{}},
-		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
-		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
-		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
-		queue:        pace.NewQueue(o.Concurrency, o.ModelRetryFor),
-		complaint:    rate.Sometimes{Interval: 5 * time.Second},
+		feed:       feed.Feed{Conn: conn, Namespace: namespace},
+		spans:      spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
+		drafts:     drafts{running: map[string]*claims{}},
+		idleCells:  recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
+		carryovers: recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
+		memories:   recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
+		complaint:  rate.Sometimes{Interval: 5 * time.Second},
 	}
+	if w.Shared == nil {
+		w.Shared = NewShared(o.Concurrency)
+	}
+	w.inbox = newInbox(w.Shared.conversations, w.id)
 	w.receivers = w.orderReceivers()
 	w.peers = newPeers(conn, namespace, w.id, reachOf(o), 2*w.pulse())
 	return w

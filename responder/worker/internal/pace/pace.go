@@ -19,7 +19,7 @@ type Result struct {
 	RetryAfter time.Duration
 }
 
-// pace is what a worker knows of its endpoint. It reads no clock.
+// pace is what is known of an endpoint, from the calls of one bot or of all that use it. It reads no clock.
 type pace struct {
 	throttle    throttle
 	pausedUntil time.Time
@@ -67,19 +67,34 @@ func (p *pace) succeed(began, now time.Time) {
 	p.throttle.raise(now)
 }
 
-// fail takes a conversation's call that was not served.
-func (p *pace) fail(conversation string, result Result, began, now time.Time) {
+// slowsDown reports whether the endpoint has asked for fewer calls.
+func (r Result) slowsDown() bool { return r.Limited || r.RetryAfter > 0 }
+
+// slowDown obeys a result's Retry-After and rate limit.
+func (p *pace) slowDown(result Result, began, now time.Time) {
 	if result.RetryAfter > 0 {
 		p.pausedUntil = later(p.pausedUntil, now.Add(min(result.RetryAfter, limits.ModelPause)))
 	}
+	if result.Limited {
+		p.throttle.lower(began, now, p.pausedUntil)
+	}
+}
+
+// unserve counts a call as not served, whatever the cause.
+func (p *pace) unserve(result Result, now time.Time) {
 	s := &p.streak
 	s.began = cmp.Or(s.began, now)
 	s.latest = now
 	s.lastError = result.Error
+}
+
+// fail takes a conversation's call that was not served, and decides whether there is an outage.
+func (p *pace) fail(conversation string, result Result, now time.Time) {
+	p.unserve(result, now)
+	s := &p.streak
 	s.nextProbe = now.Add(probeBackoff.Seeded(s.probes+1, uint64(now.UnixNano())))
 	if result.Limited {
 		p.totals.limited++
-		p.throttle.lower(began, now, p.pausedUntil)
 		return
 	}
 	p.totals.failed++

@@ -3,9 +3,9 @@ package pace
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
+
+	"github.com/turngate/turngate/internal/kit/fair"
 )
 
 // reviewEvery is how often the turns that wait are checked for having waited too long.
@@ -14,29 +14,26 @@ const reviewEvery = 250 * time.Millisecond
 // staleOutage is how long an outage is still reported once no turn is trying the model.
 const staleOutage = 10 * time.Second
 
-// Queue lets turns call the model in order, as the pace and the limit on calls at
-// once allow. It is safe for concurrent use.
+// Queue lets one bot's turns call its model in order, as the pace and the slots allow. It is safe for concurrent use.
 type Queue struct {
-	retryFor time.Duration
+	Bot
+	slots    *Slots // Its lock guards the rest.
+	endpoint *endpoint
+	owner    string
 
-	mu       sync.Mutex
-	pace     pace
-	free     int
-	waiting  []*Ticket // the oldest first
-	alarm    *time.Timer
+	pace     pace // from this bot's calls alone
+	waiting  map[*Ticket]struct{}
+	failed   map[*Ticket]struct{} // those of them whose last call failed
+	held     bool                 // The scheduler has been told to grant it nothing.
+	troubled bool                 // The failed tickets are ranked last.
 	reviewed time.Time
-}
-
-// NewQueue returns a queue that allows so many calls at once, and gives up on a turn
-// once the model has served nobody for retryFor.
-func NewQueue(concurrency int, retryFor time.Duration) *Queue {
-	return &Queue{free: concurrency, retryFor: retryFor}
 }
 
 // Waiter is a turn that wants the model. It keeps its place from one ticket to the next.
 type Waiter struct {
 	Conversation string
-	// Oldest is the sequence of its first message, which is its place in the queue.
+	Class        fair.Class
+	// Oldest is a sequence of the log, which is its place among the turns of its class.
 	Oldest uint64
 
 	since                 time.Time // when it first joined
@@ -48,7 +45,9 @@ type Waiter struct {
 type Ticket struct {
 	queue   *Queue
 	waiter  *Waiter
+	class   fair.Class
 	oldest  uint64
+	entry   *fair.Entry[*Ticket]
 	ready   chan struct{}
 	granted time.Time // zero unless it holds one of the calls at once
 	refusal error
@@ -56,16 +55,30 @@ type Ticket struct {
 
 // Join puts a turn in the queue. The caller must end the ticket with [Ticket.Release], and may call [Ticket.Report] before.
 func (q *Queue) Join(waiter *Waiter) *Ticket {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.slots.mu.Lock()
+	defer q.slots.mu.Unlock()
 	if waiter.since.IsZero() {
 		waiter.since = time.Now()
 	}
-	t := &Ticket{queue: q, waiter: waiter, oldest: waiter.Oldest, ready: make(chan struct{})}
-	place, _ := slices.BinarySearchFunc(q.waiting, t.oldest, func(other *Ticket, oldest uint64) int { return cmp.Compare(other.oldest, oldest) })
-	q.waiting = slices.Insert(q.waiting, place, t)
-	q.dispatch()
+	t := &Ticket{queue: q, waiter: waiter, class: waiter.Class, oldest: waiter.Oldest, ready: make(chan struct{})}
+	q.waiting[t] = struct{}{}
+	if !waiter.lastError.IsZero() {
+		q.failed[t] = struct{}{}
+	}
+	q.schedule(t)
+	q.slots.dispatch(q.endpoint)
 	return t
+}
+
+// schedule gives a ticket its place. While the model is troubled, turns that have not failed go first, and then
+// the one that failed longest ago, so that one bad input cannot keep an outage or a pause going.
+func (q *Queue) schedule(t *Ticket) {
+	const last = 1 << 63
+	rank := t.oldest
+	if q.troubled && !t.waiter.lastError.IsZero() {
+		rank = last | uint64(t.waiter.lastError.UnixNano())
+	}
+	t.entry = q.slots.scheduler.Add(fair.Request{Owner: q.owner, Class: t.class, Rank: rank}, t)
 }
 
 // Ready is closed once the ticket is granted, or refused.
@@ -76,9 +89,9 @@ func (t *Ticket) Refusal() error { return t.refusal }
 
 // Revoked reports whether a Retry-After has come since the ticket was granted.
 func (t *Ticket) Revoked() bool {
-	t.queue.mu.Lock()
-	defer t.queue.mu.Unlock()
-	return !t.granted.IsZero() && time.Now().Before(t.queue.pace.pausedUntil)
+	t.queue.slots.mu.Lock()
+	defer t.queue.slots.mu.Unlock()
+	return !t.granted.IsZero() && time.Now().Before(t.queue.pausedUntil())
 }
 
 // Evidence is what the other turns' calls say about whose fault an error is.
@@ -96,23 +109,38 @@ type Evidence struct {
 // Report takes the result of the ticket's call.
 func (t *Ticket) Report(result Result) Evidence {
 	q, waiter := t.queue, t.waiter
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.slots.mu.Lock()
+	defer q.slots.mu.Unlock()
 	now := time.Now()
 	evidence := waiter.weigh(result, &q.pace)
 	if result.Error == "" {
 		q.pace.succeed(t.granted, now)
+		q.endpoint.pace.succeed(t.granted, now)
 		waiter.firstError, waiter.lastError = time.Time{}, time.Time{}
 		return evidence
 	}
 	if !evidence.OwnLimit {
-		q.pace.fail(waiter.Conversation, result, t.granted, now)
+		q.fail(t, result, now)
 	}
 	waiter.firstError = cmp.Or(waiter.firstError, now)
 	waiter.lastError = now
 	waiter.totals = q.pace.totals
-	evidence.Unserved = q.pace.unserved(waiter.since, now)
+	evidence.Unserved = q.unserved(waiter.since, now)
 	return evidence
+}
+
+// fail takes a call that was not served. An error counts only against its own bot, whose settings or prompts may be the
+// cause. A rate limit holds for all bots of the endpoint, unless another has been served while this one kept failing.
+func (q *Queue) fail(t *Ticket, result Result, now time.Time) {
+	shared := &q.endpoint.pace
+	if began := q.pace.streak.began; !began.IsZero() && shared.lastServed.After(began) {
+		q.pace.slowDown(result, t.granted, now)
+	} else if result.slowsDown() {
+		shared.slowDown(result, t.granted, now)
+		shared.unserve(result, now)
+	}
+	q.pace.fail(t.waiter.Conversation, result, now)
+	q.slots.review(q.endpoint, now)
 }
 
 // weigh compares a result with what others have met since the waiter's earlier errors.
@@ -129,80 +157,84 @@ func (w *Waiter) weigh(result Result, p *pace) Evidence {
 
 // Unserved is [Evidence.Unserved] as of now.
 func (t *Ticket) Unserved() time.Duration {
-	t.queue.mu.Lock()
-	defer t.queue.mu.Unlock()
-	return t.queue.pace.unserved(t.waiter.since, time.Now())
+	t.queue.slots.mu.Lock()
+	defer t.queue.slots.mu.Unlock()
+	return t.queue.unserved(t.waiter.since, time.Now())
 }
 
 // Release leaves the queue, or ends the call. It may be called again.
 func (t *Ticket) Release() {
 	q := t.queue
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !t.granted.IsZero() {
-		t.granted = time.Time{}
-		q.free++
-	} else if i := slices.Index(q.waiting, t); i >= 0 {
-		q.waiting = slices.Delete(q.waiting, i, i+1)
-	}
-	q.dispatch()
+	q.slots.mu.Lock()
+	defer q.slots.mu.Unlock()
+	t.granted = time.Time{}
+	q.remove(t)
+	q.slots.dispatch(q.endpoint)
 }
 
-// dispatch grants what it can, and sets an alarm for the rest.
-func (q *Queue) dispatch() {
-	now := time.Now()
-	for len(q.waiting) > 0 && q.free > 0 && !now.Before(q.pace.next(now)) {
-		t := q.takeNext()
-		t.granted = now
-		q.free--
-		q.pace.start(now)
-		close(t.ready)
-	}
-	if q.alarm != nil {
-		q.alarm.Stop()
-	}
-	if len(q.waiting) == 0 {
-		return
-	}
-	q.refuseOverdue(now)
-	if wait := q.pace.next(now).Sub(now); wait > 0 {
-		q.alarm = time.AfterFunc(min(wait, reviewEvery), func() {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			q.dispatch()
-		})
-	}
+func (q *Queue) remove(t *Ticket) {
+	q.slots.scheduler.Remove(t.entry)
+	delete(q.waiting, t)
+	delete(q.failed, t)
 }
 
-// takeNext removes the oldest turn. While the endpoint is troubled it prefers one that has not failed, or else the
-// one that failed longest ago, so that one bad input cannot keep an outage or a pause going.
-func (q *Queue) takeNext() *Ticket {
-	next := q.waiting[0]
-	if !q.pace.troubled() {
-		q.waiting[0] = nil
-		q.waiting = q.waiting[1:]
-		return next
-	}
-	next = slices.MinFunc(q.waiting, func(a, b *Ticket) int { return a.waiter.lastError.Compare(b.waiter.lastError) })
-	q.waiting = slices.DeleteFunc(q.waiting, func(t *Ticket) bool { return t == next })
-	return next
+func (q *Queue) grant(t *Ticket, now time.Time) {
+	q.slots.scheduler.Grant(t.entry)
+	delete(q.waiting, t)
+	delete(q.failed, t)
+	t.granted = now
+	q.pace.start(now)
+	q.endpoint.pace.start(now)
+	close(t.ready)
 }
 
-// refuseOverdue gives up on the turns that have waited longer than retryFor for a model that serves nobody.
+func (q *Queue) pausedUntil() time.Time {
+	return later(q.pace.pausedUntil, q.endpoint.pace.pausedUntil)
+}
+
+func (q *Queue) unserved(since, now time.Time) time.Duration {
+	return max(q.pace.unserved(since, now), q.endpoint.pace.unserved(since, now))
+}
+
+func (q *Queue) lastError() string {
+	return cmp.Or(q.pace.streak.lastError, q.endpoint.pace.streak.lastError)
+}
+
+// review tells the scheduler what the pace allows now, and returns how long the next call must wait.
+func (q *Queue) review(now time.Time) time.Duration {
+	wait := later(q.pace.next(now), q.endpoint.pace.next(now)).Sub(now)
+	if held := wait > 0; held != q.held {
+		q.held = held
+		most := q.Concurrency
+		if held {
+			most = 0
+		}
+		q.slots.scheduler.Limit(q.owner, most)
+	}
+	if troubled := q.pace.troubled() || q.endpoint.pace.troubled(); troubled != q.troubled {
+		q.troubled = troubled
+		for t := range q.failed {
+			q.slots.scheduler.Remove(t.entry)
+			q.schedule(t)
+		}
+	}
+	return wait
+}
+
+// refuseOverdue gives up on the turns that have waited longer than RetryFor for a model that serves nobody.
 func (q *Queue) refuseOverdue(now time.Time) {
-	if now.Sub(q.reviewed) < reviewEvery || q.pace.unserved(time.Time{}, now) <= q.retryFor {
+	if now.Sub(q.reviewed) < reviewEvery || q.unserved(time.Time{}, now) <= q.RetryFor {
 		return
 	}
 	q.reviewed = now
-	refusal := fmt.Errorf("the model has served nobody for %v: %s", q.retryFor, q.pace.streak.lastError)
-	q.waiting = slices.DeleteFunc(q.waiting, func(t *Ticket) bool {
-		if q.pace.unserved(t.waiter.since, now) <= q.retryFor {
-			return false
+	refusal := fmt.Errorf("the model has served nobody for %v: %s", q.RetryFor, q.lastError())
+	for t := range q.waiting {
+		if q.unserved(t.waiter.since, now) > q.RetryFor {
+			q.remove(t)
+			t.refusal = refusal
+			close(t.ready)
 		}
-		t.refusal = refusal
-		close(t.ready)
-		return true
-	})
+	}
 }
 
 // Status is how the endpoint stands.
@@ -219,16 +251,19 @@ type Status struct {
 
 // Status returns how the endpoint stands now.
 func (q *Queue) Status() Status {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	q.slots.mu.Lock()
+	defer q.slots.mu.Unlock()
 	now, p := time.Now(), &q.pace
 	recent := len(q.waiting) > 0 || now.Sub(p.streak.latest) < staleOutage
-	status := Status{Down: p.streak.down && recent, Waiting: len(q.waiting), LastError: p.streak.lastError}
-	if now.Before(p.pausedUntil) {
-		status.PausedUntil = p.pausedUntil
+	status := Status{Down: p.streak.down && recent, Waiting: len(q.waiting), LastError: q.lastError()}
+	if until := q.pausedUntil(); now.Before(until) {
+		status.PausedUntil = until
 	}
-	if p.throttle.active(now) {
-		status.Rate = float64(p.throttle.limiter.Limit())
+	for _, t := range []*throttle{&p.throttle, &q.endpoint.pace.throttle} {
+		if t.active(now) {
+			rate := float64(t.limiter.Limit())
+			status.Rate = min(rate, cmp.Or(status.Rate, rate))
+		}
 	}
 	return status
 }

@@ -49,6 +49,10 @@ func tokenBucket(perSecond, burst float64) limiter {
 	}
 }
 
+func loneQueue(concurrency int, retryFor time.Duration) *Queue {
+	return NewSlots(concurrency).Open(Bot{Concurrency: concurrency, RetryFor: retryFor})
+}
+
 // crowd has so many turns call until each is served or refused. It returns how long that took, and how many were refused.
 func crowd(q *Queue, turns int, call func(turn int) Result) (took time.Duration, givenUp int) {
 	began := time.Now()
@@ -95,7 +99,7 @@ func TestThePaceFindsAnyRateLimit(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						var mu sync.Mutex
 						takes, refused := newLimiter(), 0
-						took, givenUp := crowd(NewQueue(64, 5*time.Minute), 2000, func(int) Result {
+						took, givenUp := crowd(loneQueue(64, 5*time.Minute), 2000, func(int) Result {
 							mu.Lock()
 							taken := takes(time.Now())
 							if !taken {
@@ -133,7 +137,7 @@ func TestThePaceFollowsALimitThatChanges(t *testing.T) {
 				defer mu.Unlock()
 				takes = tokenBucket(c.after, c.after)
 			})
-			took, givenUp := crowd(NewQueue(64, 5*time.Minute), c.turns, func(int) Result {
+			took, givenUp := crowd(loneQueue(64, 5*time.Minute), c.turns, func(int) Result {
 				time.Sleep(50 * time.Millisecond)
 				mu.Lock()
 				defer mu.Unlock()
@@ -162,7 +166,7 @@ func TestStrayRefusalsCostLittle(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var mu sync.Mutex
 			calls, random := 0, rand.New(rand.NewPCG(1, 2))
-			took, _ := crowd(NewQueue(64, 5*time.Minute), 300, func(int) Result {
+			took, _ := crowd(loneQueue(64, 5*time.Minute), 300, func(int) Result {
 				time.Sleep(50 * time.Millisecond)
 				mu.Lock()
 				defer mu.Unlock()
@@ -202,7 +206,7 @@ func between(calls []time.Duration, from, to time.Duration) int {
 
 func TestAnOutageIsProbedAndFailsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		calls, took, givenUp := outage(NewQueue(64, time.Minute), 59*time.Second, Result{Error: "503"})
+		calls, took, givenUp := outage(loneQueue(64, time.Minute), 59*time.Second, Result{Error: "503"})
 		if probes := between(calls, time.Second, 59*time.Second); probes > 60 || took > 62*time.Second || givenUp > 0 {
 			t.Errorf("%d probes, %d turns given up, and all over after %v", probes, givenUp, took)
 		}
@@ -211,7 +215,7 @@ func TestAnOutageIsProbedAndFailsNobody(t *testing.T) {
 
 func TestNothingIsSentDuringARetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		calls, took, givenUp := outage(NewQueue(64, time.Minute), time.Second, Result{Error: "429", Limited: true, RetryAfter: 30 * time.Second})
+		calls, took, givenUp := outage(loneQueue(64, time.Minute), time.Second, Result{Error: "429", Limited: true, RetryAfter: 30 * time.Second})
 		if sent := between(calls, 21*time.Millisecond, 30*time.Second); sent > 0 || took > 40*time.Second || givenUp > 0 {
 			t.Errorf("%d calls in the pause, %d turns given up, and all over after %v", sent, givenUp, took)
 		}
@@ -221,7 +225,7 @@ func TestNothingIsSentDuringARetryAfter(t *testing.T) {
 func TestAllWhoWaitAreToldOfALongOutage(t *testing.T) {
 	for _, failure := range []Result{{Error: "503"}, {Error: "429", Limited: true}, {Error: "429", Limited: true, RetryAfter: time.Hour}} {
 		synctest.Test(t, func(t *testing.T) {
-			if _, took, givenUp := outage(NewQueue(64, time.Minute), time.Hour, failure); givenUp != 500 || took < time.Minute || took > 66*time.Second {
+			if _, took, givenUp := outage(loneQueue(64, time.Minute), time.Hour, failure); givenUp != 500 || took < time.Minute || took > 66*time.Second {
 				t.Errorf("%+v: %d turns were given up, after %v", failure, givenUp, took)
 			}
 		})
@@ -233,7 +237,7 @@ func TestBadInputsDoNotHoldUpOthers(t *testing.T) {
 		const bad = 5
 		var mu sync.Mutex
 		began, lastGood := time.Now(), time.Duration(0)
-		crowd(NewQueue(2, 10*time.Second), 100, func(turn int) Result {
+		crowd(loneQueue(2, 10*time.Second), 100, func(turn int) Result {
 			time.Sleep(10 * time.Millisecond)
 			if turn < bad {
 				return Result{Error: "500"}
