@@ -29,6 +29,8 @@ type Status struct {
 	Retrying uint64 `json:"retrying"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
+	// Today is set if a worker has answered, since only its settings say what the day and the budget are.
+	Today *Today `json:"today,omitempty"`
 	// Losses is what storage has lost in the last seven days, the oldest first.
 	Losses []Loss `json:"losses,omitempty"`
 }

@@ -22,6 +22,8 @@ type Turn struct {
 	Seq    uint64 `json:"seq,omitempty"`
 	Result string `json:"result,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Cause classifies Error, if that is known. It is over_budget if the daily budget was used up.
+	Cause string `json:"cause,omitempty"`
 	// Steps is what happened in it, in order.
 	Steps []Step `json:"steps"`
 	// Drafts is those that were discarded, and then the one that was committed.
@@ -117,7 +119,7 @@ type turnPage struct {
 func (p turnPage) describe(turn *story.Turn) Turn {
 	o := turn.Outcome
 	t := Turn{
-		Seq: turn.Seq, Result: string(o.Result), Error: o.Error, Steps: p.stepsOf(turn), Drafts: turn.Drafts(),
+		Seq: turn.Seq, Result: string(o.Result), Error: o.Error, Cause: string(o.Cause), Steps: p.stepsOf(turn), Drafts: turn.Drafts(),
 		Repeats: o.Resends > 0, Resent: turn.Resent, Bounced: len(turn.Bounces) > 0, Effects: effectsIn(o),
 	}
 	if o.HasReply() {

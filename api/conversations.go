@@ -69,6 +69,10 @@ type (
 	RetryAllRequest struct {
 		Since string `json:"since,omitempty"`
 	}
+	// UsageRequest may say how far back to go, as a time or as a duration. The default is 24h.
+	UsageRequest struct {
+		Since string `json:"since,omitempty"`
+	}
 	// Retried is the answer to the retry of one failure.
 	Retried struct {
 		Retried uint64 `json:"retried"`
@@ -98,11 +102,12 @@ var (
 	RetryAll      = define[RetryAllRequest, admin.Retries](turns("retry_all", "Retry all failures and waiting replies, or those since a time."))
 	Deliver       = define[Conversation, struct{}](turns("deliver", "Send a reply that waits for its next attempt now."))
 	Status        = define[struct{}, admin.Status](turns("status", "Show NATS, the backlog and the failures."))
+	Usage         = define[UsageRequest, admin.Usage](turns("usage", "Show turns, discards, waits and tokens by the hour."))
 	Erase         = define[Conversation, struct{}](turns("erase", "Remove a conversation from everywhere that it is stored."))
 
 	// Turns is all of them.
 	Turns = []Spec{
 		Send.Spec, Say.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
-		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Erase.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Usage.Spec, Erase.Spec,
 	}
 )

@@ -4,9 +4,21 @@ package chat
 type Usage struct {
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// Estimated says that some of them were not reported, and were worked out from the length of the text.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
-// Plus adds two counts, either of which may be nil.
+// Total is the input and the output together.
+func (u Usage) Total() int { return u.Input + u.Output }
+
+// Add adds another count to u.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.Output += other.Output
+	u.Estimated = u.Estimated || other.Estimated
+}
+
+// Plus returns the sum of two counts, either of which may be nil.
 func (u *Usage) Plus(other *Usage) *Usage {
 	switch {
 	case u == nil:
@@ -14,5 +26,7 @@ func (u *Usage) Plus(other *Usage) *Usage {
 	case other == nil:
 		return u
 	}
-	return &Usage{Input: u.Input + other.Input, Output: u.Output + other.Output}
+	sum := *u
+	sum.Add(*other)
+	return &sum
 }

@@ -34,6 +34,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Turns or deliveries have failed. See `turngate conversation failures`.
+      - alert: TurngateOverBudget
+        expr: sum by (job, bot) (increase(turngate_over_budget_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The daily budget is used up, so turns fail. Raise DAILY_TOKENS, and retry them.
       - alert: TurngateModelPaused
         expr: max by (job) (turngate_model_paused) == 1
         for: 2m

@@ -145,6 +145,19 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{alertname="TurngateDocumentConflicts", job="a"}', value: 1}
+  - name: the budget is used up
+    interval: 1m
+    input_series:
+      - {series: 'turngate_ready{job="a", instance="1"}', values: 1x60}
+      - {series: 'turngate_over_budget_total{job="a"}', values: 0x4 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="TurngateOverBudget", job="a"}', value: 1}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples: []
   - name: a channel's token is refused
     interval: 1m
     input_series:

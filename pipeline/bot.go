@@ -54,12 +54,13 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc)}
 	b.Log = s.Log()
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}), Claim: b.claim, Stopping: stopping}
+	b.Meter = c.meter(s)
 	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
 	// The namespace is all that these two could find wrong, and it has been validated.
 	b.Admin, _ = admin.New(js, c.Namespace)
 	b.Gate, _ = gate.New(s.JetStream(), gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: s.Now, Admit: s.Charge, Fits: s.Fits, Observe: b.countWrite})
 	b.worker = worker.Options{
-		Policy: c.policy(), Store: s, Gate: b.Gate, Metrics: m, Logger: c.Logger, Tracer: p.spans.Tracer(),
+		Policy: c.policy(), Store: s, Gate: b.Gate, Metrics: m, Meter: b.Meter, Logger: c.Logger, Tracer: p.spans.Tracer(),
 		Model: c.model(p), System: c.SystemPrompt, Concurrency: c.Concurrency, ImageBytes: c.imageBytes(),
 		Shared: p.workers, Endpoint: c.endpoint(),
 		LeaseTTL: c.LeaseTTL, DrainTimeout: c.DrainTimeout, ModelTimeout: c.ModelTimeout, DeliveryTimeout: c.DeliveryTimeout,
@@ -98,6 +99,7 @@ func (b *bot) connectOutside(p *process) (err error) {
 
 // run returns once ctx has ended and the bot has drained, or with the error that stopped it.
 func (b *bot) run(ctx context.Context) error {
+	defer b.startMeter(ctx)()
 	leave := stream.ShareOf(b.store.JetStream()).Enrol()
 	defer leave()
 	group, ctx := errgroup.WithContext(ctx)

@@ -103,6 +103,10 @@ type Config struct {
 	ModelAttempts int `envconfig:"TURNGATE_MODEL_ATTEMPTS"`
 	// ModelRetryFor is how long a turn waits for a model that serves nobody. Zero fails it at the first error.
 	ModelRetryFor *time.Duration `envconfig:"TURNGATE_MODEL_RETRY_FOR"`
+	// DailyTokens is how many tokens all workers together may use in a day. Zero is any number.
+	DailyTokens int `envconfig:"TURNGATE_DAILY_TOKENS"`
+	// TimeZone is where that day begins, such as Asia/Kolkata. Empty is the system's.
+	TimeZone string `envconfig:"TURNGATE_TIME_ZONE"`
 	// HistoryLines and HistoryBytes bound the earlier messages and replies in a prompt. Zero keeps none.
 	HistoryLines *int `envconfig:"TURNGATE_HISTORY_LINES"`
 	HistoryBytes *int `envconfig:"TURNGATE_HISTORY_BYTES"`

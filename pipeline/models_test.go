@@ -209,7 +209,7 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			if o.Result != want.result || len(calls) != want.calls || !strings.Contains(o.Text+o.Error, want.says) {
 				t.Errorf("%s: the outcome is %+v", name, o)
 			}
-			if reported != (o.Usage != nil) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3}) {
+			if reported != (o.Usage != nil && !o.Usage.Estimated) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3}) {
 				t.Errorf("%s: the usage is %+v", name, o.Usage)
 			}
 		}

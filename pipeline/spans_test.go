@@ -165,7 +165,7 @@ func TestSpansOfARefusedCommitStayWithTheirTurn(t *testing.T) {
 	})})
 	bot.Say("ann", private)
 	collector.expect(t, bot, outcomeKeys, "/turn silent", "/turn/commit",
-		"/turn/window", "/turn/draft refused", "/turn/draft/invoke_agent", "/turn/window", "/turn/draft", "/turn/draft/invoke_agent")
+		"/turn/window", "/turn/draft refused", "/turn/draft/invoke_agent 7 3", "/turn/window", "/turn/draft", "/turn/draft/invoke_agent 7 0")
 }
 
 func TestATurnThatIsNotSampledOnlyPassesItsTraceOn(t *testing.T) {

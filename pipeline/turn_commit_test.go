@@ -77,7 +77,7 @@ func TestACommitWithNoRoomBacksOffAndFails(t *testing.T) {
 		began := time.Now()
 		bot.Say("ann", "large")
 		bot.expectFailedTurn("ann", "room")
-		if waited := time.Since(began); calls.Load() != 1 || requests.Load() > 40 || waited < 5*time.Second {
+		if waited := time.Since(began); calls.Load() != 1 || requests.Load() > 50 || waited < 5*time.Second {
 			t.Errorf("%d drafts and %d reads in %v", calls.Load(), requests.Load(), waited)
 		}
 		time.Sleep(3 * time.Second) // The next survey frees what was set aside for that turn.

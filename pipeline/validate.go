@@ -97,6 +97,8 @@ func (c Config) problems() (problems []problem) {
 	check("MODEL_TIMEOUT", atLeast(c.ModelTimeout, time.Millisecond))
 	check("MODEL_ATTEMPTS", between(c.ModelAttempts, 1, limits.ModelAttempts))
 	check("MODEL_RETRY_FOR", atLeast(*c.ModelRetryFor, 0))
+	check("DAILY_TOKENS", atLeast(c.DailyTokens, 0))
+	check("TIME_ZONE", errorOf(c.zone()))
 	check("HISTORY_LINES", between(*c.HistoryLines, 0, limits.HistoryLines))
 	check("HISTORY_BYTES", between(*c.HistoryBytes, 0, limits.HistoryBytes))
 	check("FAILURE_TEXT", want(len(c.failureText()) <= limits.FailureText && utf8.ValidString(c.failureText()),

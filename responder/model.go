@@ -24,7 +24,7 @@ func (f ModelFunc) Answer(ctx context.Context, turn Turn) (Answer, error) { retu
 type Answer struct {
 	// Text is the reply. If it is empty, and there is no attachment or template, the turn is silent, and nothing is sent.
 	Text string
-	// Usage is nil if unknown. It is recorded even beside an error, or for a discarded draft.
+	// Usage is nil if unknown, and is then estimated. It is recorded even beside an error, or for a discarded draft.
 	Usage *Usage
 	// Truncated says that a limit on its length cut Text off. The reply is marked so.
 	Truncated bool

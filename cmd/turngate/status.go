@@ -31,7 +31,9 @@ func statusCommand() *cobra.Command {
 		if err != nil && r.Bot == "" && api.ProblemOf(err).Status == http.StatusNotFound {
 			return showBots(ctx, r, err)
 		}
-		return show(r, status, err, func(s admin.Status) error { return r.print(describeStatus(s) + describeLosses(s)) })
+		return show(r, status, err, func(s admin.Status) error {
+			return r.print(describeStatus(s) + describeToday(s.Today) + describeLosses(s))
+		})
 	})
 }
 
@@ -69,6 +71,20 @@ Failures        %s
 Retrying        %s
 Model           %s
 `, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, retrying, describeModel(s.Model))
+}
+
+func describeToday(day *admin.Today) string {
+	if day == nil {
+		return ""
+	}
+	tokens := fmt.Sprint(day.Tokens)
+	if day.Budget > 0 {
+		tokens += fmt.Sprintf(" of %d", day.Budget)
+	}
+	if day.Budget > 0 && day.Tokens >= day.Budget {
+		tokens += "; USED UP, so turns fail until " + localTime(day.Until)
+	}
+	return "Tokens today    " + tokens + "\n"
 }
 
 func describeLosses(s admin.Status) string {

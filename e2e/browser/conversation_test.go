@@ -51,7 +51,7 @@ func TestThePlaygroundDrawsABurstAsItHappens(t *testing.T) {
 
 	close(release)
 	page.see(".transcript .bot", "re: hi\nI need a table\nfor four\nsorry, make that five")
-	page.see(".facts", "tokens wasted: unknown")
+	page.see(".facts", "tokens wasted: about ")
 	for _, shape := range []string{"message", "window", "call:not(.running)", "commit", "delivered:not(.running)"} {
 		page.see(".shape."+shape, "")
 	}

@@ -23,7 +23,7 @@ func (d Draft) Is(other Draft) bool {
 	return d.Worker == other.Worker && len(d.Calls) > 0 && len(other.Calls) > 0 && d.Calls[0].Started.Equal(other.Calls[0].Started)
 }
 
-// Usage sums what the draft's calls reported.
+// Usage sums what the draft's calls cost.
 func (d Draft) Usage() (sum *chat.Usage) {
 	for _, call := range d.Calls {
 		sum = sum.Plus(call.Usage)
@@ -87,6 +87,8 @@ const (
 	Limited Cause = "limited"
 	// Unusable means that the model answered with something that is no reply, such as a call of a tool. It costs an attempt.
 	Unusable Cause = "unusable"
+	// OverBudget means that the day's tokens are used up. No call is made, and the turn fails.
+	OverBudget Cause = "over_budget"
 )
 
 // CallError is a model's error together with its cause.

@@ -68,10 +68,11 @@ type Outcome struct {
 	Overtaken bool            `json:"overtaken,omitempty"`
 	Truncated bool            `json:"truncated,omitempty"` // a limit on its length cut Text off
 	Error     string          `json:"error,omitempty"`
+	Cause     Cause           `json:"cause,omitempty"` // of Error, if it has one
 	Notice    *Notice         `json:"notice,omitempty"`
 	Drafts    []Draft         `json:"drafts,omitempty"`   // the latest discarded ones, then the committed one
 	Discards  int             `json:"discards,omitempty"` // all of them, described or not
-	Usage     *chat.Usage     `json:"usage,omitempty"`    // of all drafts; nil if none was reported
+	Usage     *chat.Usage     `json:"usage,omitempty"`    // of all drafts; nil if no call cost anything
 	Wasted    *chat.Usage     `json:"wasted,omitempty"`   // the part of Usage spent on discarded drafts
 	History   []Line          `json:"history,omitempty"`  // up to, and without, this turn's reply
 	Growth    *Growth         `json:"growth,omitempty"`   // stands in for History

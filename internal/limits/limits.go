@@ -134,6 +134,8 @@ const (
 	ModelResponse = 4 << 20
 	// ModelPause is the longest that one Retry-After stops a worker's calls, in case it is a mistake.
 	ModelPause = time.Hour
+	// UsageRetention is how long the usage by the hour is kept. It names nobody, so RETENTION does not apply.
+	UsageRetention = 35 * 24 * time.Hour
 	// PassedOver is how often a turn may be rate-limited while others are served, before it is blamed.
 	PassedOver = 10
 	// LeaseTTL is the longest lease, and the age at which spent timers and leases are dropped.

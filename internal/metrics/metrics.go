@@ -24,6 +24,9 @@ type Metrics struct {
 	ModelErrors                        *prometheus.CounterVec
 	modelPaused, modelRate, modelQueue prometheus.Gauge
 
+	OverBudget                             prometheus.Counter
+	TokensEstimated, TokensWastedEstimated *prometheus.CounterVec
+
 	DocumentConflicts              prometheus.Counter
 	DocumentWrites, DocumentTokens *prometheus.CounterVec
 
@@ -56,7 +59,7 @@ func newLabelled(labels prometheus.Labels) *Metrics {
 		Turns:            f.labelled("turns_total", "Turns committed.", "outcome", "replied", "silent", "failed", "withdrawn", "stopped", "taken_over"),
 		Calls:            f.labelled("model_calls_total", "Model calls started.", "speculative", "false", "true"),
 		Discards:         f.labelled("discards_total", "Drafts discarded.", "reason", "superseded", "early", "edited", "halted", "interrupted", "answered"),
-		Tokens:           f.labelled("tokens_total", "Tokens that models reported.", "direction", "input", "output"),
+		Tokens:           f.labelled("tokens_total", "Tokens of model calls, reported or estimated.", "direction", "input", "output"),
 		TokensWasted:     f.labelled("tokens_wasted_total", "The part of them spent on discarded drafts.", "direction", "input", "output"),
 		DeliveryFailures: f.labelled("delivery_failures_total", "Sends that failed, or whose result is unknown.", "receiver", "stream"),
 		EventPosts:       f.labelled("event_posts_total", "Posts of events to the observer.", "result", "delivered", "declined", "failed"),
@@ -67,6 +70,10 @@ func newLabelled(labels prometheus.Labels) *Metrics {
 		modelPaused: f.gauge("model_paused", "1 while an outage or a Retry-After stops calls to the model."),
 		modelRate:   f.gauge("model_rate_limit", "The calls a second that the model's rate limit has left, or 0 for any."),
 		modelQueue:  f.gauge("model_queue", "Turns that wait for their model call."),
+
+		OverBudget:            f.counter("over_budget_total", "Turns that failed because the daily budget was used up."),
+		TokensEstimated:       f.labelled("tokens_estimated_total", "The part of the tokens that is an estimate.", "direction", "input", "output"),
+		TokensWastedEstimated: f.labelled("tokens_wasted_estimated_total", "The part of the wasted tokens that is an estimate.", "direction", "input", "output"),
 
 		DocumentConflicts: f.counter("document_conflicts_total", "Writes refused because of another writer or its reservation."),
 		DocumentWrites:    f.labelled("document_writes_total", "Writes to documents.", "result", "accepted", "merged", "refused"),

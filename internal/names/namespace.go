@@ -30,6 +30,9 @@ const (
 	Losses Key = "storage.losses"
 )
 
+// Usage is the note of the usage on a date, or with [Any] on each.
+func Usage(date Key) Key { return "usage." + date }
+
 // Buckets names a namespace's buckets.
 var Buckets = []string{"counters", "timers", "leases"}
 

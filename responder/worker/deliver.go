@@ -125,7 +125,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	}
 	now := h.w.Store.Now()
 	if asked := step.Outcome.Asked; h.decider.Sent(parts, retryAfter, now) == journal.Delivered && !asked.IsZero() {
-		h.w.Metrics.ReplyWait.Observe(now.Sub(asked).Seconds())
+		h.reportWait(now.Sub(asked))
 	}
 	if heard {
 		h.decider.Heard()

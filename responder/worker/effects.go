@@ -51,9 +51,10 @@ func outlineOf(c gate.Commit) *journal.Outline {
 }
 
 // withCost puts the draft's usage into the audit trail, unless the commit reports tokens of its own.
+// An estimate stays out, since the trail could not mark it as one.
 func withCost(c gate.Commit, usage *responder.Usage) gate.Commit {
 	reported := c.Tokens != nil || slices.ContainsFunc(c.Writes, func(w gate.Write) bool { return w.Tokens != nil })
-	if usage != nil && !reported {
+	if usage != nil && !usage.Estimated && !reported {
 		c.Tokens = new(min(max(usage.Input+usage.Output, 0), limits.Tokens))
 	}
 	return c

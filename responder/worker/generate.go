@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
 	"github.com/turngate/turngate/responder/worker/internal/spans"
@@ -22,6 +23,8 @@ import (
 // call is a run of the model.
 type call struct {
 	*task[drafted]
+	step    turn.Generate
+	hold    usage.Hold
 	ticket  *pace.Ticket
 	claims  *claims
 	preview *preview
@@ -39,16 +42,16 @@ func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool, e
 		h.await(ctx, turn.Await{})
 		h.decider.Recheck() // The wait may have been long.
 	case h.ticket.Refusal() != nil:
-		h.decider.GiveUp(describe(h.ticket.Refusal()))
+		h.decider.GiveUp(describe(h.ticket.Refusal()), "")
 		h.leaveQueue()
 	case h.decider.SuspectHistory(h.ticket.Unserved()):
 	default:
-		return false, h.startCall(ctx, step)
+		return false, h.startWithinBudget(ctx, step)
 	}
 	return false, nil
 }
 
-func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
+func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.Hold) error {
 	w := h.w
 	request := requestOf(step, w.Store.Now())
 	if err := h.loadMemories(ctx, request.History, step.History); err != nil {
@@ -73,7 +76,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate) error {
 		answer, err := w.ask(ctx, request, step)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
-	h.call = &call{task: running, ticket: h.ticket, claims: asked, preview: shown, span: span}
+	h.call = &call{task: running, step: step, hold: hold, ticket: h.ticket, claims: asked, preview: shown, span: span}
 	h.ticket = nil
 	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
 	if !step.Due.IsZero() {
@@ -150,7 +153,7 @@ func (h *holder) await(ctx context.Context, step turn.Await) {
 	case <-due:
 	case <-ctx.Done():
 	case res := <-returned:
-		h.returned(res, false)
+		h.returned(ctx, res, false)
 	case <-h.pulse.C:
 		h.beat(ctx)
 	case <-h.held.wake:
@@ -161,16 +164,16 @@ func (h *holder) await(ctx context.Context, step turn.Await) {
 
 // cancel waits for the model to return, so that two calls never overlap and
 // the tokens of this one are recorded.
-func (h *holder) cancel() {
+func (h *holder) cancel(ctx context.Context) {
 	h.decider.Cancelling()
 	h.call.claims.end()
 	h.call.preview.end(false)
-	h.returned(h.call.stop(h.w.expired), true)
+	h.returned(ctx, h.call.stop(h.w.expired), true)
 }
 
-func (h *holder) returned(res result[drafted], cancelled bool) {
+func (h *holder) returned(ctx context.Context, res result[drafted], cancelled bool) {
 	answer := answerOf(res, cancelled)
-	countTokens(h.w.Metrics.Tokens, answer.Usage)
+	answer.Usage = h.charge(ctx, res)
 	h.call.span.Answered(answer)
 	if answer.Error != "" {
 		h.w.Metrics.ModelErrors.WithLabelValues(cmp.Or(string(answer.Cause), "other")).Inc()
@@ -207,9 +210,6 @@ func answerOf(res result[drafted], cancelled bool) turn.Answer {
 	if answer.Effects.Commit != nil {
 		answer.Commit = new(withCost(*res.value.Effects.Commit, res.value.Usage))
 	}
-	if usage := res.value.Usage; usage != nil {
-		answer.Usage = &chat.Usage{Input: max(usage.Input, 0), Output: max(usage.Output, 0)}
-	}
 	switch {
 	case res.err == nil:
 	case cancelled:
@@ -235,16 +235,23 @@ func paceResultOf(answer turn.Answer) pace.Result {
 	return pace.Result{Error: answer.Error, Limited: answer.Cause == journal.Limited, RetryAfter: answer.RetryAfter}
 }
 
+// dropCall ends a call that is still running when its holder must stop. No record has its tokens, but they count.
+func (h *holder) dropCall(ctx context.Context) {
+	if h.call != nil {
+		h.call.cancel()
+		h.charge(ctx, result[drafted]{err: context.Canceled})
+		h.endCall()
+	}
+}
+
 // endCall frees the ticket even of a call that ignores its context, or a few of those would stop the worker.
 func (h *holder) endCall() {
-	if h.call != nil {
-		h.call.claims.end()
-		h.call.preview.end(false)
-		h.call.cancel()
-		h.call.ticket.Release()
-		h.call.span.End(h.w.Store.Now())
-		h.call = nil
-	}
+	h.call.claims.end()
+	h.call.preview.end(false)
+	h.call.cancel()
+	h.call.ticket.Release()
+	h.call.span.End(h.w.Store.Now())
+	h.call = nil
 }
 
 func (h *holder) tell(step turn.Verdict) {

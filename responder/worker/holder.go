@@ -35,7 +35,7 @@ type holder struct {
 }
 
 func (h *holder) run(ctx context.Context) error {
-	defer h.endCall()
+	defer h.dropCall(ctx)
 	h.pulse = time.NewTicker(h.w.pulse())
 	defer h.pulse.Stop()
 	h.decider.Leased()
@@ -96,7 +96,7 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 	case turn.Await:
 		h.await(ctx, step)
 	case turn.Cancel:
-		h.cancel()
+		h.cancel(ctx)
 	case turn.Verdict:
 		h.tell(step)
 	case turn.Restart:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/limits"
 )
 
@@ -21,8 +22,9 @@ type preview struct {
 
 	mu      sync.Mutex
 	unsent  []byte
-	size    int // bytes added so far
-	sent    int // events published so far
+	size    int             // bytes added so far
+	written tokens.Estimate // of all words, shown or not
+	sent    int             // events published so far
 	opened  bool
 	resting bool // an event has only just gone out
 	ended   bool
@@ -35,10 +37,18 @@ func (p *preview) Retract() { p.end(false) }
 func (p *preview) Preview(words string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.written += tokens.Of(words)
 	if p.size += len(words); !p.ended && p.size <= limits.ReplyText {
 		p.unsent = append(p.unsent, words...)
 		p.flush()
 	}
+}
+
+// words weighs all that the model has previewed.
+func (p *preview) words() tokens.Estimate {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.written
 }
 
 // open begins to publish the words. It is called once the draft's window has closed.

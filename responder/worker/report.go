@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/turngate/turngate/chat"
@@ -9,7 +11,7 @@ import (
 	"github.com/turngate/turngate/responder/worker/internal/spans"
 )
 
-// report shows a record that this worker has stored in the logs, the metrics, the feed and the storage's use.
+// report shows a record that this worker has stored in the logs, the metrics, the usage, the feed and the storage's use.
 func (h *holder) report(record journal.Record) {
 	switch record := record.(type) {
 	case journal.Outcome:
@@ -17,7 +19,10 @@ func (h *holder) report(record journal.Record) {
 	case journal.Discard:
 		reason := string(record.Draft.Discarded)
 		h.w.Metrics.Discards.WithLabelValues(reason).Inc()
-		countTokens(h.w.Metrics.TokensWasted, record.Draft.Usage())
+		for _, call := range record.Draft.Calls {
+			countTokens(h.w.Metrics.TokensWasted, h.w.Metrics.TokensWastedEstimated, call.Usage)
+		}
+		h.w.Meter.Discarded(record.Draft)
 		h.w.Logger.Info("discarded a draft", "conversation", h.key, "reason", reason)
 		h.w.feed.Publish(h.key, feed.Event{Kind: feed.Discarded, At: record.At, Reason: reason})
 	case journal.Memory:
@@ -40,6 +45,10 @@ func (h *holder) reportOutcome(o journal.Outcome) {
 		return
 	}
 	h.w.Metrics.Turns.WithLabelValues(string(o.Result)).Inc()
+	h.w.Meter.Ended(o)
+	if o.Cause == journal.OverBudget {
+		h.w.Metrics.OverBudget.Inc()
+	}
 	if len(o.Drafts) > o.Discards { // The last one was committed.
 		h.w.Metrics.CallsSaved.Add(float64(max(len(o.Covers)-o.Discards-len(o.Drafts[o.Discards].Calls), 0)))
 	}
@@ -71,9 +80,22 @@ func (h *holder) reportReceipt(receipt journal.Receipt) {
 	}
 }
 
-func countTokens(counters *prometheus.CounterVec, usage *chat.Usage) {
-	if usage != nil {
+// reportWait counts a delivered reply, given the time since its last message.
+func (h *holder) reportWait(wait time.Duration) {
+	h.w.Metrics.ReplyWait.Observe(wait.Seconds())
+	h.w.Meter.Waited(wait)
+}
+
+func countTokens(all, estimated *prometheus.CounterVec, usage *chat.Usage) {
+	if usage == nil {
+		return
+	}
+	add := func(counters *prometheus.CounterVec) {
 		counters.WithLabelValues("input").Add(float64(usage.Input))
 		counters.WithLabelValues("output").Add(float64(usage.Output))
+	}
+	add(all)
+	if usage.Estimated {
+		add(estimated)
 	}
 }

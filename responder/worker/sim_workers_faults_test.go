@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder/worker"
 )
 
@@ -79,6 +80,7 @@ func (p *simWorker) run(ctx context.Context) error {
 	}
 	return worker.RunWrapped(ctx, worker.Options{
 		Store: own, Gate: documents, Metrics: metrics.New(), Logger: slog.New(slog.DiscardHandler), Model: p, Receivers: p.wholeReceivers(), Chats: p.chatServices(),
+		Meter:  usage.NewMeter(usage.Config{Now: own.Now}),
 		Policy: p.policy, LeaseTTL: simLeaseTTL, DrainTimeout: p.drain, Concurrency: p.concurrency(), ModelTimeout: time.Hour, DeliveryTimeout: time.Hour,
 	}, p.wrap)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
 	"github.com/turngate/turngate/responder/worker/internal/spans"
@@ -35,6 +36,7 @@ type Options struct {
 	Policy
 	Store   *store.Store
 	Metrics *metrics.Metrics
+	Meter   *usage.Meter
 	Logger  *slog.Logger
 
 	Model     responder.Model

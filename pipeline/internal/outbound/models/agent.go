@@ -2,12 +2,14 @@ package models
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -85,6 +87,7 @@ func agentAnswer(data []byte, parseCommit CommitParser) (responder.Answer, error
 	err := json.Unmarshal(data, &body)
 	answer := responder.Answer{Usage: body.Usage.usage("input", "output")}
 	if err != nil || body.Text == nil {
+		answer.Usage = cmp.Or(answer.Usage, &responder.Usage{Output: tokens.Of(data).Count(), Estimated: true})
 		return answer, responder.Permanent(fmt.Errorf("%s; %s", agentFault(data, err), expectedOfAgent))
 	}
 	// An agent's text is its own choice, so only what is plainly a model's is taken out.

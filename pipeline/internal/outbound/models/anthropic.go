@@ -8,6 +8,7 @@ import (
 	"path"
 	"sync/atomic"
 
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -96,10 +97,10 @@ func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request ant
 		request.Stream = false
 		res, err = post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream.takeAnthropic))
 	}
-	if err != nil {
-		return responder.Answer{}, err
-	}
 	body := anthropicResponse{Content: new(answerText(stream.all.String())), StopReason: stream.reason, Usage: stream.usage}
+	if err != nil {
+		return responder.Answer{Usage: stream.cost(body.completion().usage)}, err
+	}
 	if !stream.streamed {
 		body, err = decodeWhole[anthropicResponse](res.body, "content")
 	}
@@ -128,6 +129,7 @@ type anthropicEvent struct {
 	Block struct{ Text string } `json:"content_block"`
 	Delta struct {
 		Text       string
+		Thinking   string
 		StopReason string `json:"stop_reason"`
 	}
 }
@@ -143,6 +145,7 @@ func (s *chatStream) takeAnthropic(data []byte) (last bool, _ error) {
 	s.streamed = true
 	maps.Copy(s.usage, event.Message.Usage)
 	maps.Copy(s.usage, event.Usage) // Its counts are totals so far.
+	s.unshown += tokens.Of(event.Delta.Thinking)
 	s.reason = cmp.Or(event.Delta.StopReason, s.reason)
 	last = event.Type == "message_stop"
 	s.ended = last || s.reason != ""

@@ -63,6 +63,9 @@ type openAIMessage struct {
 	Content   answerText
 	Refusal   string
 	ToolCalls []json.RawMessage `json:"tool_calls"`
+	// Servers send reasoning under either name, or under both. It is only weighed.
+	Reasoning        json.RawMessage
+	ReasoningContent json.RawMessage `json:"reasoning_content"`
 }
 
 // Answer implements [responder.Model].
@@ -70,10 +73,10 @@ func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Ans
 	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}}
 	defer stream.noteLoneClosingTag(&o.opensInPrompt)
 	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), stream)
-	if err != nil {
-		return responder.Answer{}, err
-	}
 	body := stream.whole()
+	if err != nil {
+		return responder.Answer{Usage: stream.cost(body.completion(o.MaxTokens).usage)}, err
+	}
 	if !stream.streamed {
 		body, err = decodeWhole[openAIResponse](res.body, "choices")
 	}

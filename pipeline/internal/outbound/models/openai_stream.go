@@ -1,6 +1,11 @@
 package models
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/turngate/turngate/internal/kit/tokens"
+)
 
 // openAIStream adds up the chunks of a chat completion.
 type openAIStream struct {
@@ -36,6 +41,7 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 	if delta == nil {
 		return false, nil
 	}
+	s.unshown += max(weightOfString(delta.Reasoning), weightOfString(delta.ReasoningContent))
 	if s.message == nil || len(delta.ToolCalls) > 0 {
 		s.message = delta
 	}
@@ -44,6 +50,15 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 		return false, nil
 	}
 	return false, s.add(string(delta.Content) + delta.Refusal)
+}
+
+// weightOfString is 0 for JSON that is no string.
+func weightOfString(value json.RawMessage) tokens.Estimate {
+	var text string
+	if len(value) == 0 || json.Unmarshal(value, &text) != nil {
+		return 0
+	}
+	return tokens.Of(text)
 }
 
 // whole returns the response that the model would have given at once.

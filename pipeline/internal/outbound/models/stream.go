@@ -3,11 +3,13 @@ package models
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 )
@@ -35,9 +37,25 @@ func readError(err error) error {
 type chatStream struct {
 	screen
 	usage    tokenCounts
+	unshown  tokens.Estimate // reasoning that came apart from the text
 	reason   string
 	streamed bool // an event has come
 	ended    bool
+}
+
+// cost returns the usage that a provider has reported, if that is of the whole call. Otherwise it keeps
+// what has been reported, which may be nil, and estimates the output from all that came. The worker estimates the input.
+func (s *chatStream) cost(reported *responder.Usage) *responder.Usage {
+	if !s.streamed || s.ended && reported != nil && reported.Total() > 0 {
+		return reported
+	}
+	cost := *cmp.Or(reported, &responder.Usage{})
+	cost.Output = max(cost.Output, (tokens.Of(s.all.String()) + s.unshown).Count())
+	if cost.Total() == 0 {
+		return reported
+	}
+	cost.Estimated = true
+	return &cost
 }
 
 // conclude returns the answer to a call, given its response, and the completion or the error that was read from that.
@@ -48,9 +66,10 @@ func (s *chatStream) conclude(res response, c completion, err error, maxTokens i
 		err = errBrokeOff
 	}
 	if err != nil {
-		return responder.Answer{Usage: c.usage}, err
+		return responder.Answer{Usage: s.cost(c.usage)}, err
 	}
 	answer, err := c.answer()
+	answer.Usage = s.cost(c.usage)
 	s.finish(answer.Text)
 	return answer, err
 }

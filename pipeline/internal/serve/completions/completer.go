@@ -50,6 +50,7 @@ func (c Completer) Complete(ctx context.Context, turn responder.Turn, burst []jo
 		return responder.Answer{}, nil, err
 	}
 	answer, completion, err := c.ask(ctx, r, turn, burst[0].Follows)
+	answer.Usage = r.withEstimate(answer.Usage, turn.System)
 	if code, refused := refusalCode(err); refused {
 		// The error loses its cause, for which the worker would try a shorter prompt. Only the caller can shorten this one.
 		return answer, encoded(stored{Refusal: code}), responder.Permanent(errors.New(err.Error()))

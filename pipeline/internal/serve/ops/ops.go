@@ -15,6 +15,7 @@ import (
 	"github.com/turngate/turngate/gate"
 	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal/feed"
+	"github.com/turngate/turngate/internal/usage"
 )
 
 // Backend is the bot that operations run on.
@@ -23,6 +24,7 @@ type Backend struct {
 	Gate   *gate.Gate
 	Admin  *admin.Admin
 	Intake *intake.Intake
+	Meter  *usage.Meter
 	Claim  func(ctx context.Context, draft, note string) error
 	// Stopping ends when the bot begins to stop.
 	Stopping context.Context

@@ -61,6 +61,7 @@ var operations = []operation{
 	whole(api.RetryAll, retryAll),
 	whole(api.Deliver, deliver),
 	whole(api.Status, status),
+	whole(api.Usage, reportUsage),
 	whole(api.Erase, erase),
 }
 

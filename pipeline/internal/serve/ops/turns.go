@@ -77,13 +77,23 @@ func retry(ctx context.Context, s Scope, r api.RetryRequest) (api.Retried, error
 }
 
 func retryAll(ctx context.Context, s Scope, r api.RetryAllRequest) (admin.Retries, error) {
-	since, err := time.Parse(time.RFC3339, r.Since)
-	if ago, notDuration := time.ParseDuration(r.Since); notDuration == nil && ago >= 0 {
-		since = time.Now().Add(-ago)
-	} else if err != nil && r.Since != "" {
-		return admin.Retries{}, api.BadRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", r.Since)
+	since, err := parseSince(r.Since)
+	if err != nil {
+		return admin.Retries{}, err
 	}
 	return s.Admin.RetryAll(ctx, since)
+}
+
+// parseSince reads a time, or how long ago it was. An empty one is the zero time.
+func parseSince(text string) (time.Time, error) {
+	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
+		return time.Now().Add(-ago), nil
+	}
+	since, err := time.Parse(time.RFC3339, text)
+	if err != nil && text != "" {
+		return since, api.BadRequest("since is %.40q; give a duration such as 2h, or a time such as 2026-01-31T09:00:00Z", text)
+	}
+	return since, nil
 }
 
 func deliver(ctx context.Context, s Scope, r api.Conversation) (struct{}, error) {
@@ -91,7 +101,11 @@ func deliver(ctx context.Context, s Scope, r api.Conversation) (struct{}, error)
 }
 
 func status(ctx context.Context, s Scope, _ struct{}) (admin.Status, error) {
-	return s.Admin.Status(ctx)
+	status, err := s.Admin.Status(ctx)
+	if err == nil {
+		status.Today = today(ctx, s)
+	}
+	return status, err
 }
 
 func erase(ctx context.Context, s Scope, r api.Conversation) (struct{}, error) {

@@ -46,8 +46,8 @@ func (t *Decider) nextForInput(now time.Time) Step {
 		return t.end(t.answered(inputs, Answer{Error: tooLarge.Error()}, now))
 	case t.log.Waste.Refused >= limits.Refusals:
 		return t.end(t.answered(inputs, Answer{Error: fmt.Sprintf("the commits of %d drafts were refused", limits.Refusals)}, now))
-	case t.gaveUp != "":
-		return t.end(t.answered(inputs, Answer{Error: t.gaveUp}, now))
+	case t.gaveUp != nil:
+		return t.end(t.answered(inputs, *t.gaveUp, now))
 	}
 	step := t.generate(inputs, t.rememberedView(now))
 	step.Speculative = now.Before(window.Due)

@@ -138,7 +138,7 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	}
 	o.Overtaken = slices.ContainsFunc(t.log.Pending, func(in ledger.Input) bool { return in.Seq > through })
 	o.Completion, o.Joined, o.Abandoned = answer.Completion, answer.Joined, answer.Abandoned
-	o.Error = answer.Error
+	o.Error, o.Cause = answer.Error, answer.Cause
 	if o.Error == "" {
 		o.Memory = answer.Memory
 		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())

@@ -74,12 +74,13 @@ func (t *Decider) SuspectHistory(unserved time.Duration) bool {
 	return d.suspecting
 }
 
-// GiveUp fails the turn with no further call, because the model has been away for too long.
-func (t *Decider) GiveUp(reason string) {
+// GiveUp fails the turn with no further call, because the model has been away for too long or the budget is used up.
+func (t *Decider) GiveUp(reason string, cause journal.Cause) {
+	failure := &Answer{Error: reason, Cause: cause}
 	if t.draft == nil {
-		t.gaveUp = reason
+		t.gaveUp = failure
 	} else {
-		t.draft.answer = &Answer{Error: reason}
+		t.draft.answer = failure
 	}
 }
 

@@ -34,7 +34,7 @@ type Decider struct {
 	lease      leaseState
 	draft      *draft
 	notBefore  time.Time           // of the next model call
-	gaveUp     string              // why no call follows, if the model has been away for too long
+	gaveUp     *Answer             // why no call follows, or nil
 	cleared    bool                // this worker's own append has announced a send
 	receipt    *journal.Receipt    // of a send, until the log has it
 	transcript *journal.Transcript // likewise
@@ -159,7 +159,7 @@ func (t *Decider) apply(entry journal.Entry) {
 	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
 	switch entry.Body.(type) {
 	case journal.Outcome:
-		t.gaveUp, t.refusals = "", nil
+		t.gaveUp, t.refusals = nil, nil
 	case journal.Prepare:
 		t.refusals = nil
 		if t.draft != nil && t.draft.recordedIn(entry.Body) {
@@ -242,7 +242,7 @@ func (t *Decider) Position() uint64 { return t.next }
 
 // Leased says that the lease was taken. Others may have written meanwhile.
 func (t *Decider) Leased() {
-	t.lease, t.gaveUp = holding, ""
+	t.lease, t.gaveUp = holding, nil
 	t.current, t.cleared = false, false
 }
 

@@ -30,6 +30,7 @@ function instant(text, otherwise) {
 function tokensOf(calls) {
   const reported = calls.filter(call => call.usage);
   const sum = reported.reduce((total, { usage }) => total + usage.input + usage.output, 0);
+  if (reported.some(({ usage }) => usage.estimated)) return `about ${tokenCount(sum)}`;
   return tokenCount(reported.length > 0 ? sum : null, calls.length - reported.length);
 }
 

@@ -1,0 +1,46 @@
+// Package tokens estimates what a model counts for a text, without knowing its tokenizer.
+package tokens
+
+// Estimate is a number of tokens, in sixteenths. Estimates add up, so a text may be weighed in pieces that are cut anywhere.
+type Estimate int
+
+const (
+	// Token is one token.
+	Token Estimate = 16
+	// Message is what a chat template puts around each message.
+	Message = 4 * Token
+	// Image is a photo of the usual size. Providers count it by its pixels, which its bytes say little about.
+	Image = 1000 * Token
+)
+
+// Of weighs a text in UTF-8.
+func Of[Text ~string | ~[]byte](text Text) (sum Estimate) {
+	for i := range len(text) {
+		sum += weightOf(text[i])
+	}
+	return sum
+}
+
+// OfSize weighs JSON of which only the number of bytes is at hand.
+func OfSize(bytes int) Estimate { return Estimate(bytes) * Token / 3 }
+
+// Count rounds up to whole tokens.
+func (e Estimate) Count() int { return int((e + Token - 1) / Token) }
+
+// weightOf gives a character's whole weight to its first byte, which tells enough of its script.
+func weightOf(b byte) Estimate {
+	switch {
+	case b >= 'a' && b <= 'z', b >= 'A' && b <= 'Z', b == ' ':
+		return Token / 4
+	case b < 0x80: // digits and punctuation
+		return Token * 5 / 8
+	case b < 0xC0: // the rest of a character
+		return 0
+	case b <= 0xE0: // accented Latin, Greek, Cyrillic, Hebrew, Arabic, the scripts of India, and Thai
+		return Token * 3 / 8
+	case b < 0xF0: // Chinese, Japanese, Korean and symbols
+		return Token * 3 / 4
+	default: // emoji and rare scripts
+		return 2 * Token
+	}
+}
