@@ -39,7 +39,8 @@ func (b *bot) relayEvents(ctx context.Context) {
 	}
 }
 
-// eventBacklog counts the entries that the observer is behind. It is nil without an observer, or if NATS does not say.
+// eventBacklog counts the entries that the observer is behind, and each parked conversation as one.
+// It is nil without an observer, or if NATS does not say.
 func (b *bot) eventBacklog(ctx context.Context) *uint64 {
 	if b.relay == nil {
 		return nil
@@ -48,6 +49,10 @@ func (b *bot) eventBacklog(ctx context.Context) *uint64 {
 	if err != nil || consumer == nil {
 		return nil
 	}
+	parked, err := b.relay.Log.CountBookmarks(ctx)
+	if err != nil {
+		return nil
+	}
 	info := consumer.CachedInfo()
-	return new(info.NumPending + uint64(info.NumAckPending))
+	return new(info.NumPending + uint64(info.NumAckPending) + parked)
 }

@@ -111,16 +111,22 @@ func (l Log) RewindObserver(ctx context.Context) error {
 // AddErasure records for the observer that a conversation has been erased. Without an observer it stores nothing.
 func (l Log) AddErasure(ctx context.Context, key names.Key) error {
 	consumer, err := l.Observer(ctx)
-	if err != nil || consumer == nil {
+	if err != nil {
 		return err
+	}
+	if consumer == nil {
+		return stream.Erase(ctx, l.JetStream, l.bookmarks(key)) // No relay is left to remove it.
 	}
 	header := stream.Stamp(nats.Header{kindHeader: {erasureKind}, erasedHeader: {string(key)}})
 	_, err = stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: l.Namespace.Erasures(), Header: header})
 	return err
 }
 
-// RemoveErasure overwrites the erasure at seq, so that the conversation's id is no longer stored.
-func (l Log) RemoveErasure(ctx context.Context, seq uint64) error {
+// RemoveErasure overwrites the erasure at seq, and the bookmarks that have been removed, so that the conversation's id is no longer stored.
+func (l Log) RemoveErasure(ctx context.Context, key names.Key, seq uint64) error {
+	if err := l.OverwriteBookmarks(ctx, key); err != nil {
+		return err
+	}
 	return stream.Erase(ctx, l.JetStream, l.erasures(seq, seq))
 }
 

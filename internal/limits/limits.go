@@ -111,6 +111,8 @@ const (
 	Deliveries = 128
 	// EventPosts is how many posts to the observer are under way at once, each for another conversation.
 	EventPosts = 32
+	// ParkedEvents is how many conversations can be behind with their events, at no cost to the others. Each takes a goroutine.
+	ParkedEvents = 10_000
 	// EventRetryAfter is the longest Retry-After of the observer's that is honoured, so that a wrong one cannot stop events for good.
 	EventRetryAfter = time.Hour
 	// Bodies is how many bytes of requests over HTTP and NATS are in memory at once, beside the first SmallBody of each.

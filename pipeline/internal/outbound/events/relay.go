@@ -15,6 +15,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 )
@@ -44,12 +45,17 @@ func (r Relay) Run(ctx context.Context) error {
 		return err
 	}
 	inherited, position, err := r.inherit(ctx, consumer)
+	var bookmarks map[names.Key]uint64
+	if err == nil {
+		// They are read last, because a relay stores one before it acknowledges the entries that it stands for.
+		bookmarks, err = r.Log.Bookmarks(ctx)
+	}
 	if err != nil {
 		handBack(inherited)
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	waiting := newQueues()
+	waiting := newQueues(bookmarks, position.Stream, mostHeld(consumer))
 	sender := newSender(r)
 	var senders sync.WaitGroup
 	defer func() {
@@ -57,15 +63,26 @@ func (r Relay) Run(ctx context.Context) error {
 		senders.Wait()
 		handBack(waiting.all())
 	}()
+	drain := func(key names.Key) {
+		senders.Go(func() { (&drainer{sender: sender, waiting: waiting, key: key}).run(ctx) })
+	}
 	enqueue := func(p pending) {
-		if p.key == "" {
+		var isFirst, isHeld bool
+		if p.key != "" {
+			isFirst, isHeld = waiting.push(p)
+		}
+		if !isHeld {
 			_ = p.msg.Ack() // If this is lost, the entry comes again.
-		} else if waiting.push(p) {
-			senders.Go(func() { sender.drain(ctx, waiting, p) })
+		}
+		if isFirst {
+			drain(p.key)
 		}
 	}
 	for _, p := range inherited {
 		enqueue(p)
+	}
+	for key := range bookmarks {
+		drain(key)
 	}
 	seen := newCursor(position, inherited)
 	for err == nil {
@@ -80,6 +97,12 @@ func (r Relay) Run(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+// mostHeld is how many entries may be unacknowledged. A consumer with no limit is taken to have NATS's default.
+func mostHeld(consumer jetstream.Consumer) int {
+	const byDefault = 1000
+	return cmp.Or(max(consumer.CachedInfo().Config.MaxAckPending, 0), byDefault)
 }
 
 // inherit returns every entry that the consumer has delivered and that nobody has acknowledged, in
@@ -156,6 +179,7 @@ func (r Relay) pull(ctx context.Context, consumer jetstream.Consumer, visit func
 			return err
 		}
 		p := pending{key: r.Log.ObservedKey(msg.Subject(), msg.Headers()), seq: meta.Sequence.Stream, at: meta.Timestamp, msg: msg}
+		p.erasure = msg.Subject() == r.Log.Namespace.Erasures()
 		if err := visit(p, meta.Sequence.Consumer); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/story"
-	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -23,61 +23,16 @@ var errLeaderBehind = errors.New("the stream's leader has not stored the entry y
 // sender posts the events of pending entries.
 type sender struct {
 	Relay
-	slots    chan struct{} // one for each attempt under way
+	slots    *fair.Pool // one for each attempt under way
 	warnings rate.Sometimes
 }
 
 func newSender(r Relay) *sender {
-	return &sender{Relay: r, slots: make(chan struct{}, limits.EventPosts), warnings: rate.Sometimes{Interval: time.Minute}}
+	return &sender{Relay: r, slots: fair.NewPool(limits.EventPosts), warnings: rate.Sometimes{Interval: time.Minute}}
 }
 
-// drain sends a conversation's entries one after another, from its first until it has no more or ctx ends.
-func (s *sender) drain(ctx context.Context, waiting *queues, p pending) {
-	var corrections follow.Corrections // They are kept for the whole backlog, which is then read only once for them.
-	for more := true; more; p, more = waiting.pop(p.key) {
-		if s.send(ctx, p, &corrections) != nil {
-			return
-		}
-		// Waiting for the confirmation keeps a crash from repeating more than one entry of a conversation.
-		acking, cancel := context.WithTimeout(context.WithoutCancel(ctx), limits.NATSTimeout)
-		_ = p.msg.DoubleAck(acking) // If this is lost, the entry comes again and is acknowledged then.
-		cancel()
-	}
-}
-
-// send retries an entry until nothing is left to do for it. It fails only if ctx ends.
-func (s *sender) send(ctx context.Context, p pending, corrections *follow.Corrections) error {
-	var sent int
-	for failures := 1; ; failures++ {
-		err := s.attempt(ctx, p, corrections, &sent)
-		if err == nil {
-			return nil
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		s.warnings.Do(func() {
-			s.Logger.Warn("an event has not reached the observer; retrying", "conversation", p.key.Conversation(), "seq", p.seq, "error", err)
-		})
-		wait := backoff.Service.Delay(failures)
-		if hint, ok := errors.AsType[*responder.RetryHint](err); ok {
-			wait = max(wait, min(hint.Wait, limits.EventRetryAfter))
-		}
-		if !backoff.Wait(ctx, wait) {
-			return ctx.Err()
-		}
-	}
-}
-
-// attempt posts the entry's events that have not been sent, and counts them in sent. It reads the entry only once
-// it has a slot, so that few bodies are in memory however many conversations wait.
+// attempt posts the entry's events that have not been sent, and counts them in sent.
 func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Corrections, sent *int) error {
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	events, err := s.read(ctx, p, corrections)
 	if err != nil {
 		return err
@@ -87,17 +42,15 @@ func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Cor
 			return err
 		}
 	}
-	if s.isErasure(p) {
-		return s.Log.RemoveErasure(ctx, p.seq)
+	if p.erasure {
+		return s.Log.RemoveErasure(ctx, p.key, p.seq)
 	}
 	return nil
 }
 
-func (s *sender) isErasure(p pending) bool { return p.msg.Subject() == s.Log.Namespace.Erasures() }
-
 // read returns an entry's events, or none if it has been removed, or is to be forgotten.
 func (s *sender) read(ctx context.Context, p pending, corrections *follow.Corrections) ([]event, error) {
-	if s.isErasure(p) {
+	if p.erasure {
 		return stamped([]event{{Type: erasureType}}, p.key, p.seq, p.at), nil
 	}
 	key, entry, err := s.deliveredEntry(ctx, p.seq)
@@ -129,14 +82,19 @@ func (s *sender) deliveredEntry(ctx context.Context, seq uint64) (names.Key, jou
 	if key, entry, err := s.Log.Entry(ctx, seq); err != nil || key != "" {
 		return key, entry, err
 	}
-	stored, err := s.lastStored(ctx)
-	if err != nil {
+	if err := s.confirmStored(ctx, seq); err != nil {
 		return "", journal.Entry{}, err
 	}
-	if stored < seq {
-		return "", journal.Entry{}, errLeaderBehind
-	}
 	return s.Log.Entry(ctx, seq)
+}
+
+// confirmStored fails unless the stream's leader has got as far as seq.
+func (s *sender) confirmStored(ctx context.Context, seq uint64) error {
+	stored, err := s.lastStored(ctx)
+	if err == nil && stored < seq {
+		return errLeaderBehind
+	}
+	return err
 }
 
 // post returns nil if the observer has taken the event, or has declined it with a 410.
