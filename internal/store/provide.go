@@ -99,7 +99,7 @@ func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.
 	if err != nil {
 		return nil, err
 	}
-	bots := s.watch.stores()
+	bots := s.watch.namespaces()
 	budget := allowed.budget(s.config.MaxBytes/int64(want.Replicas), bots)
 	if want.Name == s.config.Namespace.ChatStream() {
 		if err := allowed.admitsNamespace(budget); err != nil {

@@ -98,7 +98,7 @@ func (s *Store) awaken() bool {
 
 // mayRest reports whether all is well and nothing is going on. A store that is alone is the process's watch, and never rests.
 func (s *Store) mayRest(e *ears) bool {
-	return s.watch.stores() > 1 && e.open() && !s.findings().busy && s.Ready() == nil
+	return s.watch.namespaces() > 1 && e.open() && !s.findings().busy && s.Ready() == nil
 }
 
 // awaitSurvey returns when the next survey is due, or when something calls for one.
@@ -132,7 +132,7 @@ type ears struct {
 
 // listen subscribes, if the store may come to rest. Each subscription takes one message and then lapses, so a busy namespace sends few.
 func (e *ears) listen() {
-	if e.store.watch.stores() == 1 {
+	if e.store.watch.namespaces() == 1 {
 		return
 	}
 	e.busy = e.renew(e.busy, e.store.busySubject())

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -21,8 +22,6 @@ type usage struct {
 	stored int64 // measured, or charged since
 	owed   int64 // set aside for the outcomes of pending messages
 }
-
-func (u usage) total() int64 { return u.stored + u.owed }
 
 // pool is the disk as any store last measured it, with what all have charged since.
 type pool struct {
@@ -44,49 +43,50 @@ func (w *Watch) beginReading() reading {
 }
 
 // record takes what a store's survey has found. Surveys overlap, so the disk is that of the one which began last.
-func (w *Watch) record(s *Store, began reading, found disk, u usage) {
+func (w *Watch) record(ns names.Namespace, began reading, found disk, u usage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !began.at.Before(w.pool.measured.at) {
 		w.pool.disk, w.pool.measured = found, began
 	}
-	if _, runs := w.usage[s]; runs {
-		w.usage[s] = u
+	if t := w.tenants[ns]; t != nil {
+		t.usage = u
 	}
 }
 
 // charge counts bytes that a store is about to write. They are negative for a refund.
-func (w *Watch) charge(s *Store, bytes int64) {
+func (w *Watch) charge(ns names.Namespace, bytes int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.pool.charged += bytes
-	if u, runs := w.usage[s]; runs {
-		u.stored += bytes
-		w.usage[s] = u
+	if t := w.tenants[ns]; t != nil {
+		t.stored += bytes
 	}
 }
 
-// room is how many more bytes a store may take, given what it knows to be free. A store that is alone may take them all.
+// room is how many more bytes a namespace may take, given what it knows to be free. One that is alone may take them all.
 //
 // Half of the disk is guaranteed, in equal shares, and the other half goes to whoever needs it. So a
-// store may take what is left of its own share, or else all that is free but for what is left of the others'.
-func (w *Watch) room(s *Store, free int64) int64 {
+// namespace may take what is left of its own share, or else all that is free but for what is left of the others'.
+func (w *Watch) room(ns names.Namespace, free int64) int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	stores := max(w.expected, len(w.usage))
-	if stores <= 1 {
+	sharers := max(w.expected, len(w.tenants))
+	if sharers <= 1 {
 		return free
 	}
-	share := w.pool.size / 2 / int64(stores)
-	left := func(u usage) int64 { return max(share-u.total(), 0) }
+	share := w.pool.size / 2 / int64(sharers)
 	pooled := w.pool.free - max(w.pool.charged-w.pool.measured.charged, 0)
-	guaranteed := share * int64(stores-len(w.usage)) // Those that do not run yet keep their shares.
-	for _, u := range w.usage {
-		pooled -= u.owed
-		guaranteed += left(u)
+	own, guaranteed := share, share*int64(sharers-len(w.tenants)) // Those that do not run yet keep their shares.
+	for name, t := range w.tenants {
+		left := max(share-t.stored-t.owed, 0)
+		pooled -= t.owed
+		guaranteed += left
+		if name == ns {
+			own = left
+		}
 	}
 	free = min(free, pooled)
-	own := left(w.usage[s])
 	return max(min(free, own), free-(guaranteed-own))
 }
 
@@ -95,7 +95,7 @@ func (s *Store) full() error {
 	switch {
 	case s.latest.free <= s.charged:
 		return errFull
-	case s.watch.room(s, s.latest.disk.free-s.latest.usage.owed-s.charged) <= 0:
+	case s.watch.room(s.Namespace(), s.latest.disk.free-s.latest.usage.owed-s.charged) <= 0:
 		return errShareFull
 	}
 	return nil

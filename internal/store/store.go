@@ -119,8 +119,8 @@ func (s *Store) Run(ctx context.Context) error {
 
 	changes := s.js.Conn().StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer s.js.Conn().RemoveStatusListener(changes)
-	s.watch.join(s, s.findings().usage)
-	defer s.watch.leave(s)
+	s.watch.join(s.Namespace(), s.findings().usage)
+	defer s.watch.leave(s.Namespace())
 	defer s.rest.end()
 	ears := &ears{store: s}
 	defer ears.close()
@@ -169,7 +169,7 @@ func (s *Store) refresh(ctx context.Context, starting bool) error {
 		s.charged = max(s.charged-measured, 0)
 		s.floor = Floor{counted: s.losses.Floor(), connection: connection}
 		s.breaks = breaks
-		s.watch.record(s, began, found.disk, s.usage())
+		s.watch.record(s.Namespace(), began, found.disk, s.usage())
 		s.checked.Store(connection)
 		s.rest.end()
 		s.shift.resume()
@@ -227,7 +227,7 @@ func (s *Store) Charge(bytes int) error {
 		return err
 	}
 	s.charged += int64(bytes)
-	s.watch.charge(s, int64(bytes))
+	s.watch.charge(s.Namespace(), int64(bytes))
 	return nil
 }
 
@@ -244,7 +244,7 @@ func (s *Store) Fits(ctx context.Context, bytes int) error {
 		return err
 	}
 	room, shared, err := s.config.free(account, slices.Repeat([]*jetstream.StreamInfo{&documents}, streamCount)) // Only that stream's own limit matters here.
-	room = min(room, s.watch.room(s, shared.free))
+	room = min(room, s.watch.room(s.Namespace(), shared.free))
 	if err == nil && room < int64(bytes) {
 		err = fmt.Errorf("%w: the storage can take %d more bytes, and this needs %d; write less at once, or make room", stream.ErrNoRoom, max(room, 0), bytes)
 	}
@@ -257,7 +257,7 @@ func (s *Store) Refund(bytes int) {
 	defer s.mu.Unlock()
 	refund := min(s.charged, int64(bytes))
 	s.charged -= refund
-	s.watch.charge(s, -refund)
+	s.watch.charge(s.Namespace(), -refund)
 }
 
 // OutcomeBytes is what is set aside for each pending message's outcome.

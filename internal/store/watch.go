@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/turngate/turngate/internal/names"
 )
 
 // Watch is what the stores of one process share: the watch on NATS's health, and the storage's room.
@@ -18,37 +20,49 @@ type Watch struct {
 
 	mu       sync.Mutex
 	expected int
-	usage    map[*Store]usage // of those that run
+	tenants  map[names.Namespace]*tenant
 	pool     pool
+}
+
+// tenant is a namespace that has stores running. It has two while a bot is being replaced.
+type tenant struct {
+	usage
+	stores int
 }
 
 // NewWatch returns a watch with no stores.
 func NewWatch() *Watch {
-	return &Watch{turns: time.NewTicker(surveyEvery), usage: map[*Store]usage{}}
+	return &Watch{turns: time.NewTicker(surveyEvery), tenants: map[names.Namespace]*tenant{}}
 }
 
-// Expect says how many stores there are to be, so that the first to open leave room for the others.
-func (w *Watch) Expect(stores int) {
+// Expect says how many namespaces there are to be, so that the first to open leave room for the others.
+func (w *Watch) Expect(namespaces int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.expected = stores
+	w.expected = namespaces
 }
 
-// stores is how many share the watch.
-func (w *Watch) stores() int {
+// namespaces is how many share the watch.
+func (w *Watch) namespaces() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return max(w.expected, len(w.usage), 1)
+	return max(w.expected, len(w.tenants), 1)
 }
 
-func (w *Watch) join(s *Store, u usage) {
+func (w *Watch) join(ns names.Namespace, u usage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.usage[s] = u
+	if w.tenants[ns] == nil {
+		w.tenants[ns] = &tenant{usage: u}
+	}
+	w.tenants[ns].stores++
 }
 
-func (w *Watch) leave(s *Store) {
+func (w *Watch) leave(ns names.Namespace) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.usage, s)
+	w.tenants[ns].stores--
+	if w.tenants[ns].stores == 0 {
+		delete(w.tenants, ns)
+	}
 }

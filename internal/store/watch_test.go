@@ -159,6 +159,17 @@ func TestOneBotCannotTakeTheOthersRoom(t *testing.T) {
 	}
 }
 
+func TestABotThatIsBeingReplacedIsStillAlone(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T) {
+		const limit = 4 << 20
+		js, watch := inProcess(t, server.JetStreamAccountLimits{MaxStore: limit}), watchFor(1)
+		running(t, js, watch, "a")
+		if got := fill(t, running(t, js, watch, "a")) * 100 / limit; got < 89 {
+			t.Errorf("it took %d%% of the storage, want 90%%", got)
+		}
+	})
+}
+
 func TestEveryBotStartsWhereStreamsNeedASize(t *testing.T) {
 	for name, expected := range map[string]int{"together": 6, "one by one": 0} {
 		t.Run(name, func(t *testing.T) {
