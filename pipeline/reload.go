@@ -132,6 +132,7 @@ func (h *Host) apply(files botfile.Folder) {
 			h.config.Logger.Info("the bot's file has gone, so it stops; its data stays", "bot", name)
 		}
 	}
+	h.process.watch.Expect(len(files))
 	current := h.settings()
 	changes, refused := h.config.changesIn(files, current)
 	for name, err := range clashes(current, changes) {

@@ -49,9 +49,12 @@ func (h *Host) admit(name string, config Config) (*seat, *instance, error) {
 	if h.running.Err() != nil {
 		return nil, nil, ops.ErrStopping
 	}
-	if err := clashes(h.settings(), map[string]Config{name: config})[name]; err != nil {
+	bots := h.settings()
+	if err := clashes(bots, map[string]Config{name: config})[name]; err != nil {
 		return nil, nil, err
 	}
+	bots[name] = config
+	h.process.watch.Expect(len(bots))
 	s, in := h.start(name, config)
 	return s, in, nil
 }
@@ -63,6 +66,7 @@ func (h *Host) Remove(name string) error {
 	}
 	h.changing.Lock()
 	s := h.unseat(name)
+	h.process.watch.Expect(len(h.allSeats()))
 	h.changing.Unlock()
 	if s == nil {
 		return noSuchBot(name)
