@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/turngate/turngate/benchmarks/internal/process"
 )
 
 // etcdStore is etcd, through its own client, which speaks gRPC.
 type etcdStore struct {
-	server
+	process.Server
 	client  *clientv3.Client
 	version string
 }
@@ -23,18 +25,18 @@ func startEtcd(ctx context.Context, binary, dir string, port int) (etcdStore, er
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer,
 		"--quota-backend-bytes", "8000000000") // The large jobs would fill the default of 2 GiB.
 	cmd.Env = []string{}
-	s, err := start(ctx, cmd, filepath.Join(dir, "etcd.log"), url+"/health")
+	s, err := process.Start(ctx, cmd, filepath.Join(dir, "etcd.log"), url+"/health")
 	if err != nil {
 		return etcdStore{}, err
 	}
 	c, err := clientv3.New(clientv3.Config{Endpoints: []string{url}, Context: ctx})
 	if err != nil {
-		s.stop()
+		s.Stop()
 		return etcdStore{}, err
 	}
 	status, err := c.Status(ctx, url)
 	if err != nil {
-		s.stop()
+		s.Stop()
 		return etcdStore{}, err
 	}
 	return etcdStore{s, c, status.Version}, nil

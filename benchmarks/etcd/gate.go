@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/turngate/turngate/benchmarks/internal/process"
 )
 
 // gateStore is turngate, over HTTP.
 type gateStore struct {
-	server
+	process.Server
 	url string
 }
 
@@ -26,7 +28,7 @@ func startGate(ctx context.Context, binary, dir string, port int) (gateStore, er
 		fmt.Sprint("TURNGATE_NATS_ADDR=127.0.0.1:", port+1),
 		"TURNGATE_DATA_DIR=" + filepath.Join(dir, "turngate"),
 	}
-	s, err := start(ctx, cmd, filepath.Join(dir, "turngate.log"), url+"/v1/docs")
+	s, err := process.Start(ctx, cmd, filepath.Join(dir, "turngate.log"), url+"/v1/docs")
 	return gateStore{s, url}, err
 }
 

@@ -16,7 +16,7 @@ var errRefused = errors.New("the write was refused")
 type store interface {
 	get(ctx context.Context, key string) (value []byte, version int64, _ error)
 	swap(ctx context.Context, key string, base int64, value []byte) (version int64, _ error)
-	cpu() (time.Duration, error)
+	CPU() (time.Duration, error)
 }
 
 // job is a step that some clients repeat, each on a document of its own unless they share one.
@@ -53,7 +53,7 @@ func (j job) measure(ctx context.Context, s store, slice time.Duration) (result,
 		own := created
 		steps[i] = func(ctx context.Context) error { return j.step(&own, ctx) }
 	}
-	r, err := measure(ctx, s.cpu, slice, steps...)
+	r, err := measure(ctx, s.CPU, slice, steps...)
 	if err != nil || !j.shared {
 		return r, err
 	}

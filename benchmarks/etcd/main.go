@@ -52,12 +52,12 @@ func run(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	defer ours.stop()
+	defer ours.Stop()
 	theirs, err := startEtcd(ctx, s.etcd, dir, s.port+2)
 	if err != nil {
 		return err
 	}
-	defer theirs.stop()
+	defer theirs.Stop()
 
 	fmt.Printf("etcd %s, on %d cores. CPU is the server's, in µs for each success.\n\n", theirs.version, runtime.NumCPU())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

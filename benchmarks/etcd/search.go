@@ -34,8 +34,8 @@ func compareSearch(ctx context.Context, g gateStore, dir string, s settings) err
 	}
 	files := grep{folder: folder}
 	a, b, err := alternate(s.rounds,
-		func() (result, error) { return measure(ctx, g.cpu, s.slice, g.search) },
-		func() (result, error) { return measure(ctx, files.cpu, s.slice, files.search) })
+		func() (result, error) { return measure(ctx, g.CPU, s.slice, g.search) },
+		func() (result, error) { return measure(ctx, files.CPU, s.slice, files.search) })
 	if err == nil {
 		fmt.Printf("\nA search of %d documents of %d KiB takes %.0f µs of CPU, and grep -rF %.0f: %.2f times as much.\n", searchedDocuments, searchedSize>>10, a.cpu, b.cpu, a.cpu/b.cpu)
 	}
@@ -60,7 +60,7 @@ type grep struct {
 	used   time.Duration
 }
 
-func (g *grep) cpu() (time.Duration, error) { return g.used, nil }
+func (g *grep) CPU() (time.Duration, error) { return g.used, nil }
 
 func (g *grep) search(ctx context.Context) error {
 	const foundNothing = 1

@@ -1,4 +1,5 @@
-package main
+// Package process runs the servers that the benchmarks measure. It reads their use of CPU and memory from /proc, so it needs Linux.
+package process
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -15,31 +17,35 @@ import (
 // startTime is how long a server may take to become ready.
 const startTime = 30 * time.Second
 
-// server is a process that is being measured.
-type server struct{ cmd *exec.Cmd }
+// Server is a process that is being measured.
+type Server struct{ cmd *exec.Cmd }
 
-// start runs a server until a URL answers. Its output goes to a file, which is shown if it never does.
-func start(ctx context.Context, cmd *exec.Cmd, logPath, readyURL string) (server, error) {
-	if isReady(ctx, readyURL) {
-		return server{}, fmt.Errorf("another server answers at %s; choose another -port", readyURL)
+// Start runs a server until each URL has answered. Its output goes to a file, which is shown if it never does.
+func Start(ctx context.Context, cmd *exec.Cmd, logPath string, readyURLs ...string) (Server, error) {
+	if isReady(ctx, readyURLs[0]) {
+		return Server{}, fmt.Errorf("another server answers at %s; choose another -port", readyURLs[0])
 	}
 	log, err := os.Create(logPath)
 	if err != nil {
-		return server{}, err
+		return Server{}, err
 	}
 	defer func() { _ = log.Close() }()
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
-		return server{}, err
+		return Server{}, err
 	}
-	s := server{cmd}
+	s := Server{cmd}
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	for !isReady(ctx, readyURL) {
+	for len(readyURLs) > 0 {
+		if isReady(ctx, readyURLs[0]) {
+			readyURLs = readyURLs[1:]
+			continue
+		}
 		if ctx.Err() != nil {
-			s.stop()
+			s.Stop()
 			output, _ := os.ReadFile(logPath)
-			return server{}, fmt.Errorf("%s did not start:\n%s", cmd.Path, output)
+			return Server{}, fmt.Errorf("%s did not start:\n%s", cmd.Path, output)
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -47,17 +53,26 @@ func start(ctx context.Context, cmd *exec.Cmd, logPath, readyURL string) (server
 }
 
 func isReady(ctx context.Context, url string) bool {
-	answer, err := send(ctx, http.MethodGet, url, nil, nil)
-	return err == nil && answer.status == http.StatusOK
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return false
+	}
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer answer.Body.Close()
+	return answer.StatusCode == http.StatusOK
 }
 
-func (s server) stop() {
+// Stop returns once the server has ended.
+func (s Server) Stop() {
 	_ = s.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.
 	_ = s.cmd.Wait()
 }
 
-// cpu returns how long the server's threads have run so far. The scheduler counts that in nanoseconds, and not in ticks.
-func (s server) cpu() (total time.Duration, _ error) {
+// CPU returns how long the server's threads have run so far. The scheduler counts that in nanoseconds, and not in ticks.
+func (s Server) CPU() (total time.Duration, _ error) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.cmd.Process.Pid)) // The pattern is well formed.
 	for _, name := range threads {
 		var ran time.Duration
@@ -69,4 +84,16 @@ func (s server) cpu() (total time.Duration, _ error) {
 		return 0, errors.New("/proc does not show the server's CPU time")
 	}
 	return total, nil
+}
+
+// Memory returns the bytes that the server has resident now.
+func (s Server) Memory() (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var kib int64
+	_, resident, _ := strings.Cut(string(status), "VmRSS:")
+	_, err = fmt.Sscan(resident, &kib)
+	return kib << 10, err
 }
