@@ -78,7 +78,7 @@ type Config struct {
 	Speculate bool `envconfig:"TURNGATE_SPECULATE"`
 	// LeaseTTL bounds how long a dead worker's turns wait.
 	LeaseTTL time.Duration `envconfig:"TURNGATE_LEASE_TTL"`
-	// Concurrency is how many model calls run at once.
+	// Concurrency is how many model calls run at once. The bots of a [Host] share the host's, and each keeps to its own too.
 	Concurrency int `envconfig:"TURNGATE_CONCURRENCY"`
 	// DrainTimeout is how long calls under way may finish after a stop.
 	DrainTimeout time.Duration `envconfig:"TURNGATE_DRAIN_TIMEOUT"`
