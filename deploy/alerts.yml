@@ -1,4 +1,5 @@
 # Prometheus alert rules. Every worker reports the same gauges, hence the max.
+# Under TURNGATE_BOTS an alert has the label `bot`, which commands take as --bot. Without it, that label is empty.
 groups:
   - name: turngate
     rules:
@@ -19,45 +20,45 @@ groups:
         annotations:
           summary: A worker cannot store or answer messages. Its /readyz says why.
       - alert: TurngateDataLost
-        expr: max by (job) (turngate_lost_entries) > 0
+        expr: max by (job, bot) (turngate_lost_entries) > 0
         labels: {severity: critical}
         annotations:
           summary: Storage has lost entries. `turngate status` says which, and what to do.
       - alert: TurngateMessageWaiting
-        expr: max by (job) (turngate_oldest_pending_seconds) > 300
+        expr: max by (job, bot) (turngate_oldest_pending_seconds) > 300
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: A message has waited for over five minutes. `turngate status` names its conversation.
       - alert: TurngateNewFailures
-        expr: max by (job) (delta(turngate_failures[15m])) > 0
+        expr: max by (job, bot) (delta(turngate_failures[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Turns or deliveries have failed. See `turngate conversation failures`.
       - alert: TurngateOverBudget
-        expr: sum by (job, bot) (increase(turngate_over_budget_total[15m])) > 0
+        expr: sum by (job, bot, bot) (increase(turngate_over_budget_total[15m])) > 0
         labels: {severity: critical}
         annotations:
           summary: The daily budget is used up, so turns fail. Raise DAILY_TOKENS, and retry them.
       - alert: TurngateModelPaused
-        expr: max by (job) (turngate_model_paused) == 1
+        expr: max by (job, bot) (turngate_model_paused) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: The model is down, or has asked for a long wait. `turngate status` has its error.
       - alert: TurngateFallingBehind
-        expr: histogram_quantile(0.99, sum by (job, le) (rate(turngate_timer_lag_seconds_bucket[5m]))) > 1
+        expr: histogram_quantile(0.99, sum by (job, bot, le) (rate(turngate_timer_lag_seconds_bucket[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: Model calls start late. Raise TURNGATE_CONCURRENCY, or add workers.
       - alert: TurngateWorkersLosingLeases
-        expr: sum by (job) (increase(turngate_lease_takeovers_total[15m])) > 10
+        expr: sum by (job, bot) (increase(turngate_lease_takeovers_total[15m])) > 10
         labels: {severity: warning}
         annotations:
           summary: Workers are crashing, freezing or losing NATS.
       - alert: TurngateDocumentConflicts
-        expr: sum by (job) (rate(turngate_document_conflicts_total[15m])) > 0.25 * sum by (job) (rate(turngate_document_writes_total[15m]))
+        expr: sum by (job, bot) (rate(turngate_document_conflicts_total[15m])) > 0.25 * sum by (job, bot) (rate(turngate_document_writes_total[15m]))
         for: 30m
         labels: {severity: info}
         annotations:
@@ -66,4 +67,4 @@ groups:
         expr: turngate_channel_poller_stopped == 1
         labels: {severity: critical}
         annotations:
-          summary: Telegram has refused the token. Set a new one, and restart.
+          summary: Telegram has refused the token. Set a new one, and restart unless it is in a bot's file.

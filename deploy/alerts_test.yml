@@ -171,3 +171,22 @@ tests:
         eval_time: 6m
         exp_samples:
           - {labels: '{alertname="TurngatePollerStopped", job="a"}', value: 1}
+  - name: of a host's bots, one has failed, one is in trouble, one is well and one has been removed
+    interval: 1m
+    input_series:
+      - {series: 'turngate_ready{job="a", instance="1", bot="failed"}', values: 0x60}
+      - {series: 'turngate_ready{job="a", instance="1", bot="troubled"}', values: 1x60}
+      - {series: 'turngate_ready{job="a", instance="1", bot="well"}', values: 1x60}
+      - {series: 'turngate_ready{job="a", instance="1", bot="removed"}', values: 1x4 stale}
+      - {series: 'turngate_model_paused{job="a", bot="troubled"}', values: 1x60}
+      - {series: 'turngate_model_paused{job="a", bot="well"}', values: 0x60}
+      - {series: 'turngate_document_conflicts_total{job="a", bot="troubled"}', values: 0+5x60}
+      - {series: 'turngate_document_writes_total{job="a", bot="troubled"}', values: 0+10x60}
+      - {series: 'turngate_document_writes_total{job="a", bot="well"}', values: 0+1000x60}
+    promql_expr_test:
+      - expr: group by (alertname, bot) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="TurngateNotReady", bot="failed"}', value: 1}
+          - {labels: '{alertname="TurngateModelPaused", bot="troubled"}', value: 1}
+          - {labels: '{alertname="TurngateDocumentConflicts", bot="troubled"}', value: 1}

@@ -7,57 +7,53 @@ import (
 	"strings"
 )
 
-// exclusive is something that only one of a host's bots can have.
-type exclusive struct {
-	value string
-	// problem is that of the second bot to ask for it. It has a %s for the name of the first.
-	problem string
-}
+// exclusive is a setting's value that only one of a host's bots can have.
+//
+// Names that differ only in case need no rule here. Their streams have the same names,
+// so the storage refuses the bot that did not create them, in whichever process it runs.
+type exclusive struct{ name, value, harm string }
 
-func (c Config) exclusives() []exclusive {
-	all := []exclusive{{strings.ToUpper(c.Namespace), "its name differs only in case from that of the bot %s, so their streams would have the same names; rename it"}}
+func (c Config) exclusives() (all []exclusive) {
 	if c.Token != "" {
-		all = append(all, exclusive{c.Token, "TURNGATE_TOKEN is that of the bot %s, so it would open both; give each its own"})
+		all = append(all, exclusive{"TOKEN", c.Token, "it would open both"})
 	}
 	if c.TelegramToken != "" {
-		all = append(all, exclusive{strings.TrimSuffix(c.TelegramAPIURL, "/") + " " + c.TelegramToken, "TURNGATE_TELEGRAM_TOKEN is that of the bot %s, and Telegram gives each message to only one; give each its own"})
+		all = append(all, exclusive{"TELEGRAM_TOKEN", strings.TrimSuffix(c.TelegramAPIURL, "/") + " " + c.TelegramToken, "each would get some of the other's messages"})
 	}
 	return all
 }
 
-// clashes returns the changes that must be refused, because a bot would have what is another's.
-// A bot keeps what it has, and of two newcomers the first by name wins. The changes are judged together, so two bots can swap their tokens.
-func clashes(current, changes map[string]Config) map[string]error {
-	refused := map[string]error{}
-	for {
-		name, err := firstClash(current, changes, refused)
-		if err == nil {
-			return refused
+// clashes returns the changes that must be refused, because two bots would have what only one can. A bot keeps what
+// it has. Of two newcomers neither wins, since nothing says whose it is. The changes are judged together, so two bots can swap their tokens.
+func clashes(current, changes map[string]Config) map[string]problem {
+	refused := map[string]problem{}
+	for before := -1; len(refused) > before; {
+		before = len(refused) // A bot that is refused stays as it is, which may stand in the way of another change.
+		next := maps.Clone(current)
+		for name, config := range changes {
+			if _, isRefused := refused[name]; !isRefused {
+				next[name] = config
+			}
 		}
-		refused[name] = err // That bot stays as it is, which may stand in the way of another change.
+		owners := ownersIn(next)
+		for name := range changes {
+			for _, e := range next[name].exclusives() {
+				others := slices.DeleteFunc(slices.Clone(owners[e]), func(owner string) bool { return owner == name })
+				if len(others) > 0 && !slices.Contains(current[name].exclusives(), e) {
+					refused[name] = problem{e.name, fmt.Errorf("it is also that of the bot %s, so %s; give each its own", slices.Min(others), e.harm)}
+				}
+			}
+		}
 	}
+	return refused
 }
 
-func firstClash(current, changes map[string]Config, refused map[string]error) (string, error) {
-	owners := map[exclusive]string{}
-	for name, config := range current {
-		change, changing := changes[name]
+func ownersIn(bots map[string]Config) map[exclusive][]string {
+	owners := map[exclusive][]string{}
+	for name, config := range bots {
 		for _, e := range config.exclusives() {
-			if !changing || refused[name] != nil || slices.Contains(change.exclusives(), e) {
-				owners[e] = name
-			}
+			owners[e] = append(owners[e], name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		if refused[name] != nil {
-			continue
-		}
-		for _, e := range changes[name].exclusives() {
-			if owner, taken := owners[e]; taken && owner != name {
-				return name, fmt.Errorf(e.problem, owner)
-			}
-			owners[e] = name
-		}
-	}
-	return "", nil
+	return owners
 }

@@ -66,7 +66,7 @@ func StartHost(ctx context.Context, config Config) (*Host, error) {
 	}
 	h.run()
 	if err := h.startFolder(ctx); err != nil {
-		return nil, errors.Join(err, h.Close())
+		return nil, cmp.Or(h.Close(), err) // If the host has failed, that is the cause.
 	}
 	h.announce("bots", len(h.allSeats()))
 	return h, nil

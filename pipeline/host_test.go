@@ -210,7 +210,7 @@ func TestAHostFollowsItsFolder(t *testing.T) { //nolint:paralleltest // It runs 
 		h.write("acme.env", "TURNGATE_TOKEN="+acmeToken)
 		h.write("globex.env", "TURNGATE_TOKEN="+acmeToken)
 		h.expectBot("acme", api.BotReady, "")
-		h.expectBot("globex", api.BotFailed, "that of the bot acme")
+		h.expectBot("globex", api.BotFailed, "line 1: TURNGATE_TOKEN: it is also that of the bot acme")
 
 		testkit.OK(t, os.Remove(filepath.Join(h.dir, "acme.env")))
 		h.expectBot("globex", api.BotReady, "")

@@ -38,10 +38,12 @@ func (c Config) readBots() (botfile.Folder, error) {
 func (c Config) fromFile(name string, file botfile.File) (Config, error) {
 	config, err := c.withFile(name, file)
 	if err != nil {
-		return config, fmt.Errorf("%s: %w", name+botfile.Suffix, err)
+		return config, inFile(name, err)
 	}
 	return config, nil
 }
+
+func inFile(bot string, err error) error { return fmt.Errorf("%s: %w", bot+botfile.Suffix, err) }
 
 func (c Config) withFile(name string, file botfile.File) (Config, error) {
 	if _, err := names.ParseNamespace(name); err != nil {
@@ -53,10 +55,9 @@ func (c Config) withFile(name string, file botfile.File) (Config, error) {
 	}
 	config := c.inherited()
 	config.Namespace = name
-	given := lines{}
+	given := linesOf(entries)
 	var problems []error
 	for _, e := range entries {
-		given[e.Name] = e.Line
 		if err := config.setFromFile(e); err != nil {
 			problems = append(problems, botfile.AtLine(e.Line, err))
 		}
@@ -73,6 +74,14 @@ func (c Config) withFile(name string, file botfile.File) (Config, error) {
 
 // lines has the line of each variable that a file sets.
 type lines map[string]int
+
+func linesOf(entries []botfile.Entry) lines {
+	all := lines{}
+	for _, e := range entries {
+		all[e.Name] = e.Line
+	}
+	return all
+}
 
 func (l lines) has(name string) bool { return l[envPrefix+name] > 0 }
 

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/botfile"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
 )
@@ -48,6 +47,9 @@ func (h *Host) startFolder(ctx context.Context) error {
 			}
 		}
 	}
+	if h.running.Err() != nil {
+		return ops.ErrStopping
+	}
 	h.started.Store(true)
 	return nil
 }
@@ -64,7 +66,7 @@ func (h *Host) awaitTried(ctx context.Context, in *instance) error {
 			return fmt.Errorf("waiting for NATS: %w", ctx.Err())
 		}
 	}
-	return h.running.Err()
+	return nil
 }
 
 // follow takes the folder as it is, and then each change that has settled.
@@ -81,7 +83,7 @@ func (h *Host) follow() error {
 	h.folder.seen = files
 	h.apply(files)
 	h.group.Go(func() error {
-		warnings := rate.Sometimes{Interval: limits.BotStart}
+		warnings := rate.Sometimes{Interval: time.Minute}
 		for backoff.Wait(h.running, lookEvery) {
 			if err := h.look(); err != nil && h.running.Err() == nil {
 				warnings.Do(func() { h.config.Logger.Warn("the bots stay as they are", "error", err) })
@@ -135,9 +137,11 @@ func (h *Host) apply(files botfile.Folder) {
 	h.process.watch.Expect(len(files))
 	current := h.settings()
 	changes, refused := h.config.changesIn(files, current)
-	for name, err := range clashes(current, changes) {
-		refused[name] = fmt.Errorf("%s: %w", name+botfile.Suffix, err)
+	for name, p := range clashes(current, changes) {
+		entries, _ := files[name].Entries() // It has been parsed before.
+		refused[name] = inFile(name, linesOf(entries).locate(p))
 	}
+	h.process.watch.Expect(len(files))
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if config, changed := changes[name]; changed && refused[name] == nil {
 			h.start(name, config)
@@ -164,7 +168,7 @@ func (c Config) changesIn(files botfile.Folder, current map[string]Config) (chan
 			refused[name] = err
 		case exists && config.sameVariables(before):
 		case exists && strings.TrimSpace(file.Text) == "":
-			refused[name] = fmt.Errorf("%s: %w", name+botfile.Suffix, errEmptied)
+			refused[name] = inFile(name, errEmptied)
 		default:
 			changes[name] = config
 		}

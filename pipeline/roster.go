@@ -50,8 +50,8 @@ func (h *Host) admit(name string, config Config) (*seat, *instance, error) {
 		return nil, nil, ops.ErrStopping
 	}
 	bots := h.settings()
-	if err := clashes(bots, map[string]Config{name: config})[name]; err != nil {
-		return nil, nil, err
+	if clash, found := clashes(bots, map[string]Config{name: config})[name]; found {
+		return nil, nil, clash
 	}
 	bots[name] = config
 	h.process.watch.Expect(len(bots))

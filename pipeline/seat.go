@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -138,7 +139,8 @@ func (s *seat) open(ctx context.Context, in *instance) (*bot, error) {
 // It fails only if no bot can run any more.
 func (s *seat) keep(in *instance) error {
 	defer in.markTried()
-	for failures := range backoff.Service.Tries(in.wanted) {
+	var logged string
+	for range backoff.Restart.Tries(in.wanted) {
 		err := s.attempt(in)
 		if in.wanted.Err() != nil {
 			break
@@ -146,7 +148,10 @@ func (s *seat) keep(in *instance) error {
 		if s.host.process.conn.IsClosed() {
 			return err
 		}
-		in.config.Logger.Error("the bot has failed; retrying", "error", err, "failures", failures)
+		if cause := fmt.Sprint(err); cause != logged {
+			logged = cause
+			in.config.Logger.Error("the bot has failed; retrying", "error", err)
+		}
 	}
 	return nil
 }

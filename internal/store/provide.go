@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -127,6 +128,8 @@ func (s *Store) createStream(ctx context.Context, want plan, account *jetstream.
 
 func compatible(have, want jetstream.StreamConfig) error {
 	switch layout, _ := strconv.Atoi(have.Metadata[stream.LayoutKey]); {
+	case layout > 0 && !slices.Equal(have.Subjects, want.Subjects) && slices.EqualFunc(have.Subjects, want.Subjects, strings.EqualFold):
+		return mistake("it belongs to a namespace or bot whose name differs only in case; choose another TURNGATE_NAMESPACE, or rename the bot")
 	case layout == 0 || !slices.Equal(have.Subjects, want.Subjects):
 		return mistake("it exists, but was not made for this namespace; choose another TURNGATE_NAMESPACE")
 	case layout > stream.Layout:
