@@ -176,7 +176,7 @@ func (c Config) botProblems(host Config) []problem {
 func (c Config) validateHost() error {
 	var problems []error
 	for _, p := range c.problems() {
-		if v, _ := c.variable(envPrefix + p.name); v.scope == hostOnly || p.name == "TOKEN" {
+		if v, _ := c.variable(envPrefix + p.name); v.scope == hostOnly || p.name == "TOKEN" || p.name == "CONCURRENCY" {
 			problems = append(problems, p)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/ingest"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
@@ -103,4 +104,42 @@ func TestAFloodedConversationGoesToTheBackAfterEachTurn(t *testing.T) {
 			running.answer("ok")
 		}
 	})
+}
+
+func TestAHostRefusesAConcurrencyThatItCannotShare(t *testing.T) {
+	_, err := pipeline.StartHost(t.Context(), pipeline.Config{Concurrency: -1, DataDir: t.TempDir()})
+	expectError(t, err, "CONCURRENCY")
+}
+
+func TestABotWhoseModelHangsLeavesSlotsForAnother(t *testing.T) {
+	t.Parallel()
+	host := must(pipeline.StartHost(t.Context(), pipeline.Config{Concurrency: 4, DataDir: t.TempDir()}))
+	defer func() { testkit.OK(t, host.Close()) }()
+	calls, over := make(chan string, 20), make(chan struct{})
+	defer close(over)
+	model := responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+		calls <- turn.Text()
+		<-over
+		return responder.Answer{Text: "done"}, nil
+	})
+	for _, name := range []string{"flooded", "other"} {
+		testkit.OK(t, host.Set(t.Context(), name, pipeline.Config{Model: model, Quiet: atOnce}))
+	}
+	send := func(bot string, conversations int) {
+		for i := range conversations {
+			must(must(host.Bot(bot)).Send(t.Context(), strconv.Itoa(i), ingest.Message{Text: bot}))
+		}
+	}
+	expectCall := func(want string) {
+		if got := testkit.Receive(t, calls); got != want {
+			t.Fatalf("a slot went to %s, want %s", got, want)
+		}
+	}
+	send("other", 1) // Its worker is running once it has called.
+	expectCall("other")
+	send("flooded", 10)
+	expectCall("flooded")
+	testkit.OK(t, host.Set(t.Context(), "third", pipeline.Config{Model: model, Quiet: atOnce}))
+	send("third", 1)
+	expectCall("third")
 }
