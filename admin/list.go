@@ -62,7 +62,7 @@ func (a *Admin) fillIn(ctx context.Context, c *Conversation) error {
 		}
 		c.Active = last.At.UTC()
 	}
-	if retrying.Seq == 0 {
+	if retrying.Reply == 0 {
 		return nil
 	}
 	receipt, err := a.failedAttempt(ctx, retrying)

@@ -119,6 +119,8 @@ func (a *Admin) failedAttempt(ctx context.Context, r journal.Retrying) (journal.
 	if log.Last.Receipt.Retrying() {
 		return log.Last.Receipt, nil
 	}
-	_ = a.log.RemoveStale(ctx, r) // The next look tries again.
+	if r.Seq > 0 || !log.Last.Owed() { // A reply is also parked between its pieces.
+		_ = a.log.RemoveStale(ctx, r) // The next look tries again.
+	}
 	return journal.Receipt{}, nil
 }

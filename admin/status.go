@@ -19,7 +19,7 @@ type Status struct {
 	Namespace     string `json:"namespace"`
 	NATS          NATS   `json:"nats"`
 	Conversations uint64 `json:"conversations"`
-	// Backlog counts the entries whose turns have not finished.
+	// Backlog counts the entries whose turns have not finished. A conversation whose reply is parked counts as one.
 	Backlog uint64 `json:"backlog"`
 	// Oldest is the first of them, or nil.
 	Oldest *Oldest `json:"oldest_pending,omitempty"`
@@ -91,21 +91,24 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 	failures, failuresErr := a.js.Stream(ctx, a.ns.FailureStream())
 	consumer, consumerErr := a.js.Consumer(ctx, a.ns.ChatStream(), names.Consumer)
 	aliases, aliasesErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Alias(names.Any, names.Any))
-	alarms, alarmsErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Alarm(names.Any))
+	alarms, alarmsErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Alarm(names.All))
 	erasures, erasuresErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Erasures())
 	notes, notesErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Note(names.All))
-	retrying, retryingErr := a.log.CountRetrying(ctx)
+	held, parked, retryingErr := a.log.CountRetrying(ctx)
 	if err := cmp.Or(chatErr, failuresErr, consumerErr, aliasesErr, alarmsErr, erasuresErr, notesErr, retryingErr); err != nil {
 		return Status{}, unavailable(stream.Translate(err))
 	}
 	log, progress := chat.CachedInfo(), consumer.CachedInfo()
 	status := Status{
 		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects - min(aliases+alarms+erasures+notes, log.State.NumSubjects),
-		Backlog: uint64(progress.NumAckPending) + progress.NumPending, Failures: failures.CachedInfo().State.Msgs, Retrying: retrying,
+		Backlog: uint64(progress.NumAckPending) + progress.NumPending + parked, Failures: failures.CachedInfo().State.Msgs, Retrying: held + parked,
 	}
 	var err error
-	if status.Backlog > 0 {
+	if status.Backlog > parked {
 		status.Oldest, err = a.oldest(ctx, progress.AckFloor.Stream)
+	}
+	if parked > 0 && err == nil {
+		status.Oldest, err = a.olderIfParked(ctx, status.Oldest)
 	}
 	status.Losses = a.losses(ctx)
 	status.Model = a.model(ctx)
@@ -118,6 +121,15 @@ func (a *Admin) oldest(ctx context.Context, floor uint64) (*Oldest, error) {
 		return &Oldest{Conversation: key.Conversation(), At: first.Time.UTC()}, nil
 	}
 	return nil, err
+}
+
+// olderIfParked compares the oldest unacknowledged entry, which may be nil, with the reply that has gone longest without an attempt.
+func (a *Admin) olderIfParked(ctx context.Context, oldest *Oldest) (*Oldest, error) {
+	first, err := a.log.FirstParked(ctx)
+	if first.Reply == 0 || oldest != nil && oldest.At.Before(first.Since) {
+		return oldest, err
+	}
+	return &Oldest{Conversation: first.Key.Conversation(), At: first.Since}, nil
 }
 
 func (a *Admin) describe(stream *jetstream.StreamInfo) NATS {

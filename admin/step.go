@@ -59,6 +59,9 @@ func (p turnPage) stepsOf(turn *story.Turn) []Step {
 			m := turn.Messages[slices.IndexFunc(turn.Messages, func(m *story.Message) bool { return m.Seq == entry.Seq })]
 			step.Deleted, step.Edited, step.Retried = m.Deleted, m.Edited, m.Retried
 		case journal.Control:
+			if body.Kind == journal.Due { // The attempt that follows says as much.
+				continue
+			}
 			step.Applied = p.showsChangeOf(body.ID)
 		}
 		steps = append(steps, step)

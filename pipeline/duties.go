@@ -15,6 +15,9 @@ import (
 // wakeEvery is how often the alarms are looked at, and so about how late a wake-up can be.
 const wakeEvery = time.Second
 
+// drainEvery takes the place of wakeEvery while parked replies go out to a receiver that is back.
+const drainEvery = 25 * time.Millisecond
+
 // sweepEvery is the longest time between two sweeps for old entries.
 const sweepEvery = 10 * time.Minute
 
@@ -44,6 +47,9 @@ func (b *bot) wakeUp(ctx context.Context) {
 		resting := b.store.Resting() // If it rests from before the ring, the ring has seen every alarm.
 		more, err := clock.Ring(ctx, b.store.Now())
 		wait = wakeEvery
+		if clock.Draining(b.store.Now()) {
+			wait = drainEvery
+		}
 		if more {
 			wait = 0
 		}

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,6 +42,10 @@ type Counter struct {
 	Unbroken Span `json:"unbroken,omitzero"`
 }
 
+// HasOpenInput reports whether the counter knows of input that its outcome has not dealt with.
+// That may have been acknowledged, if the conversation is parked, so a read must not skip to the ack floor.
+func (c Counter) HasOpenInput() bool { return c.Version > c.Through }
+
 // Span is a stretch of time, with both its ends.
 type Span struct {
 	From time.Time `json:"from"`
@@ -59,47 +64,59 @@ func (l Log) purgeCounter(ctx context.Context, subject string, before uint64) er
 	return stream.Call(ctx, l.JetStream, "STREAM.PURGE."+l.counters(), fmt.Sprintf(`{"filter":%q,"seq":%d}`, subject, before))
 }
 
-// Retrying is an entry in the index of replies that wait for another attempt, which is kept among
-// the counters. It is only an index: the conversation's log says whether the reply still waits.
+// Retrying is a reply that waits for another attempt. One that a worker waits for is indexed among the counters, and one
+// that is [Parked] by its alarm. Both are only an index: the conversation's log says whether the reply still waits.
 type Retrying struct {
-	Seq   uint64 // of this entry
+	Seq   uint64 // of its entry among the counters, or 0 if it is parked
 	Key   names.Key
 	Reply uint64
 }
 
-// AddRetrying notes that the reply at a sequence waits for another attempt.
+// AddRetrying notes that the reply at a sequence waits in a worker's memory.
 func (l Log) AddRetrying(ctx context.Context, key names.Key, reply uint64) error {
 	subject := stream.BucketSubject(l.JetStream, l.Namespace.Retrying(key))
 	_, err := stream.Publish(ctx, l.JetStream, &nats.Msg{Subject: subject, Data: strconv.AppendUint(nil, reply, 10)})
 	return err
 }
 
-// RemoveRetrying takes a conversation out of the index.
+// RemoveRetrying takes a conversation out of the index among the counters.
 func (l Log) RemoveRetrying(ctx context.Context, key names.Key) error {
 	return l.purgeCounter(ctx, l.Namespace.Retrying(key), 0)
 }
 
 // RemoveStale removes an entry that the log does not bear out. A newer one of the same conversation stays.
 func (l Log) RemoveStale(ctx context.Context, r Retrying) error {
+	if r.Seq == 0 {
+		return l.Unpark(ctx, r.Key)
+	}
 	return l.purgeCounter(ctx, l.Namespace.Retrying(r.Key), r.Seq+1)
 }
 
-// CountRetrying returns the size of the index.
-func (l Log) CountRetrying(ctx context.Context) (uint64, error) {
-	return stream.CountSubjects(ctx, l.JetStream, l.counters(), l.Namespace.Retrying(names.Any))
+// CountRetrying returns how many replies wait in workers' memory, and how many are parked.
+func (l Log) CountRetrying(ctx context.Context) (held, parked uint64, err error) {
+	held, heldErr := stream.CountSubjects(ctx, l.JetStream, l.counters(), l.Namespace.Retrying(names.Any))
+	parked, parkedErr := stream.CountSubjects(ctx, l.JetStream, l.Namespace.ChatStream(), l.Namespace.Parked(names.Any))
+	return held, parked, cmp.Or(heldErr, parkedErr)
 }
 
-// Retrying returns a conversation's entry, or the zero one.
+// Retrying returns a conversation's entry. Its Reply is 0 if there is none.
 func (l Log) Retrying(ctx context.Context, key names.Key) (Retrying, error) {
 	stored, err := stream.AskLeader(ctx, l.JetStream, l.counters(), stream.Query{LastFor: l.Namespace.Retrying(key)})
-	return l.retrying(stored), err
+	if err != nil || stored.Seq > 0 {
+		return l.retrying(stored), err
+	}
+	alarm, err := l.ParkedAlarm(ctx, key)
+	return Retrying{Key: key, Reply: alarm.Reply}, err
 }
 
 // AllRetrying returns the whole index.
 func (l Log) AllRetrying(ctx context.Context) (map[names.Key]Retrying, error) {
-	all := map[names.Key]Retrying{}
+	all, err := l.allParked(ctx)
+	if err != nil {
+		return nil, err
+	}
 	config := jetstream.ConsumerConfig{FilterSubject: l.Namespace.Retrying(names.Any)}
-	err := stream.Scan(ctx, l.JetStream, l.counters(), config, func(stored stream.Stored) error {
+	err = stream.Scan(ctx, l.JetStream, l.counters(), config, func(stored stream.Stored) error {
 		r := l.retrying(stored)
 		all[r.Key] = r
 		return nil

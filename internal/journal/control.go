@@ -23,6 +23,8 @@ const (
 	Reset        ControlKind = "reset"
 	// Deliver ends the wait before a reply's next attempt.
 	Deliver ControlKind = "deliver"
+	// Due brings a parked conversation to a worker, and changes nothing. The leader appends it.
+	Due ControlKind = "due"
 )
 
 // Control is input from a producer that is not a message.
@@ -41,6 +43,12 @@ type Control struct {
 
 // Erases reports whether c begins an erase.
 func (c Control) Erases() bool { return c.Kind == Reset && c.All }
+
+// IsDue reports whether an entry's body is a [Due].
+func IsDue(body Body) bool {
+	c, _ := body.(Control)
+	return c.Kind == Due
+}
 
 // format2Replaced is the text by which a delete of format 2 says [Control.Replaced].
 const format2Replaced = "an edit addressed it to the bot, so it is stored again"
@@ -80,7 +88,7 @@ func (c Control) Validate() error {
 		if c.For != "" && c.Duration() <= 0 {
 			return fmt.Errorf(`"for" is %.40q; give a duration with its unit, such as 30m, or leave it out`, c.For)
 		}
-	case Typing, Resume, Stop, Reset, Deliver:
+	case Typing, Resume, Stop, Reset, Deliver, Due:
 	default:
 		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop, reset or deliver", kindHeader, c.Kind)
 	}

@@ -65,6 +65,16 @@ func (r Receipt) Cause() (cause string) {
 	return cause
 }
 
+// Lacking is the first receiver that needs another attempt, or "".
+func (r Receipt) Lacking() string {
+	for _, part := range r.Parts {
+		if !part.Done() {
+			return part.Receiver
+		}
+	}
+	return ""
+}
+
 // AttemptOf returns which attempt at which reply an [Attempt] or a [Receipt] is about, and zeros for any other body.
 func AttemptOf(body Body) (reply uint64, number int) {
 	switch body := body.(type) {

@@ -18,7 +18,7 @@ type oldLog struct{ entries, outcomes, memories []uint64 }
 
 // Prune removes the turns, replies and failures that were over before cutoff. It keeps
 // each conversation's last finished outcome from then, the outcomes that its history rests on, the memories in use, and all
-// that follows its input. So nothing that is pending or undelivered is removed, however old. Every turn up to ackFloor is over.
+// that follows its input. So nothing that is pending or undelivered is removed, however old. Every input up to ackFloor is acknowledged.
 func (l Log) Prune(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	return errors.Join(
 		stream.Truncate(ctx, l.JetStream, l.Namespace.ReplyStream(), cutoff),
@@ -69,6 +69,9 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 // spentOf returns the old entries of a conversation that nothing needs.
 func (l Log) spentOf(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) ([]uint64, error) {
 	last, base, err := l.lastSpent(ctx, key, p, ackFloor)
+	if err == nil && last >= p.entries[0] {
+		last, err = l.finishedThrough(ctx, key, last, ackFloor)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +104,10 @@ func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) erro
 	})
 }
 
-// lastSpent returns the last entry that no turn needs, or 0, and the first outcome that a history still needs.
+// lastSpent returns the last entry that no turn needs if its own is over, or 0, and the first outcome that a history still needs.
 func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) (last, base uint64, err error) {
 	if len(p.outcomes) == 0 {
-		return ackFloor, 0, nil
+		return min(ackFloor, p.entries[len(p.entries)-1]), 0, nil
 	}
 	base = p.outcomes[len(p.outcomes)-1]
 	if base == p.entries[0] {
@@ -116,14 +119,25 @@ func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, ackFloor u
 	if outcome.Growth != nil {
 		base = outcome.Growth.Base
 	}
-	if err != nil || last <= ackFloor {
-		return last, base, err
-	}
-	counter, _, err := l.Counter(ctx, key) // The conversation may be ahead of the floor.
-	if counter.Through < last {
-		return 0, base, err
-	}
 	return last, base, err
+}
+
+// finishedThrough returns last if a conversation's turns are over up to there, and otherwise 0.
+func (l Log) finishedThrough(ctx context.Context, key names.Key, last, ackFloor uint64) (uint64, error) {
+	counter, _, err := l.Counter(ctx, key) // The conversation may be ahead of the floor.
+	if err != nil || counter.Through >= last {
+		return last, err
+	}
+	// Acknowledged input is not finished if it is parked. It then has an alarm, which is removed only once a newer input stands for it.
+	parked, err := l.ParkedAlarm(ctx, key)
+	if err != nil || parked.Seq > 0 {
+		return 0, err
+	}
+	tail, err := l.Tail(ctx, key)
+	if tail > ackFloor {
+		return 0, err
+	}
+	return last, err
 }
 
 // upTo returns the sorted seqs up to and including last.

@@ -109,6 +109,12 @@ const (
 	KnownMemories = 32 << 20
 	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
 	Deliveries = 128
+	// RetryRate is how many failed replies a second a worker tries again from memory, after QuickRetries of them at once. The rest
+	// are parked. It is also how many parked replies a second a receiver is tried with, while it takes none of them.
+	RetryRate    = 10
+	QuickRetries = 100
+	// Recalls is how many parked replies are being tried again with one receiver at once, over all workers.
+	Recalls = 64
 	// EventPosts is how many posts to the observer are under way at once, each for another conversation.
 	EventPosts = 32
 	// ParkedEvents is how many conversations can be behind with their events, at no cost to the others. Each takes a goroutine.

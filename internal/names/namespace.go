@@ -102,6 +102,9 @@ func (n Namespace) Alias(from, to Key) string { return n.Chat("alias." + from + 
 // Alarm is the subject that says when a conversation's wake-up is due. Like an alias, it is no conversation's.
 func (n Namespace) Alarm(k Key) string { return n.Chat("alarm." + k) }
 
+// Parked is the subject of the alarms of a conversation's parked reply.
+func (n Namespace) Parked(k Key) string { return n.Alarm(k + ".reply") }
+
 // Erasures is the subject of the erasures that the observer has not yet been told of. It is no conversation's either.
 func (n Namespace) Erasures() string { return n.Chat("events.erasure") }
 

@@ -142,6 +142,8 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		if ok && !in.redelivered {
 			w.Metrics.Messages.Inc()
 		}
+		// It stays with any worker that reaches as many receivers, so that a reply which only one can send finds that one.
+		in.redelivered = in.redelivered || journal.IsDue(body)
 		if !w.peers.forward(in) {
 			accept(in)
 		}
@@ -158,7 +160,9 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 func classOf(body journal.Body) fair.Class {
 	switch body := body.(type) {
 	case journal.Control:
-		return fair.Person
+		if body.Kind != journal.Due && body.Kind != journal.Deliver { // These come in thousands after an outage.
+			return fair.Person
+		}
 	case journal.Message:
 		if body.Retry.Seq == 0 {
 			return fair.Person

@@ -30,6 +30,7 @@ type conversation struct {
 	window    kv.Timer
 	announced uint64 // the last message that the counter and the timer reflect
 	wait      turn.Wait
+	retry     retryWait
 	refusals  int // of the lease, in a row
 
 	waiter *pace.Waiter

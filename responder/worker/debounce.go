@@ -67,13 +67,13 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 	defer start.Release()
 	// The floor comes first, so that whatever it has passed is in the counter.
 	floor := c.w.Store.Floor()
-	var busy bool
+	var before kv.Counter
 	err = c.writeCounter(ctx, func(counter kv.Counter) kv.Counter {
-		busy = counter.Pending > 0
+		before = counter
 		return c.advance(counter, arrivals)
 	})
 	if err == nil && c.decider == nil {
-		err = c.open(ctx, min(c.w.Store.Confirm(floor), arrivals[0].Seq-1), arrivals)
+		err = c.open(ctx, min(turn.FloorFor(before, c.w.Store.Confirm(floor)), arrivals[0].Seq-1), arrivals)
 	}
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 	if c.settle(); c.announced <= c.counter.Value().Through {
 		return nil
 	}
-	if busy {
+	if before.Pending > 0 {
 		c.w.peers.announce(c.key)
 	}
 	// A learned window is set under the lease, once the message has been read.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
@@ -24,7 +25,7 @@ type namedReceiver struct {
 	// pieces returns what is to be sent of a reply, given the parts that are done. Only a chat service takes other than one.
 	pieces func(reply responder.Reply, done []journal.Part) []journal.Piece
 	isChat bool
-	slots  chan struct{} // one for each send under way
+	slots  *fair.Pool // one for each send under way
 }
 
 func whole(receiver responder.Receiver) func(responder.Reply, []journal.Part) []journal.Piece {
@@ -51,7 +52,7 @@ func (w *worker) orderReceivers() []namedReceiver {
 	receivers := []namedReceiver{{name: streamReceiver, pieces: whole(responder.ReceiverFunc(w.publishReply))}}
 	add := func(receiver namedReceiver) {
 		w.Metrics.DeliveryFailures.WithLabelValues(receiver.name) // So that it starts at zero.
-		receiver.slots = make(chan struct{}, limits.Deliveries)
+		receiver.slots = fair.NewPool(limits.Deliveries)
 		receivers = append(receivers, receiver)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Chats)) {
@@ -102,7 +103,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 			continue
 		}
 		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
-		sent, err := h.send(traced, receiver, pieces[index])
+		sent, err := h.send(traced, receiver, pieces[index], slotClassOf(step))
 		h.offerToOthers(err)
 		part := partOf(receiver.name, index, err)
 		span.Sent(part)
@@ -130,6 +131,14 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	if heard {
 		h.decider.Heard()
 	}
+}
+
+// slotClassOf puts a send that follows a failure behind all others.
+func slotClassOf(step turn.Deliver) fair.Class {
+	if step.Retry {
+		return fair.Background
+	}
+	return fair.Person
 }
 
 // offerToOthers gives the messages back to the consumer after a send that only another

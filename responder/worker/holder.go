@@ -16,9 +16,6 @@ import (
 // stallLimit is how many times a replica that is behind is waited for: about ten seconds.
 const stallLimit = 32
 
-// longestHandBack bounds how long a postponed delivery's messages stay in the backlog after an operator has sent or ended it.
-const longestHandBack = time.Minute
-
 var errStuck = errors.New("the log lacks an entry that it should have; it may have been purged")
 
 // holder carries out a turn's steps for as long as one lease lasts. It decides nothing.
@@ -110,8 +107,8 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 		h.reopen(ctx, step.Window)
 		return true, nil
 	case turn.Postpone:
-		h.postpone(ctx, step)
-		return true, nil
+		err := h.postpone(ctx, step)
+		return err == nil, err
 	case turn.Yield:
 		return true, nil
 	case turn.Idle:
@@ -182,6 +179,9 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 	}
 	if step.Repeated {
 		_ = h.w.log.RemoveRetrying(ctx, h.key) // Whoever lists it next corrects the index.
+		if err := h.w.log.Unpark(ctx, h.key); err != nil {
+			return err
+		}
 	}
 	if err := h.count(ctx); err != nil {
 		return err
@@ -224,17 +224,4 @@ func (h *holder) reopen(ctx context.Context, window kv.Timer) {
 		h.w.complain(err)
 	}
 	h.setTimer(window)
-}
-
-// postpone leaves a long wait to the consumer, so that a receiver that is down
-// for hours costs no memory and no renewals.
-func (h *holder) postpone(ctx context.Context, step turn.Postpone) {
-	if step.Receipt.Retrying() {
-		_ = h.w.log.AddRetrying(ctx, h.key, step.Receipt.Reply) // The next attempt that fails adds it again.
-	}
-	if wait := step.Until.Sub(h.w.Store.Now()); wait > h.w.LeaseTTL {
-		h.handBack(min(wait, longestHandBack))
-		return
-	}
-	h.wait.Postponed = step.Until
 }

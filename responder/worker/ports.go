@@ -35,6 +35,8 @@ type entryLog interface {
 	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error
 	AddAlarm(ctx context.Context, key names.Key, due time.Time) error
 	AddRetrying(ctx context.Context, key names.Key, reply uint64) error
+	Park(ctx context.Context, key names.Key, p journal.Parked, due time.Time) error
+	Unpark(ctx context.Context, key names.Key) error
 	RemoveRetrying(ctx context.Context, key names.Key) error
 	SetModelStatus(ctx context.Context, status journal.ModelStatus) error
 	Learned(ctx context.Context) (window.Learner, error)

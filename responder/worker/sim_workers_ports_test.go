@@ -187,7 +187,9 @@ func (a faultyAcks) arrives(subject string, verdict []byte) (arrives bool) {
 		}
 		if string(verdict) == "+ACK" {
 			for _, c := range a.chats {
-				c.acknowledged(meta.Sequence.Stream)
+				if seq := meta.Sequence.Stream; seq > c.parked { // An alarm stands for the others, and the end shows that they were finished.
+					c.acknowledged(seq)
+				}
 			}
 		}
 		arrives = !a.suffers(lostAck, a.name)
@@ -274,6 +276,22 @@ func (l faultyLog) AddRetrying(ctx context.Context, key names.Key, reply uint64)
 
 func (l faultyLog) RemoveRetrying(ctx context.Context, key names.Key) error {
 	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.RemoveRetrying(ctx, key) })
+}
+
+func (l faultyLog) Park(ctx context.Context, key names.Key, r journal.Parked, due time.Time) error {
+	return l.operate(ctx, key, func(c *simChat) error {
+		add := func() error {
+			l.note(l.name, "sets an alarm for #%d of %s", r.Reply, key)
+			l.saw("delivery", "parked")
+			c.parked = max(c.parked, l.lastRead[key])
+			return l.inner.Park(context.Background(), key, r, due)
+		}
+		return l.write(add, func() { l.expectOK(add()) })
+	})
+}
+
+func (l faultyLog) Unpark(ctx context.Context, key names.Key) error {
+	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.Unpark(ctx, key) })
 }
 
 func (l faultyLog) SetModelStatus(ctx context.Context, status journal.ModelStatus) error {

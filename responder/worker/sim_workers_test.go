@@ -47,7 +47,7 @@ func TestSimulatedWorkers(t *testing.T) {
 	}
 	t.Logf("came across %v", seen)
 	if *seedCount == 0 && testkit.Full() || *seedCount >= manyWorkerSeeds {
-		seen.expect(t, 3, commonEvents, faultEvents(workerFaults), eventNames{"fault": {string(lostAlarms)}, "outcome": {"bounded"}})
+		seen.expect(t, 3, commonEvents, faultEvents(workerFaults), eventNames{"fault": {string(lostAlarms)}, "outcome": {"bounded"}, "delivery": {"parked"}})
 	}
 	if *seedCount >= manyWorkerSeeds {
 		seen.expect(t, 3, rareEvents)
@@ -98,7 +98,9 @@ type simChat struct {
 	*checker
 	key  names.Key
 	said int
-	tail uint64 // the last entry that the checker has
+	// parked is the last entry that a worker had read when it set an alarm for a reply.
+	parked uint64
+	tail   uint64 // the last entry that the checker has
 }
 
 // playWorkers runs the schedule of a seed, which ends with a healthy phase. The seed fixes the
@@ -114,7 +116,7 @@ func playWorkers(t *testing.T, seed uint64, sabotage sabotage, seen coverage) *s
 	w.createDocuments()
 	w.locked(w.compose)
 	waking, stopWaking := context.WithCancel(context.Background())
-	if w.effectOdds > 0 && !w.nonStop {
+	if !w.nonStop {
 		w.running.Go(func() { w.keepWaking(waking) })
 	}
 	settled := w.awaitRest()
@@ -267,7 +269,7 @@ func (o operatorClient) PublishMsg(ctx context.Context, msg *nats.Msg, options .
 	return ack, err
 }
 
-// awaitRest waits until nothing is planned, no wake-up waits and every entry is acknowledged, and reports whether that came about.
+// awaitRest waits until nothing is planned, no wake-up or reply waits, and every entry is acknowledged, and reports whether that came about.
 func (w *workerWorld) awaitRest() (rests bool) {
 	for deadline := time.Now().Add(10 * time.Minute); !rests && time.Now().Before(deadline); {
 		time.Sleep(time.Second)
@@ -275,7 +277,9 @@ func (w *workerWorld) awaitRest() (rests bool) {
 			if w.planned == 0 && !slices.ContainsFunc(w.chats, func(c *simChat) bool { return c.present.wake != "" }) {
 				info, err := w.store.Consumer().Info(context.Background())
 				w.expectOK(err)
-				rests = err == nil && info.NumAckPending == 0 && info.NumPending == 0
+				_, parked, countErr := w.store.Log().CountRetrying(context.Background())
+				w.expectOK(countErr)
+				rests = err == nil && parked == 0 && info.NumAckPending == 0 && info.NumPending == 0
 			}
 		})
 	}

@@ -74,19 +74,20 @@ type Options struct {
 type worker struct {
 	Options
 	ports
-	id         string
-	feed       feed.Feed
-	spans      spans.Recorder
-	receivers  []namedReceiver
-	inbox      *inbox
-	peers      *peers
-	drafts     drafts
-	learning   learning
-	idleCells  recent.Map[cells]
-	carryovers recent.Map[turn.Carryover]  // so that a next turn need not read the outcomes that its history rests on
-	memories   recent.Map[json.RawMessage] // by their digests
-	queue      *pace.Queue
-	complaint  rate.Sometimes
+	id           string
+	feed         feed.Feed
+	spans        spans.Recorder
+	receivers    []namedReceiver
+	inbox        *inbox
+	peers        *peers
+	drafts       drafts
+	learning     learning
+	idleCells    recent.Map[cells]
+	carryovers   recent.Map[turn.Carryover]  // so that a next turn need not read the outcomes that its history rests on
+	memories     recent.Map[json.RawMessage] // by their digests
+	queue        *pace.Queue
+	quickRetries *rate.Limiter // of those that are not parked
+	complaint    rate.Sometimes
 
 	// Stopping has three stages: start nothing, cancel calls, give up on NATS.
 	draining <-chan struct{}
@@ -142,13 +143,14 @@ func newWorker(o Options, p ports) *worker {
 	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
 	w := &worker{
 		Options: o, ports: p, id: names.NewWorker(), expired: make(chan struct{}),
-		feed:       feed.Feed{Conn: conn, Namespace: namespace},
-		spans:      spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
-		drafts:     drafts{running: map[string]*claims{}},
-		idleCells:  recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
-		carryovers: recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
-		memories:   recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
-		complaint:  rate.Sometimes{Interval: 5 * time.Second},
+		feed:         feed.Feed{Conn: conn, Namespace: namespace},
+		spans:        spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
+		drafts:       drafts{running: map[string]*claims{}},
+		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
+		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
+		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
+		quickRetries: rate.NewLimiter(limits.RetryRate, limits.QuickRetries),
+		complaint:    rate.Sometimes{Interval: 5 * time.Second},
 	}
 	if w.Shared == nil {
 		w.Shared = NewShared(o.Concurrency)

@@ -1,4 +1,4 @@
-// Package wake starts the turns that agents have asked for at a later time.
+// Package wake starts the turns that agents have asked for at a later time, and brings parked replies back for another attempt.
 //
 // One worker at a time keeps the alarms in memory, at a few dozen bytes each. An alarm only says
 // when to look. The wake-up is then appended on condition that the conversation still waits for
@@ -6,10 +6,10 @@
 package wake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,6 +32,7 @@ type Clock struct {
 	through uint64
 	alarms  map[names.Key]kept
 	first   time.Time // no alarm is due before it
+	lot     lot
 	spent   []uint64
 }
 
@@ -45,36 +46,68 @@ type kept struct {
 
 // Ring reads the alarms that are new, and wakes the conversations that are due. It reports whether more are due already.
 func (c *Clock) Ring(ctx context.Context, now time.Time) (more bool, err error) {
-	if c.through, err = c.Log.Alarms(ctx, c.through, c.add); err != nil {
+	if err := c.read(ctx, now); err != nil {
 		return false, err
 	}
 	due := c.due(now)
-	var mu sync.Mutex
-	var wakes errgroup.Group
-	wakes.SetLimit(parallel)
-	for _, alarm := range due {
-		wakes.Go(func() error {
-			err := c.wake(ctx, alarm.Key, now)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				delete(c.alarms, alarm.Key)
-				c.spend(alarm.Seq, alarm.newest)
-			}
-			return err
-		})
+	errs := inParallel(len(due), func(i int) error { return c.wake(ctx, due[i].Key, now) })
+	for i, alarm := range due {
+		if errs[i] == nil {
+			delete(c.alarms, alarm.Key)
+			c.spend(alarm.Seq, alarm.newest)
+		}
 	}
-	err = wakes.Wait()
+	err = cmp.Or(cmp.Or(errs...), c.seeToParked(ctx, now))
 	spent := c.spent[:min(len(c.spent), mostAtOnce)]
 	if removal := c.Log.RemoveAlarms(ctx, spent); removal != nil {
 		return false, errors.Join(err, removal)
 	}
 	c.spent = slices.Delete(c.spent, 0, len(spent))
-	return len(due) == mostAtOnce && len(spent) > 0 || len(c.spent) > 0, err
+	return len(due) == mostAtOnce && len(spent) > 0 || len(c.spent) > 0 || len(c.lot.doubtful) > 0, err
+}
+
+// Draining reports whether a receiver is taking parked replies as fast as they are recalled, so that the next ring should come soon.
+func (c *Clock) Draining(now time.Time) bool { return c.lot.draining(now) }
+
+// read takes in the alarms that are new. If the stream has gone back, the sequences that it knows may be other entries' now.
+func (c *Clock) read(ctx context.Context, now time.Time) error {
+	through, err := c.Log.Alarms(ctx, c.through, func(alarm journal.Alarm) {
+		if alarm.ForReply {
+			c.spend(c.lot.add(alarm, now))
+		} else {
+			c.add(alarm)
+		}
+	})
+	if through < c.through {
+		*c = Clock{Log: c.Log}
+		return c.read(ctx, now)
+	}
+	c.through = through
+	return err
+}
+
+// inParallel calls do with each index below n, and returns their errors.
+func inParallel(n int, do func(i int) error) []error {
+	errs := make([]error, n)
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i := range n {
+		group.Go(func() error {
+			errs[i] = do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // The errors are kept apart.
+	return errs
 }
 
 // Next is a time before which no alarm that the last ring knew of is due.
-func (c *Clock) Next() time.Time { return c.first }
+func (c *Clock) Next() time.Time {
+	if c.lot.next.Before(c.first) {
+		return c.lot.next
+	}
+	return c.first
+}
 
 // add keeps the earliest of a conversation's alarms. That is safe whichever is current, since one that rings early is set again.
 func (c *Clock) add(alarm journal.Alarm) {

@@ -22,7 +22,7 @@ const (
 
 // audit is how far a worker trusts the counters.
 //
-// An input is acknowledged only after its turn is in the counter. So while the bucket stays the same one, it covers the
+// An input is acknowledged only after its turn is in the counter, or the counter has it open. So while the bucket stays the same one, it covers the
 // log up to the consumer's ack floor. Workers keep a recent floor in the bucket itself, where it goes back with the
 // counters. Whenever the bucket may have been replaced, each entry after that floor is held against its counter.
 type audit struct {
@@ -99,7 +99,11 @@ func (m *Monitor) auditRange(ctx context.Context, acknowledged stream.Range) (we
 }
 
 // lacks reports whether a counter is from before an entry that the ack floor has passed.
+// One that has open input is not, since its conversation may be parked, and its next turn reads all that follows its outcome.
 func lacks(counter journal.Counter, entry journal.Entry) bool {
+	if counter.HasOpenInput() {
+		return false
+	}
 	switch body := entry.Body.(type) {
 	case journal.Outcome:
 		return namesEarlier(counter, entry.Seq)

@@ -65,6 +65,9 @@ func (m *Monitor) countLostOutcomes(ctx context.Context, last, ackFloor uint64) 
 			return false, err
 		}
 		entry := logs[key][len(logs[key])-1]
+		if parked, err := m.ParkedAlarm(ctx, key); err != nil || parked.Seq > entry.Seq { // Its input is acknowledged before its turn.
+			return false, err
+		}
 		tail, err := m.Tail(ctx, key)
 		return tail == entry.Seq && lacksOutcome(entry, counter, ackFloor), err
 	})

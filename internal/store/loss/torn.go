@@ -103,7 +103,8 @@ func tracesOf(ns names.Namespace, key names.Key, log []journal.Entry, ackFloor u
 			traces = append(traces, replyTrace(ns, key, entry, cmp.Or(outcome.ReplyID, outcome.ID)))
 		}
 		// A failure is listed before its input is acknowledged, unless it has been retried by then.
-		if hasFailed(outcome, receipt) && entry.Seq <= ackFloor && !isRetried(outcome, log[i+1:]) {
+		// A parked delivery fails after that, and is listed before the ack floor passes its last receipt.
+		if hasFailed(outcome, receipt) && max(entry.Seq, receipts[entry.Seq].Seq) <= ackFloor && !isRetried(outcome, log[i+1:]) {
 			traces = append(traces, failureTrace(ns, key, entry))
 		}
 	}

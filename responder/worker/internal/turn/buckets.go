@@ -27,6 +27,15 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 	return counter
 }
 
+// FloorFor returns how far a read may skip, given the ack floor and the counter as it was before the newest
+// arrivals. Input that the counter still has open may be behind a parked reply, and so below the ack floor.
+func FloorFor(counter kv.Counter, ackFloor uint64) uint64 {
+	if counter.HasOpenInput() {
+		return 0
+	}
+	return ackFloor
+}
+
 // Witness records in a counter that this worker has been connected to NATS from the first pending message to the last
 // of the arrivals. No restore can have come between those, so their reply may have the turn's id; see [Decider.replyID].
 // A worker that connected after the first of them cannot know that, and leaves the record as it is.

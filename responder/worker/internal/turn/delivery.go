@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ func (t *Decider) deliver() Deliver {
 		earlier = last.Outcome.Sent
 	}
 	step := Deliver{Seq: last.Seq, Attempt: last.Attempts, Outcome: last.Outcome, Done: slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return !p.Done() })}
+	step.Retry = last.Receipt.Retrying()
 	if last.Outcome.Result == journal.Failed {
 		step.Failure = t.failure()
 	}
@@ -49,10 +51,25 @@ func (t *Decider) nextForDelivery(now time.Time) Step {
 	case t.log.Erasing, t.halted() && !slices.ContainsFunc(last.Receipt.Parts, underWay):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts, Heard: last.Receipt.Heard})
 	case reported && now.Before(last.Receipt.RetryAt) && t.log.Hurry < last.Tried:
-		return Postpone{Until: last.Receipt.RetryAt, Receipt: last.Receipt}
+		return t.postpone()
 	default:
 		return t.append(journal.Attempt{Reply: last.Seq, Number: last.Attempts + 1})
 	}
+}
+
+func (t *Decider) postpone() Postpone {
+	last := &t.log.Last
+	step := Postpone{
+		Until:    last.Receipt.RetryAt,
+		Receipt:  last.Receipt,
+		Parked:   journal.Parked{Reply: last.Seq, Receiver: last.Receipt.Lacking(), Since: cmp.Or(last.Outcome.Asked, last.Outcome.At)},
+		Recalled: t.lastDue > last.Seq,
+		Behind:   len(t.log.Pending) + len(t.log.Says),
+	}
+	if last.Outcome.Result == journal.Failed {
+		step.Failure = t.failure()
+	}
+	return step
 }
 
 // halted reports whether a stop or a pause has ended the last outcome's retries. A pause does not end those of a say.

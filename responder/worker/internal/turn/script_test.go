@@ -130,7 +130,7 @@ func (w *world) play(words []string) {
 		w.store(journal.Message{Message: chat.Message{ID: words[1], Attachments: []chat.Attachment{{Type: "audio/ogg"}}}})
 	case "edit", "delete":
 		w.store(journal.Control{Kind: journal.ControlKind(words[0]), ID: words[1], Text: strings.Join(words[2:], " ")})
-	case "typing", "pause", "resume", "stop", "reset":
+	case "typing", "pause", "resume", "stop", "reset", "due":
 		w.store(journal.Control{Kind: journal.ControlKind(words[0]), For: strings.Join(words[1:], "")})
 	case "forget":
 		w.store(journal.Control{Kind: journal.Reset, All: true})

@@ -81,7 +81,8 @@ type Cancel struct{}
 // are Done. Report with [Decider.Sent].
 type Deliver struct {
 	Seq     uint64
-	Attempt int // from 1
+	Attempt int  // from 1
+	Retry   bool // the last attempt failed
 	Outcome journal.Outcome
 	Done    []journal.Part
 	// Failure is the failed turn of a notice. It is worth indexing now, since the delivery may take long.
@@ -101,11 +102,18 @@ type Acknowledge struct {
 // Debounce asks to release the lease and return when Window is due.
 type Debounce struct{ Window kv.Timer }
 
-// Postpone asks to release the lease and return at Until, for a delivery.
+// Postpone asks to release the lease and return at Until, for a delivery. The worker waits in memory, or parks the conversation.
 type Postpone struct {
 	Until time.Time
 	// Receipt is that of the latest attempt.
 	Receipt journal.Receipt
+	Parked  journal.Parked
+	// Recalled says that the reply has been parked before.
+	Recalled bool
+	// Behind is how many messages and says wait for the delivery to end.
+	Behind int
+	// Failure is the failed turn of a notice, which must be indexed before its input is acknowledged.
+	Failure *journal.Failure
 }
 
 // Yield asks to release the lease, with work left for its next holder.

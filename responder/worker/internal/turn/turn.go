@@ -26,6 +26,7 @@ type Decider struct {
 	expected uint64 // an input known to be in the log
 	counted  uint64 // the last outcome that the counter is known to point to
 	settled  uint64 // the last input that it covers
+	lastDue  uint64 // the last entry that brought the conversation back from being parked
 
 	counter     kv.Counter // as it was last written
 	provedToken string     // the latest token of the counter that an append has followed
@@ -156,6 +157,9 @@ func (t *Decider) Appended(step Append, seq uint64) {
 func (t *Decider) apply(entry journal.Entry) {
 	t.log.Apply(entry)
 	t.forgetHabit(entry)
+	if journal.IsDue(entry.Body) {
+		t.lastDue = entry.Seq
+	}
 	t.next, t.anchor = entry.Seq+1, max(t.anchor, entry.Seq)
 	switch entry.Body.(type) {
 	case journal.Outcome:
