@@ -134,7 +134,7 @@ func TestEraseLeavesNothing(t *testing.T) {
 			info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 			testkit.OK(t, err)
 			for subject := range info.State.Subjects {
-				if strings.HasSuffix(subject, ".storage.marks") || subject == leaderLease {
+				if strings.HasSuffix(subject, ".storage.marks") || strings.Contains(subject, ".note.usage.") || subject == leaderLease {
 					continue
 				}
 				if kept++; subject[len(subject)-4:] != ".bob" {

@@ -205,7 +205,9 @@ func TestAnObserverThatHangsHoldsUpNoTurnAndMissesNothingOverARestart(t *testing
 	testkit.Receive(t, hanging)
 	recovered.Store(true)
 	settled(t, bot.js)
-	bot.request("GET", "/metrics", "").expect(t, http.StatusOK, "turngate_event_backlog 9")
+	testkit.Eventually(t, "a backlog of nine", func() bool { // The usage's note counts too, until the relay has passed it.
+		return strings.Contains(bot.request("GET", "/metrics", "").body, "turngate_event_backlog 9\n")
+	})
 	testkit.OK(t, bot.Close())
 
 	start(t, config).Say("ann", "4")

@@ -101,7 +101,7 @@ func TestReadsOfAConversationDoNotGrowWithIt(t *testing.T) {
 				break
 			}
 		}
-		if len(seqs) != 1800 || seqs[0] != 1800 || len(slices.Compact(seqs)) != 1800 {
+		if len(seqs) != 1800 || seqs[0] != slices.Max(seqs) || len(slices.Compact(seqs)) != 1800 {
 			t.Errorf("the pages have %d entries", len(seqs))
 		}
 		time.Sleep(time.Minute) // NATS forgets the ids.

@@ -128,7 +128,7 @@ func TestACancelledCallIsEstimated(t *testing.T) {
 			model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				w.Header().Set("Content-Type", "application/x-ndjson")
-				fmt.Fprint(w, c.events, "\n\n")
+				_, _ = fmt.Fprint(w, c.events, "\n\n")
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
 			}))
