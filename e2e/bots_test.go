@@ -25,6 +25,7 @@ func TestOneProcessServesAFolderOfBots(t *testing.T) {
 		}
 	}
 	prints("globex.env: line 2", "status")
+	prints("globex.env: line 2", "status", "--bot", "globex")
 	prints("Namespace       acme", "status", "--bot", "acme")
 	prints("--bot NAME", "conversation", "ls")
 	for _, c := range []struct{ method, path, body, part string }{

@@ -164,9 +164,10 @@ func (c Config) fromProgram(name string, config Config) (Config, error) {
 
 // botProblems checks the settings of one of a host's bots.
 func (c Config) botProblems(host Config) []problem {
-	if c.Token == "" {
+	switch c.Token {
+	case "":
 		c.Token = host.Token
-	} else if c.Token == host.Token {
+	case host.Token:
 		return []problem{{"TOKEN", errors.New("it is the host's token, which opens every bot; remove it, or give this bot another")}}
 	}
 	return c.problems()
@@ -192,6 +193,9 @@ func (c Config) unusedByHost() (unused []string) {
 		if v.scope == botOnly && !v.field.IsZero() && v.name != envPrefix+"TOKEN" {
 			unused = append(unused, v.name)
 		}
+	}
+	if c.Receiver != nil {
+		unused = append(unused, "Config.Receiver")
 	}
 	return unused
 }

@@ -1,6 +1,8 @@
 package pipeline_test
 
 import (
+	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
+	"github.com/turngate/turngate/pipeline/pipelinetest"
 )
 
 // inherit returns the settings of a bot with a file, under a host whose model has no name.
@@ -102,4 +105,21 @@ func TestABotThatCannotStartIsTriedAgain(t *testing.T) { //nolint:paralleltest /
 		h.expectBot("globex", api.BotReady, "")
 		h.ask(hostToken, "globex", "hi").expect(t, 200, "from globex")
 	})
+}
+
+func TestAHostSaysWhatIsInTheWay(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testkit.OK(t, os.WriteFile(filepath.Join(dir, "acme.env"), nil, 0o600))
+	guarded := pipelinetest.Start(t, pipeline.Config{Token: hostToken})
+	for fix, config := range map[string]pipeline.Config{
+		"TURNGATE_BOTS":        {Bots: filepath.Join(dir, "missing")},
+		"TURNGATE_CONCURRENCY": {Bots: dir, Concurrency: -1},
+		"its credentials":      {Bots: dir, NATSURL: guarded.NATSURL()},
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+		config.Logger = slog.New(slog.DiscardHandler)
+		expectError(t, pipeline.Run(ctx, config), fix)
+		cancel()
+	}
 }

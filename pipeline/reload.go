@@ -141,7 +141,6 @@ func (h *Host) apply(files botfile.Folder) {
 		entries, _ := files[name].Entries() // It has been parsed before.
 		refused[name] = inFile(name, linesOf(entries).locate(p))
 	}
-	h.process.watch.Expect(len(files))
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if config, changed := changes[name]; changed && refused[name] == nil {
 			h.start(name, config)

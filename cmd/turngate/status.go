@@ -31,10 +31,31 @@ func statusCommand() *cobra.Command {
 		if err != nil && r.Bot == "" && api.ProblemOf(err).Status == http.StatusNotFound {
 			return showBots(ctx, r, err)
 		}
+		if trouble := troubleOfBot(ctx, r); trouble != "" {
+			r.note("%s", trouble)
+		}
 		return show(r, status, err, func(s admin.Status) error {
 			return r.print(describeStatus(s) + describeToday(s.Today) + describeLosses(s))
 		})
 	})
+}
+
+// troubleOfBot returns what the host has against the bot that is named, if the token may ask it.
+func troubleOfBot(ctx context.Context, r remote) string {
+	if r.Bot == "" {
+		return ""
+	}
+	list, _ := r.Bots(ctx) // A bot's own token is refused.
+	for _, b := range list.Bots {
+		if b.Name == r.Bot {
+			return errorOfBot(b)
+		}
+	}
+	return ""
+}
+
+func errorOfBot(b api.BotStatus) string {
+	return text.Line(strings.ReplaceAll(b.Error, "\n", "; "), limits.ErrorText)
 }
 
 // showBots lists a host's bots. If the URL is not a host's either, it returns the first error.
@@ -45,7 +66,7 @@ func showBots(ctx context.Context, r remote, notFound error) error {
 	}
 	return show(r, list, err, func(list api.BotList) error {
 		return r.print(table("BOT\tSTATE\tERROR", list.Bots, func(b api.BotStatus) string {
-			return cell(b.Name) + "\t" + string(b.State) + "\t" + text.Line(strings.ReplaceAll(b.Error, "\n", "; "), limits.ErrorText)
+			return cell(b.Name) + "\t" + string(b.State) + "\t" + errorOfBot(b)
 		}))
 	})
 }
