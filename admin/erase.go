@@ -56,7 +56,7 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 
 // callOffPrepare decides a prepare that no worker has, so that none that wakes later writes its documents.
 func (a *Admin) callOffPrepare(ctx context.Context, key names.Key) error {
-	var log ledger.Ledger
+	log := ledger.New(ledger.Budget{})
 	// A log that cannot be read must still be erased.
 	if a.log.WalkTurn(ctx, key, 0, log.Apply) != nil || log.Prepare == nil {
 		return nil //nolint:nilerr // See above.

@@ -94,7 +94,7 @@ func (a *Admin) Deliver(ctx context.Context, conversation string) error {
 	if err != nil {
 		return err
 	}
-	var log ledger.Ledger
+	log := ledger.New(ledger.Budget{})
 	if err := a.log.WalkTurn(ctx, key, 0, log.Apply); err != nil {
 		return unavailable(err)
 	}
@@ -112,7 +112,7 @@ func (a *Admin) failedAttempt(ctx context.Context, r journal.Retrying) (journal.
 	if receipt, isReceipt := last.Body.(journal.Receipt); err != nil || isReceipt && receipt.Retrying() {
 		return receipt, err // This saves reading a day of attempts.
 	}
-	var log ledger.Ledger
+	log := ledger.New(ledger.Budget{})
 	if err := a.log.WalkTurn(ctx, r.Key, 0, log.Apply); err != nil {
 		return journal.Receipt{}, err
 	}

@@ -98,7 +98,7 @@ func (a *Admin) Timeline(ctx context.Context, conversation string, page Page) (T
 func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.Entry) (Timeline, *story.Corrections, error) {
 	conversation := key.Conversation()
 	corrections, correctionsErr := follow.CorrectionsOf(ctx, a.log, key, entries)
-	var log ledger.Ledger
+	log := ledger.New(ledger.Budget{})
 	walkErr := a.log.WalkTurn(ctx, key, 0, log.Apply)
 	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
@@ -110,7 +110,7 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 		return Timeline{}, nil, fmt.Errorf("%w: there is no conversation %q; check its id", ErrNotFound, conversation)
 	}
 	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Now: time.Now().UTC(), Retryable: retryable}
-	t.State, t.Why, t.Until = stateOf(&log, timer, lease, t.Now)
+	t.State, t.Why, t.Until = stateOf(log, timer, lease, t.Now)
 	t.AgentState = log.Own
 	if log.Wake != nil {
 		t.WakeAt, t.WakeNote = log.Wake.At, log.Wake.Note

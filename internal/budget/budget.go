@@ -85,8 +85,11 @@ func (s *Share) TryTake(part Part, bytes int) (_ fair.Ticket, ok bool) {
 	return s.budget.pools[part].TryAcquire(fair.Request{Owner: s.bot, Size: bytes})
 }
 
-// Join is [Share.Take] for a caller that has other things to wait for too. The share must not be nil.
+// Join is [Share.Take] for a caller that has other things to wait for too.
 func (s *Share) Join(part Part, bytes int) fair.Ticket {
+	if s == nil {
+		return fair.NewPool(bytes).Join(fair.Request{})
+	}
 	return s.budget.pools[part].Join(fair.Request{Owner: s.bot, Size: bytes})
 }
 

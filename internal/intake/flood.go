@@ -18,7 +18,7 @@ import (
 
 // Limits are what one conversation may send. A negative one allows anything.
 type Limits struct {
-	// Rate is inputs a second, and Pending the messages that may wait for a reply.
+	// Rate is inputs a second, and Pending the messages that may wait for a reply, and the says that may wait to be sent.
 	Rate, Pending int
 }
 
@@ -27,7 +27,7 @@ type floodGuard struct {
 	Limits
 	log   journal.Log
 	rates *throttle.Keyed
-	full  recent.Map[bool] // whether each was found to have too many pending messages
+	full  recent.Map[bool] // whether each was found to have too many messages or says waiting
 }
 
 func newFloodGuard(l Limits, log journal.Log) *floodGuard {
@@ -44,24 +44,38 @@ func (g *floodGuard) checkRate(key names.Key) error {
 	return fmt.Errorf("%w: the conversation gets over %d inputs a second; wait a second, and send it again", ErrTooMany, g.Rate)
 }
 
-// checkPending refuses a message that would join too many. To spare each message a
-// read, it asks the counter about a sample, and about all once one has found it full.
-func (g *floodGuard) checkPending(ctx context.Context, key names.Key) error {
-	if g == nil || g.Pending < 0 {
+// checkWaiting refuses a message or a say that would join too many of its kind, or too many bytes of them. To spare
+// each a read, it asks the counter about a sample, and about all once one has found it full. A large one is likelier to be sampled.
+func (g *floodGuard) checkWaiting(ctx context.Context, key names.Key, body journal.Body) error {
+	m, isMessage := body.(journal.Message)
+	_, isSay := body.(journal.Say)
+	if waits := isSay || isMessage && m.NeedsAnswer(); g == nil || g.Pending < 0 || !waits {
 		return nil
 	}
-	sampled := rand.IntN(max(g.Pending/limits.PendingSamples, 1)) == 0
+	weight := journal.Weight(body)
+	sampled := rand.IntN(max(g.Pending/limits.PendingSamples, 1)) == 0 || rand.IntN(limits.PendingBytes/limits.PendingSamples) < weight
 	wasFull := g.full.Get(string(key), time.Now())
 	if !sampled && !wasFull {
 		return nil
 	}
-	counter, _, _ := g.log.Counter(ctx, key) // Without an answer, the message is let in.
-	isFull := counter.Pending >= g.Pending
-	if isFull || wasFull {
+	counter, _, _ := g.log.Counter(ctx, key) // Without an answer, it is let in.
+	if isFull := g.isFull(counter); isFull || wasFull {
 		g.full.Set(string(key), time.Now(), isFull)
 	}
-	if !isFull {
-		return nil
+	const untilAnswered, untilSent = "send it again once some are answered, or stop the conversation", "send it again once some have been delivered"
+	switch {
+	case isMessage && counter.Pending >= g.Pending:
+		return fmt.Errorf("%w: the conversation has %d waiting for a reply; %s", ErrTooMany, counter.Pending, untilAnswered)
+	case isMessage && counter.Bytes >= limits.PendingBytes && weight > 0:
+		return fmt.Errorf("%w: the conversation has %d MiB waiting for a reply; %s", ErrTooMany, counter.Bytes>>20, untilAnswered)
+	case isSay && counter.Says >= g.Pending:
+		return fmt.Errorf("%w: the conversation has %d says waiting; %s", ErrTooMany, counter.Says, untilSent)
+	case isSay && counter.SayBytes >= limits.PendingBytes && weight > 0:
+		return fmt.Errorf("%w: the conversation has %d MiB of says waiting; %s", ErrTooMany, counter.SayBytes>>20, untilSent)
 	}
-	return fmt.Errorf("%w: the conversation has %d waiting for a reply; send it again once some are answered, or stop the conversation", ErrTooMany, counter.Pending)
+	return nil
+}
+
+func (g *floodGuard) isFull(c journal.Counter) bool {
+	return max(c.Pending, c.Says) >= g.Pending || max(c.Bytes, c.SayBytes) >= limits.PendingBytes
 }

@@ -206,10 +206,8 @@ func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, s
 	if in.store == nil || isControl && c.Kind != journal.Edit && c.Kind != journal.Typing {
 		return 0, nil
 	}
-	if m, isMessage := body.(journal.Message); isMessage && m.NeedsAnswer() {
-		if err := in.flood.checkPending(ctx, key); err != nil {
-			return 0, err
-		}
+	if err := in.flood.checkWaiting(ctx, key, body); err != nil {
+		return 0, err
 	}
 	if journal.IsInput(body) {
 		size += in.store.OutcomeBytes()

@@ -24,6 +24,10 @@ type Counter struct {
 	Version uint64 `json:"version"`
 	// Pending is how many messages await an outcome, as far as its writer knew.
 	Pending int `json:"pending"`
+	// Says is how many says are still to be sent. Bytes is the [Weight] of the pending messages, and SayBytes that of the says.
+	Says     int `json:"says,omitempty"`
+	Bytes    int `json:"bytes,omitempty"`
+	SayBytes int `json:"say_bytes,omitempty"`
 	// Discards is how many drafts in a row new messages have superseded.
 	Discards int `json:"discards"`
 	// Outcome is the sequence of the last outcome whose delivery has ended.

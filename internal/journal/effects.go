@@ -90,6 +90,8 @@ type Say struct {
 	chat.Say
 	// Trace is kept in headers, as a message's is.
 	Trace tracing.Context `json:"-"`
+	// Shelved is set only in memory.
+	Shelved Shelved `json:"-"`
 }
 
 // Validate checks all of it, sizes too.

@@ -27,6 +27,8 @@ type Message struct {
 	Request Request `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
 	Trace tracing.Context `json:"-"`
+	// Shelved is set only in memory.
+	Shelved Shelved `json:"-"`
 }
 
 // Retry holds a retried message's original sequence.
@@ -52,7 +54,7 @@ var ErrAbandoned = errors.New("the caller of the request has left")
 
 // Size returns the bytes of m's text and files.
 func (m Message) Size() int {
-	size := len(m.Text)
+	size := len(m.Text) + m.Shelved.FileBytes()
 	for _, file := range m.Attachments {
 		size += len(file.Data)
 	}

@@ -26,6 +26,10 @@ const (
 	RateBurst = 10 * time.Second
 	// PendingSamples is how often a conversation's counter is read while it fills up.
 	PendingSamples = 20
+	// PendingBytes is how much a conversation's pending messages may have together, and likewise its says that wait.
+	PendingBytes = 256 << 20
+	// SmallInput is the size up to which a message or a say is kept whole in memory while it waits, and is not counted in PendingBytes.
+	SmallInput = 1 << 10
 	// TurnsSearched is how far back an edit looks for a message that is in neither the history nor the dedupe window.
 	TurnsSearched = 100
 	// Metadata is the largest metadata, which outcomes and replies copy.

@@ -16,6 +16,7 @@ import (
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
 
@@ -79,8 +80,9 @@ func (w *worker) pull(ctx context.Context, accept func(input)) error {
 		}
 	})
 	batch, expiry := pullLimits(consumer.CachedInfo().Config, w.LeaseTTL)
+	bytes := stream.PullBytes(w.Store.JetStream().Conn(), consumer.CachedInfo().Config)
 	pull, err := consumer.Consume(func(msg jetstream.Msg) { w.route(msg, accept) },
-		jetstream.PullMaxMessages(batch), jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2), onError)
+		jetstream.PullMaxMessagesWithBytesLimit(batch, bytes), jetstream.PullExpiry(expiry), jetstream.PullHeartbeat(expiry/2), onError)
 	if err != nil {
 		w.Store.PullRefused(err)
 		return err
@@ -136,6 +138,8 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 	}
 	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
 	if journal.IsInput(body) {
+		_, in.Say = body.(journal.Say)
+		in.Bytes = journal.Weight(body)
 		in.Class = classOf(body)
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer() || message.Request.AtOnce

@@ -34,7 +34,7 @@ func (h *holder) startWithinBudget(ctx context.Context, step turn.Generate) erro
 	case err != nil:
 		return err
 	}
-	if err := h.startCall(ctx, step, hold); err != nil {
+	if err := h.startCall(ctx, step, hold); h.call == nil {
 		h.w.Meter.Charge(ctx, hold, nil, false)
 		return err
 	}

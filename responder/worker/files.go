@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/kit/text"
@@ -18,30 +19,28 @@ import (
 // loadImages gives their data to the pending images that lack it, and to those that
 // are recalled, newest first. One that fails or is over the budget is only named.
 func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalled []journal.FileID) {
-	budget := w.ImageBytes
+	left := w.ImageBytes
 	load := func(ctx context.Context, messages []responder.Message, wanted func(responder.Attachment) bool) {
 		for _, m := range slices.Backward(messages) {
 			for i, a := range m.Attachments {
-				if budget <= 0 || request.TextOnly || !wanted(a) || ctx.Err() != nil {
+				if left <= 0 || request.TextOnly || !wanted(a) || ctx.Err() != nil {
 					continue
 				}
 				id := journal.ParseFileID(a.ID)
 				download, cancel := context.WithTimeout(ctx, limits.ImageTime)
-				file, err := w.ReadFile(download, request.Conversation, id, min(budget, limits.Image))
+				file, err := w.ReadFile(download, request.Conversation, id, min(left, limits.Image))
 				cancel()
 				switch {
 				case err == nil:
 					m.Attachments[i] = attachmentOf(id, file)
-					budget -= len(file.Data)
+					left -= len(file.Data)
 				case !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, journal.ErrNotKept):
 					w.Logger.Warn("the model gets only the name of an image", "conversation", request.Conversation, "error", err)
 				}
 			}
 		}
 	}
-	load(ctx, request.Pending, func(a responder.Attachment) bool {
-		return strings.HasPrefix(a.Type, "image/") && a.URL == "" && len(a.Data) == 0
-	})
+	load(ctx, request.Pending, lacksImage)
 	if len(recalled) == 0 {
 		return
 	}
@@ -49,6 +48,8 @@ func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalle
 	defer cancel()
 	load(ctx, request.History, func(a responder.Attachment) bool { return slices.Contains(recalled, journal.ParseFileID(a.ID)) })
 }
+
+func lacksImage(a responder.Attachment) bool { return a.IsImage() && a.URL == "" && len(a.Data) == 0 }
 
 // transcribe runs to its end whatever arrives meanwhile, so that no audio is paid for twice. Only a worker that stops gives it up.
 func (h *holder) transcribe(ctx context.Context, step turn.Transcribe) {
@@ -92,12 +93,22 @@ var errNotTried = errors.New("not tried, because the transcription before it tim
 // listen returns what is said in those of the files that could be transcribed, a line for each.
 func (w *worker) listen(ctx context.Context, conversation string, files []journal.FileID) (said string, failures error) {
 	for _, id := range files {
-		var words string
-		audio, err := w.ReadFile(ctx, conversation, id, limits.Audio)
-		if err == nil {
-			words, err = w.Transcriber(ctx, audio)
-		}
+		words, err := w.listenTo(ctx, conversation, id)
 		said, failures = strings.TrimSpace(said+"\n"+words), errors.Join(failures, err)
 	}
 	return said, failures
+}
+
+func (w *worker) listenTo(ctx context.Context, conversation string, id journal.FileID) (string, error) {
+	room, err := w.bytes.Take(ctx, budget.Prompts, limits.Audio)
+	if err != nil {
+		return "", err
+	}
+	defer room.Release()
+	audio, err := w.ReadFile(ctx, conversation, id, limits.Audio)
+	if err != nil {
+		return "", err
+	}
+	room.Shrink(len(audio.Data))
+	return w.Transcriber(ctx, audio)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
@@ -26,6 +27,7 @@ type call struct {
 	step    turn.Generate
 	hold    usage.Hold
 	ticket  *pace.Ticket
+	room    fair.Ticket // of the budget, for its prompt
 	claims  *claims
 	preview *preview
 	span    spans.Call
@@ -53,9 +55,8 @@ func (h *holder) generate(ctx context.Context, step turn.Generate) (over bool, e
 
 func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.Hold) error {
 	w := h.w
-	request := requestOf(step, w.Store.Now())
-	if err := h.loadMemories(ctx, request.History, step.History); err != nil {
-		h.decider.Recheck()
+	request, loaded, err := h.loadPrompt(ctx, step)
+	if !loaded {
 		return err
 	}
 	now := w.Store.Now()
@@ -76,7 +77,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.H
 		answer, err := w.ask(ctx, request, step)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
 	})
-	h.call = &call{task: running, step: step, hold: hold, ticket: h.ticket, claims: asked, preview: shown, span: span}
+	h.call = &call{task: running, step: step, hold: hold, ticket: h.ticket, room: request.room, claims: asked, preview: shown, span: span}
 	h.ticket = nil
 	w.Metrics.Calls.WithLabelValues(strconv.FormatBool(step.Speculative)).Inc()
 	if !step.Due.IsZero() {
@@ -93,17 +94,18 @@ type drafted struct {
 }
 
 // ask calls the model with the conversation's own prompt, or with the one that the caller of a request has sent.
-func (w *worker) ask(ctx context.Context, request responder.Turn, step turn.Generate) (drafted, error) {
+func (w *worker) ask(ctx context.Context, request prompt, step turn.Generate) (drafted, error) {
 	if step.Messages[0].Request.Burst == "" {
-		w.loadImages(ctx, request, step.Recalled)
-		answer, err := w.Model.Answer(ctx, request)
+		w.loadImages(ctx, request.Turn, step.Recalled)
+		request.fit()
+		answer, err := w.Model.Answer(ctx, request.Turn)
 		return drafted{Answer: answer}, err
 	}
 	requests := make([]journal.Request, len(step.Messages))
 	for i, in := range step.Messages {
 		requests[i] = in.Request
 	}
-	answer, completion, err := w.Complete(ctx, request, requests)
+	answer, completion, err := w.Complete(ctx, request.Turn, requests)
 	return drafted{Answer: answer, completion: completion}, err
 }
 
@@ -250,6 +252,7 @@ func (h *holder) endCall() {
 	h.call.preview.end(false)
 	h.call.cancel()
 	h.call.ticket.Release()
+	h.call.room.Release()
 	h.call.span.End(h.w.Store.Now())
 	h.call = nil
 }

@@ -78,6 +78,8 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 	switch step := step.(type) {
 	case turn.Read:
 		return false, h.read(ctx, step)
+	case turn.Fetch:
+		return false, h.fetch(ctx, step)
 	case turn.Append:
 		return false, h.append(ctx, step)
 	case turn.Prepare:
@@ -121,7 +123,7 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 }
 
 func (h *holder) read(ctx context.Context, step turn.Read) error {
-	page, err := h.w.log.Read(ctx, h.key, step.From)
+	page, err := h.w.log.Read(h.forReading(ctx), h.key, step.From)
 	if err != nil {
 		return err
 	}

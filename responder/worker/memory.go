@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,10 +52,7 @@ func (h *holder) loadMemories(ctx context.Context, history []responder.Message, 
 
 // readMemory returns nil for a memory that has been removed by hand. To fail for that would fail every later turn too.
 func (h *holder) readMemory(ctx context.Context, ref journal.MemoryRef) (json.RawMessage, error) {
-	entry, err := h.w.log.Get(ctx, h.key, ref.Seq)
-	if errors.Is(err, journal.ErrNotFound) { // The replica may be behind, so the leader is asked.
-		entry, err = h.w.log.EntryOf(ctx, h.key, ref.Seq)
-	}
+	entry, err := h.entryAt(ctx, ref.Seq)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/gate"
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/kit/recent"
@@ -21,6 +22,7 @@ import (
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
@@ -76,6 +78,7 @@ type worker struct {
 	ports
 	id           string
 	feed         feed.Feed
+	bytes        *budget.Share
 	spans        spans.Recorder
 	receivers    []namedReceiver
 	inbox        *inbox
@@ -139,16 +142,21 @@ func (w *worker) run(ctx context.Context) error {
 	return nil
 }
 
+// cellsBytes is about how much memory the cells of an idle conversation take.
+const cellsBytes = 512
+
 func newWorker(o Options, p ports) *worker {
 	conn, namespace := o.Store.JetStream().Conn(), o.Store.Namespace()
+	bytes := stream.ShareOf(o.Store.JetStream())
 	w := &worker{
 		Options: o, ports: p, id: names.NewWorker(), expired: make(chan struct{}),
 		feed:         feed.Feed{Conn: conn, Namespace: namespace},
 		spans:        spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
+		bytes:        bytes,
 		drafts:       drafts{running: map[string]*claims{}},
-		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions},
-		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size},
-		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache},
+		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions * cellsBytes, Size: func(cells) int { return cellsBytes }, Room: bytes.Caches()},
+		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size, Room: bytes.Caches()},
+		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache, Room: bytes.Caches()},
 		quickRetries: rate.NewLimiter(limits.RetryRate, limits.QuickRetries),
 		complaint:    rate.Sometimes{Interval: 5 * time.Second},
 	}

@@ -65,7 +65,12 @@ func (e *Ending) advance(seq uint64, o *journal.Outcome) {
 
 // Size is about how many bytes an ending takes.
 func (e *Ending) Size() int {
-	return outcomeOverhead + sizeOf(e.Outcome.History) + len(e.Outcome.Text) + len(e.Outcome.State)
+	o := &e.Outcome
+	size := outcomeOverhead + sizeOf(o.History) + len(o.Text) + len(o.State) + len(o.Data) + len(o.Completion)
+	for _, file := range o.Attachments {
+		size += len(file.Data)
+	}
+	return size
 }
 
 func sizeOf(lines []journal.Line) (size int) {

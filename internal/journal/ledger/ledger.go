@@ -26,8 +26,12 @@ type Ledger struct {
 	// Prepare is the current turn's open prepare, or nil.
 	Prepare *Prepared
 
-	notes     []string // of the claims since the last outcome
-	unsettled []journal.Entry
+	notes     []string        // of the claims since the last outcome
+	unsettled []journal.Entry // but for the says
+	says      []Saying        // the unsettled ones, of which State has those that no erase has followed
+	sayBytes  int             // the weight of all says so far
+	shelves   bool
+	whole     int // bytes of the unsettled messages that could be stubs, and are not
 }
 
 // Ending is the last outcome, and how far its delivery has got.
@@ -60,7 +64,8 @@ type Waste struct {
 }
 
 // New returns the ledger of an empty conversation, which keeps a history within a budget.
-func New(budget Budget) *Ledger { return &Ledger{State: State{budget: budget}} }
+// Unlike the zero ledger, it leaves most of a large input in the log while that waits; see [journal.Shelved].
+func New(budget Budget) *Ledger { return &Ledger{State: State{budget: budget}, shelves: true} }
 
 // StartAfter moves an empty ledger past an outcome.
 func (l *Ledger) StartAfter(last Ending) {
@@ -72,8 +77,12 @@ func (l *Ledger) StartAfter(last Ending) {
 func (l *Ledger) Apply(entry journal.Entry) {
 	l.Tail = entry.Seq
 	switch body := entry.Body.(type) {
-	case journal.Message, journal.Control, journal.Resend, journal.Transcript, journal.Bounce, journal.Wake, journal.Say:
+	case journal.Message, journal.Control, journal.Resend, journal.Transcript, journal.Bounce, journal.Wake:
 		l.applyInput(entry)
+	case journal.Say:
+		if !l.Last.Outcome.Settles(entry) {
+			l.applySay(entry, body)
+		}
 	case journal.Outcome:
 		if entry.Seq > l.Last.Seq {
 			l.applyOutcome(entry.Seq, &body)
@@ -112,6 +121,8 @@ func (l *Ledger) applyOutcome(seq uint64, o *journal.Outcome) {
 	l.Last.advance(seq, o)
 	l.Waste, l.Claim, l.Prepare, l.notes = Waste{}, nil, nil, nil
 	l.unsettled = slices.DeleteFunc(l.unsettled, o.Settles)
+	l.settleSays(o.Settled())
+	l.countWhole()
 	l.recompute()
 }
 
@@ -121,10 +132,16 @@ func (l *Ledger) applyInput(entry journal.Entry) {
 	if c, isControl := entry.Body.(journal.Control); isControl && l.Prepare != nil {
 		l.countermand(c)
 	}
-	if !l.Last.Outcome.Settles(entry) {
-		l.unsettled = append(l.unsettled, entry)
-		l.apply(entry)
+	if l.Last.Outcome.Settles(entry) {
+		return
 	}
+	if m, isMessage := entry.Body.(journal.Message); isMessage && l.shelves && m.Weight() > 0 {
+		m = l.shelve(m)
+		l.whole += wholeBytes(m)
+		entry.Body = m
+	}
+	l.unsettled = append(l.unsettled, entry)
+	l.apply(entry)
 }
 
 // At returns the state as it was at an entry since the last outcome's Through.
@@ -136,6 +153,10 @@ func (l *Ledger) At(seq uint64) State {
 			break
 		}
 		state.apply(entry)
+	}
+	if says := l.says[:saysThrough(l.says, seq)]; len(says) > 0 {
+		state.Says = says[saysThrough(says, state.erased):]
+		state.Newest = max(state.Newest, says[len(says)-1].Seq)
 	}
 	return state
 }

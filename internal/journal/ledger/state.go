@@ -28,6 +28,8 @@ type Saying struct {
 	Seq uint64
 	At  time.Time
 	journal.Say
+
+	before int // the weight of the says before it
 }
 
 // Said returns the message's text, after its transcript.
@@ -62,6 +64,7 @@ type State struct {
 	Hurry uint64
 
 	budget Budget
+	erased uint64 // the last erase, or 0
 }
 
 // EarlyEnd is a turn that ends with no model call, because of a stop, a pause, a delete or a resend.
@@ -85,8 +88,6 @@ func (s *State) apply(entry journal.Entry) {
 		if len(s.Pending) == 0 && s.EarlyEnd == nil {
 			s.EarlyEnd = &EarlyEnd{Seq: entry.Seq, Result: journal.Replied, Resend: &body}
 		}
-	case journal.Say:
-		s.Says = append(s.Says, Saying{Seq: entry.Seq, At: entry.At, Say: body})
 	case journal.Wake:
 		s.applyMessage(Input{Seq: entry.Seq, At: entry.At, Message: journal.Message{Message: chat.Message{Metadata: body.Metadata}}, Wake: &body})
 	case journal.Transcript:
@@ -144,7 +145,7 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 func (s *State) erase(seq uint64) {
 	s.endPending(seq-1, journal.Stopped)
 	s.Recap, s.Pause, s.Wake, s.Says = nil, nil, nil, nil
-	s.Erasing = true
+	s.Erasing, s.erased = true, seq
 }
 
 // LongerPause adds a pause, which lasts until a resume if it has no length. It never shortens the current one.

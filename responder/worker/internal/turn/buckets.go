@@ -14,13 +14,22 @@ type Arrival struct {
 	At  time.Time `json:"at"`
 	// Control is any input that waits for no window, as all but a message to answer do.
 	Control bool `json:"control,omitempty"`
+	Say     bool `json:"say,omitempty"`
+	// Bytes is its [journal.Weight].
+	Bytes int `json:"bytes,omitempty"`
 }
 
 // Advance counts arrivals, which are in log order, into a counter.
 func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 	for _, arrival := range arrivals {
-		if arrival.Seq > counter.Version && !arrival.Control {
+		switch {
+		case arrival.Seq <= counter.Version:
+		case arrival.Say:
+			counter.Says++
+			counter.SayBytes += arrival.Bytes
+		case !arrival.Control:
 			counter.Pending++
+			counter.Bytes += arrival.Bytes
 		}
 		counter.Version = max(counter.Version, arrival.Seq)
 	}
@@ -75,6 +84,8 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 		counter.Paused, counter.PausedUntil = true, pause.Until
 	}
 	counter.Pending, counter.Discards = len(t.log.Pending), t.log.Waste.Superseded
+	counter.Says = len(t.log.Says)
+	counter.Bytes, counter.SayBytes = t.log.Weights()
 	if counter.Version >= t.next {
 		counter.Pending++
 	}

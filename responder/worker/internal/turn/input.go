@@ -15,8 +15,10 @@ import (
 // nextForInput records whatever needs no model, and only then looks at the window.
 func (t *Decider) nextForInput(now time.Time) Step {
 	earlyEnd := t.log.EarlyEnd
-	switch {
-	case t.log.Claim != nil && (earlyEnd == nil || earlyEnd.Result == journal.Withdrawn):
+	switch stub := t.nextStub(); {
+	case stub > 0:
+		return Fetch{Seq: stub}
+	case t.claimHasFailed():
 		return t.end(t.failedClaim(now))
 	case t.isTimeToSay():
 		return t.end(t.said(t.log.Says[0], now))
@@ -55,6 +57,11 @@ func (t *Decider) nextForInput(now time.Time) Step {
 		step.Due = window.Due
 	}
 	return step
+}
+
+// claimHasFailed reports whether a claim is open with no draft, and no stop or pause has ended its turn.
+func (t *Decider) claimHasFailed() bool {
+	return t.log.Claim != nil && (t.log.EarlyEnd == nil || t.log.EarlyEnd.Result == journal.Withdrawn)
 }
 
 // maySpeculate reports whether the model may be called while the window is still open.
@@ -107,6 +114,7 @@ func (p Policy) batch(pending []ledger.Input) []ledger.Input {
 		if p.PromptBytes > 0 {
 			data, _ := jsontext.Marshal(in.Message)                    // It was decoded from JSON.
 			encoded += len(data) + len(in.Transcript) + len(in.Said()) // An agent gets the text twice.
+			encoded += shelvedJSON(in.Shelved)
 		}
 		full := size > limits.PromptText || attachments > limits.PromptAttachments || i == limits.PromptMessages || encoded > p.PromptBytes
 		if full || in.CheckSize() != nil {

@@ -22,9 +22,11 @@ func (t *Decider) prepare(d *draft, now time.Time) Prepare {
 // nextForPrepare has the open prepare decided, whichever worker stored it, and then ends it.
 func (t *Decider) nextForPrepare(now time.Time) Step {
 	p := t.log.Prepare
-	switch {
+	switch stub := t.nextStub(); {
 	case t.decision == nil && t.lease == abandoned:
 		return Yield{}
+	case stub > 0:
+		return Fetch{Seq: stub}
 	case t.decision == nil:
 		step := Decide{Ballot: t.log.Ballot(t.key)}
 		step.Ballot.Turn = t.id(step.Ballot.First.Seq, step.Ballot.First.At)

@@ -268,6 +268,8 @@ func (w *world) run(a *actor) {
 		case Generate:
 			w.note("generate %s, attempt %d, history %s", pendingOf(step.Messages), step.Attempt, textsOf(step.History))
 			a.Began(step, w.now)
+		case Fetch:
+			a.Fetched(w.log[step.Seq-1])
 		case Transcribe:
 			a.hearing = step.Files[0].Message
 			w.note("transcribe %d", a.hearing)

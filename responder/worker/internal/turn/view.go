@@ -138,8 +138,8 @@ func (d *draft) showsImages() bool { return !d.view.textOnly && images(d.inputs)
 // images counts the attachments that a model may be shown. One with data may be an image whatever its type says.
 func images(inputs []ledger.Input) (n int) {
 	for _, in := range inputs {
-		for _, a := range in.Attachments {
-			if a.IsImage() || len(a.Data) > 0 {
+		for i, a := range in.Attachments {
+			if a.IsImage() || len(a.Data) > 0 || in.Shelved.HasFile(i) {
 				n++
 			}
 		}
