@@ -35,6 +35,12 @@ func TestValuesArriveWhole(t *testing.T) {
 	}
 }
 
+func TestACommentEndsAtEveryKindOfLineEnd(t *testing.T) {
+	if got, err := Parse("# one\r# two\r\n# three\nA=1\r"); err != nil || !slices.Equal(got, []Entry{{"A", "1", 4}}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestErrorsNameALineAndQuoteNone(t *testing.T) {
 	const before = "# a comment\nA=\"one\ntwo\"\n\n"
 	for _, text := range []string{"secret", "secret\nB=1", "=secret", "B-C=secret", "B=\"secret\nC=1", "B=\"secret\nC=\"1\"", `B="a" secret`, "B=secret\xff", "B\x00=secret"} {

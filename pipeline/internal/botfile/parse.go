@@ -28,6 +28,8 @@ var (
 	unmask = strings.NewReplacer("\x00", `$`, "\x01", `"`, "\x02", `\`)
 )
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Parse reads dotenv text, in which a "$" stands for itself. Its errors name a line and quote none, since a line may hold a secret.
 //
 // The library knows no line numbers, so it is given one entry at a time.
@@ -35,7 +37,7 @@ func Parse(text string) ([]Entry, error) {
 	var entries []Entry
 	var open strings.Builder // the lines of an entry whose quote has not closed
 	number, first := 0, 0
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(lineEnds.Replace(strings.TrimPrefix(text, "\ufeff"))) {
 		number++
 		if !utf8.ValidString(line) || strings.ContainsAny(line, placeholders) {
 			return nil, AtLine(number, errors.New("it is not UTF-8 text; save the file as UTF-8"))
