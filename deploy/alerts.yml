@@ -12,7 +12,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: No worker reports. All are down, waiting for NATS, or out of Prometheus's reach.
+          summary: No worker reports. All are down, or out of Prometheus's reach.
       - alert: TurngateNotReady
         expr: turngate_ready == 0
         for: 1m
