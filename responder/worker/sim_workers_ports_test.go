@@ -284,7 +284,7 @@ func (l faultyLog) Park(ctx context.Context, key names.Key, r journal.Parked, du
 			l.note(l.name, "sets an alarm for #%d of %s", r.Reply, key)
 			l.saw("delivery", "parked")
 			c.parked = max(c.parked, l.lastRead[key])
-			return l.inner.Park(context.Background(), key, r, due)
+			return l.store.Log().Park(context.Background(), key, r, due)
 		}
 		return l.write(add, func() { l.expectOK(add()) })
 	})

@@ -121,6 +121,7 @@ func playWorkers(t *testing.T, seed uint64, sabotage sabotage, seen coverage) *s
 	}
 	settled := w.awaitRest()
 	stopWaking()
+	settled = settled && w.awaitRest() // A clock that was out of date may just have recalled a conversation.
 	w.locked(func() {
 		for _, worker := range w.workers {
 			worker.shutDown()
