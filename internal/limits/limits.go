@@ -103,8 +103,9 @@ const (
 const (
 	// Conversations is how many have work in one process's memory. The rest wait on the consumer.
 	Conversations = 20_000
-	// BackgroundStarts bounds how many conversations that nobody waits for make their first write at once, so that thousands of wake-ups cannot fill the way to NATS.
-	BackgroundStarts = 16
+	// Starts is how many conversations of one process make their first write at once.
+	// One that nobody waits for counts as BackgroundStart of them, since it need not hurry.
+	Starts, BackgroundStart = 256, 16
 	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
 	// KnownHistories is how many bytes of idle conversations' histories a worker remembers, up to twice over.

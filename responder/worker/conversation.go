@@ -107,24 +107,31 @@ func (c *conversation) serve(ctx context.Context) error {
 	return (&holder{conversation: c, lease: lease}).run(ctx)
 }
 
-// awaitStart makes a conversation that nobody waits for wait its turn to begin. A person's message ends the wait.
+// awaitStart makes a conversation wait its turn to begin, so that a burst of thousands cannot fill the way to NATS.
 func (c *conversation) awaitStart() (fair.Ticket, error) {
-	if c.decider != nil || c.held.class() == fair.Person {
+	if c.decider != nil {
 		return fair.Ticket{}, nil
 	}
+	class := c.held.class()
+	start := c.w.Shared.joinStarts(c.w.id, class)
+	if closed(start.Ready()) {
+		return start, nil
+	}
 	defer c.held.signal() // The news that comes meanwhile is still to be seen to.
-	start := c.w.Shared.starts.Join(fair.Request{Owner: c.w.id, Class: fair.Background})
-	for c.held.class() == fair.Background {
+	for {
 		select {
 		case <-start.Ready():
 			return start, nil
 		case <-c.held.wake:
+			if now := c.held.class(); now != class {
+				start.Release()
+				class, start = now, c.w.Shared.joinStarts(c.w.id, now)
+			}
 		case <-c.w.draining:
 			start.Release()
 			return fair.Ticket{}, errDraining
 		}
 	}
-	return start, nil
 }
 
 // joinQueue asks for a model call, unless that has been done, and reports whether the answer has come.

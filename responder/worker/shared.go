@@ -13,7 +13,7 @@ import (
 type Shared struct {
 	calls          *pace.Slots
 	conversations  *fair.Pool // a place for each mailbox
-	starts         *fair.Pool // a slot for each background conversation that is making its first write
+	starts         *fair.Pool // for conversations that are making their first write
 	transcriptions *fair.Pool
 }
 
@@ -22,7 +22,7 @@ func NewShared(concurrency int) *Shared {
 	return &Shared{
 		calls:          pace.NewSlots(concurrency),
 		conversations:  fair.NewPool(limits.Conversations),
-		starts:         fair.NewPool(limits.BackgroundStarts),
+		starts:         fair.NewPool(limits.Starts),
 		transcriptions: fair.NewPool(limits.Transcriptions),
 	}
 }
@@ -39,6 +39,14 @@ func (s *Shared) enrol(w *worker) (leave func()) {
 			leave()
 		}
 	}
+}
+
+func (s *Shared) joinStarts(owner string, class fair.Class) fair.Ticket {
+	request := fair.Request{Owner: owner, Class: class}
+	if class == fair.Background {
+		request.Size = limits.BackgroundStart
+	}
+	return s.starts.Join(request)
 }
 
 // awaitSlot keeps the counter current until a slot is granted. If it fails, it has released the slot.
