@@ -63,7 +63,7 @@ func TestAPersonGoesBeforeBackgroundWorkWhichStillFinishes(t *testing.T) {
 
 func TestAPersonDoesNotWaitBehindTheirOwnConversationsWakeUp(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
-		model := responder.ModelFunc(func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+		model := responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
 			if after, err := time.ParseDuration(turn.Text()); err == nil {
 				return answering("later", responder.Effects{Wake: &responder.Wake{After: after}})
 			}
