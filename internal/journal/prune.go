@@ -68,7 +68,7 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 
 // spentOf returns the old entries of a conversation that nothing needs.
 func (l Log) spentOf(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) ([]uint64, error) {
-	last, base, err := l.lastSpent(ctx, key, p, ackFloor)
+	last, base, err := l.lastSpent(ctx, p, ackFloor)
 	if err == nil && last >= p.entries[0] {
 		last, err = l.finishedThrough(ctx, key, last, ackFloor)
 	}
@@ -105,7 +105,7 @@ func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) erro
 }
 
 // lastSpent returns the last entry that no turn needs if its own is over, or 0, and the first outcome that a history still needs.
-func (l Log) lastSpent(ctx context.Context, key names.Key, p *oldLog, ackFloor uint64) (last, base uint64, err error) {
+func (l Log) lastSpent(ctx context.Context, p *oldLog, ackFloor uint64) (last, base uint64, err error) {
 	if len(p.outcomes) == 0 {
 		return min(ackFloor, p.entries[len(p.entries)-1]), 0, nil
 	}
