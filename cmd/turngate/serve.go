@@ -75,6 +75,7 @@ func serveBots(ctx context.Context, config pipeline.Config) error {
 			}
 		}
 	}()
+	go returnMemoryInLulls(ctx)
 	return host.Wait(ctx)
 }
 
