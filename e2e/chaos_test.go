@@ -28,11 +28,14 @@ type chaos struct {
 	desk   *desk
 	office *boxOffice
 	random *rand.Rand
+
+	neighbours []*neighbour
 }
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	c := startChaos(newRig(t), *faultSeed)
+	defer c.judgeNeighbours()
 	switch {
 	case *faultsFor > 0:
 		c.run(slices.Concat(disruptions, fullDisruptions, slowDisruptions))
@@ -63,7 +66,11 @@ func (c *chaos) run(faults []disruption) {
 func startChaos(r *rig, seed uint64) *chaos {
 	c := newChaos(r, seed)
 	c.cluster = startCluster(r)
-	c.startLoad(r.serveThree(c.settings()...), seed, 2)
+	if *chaosBots > 1 {
+		c.startLoad(c.serveBots(seed), seed, 2)
+	} else {
+		c.startLoad(r.serveThree(c.settings()...), seed, 2)
+	}
 	return c
 }
 
