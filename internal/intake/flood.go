@@ -62,11 +62,16 @@ func (g *floodGuard) checkWaiting(ctx context.Context, key names.Key, body journ
 	if isFull := g.isFull(counter); isFull || wasFull {
 		g.full.Set(string(key), time.Now(), isFull)
 	}
+	return g.refusal(counter, isSay, weight)
+}
+
+// refusal returns why a say, or else a message, of some weight may not join those that a counter tells of, or nil.
+func (g *floodGuard) refusal(counter journal.Counter, isSay bool, weight int) error {
 	const untilAnswered, untilSent = "send it again once some are answered, or stop the conversation", "send it again once some have been delivered"
 	switch {
-	case isMessage && counter.Pending >= g.Pending:
+	case !isSay && counter.Pending >= g.Pending:
 		return fmt.Errorf("%w: the conversation has %d waiting for a reply; %s", ErrTooMany, counter.Pending, untilAnswered)
-	case isMessage && counter.Bytes >= limits.PendingBytes && weight > 0:
+	case !isSay && counter.Bytes >= limits.PendingBytes && weight > 0:
 		return fmt.Errorf("%w: the conversation has %d MiB waiting for a reply; %s", ErrTooMany, counter.Bytes>>20, untilAnswered)
 	case isSay && counter.Says >= g.Pending:
 		return fmt.Errorf("%w: the conversation has %d says waiting; %s", ErrTooMany, counter.Says, untilSent)
