@@ -123,6 +123,11 @@ func (h *holder) do(ctx context.Context, step turn.Step) (over bool, err error) 
 }
 
 func (h *holder) read(ctx context.Context, step turn.Read) error {
+	select {
+	case <-h.pulse.C: // The reads of a flood may never catch up, and the limits on it go by the counter.
+		h.beat(ctx)
+	default:
+	}
 	page, err := h.w.log.Read(h.forReading(ctx), h.key, step.From)
 	if err != nil {
 		return err
