@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/lmittmann/tint"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -49,6 +50,7 @@ With TURNGATE_BOTS it runs a bot for each file NAME.env in that folder, under
 				return err
 			}
 			config.Logger = logger
+			keepWithinMemoryCap(memlimit.FromCgroup, logger)
 			if config.Bots != "" {
 				return serveBots(cmd.Context(), config)
 			}
