@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 )
@@ -84,4 +85,22 @@ func TestManyRefusedConversationsHoldUpNoOtherAndCanBeErased(t *testing.T) {
 	}
 	o.expect("0", anew...)
 	expectNoBookmarks(t, bot)
+}
+
+func TestPostsThatHangHoldUpNoOtherConversation(t *testing.T) {
+	t.Parallel()
+	var hanging atomic.Int64
+	o := startObserver(t, func(r *http.Request, e observed) int {
+		if e.String() == "message poison" {
+			hanging.Add(1)
+			<-r.Context().Done()
+		}
+		return http.StatusOK
+	})
+	bot := start(t, o.watching(pipeline.Config{DeliveryTimeout: time.Hour}))
+	for i := range limits.EventPosts {
+		bot.Say(strconv.Itoa(i), "poison")
+	}
+	testkit.Eventually(t, "every slot to be taken", func() bool { return hanging.Load() == limits.EventPosts })
+	o.expect("bob", talk(t, bot, "bob", "hi")...)
 }

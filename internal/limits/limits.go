@@ -112,8 +112,10 @@ const (
 	KnownHistories = 16 << 20
 	// KnownMemories is how many bytes of agents' memories a worker keeps for later turns, up to twice over.
 	KnownMemories = 32 << 20
-	// Deliveries is how many sends to one receiver are under way at once, so that one that hangs cannot use up the sockets.
+	// Deliveries is how many sends to one receiver are under way at once, apart from those that hang.
 	Deliveries = 128
+	// HangingSends is how many of those one process has, so that they cannot use up the sockets. One receiver gets half.
+	HangingSends = 4096
 	// RetryRate is how many failed replies a second a worker tries again from memory, after QuickRetries of them at once. The rest
 	// are parked. It is also how many parked replies a second a receiver is tried with, while it takes none of them.
 	RetryRate    = 10
@@ -122,6 +124,9 @@ const (
 	Recalls = 64
 	// EventPosts is how many posts to the observer are under way at once, each for another conversation.
 	EventPosts = 32
+	// HangingEvents is the bytes of the posts that hang, which are beside those. Each counts as at least LeastEvent.
+	HangingEvents = 32 << 20
+	LeastEvent    = 32 << 10
 	// ParkedEvents is how many conversations can be behind with their events, at no cost to the others. Each takes a goroutine.
 	ParkedEvents = 10_000
 	// EventRetryAfter is the longest Retry-After of the observer's that is honoured, so that a wrong one cannot stop events for good.

@@ -25,7 +25,7 @@ type namedReceiver struct {
 	// pieces returns what is to be sent of a reply, given the parts that are done. Only a chat service takes other than one.
 	pieces func(reply responder.Reply, done []journal.Part) []journal.Piece
 	isChat bool
-	slots  *fair.Pool // one for each send under way
+	slots  *fair.Calls // one for each send under way
 }
 
 func whole(receiver responder.Receiver) func(responder.Reply, []journal.Part) []journal.Piece {
@@ -52,7 +52,7 @@ func (w *worker) orderReceivers() []namedReceiver {
 	receivers := []namedReceiver{{name: streamReceiver, pieces: whole(responder.ReceiverFunc(w.publishReply))}}
 	add := func(receiver namedReceiver) {
 		w.Metrics.DeliveryFailures.WithLabelValues(receiver.name) // So that it starts at zero.
-		receiver.slots = fair.NewPool(limits.Deliveries)
+		receiver.slots = fair.NewCalls(limits.Deliveries, w.Shared.hangingSends)
 		receivers = append(receivers, receiver)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Chats)) {

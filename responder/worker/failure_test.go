@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
@@ -140,26 +139,21 @@ func TestAWaitingDeliveryIsSentNow(t *testing.T) {
 	})
 }
 
-func TestAReceiverThatHangsGetsOnlySoManySends(t *testing.T) {
+func TestAReceiverThatHangsForManyStillGetsTheRepliesOfOthers(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
-		var open, most atomic.Int32
 		back := time.Now().Add(40 * time.Second)
-		b := startBot(t, pipeline.Config{Receiver: responder.ReceiverFunc(func(ctx context.Context, _ responder.Reply) error {
-			defer open.Add(-1)
-			if now := open.Add(1); now > most.Load() {
-				most.Store(now)
-			}
-			if time.Now().Before(back) {
+		b := startBot(t, pipeline.Config{Receiver: responder.ReceiverFunc(func(ctx context.Context, reply responder.Reply) error {
+			if reply.Conversation != "ann" && time.Now().Before(back) {
 				<-ctx.Done()
 			}
 			return ctx.Err()
 		})}, new(switchable).answer)
 		b.crowd(300)
-		time.Sleep(20 * time.Second)
-		b.expectHTTP("GET", "/metrics", "", 200, `turngate_turns_total{outcome="replied"} 300`)
-		time.Sleep(time.Minute)
-		if b.expectCounts(300, 0); most.Load() > limits.Deliveries {
-			t.Errorf("%d sends at once", most.Load())
-		}
+		time.Sleep(100 * time.Millisecond)
+		b.turn("ann", "hello")
+		b.expectReplies("re hello")
+		b.expectHTTP("GET", "/metrics", "", 200, `turngate_turns_total{outcome="replied"} 301`)
+		time.Sleep(80 * time.Second)
+		b.expectCounts(301, 0)
 	})
 }

@@ -23,9 +23,14 @@ func (h *holder) send(ctx context.Context, receiver namedReceiver, piece journal
 	if err := h.awaitSlot(ctx, slot, time.After(h.w.DeliveryTimeout)); err != nil {
 		return sent, err
 	}
-	sending := start(ctx, h.w, h.w.DeliveryTimeout, func(ctx context.Context) (journal.Sent, error) {
+	ifHanging := fair.Request{Owner: h.w.id + " " + receiver.name, Class: class}
+	sending := start(ctx, h.w, h.w.DeliveryTimeout, func(ctx context.Context) (sent journal.Sent, err error) {
 		defer slot.Release()
-		return piece.Send(ctx)
+		err = receiver.slots.Run(slot, ifHanging, func() (err error) {
+			sent, err = piece.Send(ctx)
+			return err
+		})
+		return sent, err
 	})
 	if sent, err = sending.await(h.w.expired, h.pulse.C, func() { h.beat(ctx) }); errors.Is(err, errDraining) {
 		err = fmt.Errorf("%w: %w", responder.ErrUnconfirmed, err)

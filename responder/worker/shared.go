@@ -15,6 +15,7 @@ type Shared struct {
 	conversations  *fair.Pool // a place for each mailbox
 	starts         *fair.Pool // for conversations that are making their first write
 	transcriptions *fair.Pool
+	hangingSends   *fair.Pool // shared between receivers
 }
 
 // NewShared returns the capacity of a process that makes so many model calls at once.
@@ -24,6 +25,7 @@ func NewShared(concurrency int) *Shared {
 		conversations:  fair.NewPool(limits.Conversations),
 		starts:         fair.NewPool(limits.Starts),
 		transcriptions: fair.NewPool(limits.Transcriptions),
+		hangingSends:   fair.NewPool(limits.HangingSends),
 	}
 }
 

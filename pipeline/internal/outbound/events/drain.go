@@ -65,7 +65,7 @@ func (d *drainer) step(ctx context.Context, isRetry bool) error {
 	if d.waiting.isHog(d.key) {
 		d.park(ctx)
 	}
-	if err := d.attempt(ctx, d.current, &d.corrections, &d.sent); err != nil {
+	if err := d.attempt(ctx, slot, d.current, &d.corrections, &d.sent); err != nil {
 		return err
 	}
 	d.finish(ctx)

@@ -23,22 +23,23 @@ var errLeaderBehind = errors.New("the stream's leader has not stored the entry y
 // sender posts the events of pending entries.
 type sender struct {
 	Relay
-	slots    *fair.Pool // one for each attempt under way
+	slots    *fair.Calls // one for each attempt under way
 	warnings rate.Sometimes
 }
 
 func newSender(r Relay) *sender {
-	return &sender{Relay: r, slots: fair.NewPool(limits.EventPosts), warnings: rate.Sometimes{Interval: time.Minute}}
+	slots := fair.NewCalls(limits.EventPosts, fair.NewPool(limits.HangingEvents))
+	return &sender{Relay: r, slots: slots, warnings: rate.Sometimes{Interval: time.Minute}}
 }
 
 // attempt posts the entry's events that have not been sent, and counts them in sent.
-func (s *sender) attempt(ctx context.Context, p pending, corrections *follow.Corrections, sent *int) error {
+func (s *sender) attempt(ctx context.Context, slot fair.Ticket, p pending, corrections *follow.Corrections, sent *int) error {
 	events, err := s.read(ctx, p, corrections)
 	if err != nil {
 		return err
 	}
 	for ; *sent < len(events); *sent++ {
-		if err := s.post(ctx, events[*sent]); err != nil {
+		if err := s.post(ctx, slot, events[*sent]); err != nil {
 			return err
 		}
 	}
@@ -98,14 +99,15 @@ func (s *sender) confirmStored(ctx context.Context, seq uint64) error {
 }
 
 // post returns nil if the observer has taken the event, or has declined it with a 410.
-func (s *sender) post(ctx context.Context, e event) error {
+func (s *sender) post(ctx context.Context, slot fair.Ticket, e event) error {
 	body, err := jsontext.Marshal(e)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	err = s.Observer.Post(ctx, e.ID, body)
+	ifHanging := fair.Request{Size: max(len(body), limits.LeastEvent)}
+	err = s.slots.Run(slot, ifHanging, func() error { return s.Observer.Post(ctx, e.ID, body) })
 	result := "delivered"
 	if hint, ok := errors.AsType[*responder.RetryHint](err); ok && hint.Never {
 		result, err = "declined", nil
