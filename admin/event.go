@@ -134,7 +134,7 @@ func leftOut(o journal.Outcome) string {
 	for _, part := range []struct {
 		count int
 		noun  string
-	}{{lacked.Lines, "line(s) of history"}, {lacked.Memories, "memory item(s)"}, {lacked.Images, "image(s)"}, {lacked.Messages, "later message(s)"}} {
+	}{{lacked.Lines, "line(s) of history"}, {lacked.Memories, "memory item(s)"}, {lacked.Images, "file(s)"}, {lacked.Messages, "later message(s)"}} {
 		if part.count > 0 {
 			what = append(what, fmt.Sprint(part.count, " ", part.noun))
 		}

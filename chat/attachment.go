@@ -56,7 +56,11 @@ func (a Attachment) Link() string {
 
 // Sniffed gives an image the type that its bytes show, since senders often declare another.
 func (a Attachment) Sniffed() Attachment {
-	if detected := http.DetectContentType(a.Data); strings.HasPrefix(detected, "image/") {
+	detected := http.DetectContentType(a.Data)
+	if detected == "image/bmp" && a.IsText() { // Its whole signature is the letters BM.
+		return a
+	}
+	if strings.HasPrefix(detected, "image/") {
 		a.Type = detected
 	}
 	return a

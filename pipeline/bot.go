@@ -82,6 +82,7 @@ func (b *bot) connectOutside(p *process) (err error) {
 	c, w := b.config, &b.worker
 	if c.hasChatModel() {
 		w.ModelProvider, w.ModelName = c.ModelKind, c.ModelName
+		w.Zone, _ = c.zone() // It has been validated.
 	}
 	if w.Transcribe {
 		w.Transcriber = c.transcriber(p).Transcribe

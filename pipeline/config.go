@@ -95,7 +95,9 @@ type Config struct {
 	ModelAPIKey string `envconfig:"TURNGATE_MODEL_API_KEY" secret:"true"`
 	// ModelMaxTokens bounds an answer of the kinds "openai" and "anthropic".
 	ModelMaxTokens int `envconfig:"TURNGATE_MODEL_MAX_TOKENS"`
-	// ModelTextOnly keeps images from a model that does not accept them.
+	// ModelParams is a JSON object that is added to each request of those kinds, such as {"temperature": 0.2}.
+	ModelParams string `envconfig:"TURNGATE_MODEL_PARAMS"`
+	// ModelTextOnly keeps images and PDFs from a model that does not accept them.
 	ModelTextOnly bool `envconfig:"TURNGATE_MODEL_TEXT_ONLY"`
 	// ModelTimeout bounds one call.
 	ModelTimeout time.Duration `envconfig:"TURNGATE_MODEL_TIMEOUT"`
@@ -105,7 +107,7 @@ type Config struct {
 	ModelRetryFor *time.Duration `envconfig:"TURNGATE_MODEL_RETRY_FOR"`
 	// DailyTokens is how many tokens all workers together may use in a day. Zero is any number.
 	DailyTokens int `envconfig:"TURNGATE_DAILY_TOKENS"`
-	// TimeZone is where that day begins, such as Asia/Kolkata. Empty is the system's.
+	// TimeZone is the zone of that day and of the date that a model is told, such as Asia/Kolkata. Empty is the system's.
 	TimeZone string `envconfig:"TURNGATE_TIME_ZONE"`
 	// HistoryLines and HistoryBytes bound the earlier messages and replies in a prompt. Zero keeps none.
 	HistoryLines *int `envconfig:"TURNGATE_HISTORY_LINES"`

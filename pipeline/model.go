@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"cmp"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -59,9 +61,21 @@ func (c Config) endpoint() string {
 	return strings.TrimRight(c.ModelURL, "/") + " " + c.ModelAPIKey
 }
 
+func (c Config) modelParams() (models.Params, error) {
+	params, err := models.ParseParams(c.ModelParams)
+	if params.MaxTokens > 0 && c.ModelMaxTokens > 0 && params.MaxTokens != c.ModelMaxTokens {
+		return params, fmt.Errorf("it limits an answer to %d tokens, and TURNGATE_MODEL_MAX_TOKENS to %d; keep one", params.MaxTokens, c.ModelMaxTokens)
+	}
+	return params, err
+}
+
 func (c Config) model(p *process) responder.Model {
 	provider := models.Provider{Client: p.client, Name: c.ModelName, Key: c.ModelAPIKey, MaxTokens: c.ModelMaxTokens, TextOnly: c.ModelTextOnly}
 	provider.URL, _ = url.Parse(c.ModelURL) // It is validated if it is used.
+	if c.hasChatModel() {
+		provider.Params, _ = c.modelParams() // They have been validated.
+		provider.MaxTokens = cmp.Or(c.ModelMaxTokens, provider.Params.MaxTokens)
+	}
 	switch {
 	case c.modelIs(openAIKind):
 		return &models.OpenAI{Provider: provider}

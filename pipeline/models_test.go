@@ -245,6 +245,9 @@ func TestEveryKindGetsTheWholeTurnAndHearsOfADiscard(t *testing.T) {
 		testkit.Receive(t, cancelled)
 		reply := expectReply(t, bot, "ann", "ok")
 		got = regexp.MustCompile(`"id":"\d+-0"`).ReplaceAllString(got, `"id":"*"`) // An attachment's id has its message's sequence.
+		if k.request != agentRequest {
+			got = regexp.MustCompile(`\\n\\nIt is now [^"]+`).ReplaceAllString(got, "")
+		}
 		if want := strings.Replace(k.request, "*", first.ID, 1); !strings.HasSuffix(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

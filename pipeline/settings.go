@@ -39,6 +39,7 @@ func (c Config) policy() worker.Policy {
 		Notice:  journal.Notice{Text: c.failureText(), ChatOnly: c.FailureText == nil},
 		// An agent that was given no history might act wrongly, where a chat model only answers less well.
 		LastResort:   c.hasChatModel(),
+		ReadsFiles:   c.hasChatModel(),
 		RecallImages: c.hasChatModel() && !c.ModelTextOnly, Transcribe: c.TranscribeURL != "", PromptBytes: c.promptBytes(),
 	}
 }

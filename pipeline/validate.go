@@ -134,6 +134,7 @@ func (c Config) validateModel(check func(name string, err error)) {
 	}
 	check("MODEL_API_KEY", checkSecret(c.ModelAPIKey))
 	check("MODEL_MAX_TOKENS", atLeast(c.ModelMaxTokens, 0))
+	check("MODEL_PARAMS", errorOf(c.modelParams()))
 }
 
 // syncInterval is 0 for always.

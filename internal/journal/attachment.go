@@ -33,6 +33,9 @@ var (
 	ErrNotKept = fmt.Errorf("%w: the conversation has no attachment with that id, or only its name; take the id from a turn", ErrNoFile)
 )
 
+// ErrFileTooLarge means that an attachment has more bytes than its reader takes.
+var ErrFileTooLarge = errors.New("the file is too large")
+
 // FileID names an attachment by its message's sequence, and its index there.
 type FileID struct {
 	Message uint64

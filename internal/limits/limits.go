@@ -66,6 +66,8 @@ const (
 	RecentLines = 20
 	// RecentImages is how many of those images a prompt has.
 	RecentImages = 4
+	// RecentFiles is how many text files and PDFs of its history a prompt has.
+	RecentFiles = 8
 	// NotableAge is the age from which a prompt says when a pending message was written.
 	NotableAge = 5 * time.Minute
 	// AgentRequest is the most pending JSON for an agent on NATS. The rest of NATSPayload is for history.
@@ -201,7 +203,12 @@ const (
 	ChannelResponse = 16 << 20
 	// Image is the largest image. As base64 it fits the 5 MB that model APIs allow.
 	Image = 3_750_000
-	// PromptImages is how many bytes of images are downloaded for one model call.
+	// TextFile is the longest text file that a model is shown, as UTF-8. PromptTextFiles is for all those of one call.
+	TextFile        = 128 << 10
+	PromptTextFiles = 256 << 10
+	// PDF is the largest PDF that a model is shown.
+	PDF = 8 << 20
+	// PromptImages is how many bytes of images and PDFs are downloaded for one model call.
 	PromptImages = 16 << 20
 	// ImageTime bounds the download of one image.
 	ImageTime = 20 * time.Second

@@ -92,7 +92,7 @@ func (w *worker) promptTokens(step turn.Generate) int {
 	for _, in := range step.Messages {
 		sum += tokens.Message + tokens.Of(in.Said())
 		for _, file := range in.Attachments {
-			if file.IsImage() {
+			if file.IsImage() || w.ReadsFiles && isReadable(file) {
 				images++
 			}
 		}

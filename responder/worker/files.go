@@ -18,8 +18,9 @@ import (
 
 // loadImages gives their data to the pending images that lack it, and to those that
 // are recalled, newest first. One that fails or is over the budget is only named.
-func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalled []journal.FileID) {
-	left := w.ImageBytes
+// It returns how many bytes of the budget are left.
+func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalled []journal.FileID) (left int) {
+	left = w.ImageBytes
 	load := func(ctx context.Context, messages []responder.Message, wanted func(responder.Attachment) bool) {
 		for _, m := range slices.Backward(messages) {
 			for i, a := range m.Attachments {
@@ -42,11 +43,14 @@ func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalle
 	}
 	load(ctx, request.Pending, lacksImage)
 	if len(recalled) == 0 {
-		return
+		return left
 	}
 	ctx, cancel := context.WithTimeout(ctx, limits.RecallTime)
 	defer cancel()
-	load(ctx, request.History, func(a responder.Attachment) bool { return slices.Contains(recalled, journal.ParseFileID(a.ID)) })
+	load(ctx, request.History, func(a responder.Attachment) bool {
+		return a.IsImage() && slices.Contains(recalled, journal.ParseFileID(a.ID))
+	})
+	return left
 }
 
 func lacksImage(a responder.Attachment) bool { return a.IsImage() && a.URL == "" && len(a.Data) == 0 }

@@ -87,7 +87,7 @@ func TestAnImageThatIsRefusedIsLeftOut(t *testing.T) {
 			time.Sleep(3 * time.Second)
 			b.expectCounts(2, 0)
 			expectPrompt(t, b.lastAsked(), "user: first", "assistant: ok", "user: [attached: a.png] look")
-			b.expectHTTP("GET", "/v1/conversations/ann", "", 200, "left out 1 image(s)")
+			b.expectHTTP("GET", "/v1/conversations/ann", "", 200, "left out 1 file(s)")
 		})
 	}
 }

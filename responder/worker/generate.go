@@ -96,7 +96,13 @@ type drafted struct {
 // ask calls the model with the conversation's own prompt, or with the one that the caller of a request has sent.
 func (w *worker) ask(ctx context.Context, request prompt, step turn.Generate) (drafted, error) {
 	if step.Messages[0].Request.Burst == "" {
-		w.loadImages(ctx, request.Turn, step.Recalled)
+		left := w.loadImages(ctx, request.Turn, step.Recalled)
+		if w.ReadsFiles {
+			w.loadReadables(ctx, request.Turn, step.Recalled, left)
+		}
+		if w.Zone != nil && request.System != "" {
+			request.System = withDate(request.System, w.Store.Now().In(w.Zone))
+		}
 		request.fit()
 		answer, err := w.Model.Answer(ctx, request.Turn)
 		return drafted{Answer: answer}, err

@@ -93,6 +93,9 @@ func (w *worker) mostBytes(step turn.Generate) (bytes int) {
 	if step.TextOnly {
 		return bytes
 	}
+	if w.ReadsFiles {
+		bytes += w.mostReadableBytes(step)
+	}
 	downloads := len(step.Recalled)
 	for _, in := range step.Messages {
 		bytes += in.Shelved.FileBytes()
@@ -112,7 +115,7 @@ func (p prompt) fit() {
 	}
 	bytes := 0
 	for _, m := range slices.Concat(p.History, p.Pending) {
-		bytes += len(m.Memory)
+		bytes += len(m.Memory) + len(m.Text)
 		for _, a := range m.Attachments {
 			bytes += len(a.Data)
 		}

@@ -65,6 +65,8 @@ type Options struct {
 	// ReadFile returns an attachment with its data. A model call gets ImageBytes of images that way.
 	ReadFile   func(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error)
 	ImageBytes int
+	// Zone is that of the date that ends the system text. It is nil for a model that is told no date.
+	Zone *time.Location
 	// Transcriber is called if the policy says that audio is transcribed.
 	Transcriber func(ctx context.Context, audio chat.Attachment) (string, error)
 	// Tracer is nil if no spans are exported. ModelProvider and ModelName describe a chat model in them.

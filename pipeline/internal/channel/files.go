@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/turngate/turngate/chat"
@@ -54,7 +55,7 @@ func (f *Files) Read(ctx context.Context, conversation string, id journal.FileID
 		file.Data, err = f.fetch(ctx, file, limit)
 	}
 	if len(file.Data) > limit {
-		return chat.Attachment{}, fmt.Errorf("the file is over %d bytes", limit)
+		return chat.Attachment{}, fmt.Errorf("%w: it is over %d bytes", journal.ErrFileTooLarge, limit)
 	}
 	return file.Attachment, err
 }
@@ -86,6 +87,10 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 // fetch reads at most one byte past the limit.
 func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte, _ error) {
 	key := file.link.Name() + ":" + file.id
+	readable := file.IsText() || file.IsPDF()
+	if readable { // Even one that is over the limit is kept, or each later turn would download it to learn that.
+		key += ":" + strconv.Itoa(limit)
+	}
 	f.images.Change(key, time.Now(), func(known *[]byte) { data = *known }) // Unlike Get, this keeps it longer.
 	if data != nil {
 		return data, nil
@@ -98,7 +103,7 @@ func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte
 	if data, err = io.ReadAll(io.LimitReader(content, int64(limit)+1)); err != nil {
 		return nil, fmt.Errorf("the download broke off: %w", err)
 	}
-	if file.IsImage() && len(data) <= min(limit, limits.Image) {
+	if readable || file.IsImage() && len(data) <= min(limit, limits.Image) {
 		f.images.Set(key, time.Now(), data)
 	}
 	return data, nil

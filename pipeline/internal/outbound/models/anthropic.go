@@ -20,6 +20,7 @@ type Anthropic struct {
 	Provider
 	// opensInPrompt is set once the model has shown that its first words may be reasoning.
 	opensInPrompt atomic.Bool
+	pdfs          pdfSupport
 	hasStreamed   atomic.Bool
 }
 
@@ -40,6 +41,10 @@ func anthropicBlockOf(part responder.Part) anthropicBlock {
 	switch image := part.Image; {
 	case image == nil:
 		return anthropicBlock{Type: "text", Text: part.Text}
+	case image.IsPDF() && image.URL != "":
+		return anthropicBlock{Type: "document", Source: anthropicSource{Type: "url", URL: image.URL}}
+	case image.IsPDF():
+		return anthropicBlock{Type: "document", Source: anthropicSource{Type: "base64", MediaType: pdfType, Data: image.Data}}
 	case image.URL != "":
 		return anthropicBlock{Type: "image", Source: anthropicSource{Type: "url", URL: image.URL}}
 	default:
@@ -72,7 +77,9 @@ type anthropicResponse struct {
 
 // Answer implements [responder.Model].
 func (a *Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	return a.answer(ctx, turn, anthropicRequest{})
+	return a.pdfs.ask(ctx, turn, func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+		return a.answer(ctx, turn, anthropicRequest{})
+	})
 }
 
 // answer completes a request that has only a caller's parameters, and sends it.

@@ -11,14 +11,19 @@ import (
 
 type chatMessage struct {
 	Role responder.Role `json:"role"`
-	// Content is a string unless it has images, since many servers take nothing else. A type
+	// Content is a string unless it has images or PDFs, since many servers take nothing else. A type
 	// with its own MarshalJSON would have the whole history scanned twice more.
 	Content any `json:"content"`
 }
 
+// chatMessages puts the PDFs of a message first. It hands each to convert as the Image of a part.
 func chatMessages[Part any](turn responder.Turn, textOnly bool, convert func(responder.Part) Part) []chatMessage {
 	prompt := turn.Prompt()
 	messages := make([]chatMessage, len(prompt))
+	var pdfs [][]responder.Attachment
+	if len(pdfsOf(turn)) > 0 {
+		pdfs = turn.PDFs()
+	}
 	for i, m := range prompt {
 		messages[i] = chatMessage{Role: m.Role, Content: &prompt[i].Text}
 		if textOnly {
@@ -28,11 +33,16 @@ func chatMessages[Part any](turn responder.Turn, textOnly bool, convert func(res
 		for _, image := range m.Attachments {
 			parts = append(parts, responder.Part{Image: &image})
 		}
-		if len(parts) > 0 {
+		if len(parts) > 0 || pdfs != nil {
 			parts = append(parts, responder.Part{Text: m.Text})
 		}
 		if i == len(prompt)-1 && (slices.ContainsFunc(turn.Pending, hasAttachments) || slices.ContainsFunc(turn.History, hasAttachments)) {
 			parts = turn.Parts()
+		}
+		if pdfs != nil {
+			for j := range pdfs[i] {
+				parts = slices.Insert(parts, j, responder.Part{Image: &pdfs[i][j]})
+			}
 		}
 		if slices.ContainsFunc(parts, isImage) {
 			converted := make([]Part, len(parts))

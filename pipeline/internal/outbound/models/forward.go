@@ -64,7 +64,7 @@ func (o *OpenAI) postLimited(ctx context.Context, request forwardedRequest, maxT
 		}
 		return post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), limited, readWhole)
 	}
-	d := *cmp.Or(o.dialect.Load(), &dialect{})
+	d := *cmp.Or(o.dialect.Load(), o.firstDialect())
 	res, err := send(d)
 	if err != nil || maxTokens == 0 || !res.refusal().ofField(d.limitField()) {
 		return res, err

@@ -16,6 +16,7 @@ import (
 type OpenAI struct {
 	Provider
 	dialect atomic.Pointer[dialect]
+	pdfs    pdfSupport
 	// opensInPrompt is set once the model has shown that its first words may be reasoning.
 	opensInPrompt atomic.Bool
 }
@@ -26,11 +27,21 @@ type openAIPart struct {
 	ImageURL struct {
 		URL string `json:"url"`
 	} `json:"image_url,omitzero"`
+	File struct {
+		Name string `json:"filename"`
+		Data string `json:"file_data"`
+	} `json:"file,omitzero"`
 }
 
 func openAIPartOf(part responder.Part) openAIPart {
 	if part.Image == nil {
 		return openAIPart{Type: "text", Text: part.Text}
+	}
+	if part.Image.IsPDF() {
+		file := openAIPart{Type: "file"}
+		file.File.Name = strings.TrimSuffix(cmp.Or(part.Image.Name, "file"), ".pdf") + ".pdf"
+		file.File.Data = "data:" + pdfType + ";base64," + base64.StdEncoding.EncodeToString(part.Image.Data)
+		return file
 	}
 	image := openAIPart{Type: "image_url"}
 	image.ImageURL.URL = cmp.Or(part.Image.URL, "data:"+part.Image.Type+";base64,"+base64.StdEncoding.EncodeToString(part.Image.Data))
@@ -70,6 +81,11 @@ type openAIMessage struct {
 
 // Answer implements [responder.Model].
 func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+	turn = withoutPDFs(turn, func(a responder.Attachment) bool { return a.URL != "" }) // This API takes no file by its URL.
+	return o.pdfs.ask(ctx, turn, o.answer)
+}
+
+func (o *OpenAI) answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}}
 	defer stream.noteLoneClosingTag(&o.opensInPrompt)
 	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), stream)
@@ -86,6 +102,8 @@ func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Ans
 // dialect is the form of a request. No form suits all endpoints, and a host name does not tell which one is behind it.
 // max_tokens comes first because a server that lacks it says so, while Ollama silently ignores max_completion_tokens.
 type dialect struct{ newLimitField, noStreamOptions, noStream bool }
+
+func (o *OpenAI) firstDialect() *dialect { return &dialect{newLimitField: o.Params.newLimitField} }
 
 // after returns the dialect to try after a refusal, which may be nil. It is the same if the form was not at fault.
 // Until some dialect is proven, a refusal that gives no known reason may be of the form too.
@@ -114,7 +132,7 @@ func (d dialect) limitField() string {
 // negotiate asks in the dialect that worked last, and in others while that is refused.
 func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, stream *openAIStream) (response, error) {
 	proven := o.dialect.Load()
-	tried := []dialect{*cmp.Or(proven, &dialect{})}
+	tried := []dialect{*cmp.Or(proven, o.firstDialect())}
 	for {
 		d := tried[len(tried)-1]
 		request := openAIRequest{Model: o.Name, Messages: messages, MaxTokens: o.MaxTokens, Stream: !d.noStream}

@@ -25,6 +25,7 @@ type Provider struct {
 	Key       string // a local server needs none
 	MaxTokens int    // 0 leaves it to the model
 	TextOnly  bool
+	Params    Params
 }
 
 // response is an endpoint's whole answer to one request.
@@ -32,6 +33,7 @@ type response struct {
 	status int
 	header http.Header
 	body   []byte
+	params []string // the names of the [Params] that were added to the request
 }
 
 // reader reads the body of a success, and returns what is left to decode.
@@ -42,7 +44,10 @@ func post[Request openAIRequest | forwardedRequest | anthropicRequest | agentReq
 	if err != nil {
 		return response{}, err
 	}
-	return p.send(ctx, to, header, body, read)
+	body, added := p.Params.addTo(body)
+	res, err := p.send(ctx, to, header, body, read)
+	res.params = added
+	return res, err
 }
 
 // lingerFor is how long the end of a response is waited for after its last event, so that its connection can be used again.
@@ -85,7 +90,9 @@ func streamedTo(take eventTaker) reader {
 // refusal returns a chat model's error, which may be inside a 200, or nil.
 func (r response) refusal() *refusal {
 	if r.status/100 != 2 {
-		return refusalOf(r.status, r.header, r.body)
+		refused := refusalOf(r.status, r.header, r.body)
+		refused.params = r.params
+		return refused
 	}
 	embedded := embeddedError(r.body)
 	if embedded == nil {

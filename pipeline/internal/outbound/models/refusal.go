@@ -35,15 +35,16 @@ var (
 	wrongKey      = regexp.MustCompile(`api[ _-]?key`)
 	wrongModel    = regexp.MustCompile(`(invalid|unknown|no such|not a valid)[ _]model|model_not_found|model name format|model\S* (\S+ )?(is )?(not found|does not exist)`)
 	// badContent takes no word that is part of a name, such as that of the model llama3.2-vision.
-	badContent = regexp.MustCompile(`(^|[^a-z0-9/-])(images?|vision|multi-?modal|template)($|[^a-z0-9/-])|jinja|must alternate|` +
-		`content[ _](filter|policy|management)|moderation|flagged`)
+	badContent = regexp.MustCompile(`(^|[^a-z0-9/-])(images?|pdfs?|vision|multi-?modal|template)($|[^a-z0-9/-])|jinja|must alternate|` +
+		`content[ _](filter|policy|management)|moderation|flagged|` + unknownPart.String())
 )
 
 // refusal is an endpoint's no to a request.
 type refusal struct {
 	complaint
 	status   int
-	embedded bool // It came inside a 200.
+	embedded bool     // It came inside a 200.
+	params   []string // the names of the [Params] that were added to the request
 }
 
 func refusalOf(status int, header http.Header, body []byte) *refusal {
@@ -62,6 +63,7 @@ type remedy struct {
 const (
 	keySetting    = "TURNGATE_MODEL_API_KEY"
 	modelSettings = "TURNGATE_MODEL_URL and TURNGATE_MODEL_NAME"
+	paramsSetting = "TURNGATE_MODEL_PARAMS"
 	limitSetting  = "TURNGATE_MODEL_MAX_TOKENS"
 )
 
@@ -98,6 +100,8 @@ func (r *refusal) ofModel(maxTokens int) remedy {
 		return remedy{permanent: true, check: keySetting}
 	case !passing(r.status) && r.says(wrongModel):
 		return remedy{permanent: true, check: modelSettings}
+	case r.invalid() && !r.says(badContent) && r.ofParams():
+		return remedy{permanent: true, check: paramsSetting}
 	case r.invalid(), r.says(badContent):
 		return remedy{cause: journal.Rejected}
 	}

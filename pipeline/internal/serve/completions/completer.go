@@ -21,6 +21,8 @@ type forwarder interface {
 // tunable is a chat model that takes only a turn, and some of a request's parameters.
 type tunable interface {
 	With(parameters map[string]json.RawMessage) (responder.Model, error)
+	// Presets reports whether the model has a value of its own for a parameter that a request leaves out.
+	Presets(name string) bool
 }
 
 // Completer answers requests with a bot's model. One that is neither a forwarder nor tunable is an agent.
@@ -89,6 +91,11 @@ func (c Completer) ask(ctx context.Context, r Request, turn responder.Turn, foll
 func (c Completer) translate(r Request, turn responder.Turn, follows string) (responder.Model, responder.Turn, error) {
 	parameters := r.parameters()
 	if chatModel, isChatModel := c.Model.(tunable); isChatModel {
+		for _, name := range []string{"temperature", "top_p"} {
+			if value := r.others[name]; value != nil && chatModel.Presets(name) { // Even OpenAI's default then asks for something.
+				parameters[name] = value
+			}
+		}
 		model, err := chatModel.With(parameters)
 		if err != nil {
 			return nil, turn, err

@@ -45,6 +45,9 @@ func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 	if t.policy.RecallImages {
 		step.Recalled = recentImages(step.History)
 	}
+	if t.policy.ReadsFiles {
+		step.Recalled = append(recentReadables(step.History), step.Recalled...) // The oldest image stays last.
+	}
 	if v.textOnly || v.forgets {
 		step.LeftOut.Images, step.Recalled = len(step.Recalled), nil
 	}

@@ -20,8 +20,10 @@ type Policy struct {
 	LastResort bool
 	// RecallImages shows recent images again. It needs LastResort, or one image could fail the turns after its own.
 	RecallImages bool
-	Transcribe   bool
-	History      ledger.Budget
+	// ReadsFiles shows the content of text files and PDFs, also in later turns. It needs LastResort too.
+	ReadsFiles bool
+	Transcribe bool
+	History    ledger.Budget
 	// Notice is what a person is told of a failed turn. With no text, they are not.
 	Notice           journal.Notice
 	DeliveryRetryFor time.Duration

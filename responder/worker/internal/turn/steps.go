@@ -39,7 +39,7 @@ type Generate struct {
 	State json.RawMessage
 	// Refusal is why the gate refused the turn's last commit.
 	Refusal gate.Refusals
-	// Recalled is the images of History that the prompt shows again.
+	// Recalled is the images, text files and PDFs of History that the prompt shows again.
 	Recalled []journal.FileID
 	// LeftOut is what the prompt lacks because the model has refused more. With TextOnly, the caller leaves the pending images out.
 	LeftOut  journal.LeftOut

@@ -139,7 +139,7 @@ func (d *draft) showsImages() bool { return !d.view.textOnly && images(d.inputs)
 func images(inputs []ledger.Input) (n int) {
 	for _, in := range inputs {
 		for i, a := range in.Attachments {
-			if a.IsImage() || len(a.Data) > 0 || in.Shelved.HasFile(i) {
+			if a.IsImage() || a.IsText() || a.IsPDF() || len(a.Data) > 0 || in.Shelved.HasFile(i) {
 				n++
 			}
 		}
