@@ -107,7 +107,8 @@ const (
 	Conversations = 20_000
 	// Starts is how many conversations of one process make their first write at once.
 	// One that nobody waits for counts as BackgroundStart of them, since it need not hurry.
-	Starts, BackgroundStart = 256, 16
+	Starts          = 256
+	BackgroundStart = 16
 	// KnownRevisions is how many idle conversations' revisions a worker remembers, up to twice over.
 	KnownRevisions = 10_000
 	// KnownHistories is how many bytes of idle conversations' histories a worker remembers, up to twice over.
