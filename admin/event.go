@@ -117,6 +117,9 @@ func summarizeOutcome(o journal.Outcome) string {
 		s += ", cut off"
 	}
 	s = strings.Join(append([]string{s}, effectsOf(o)...), ", ") + leftOut(o)
+	if u := o.Usage; u != nil && u.Cached > 0 {
+		s += fmt.Sprintf(", %d of %d input tokens cached", u.Cached, u.Input)
+	}
 	if o.Text+o.Error != "" {
 		s += ": " + o.Text + o.Error
 	}

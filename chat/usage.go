@@ -4,6 +4,8 @@ package chat
 type Usage struct {
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// Cached is the part of Input that the provider read from its cache.
+	Cached int `json:"cached,omitempty"`
 	// Estimated says that some of them were not reported, and were worked out from the length of the text.
 	Estimated bool `json:"estimated,omitempty"`
 }
@@ -15,6 +17,7 @@ func (u Usage) Total() int { return u.Input + u.Output }
 func (u *Usage) Add(other Usage) {
 	u.Input += other.Input
 	u.Output += other.Output
+	u.Cached += other.Cached
 	u.Estimated = u.Estimated || other.Estimated
 }
 

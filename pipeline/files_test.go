@@ -145,8 +145,8 @@ func TestRecentImagesStayInThePrompt(t *testing.T) {
 		bot.Say("ann", "more")
 		bot.Reply("ann")
 	}
-	bot.Say("ann", "and now?")
-	expectReply(t, bot, "ann", "0 true")
+	bot.Say("ann", "and now?") // They are no longer recent, but to leave them out would change a line that is cached.
+	expectReply(t, bot, "ann", fmt.Sprint(limits.RecentImages, true))
 }
 
 func TestAFileIsFetchedByItsID(t *testing.T) {

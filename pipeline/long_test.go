@@ -28,16 +28,16 @@ var wordy = responder.ModelFunc(func(_ context.Context, turn responder.Turn) (re
 	return responder.Answer{Text: text}, nil
 })
 
-// talk has the turns from first to last, each of one message, and checks that each is shown the 20 before it.
+// talk has the turns from first to last, each of one message, and checks that each is shown the 20 to 40 before it.
 func (b *testBot) talk(t *testing.T, conversation string, first, last int) {
 	t.Helper()
 	for n := first; n <= last; n++ {
 		must(b.Send(t.Context(), conversation, ingest.Message{ID: fmt.Sprint("m", n), Text: "secret"}))
-		want := "after"
+		want := ""
 		for earlier := max(1, n-20); earlier < n; earlier++ {
 			want += fmt.Sprint(" m", earlier)
 		}
-		if got := b.Reply(conversation).Text; !strings.HasSuffix(got, want) {
+		if got := b.Reply(conversation).Text; !strings.HasSuffix(got, want) || strings.Count(got, " m") > min(n-1, 40) {
 			t.Fatalf("turn %d was answered %s", n, strings.ReplaceAll(got, "secret ", ""))
 		}
 	}
@@ -51,7 +51,7 @@ func TestAHistoryOutlastsRetentionRestartsAndWipesButNotAnErase(t *testing.T) {
 			bot := start(t, config)
 			bot.talk(t, "ann", n, n+6)
 			sweep(t, bot.js, time.Now().Add(time.Hour))
-			if kinds := kindsIn(t, bot, "ann"); slices.Contains(kinds, "message") || len(kinds) > 20 {
+			if kinds := kindsIn(t, bot, "ann"); slices.Contains(kinds, "message") || len(kinds) > 40 {
 				t.Errorf("retention has left %v", kinds)
 			}
 			if n%2 == 0 {

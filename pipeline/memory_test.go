@@ -107,7 +107,7 @@ func TestMemoryIsKeptExactlyUpToItsLimitAndShownOnlyToTheAgent(t *testing.T) {
 func TestAnUndeliveredReplyHasItsMemoryOnlyOnceItIsSentAgain(t *testing.T) {
 	t.Parallel()
 	var receiverUp atomic.Bool
-	bot := start(t, pipeline.Config{Quiet: atOnce, HistoryLines: new(4), Model: responder.ModelFunc(rememberer), Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
+	bot := start(t, pipeline.Config{Quiet: atOnce, HistoryLines: new(3), Model: responder.ModelFunc(rememberer), Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
 		if !receiverUp.Load() {
 			return responder.Permanent(errors.New("down"))
 		}
@@ -127,15 +127,15 @@ func TestAnUndeliveredReplyHasItsMemoryOnlyOnceItIsSentAgain(t *testing.T) {
 	settled(t, bot.js)
 	sweep(t, bot.js, cutoff)
 	bot.Say("ann", "d")
-	expectReply(t, bot, "ann", "[c lost]")
+	expectReply(t, bot, "ann", "[b c lost]")
 }
 
 func TestRetentionKeepsTheMemoriesOfTheHistory(t *testing.T) {
 	t.Parallel()
-	config := pipeline.Config{DataDir: t.TempDir(), Quiet: atOnce, HistoryLines: new(6), Model: responder.ModelFunc(rememberer)}
+	config := pipeline.Config{DataDir: t.TempDir(), Quiet: atOnce, HistoryLines: new(4), Model: responder.ModelFunc(rememberer)}
 	bot := start(t, config)
 	var said []string
-	for i := range 6 {
+	for i := range 10 {
 		said = append(said, strings.Repeat(fmt.Sprint(i), 900)) // These are long enough for outcomes to store only their growth.
 		bot.Say("ann", said[i])
 		bot.Reply("ann")
@@ -149,7 +149,7 @@ func TestRetentionKeepsTheMemoriesOfTheHistory(t *testing.T) {
 
 	bot = start(t, config)
 	bot.Say("ann", "next")
-	expectReply(t, bot, "ann", fmt.Sprint(said[3:]))
+	expectReply(t, bot, "ann", fmt.Sprint(said[6:]))
 	must(bot.Producer().Reset(t.Context(), "ann"))
 	settled(t, bot.js)
 	sweep(t, bot.js, time.Now().Add(time.Hour))

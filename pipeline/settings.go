@@ -5,6 +5,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/ledger"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
@@ -31,11 +32,19 @@ func (c Config) storage() store.Config {
 	}
 }
 
+func (c Config) history() ledger.Budget {
+	budget := ledger.Budget{Lines: *c.HistoryLines, Bytes: *c.HistoryBytes}
+	if c.modelIs(natsKind) {
+		budget.Carried = limits.AgentHistory
+	}
+	return budget
+}
+
 func (c Config) policy() worker.Policy {
 	return worker.Policy{
 		Quiet: *c.Quiet, MaxWait: c.MaxWait, MaxDiscards: *c.MaxDiscards, Speculate: c.Speculate, Adaptive: c.Adaptive && *c.Quiet > 0,
 		ModelAttempts: c.ModelAttempts, ModelRetryFor: *c.ModelRetryFor, DeliveryRetryFor: c.DeliveryRetryFor,
-		History: ledger.Budget{Lines: *c.HistoryLines, Bytes: *c.HistoryBytes},
+		History: c.history(),
 		Notice:  journal.Notice{Text: c.failureText(), ChatOnly: c.FailureText == nil},
 		// An agent that was given no history might act wrongly, where a chat model only answers less well.
 		LastResort:   c.hasChatModel(),

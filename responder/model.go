@@ -51,7 +51,8 @@ type Turn struct {
 	// System is the system text, which may be empty.
 	System string
 	// History is the latest earlier messages, and the replies that were delivered.
-	// A silent answer that had a memory is in it too, with no text.
+	// A silent answer that had a memory is in it too, with no text. While turns follow closely it keeps its
+	// first line, for the sake of the model's cache, until it has twice the length that is configured.
 	History []Message
 	// Pending is the messages to answer, oldest first. There is at least one, unless Wake is set.
 	Pending []Message
@@ -59,6 +60,9 @@ type Turn struct {
 	MorePending bool
 	// TextOnly says that the model refused the turn with its images, so attachments now have only names and types.
 	TextOnly bool
+	// Cacheable says that the next turn is likely to come soon, with a history that begins as
+	// this one does. It is then worth paying to put the prompt into the model's cache.
+	Cacheable bool
 	// Previous is the turn before, if that ended without a reply, and otherwise nil.
 	Previous *Previous
 	// State is the JSON that an earlier turn's [Effects] have stored, or nil. A reset removes it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/turngate/turngate/chat"
@@ -102,10 +103,24 @@ type Outcome struct {
 	// Joined says that a later turn has a message that takes the request back. Abandoned says that the caller had left.
 	Joined    bool `json:"joined,omitempty"`
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Called is when the model was last called, if that was lately and not by one of Drafts.
+	Called time.Time `json:"called,omitzero"`
+	// Recalled is the [FileID] of the oldest image of the history that the last prompt showed.
+	Recalled string `json:"recalled,omitempty"`
 	// Habit is what the learned window knows of the conversation.
 	Habit window.Habit `json:"habit,omitzero"`
 	// Trace is that of the newest message that has one. Whichever worker delivers the reply continues it.
 	Trace tracing.Context `json:"trace,omitzero"`
+}
+
+// LastCall returns when the model was last called. It may return zero if that was long ago.
+func (o *Outcome) LastCall() time.Time {
+	for _, draft := range slices.Backward(o.Drafts) {
+		if len(draft.Calls) > 0 {
+			return draft.Calls[len(draft.Calls)-1].Started
+		}
+	}
+	return o.Called
 }
 
 // Settled is the last entry up to which no input needs anything more, once the outcome is delivered.
@@ -183,6 +198,9 @@ type Notice struct {
 type Fit struct {
 	// Bytes bounds the history and the pending messages together, unless it is 0.
 	Bytes int `json:"bytes,omitempty"`
+	// Ceiling is the size that a prompt may grow to, beyond Bytes, while it keeps its first line. From is the id of that line.
+	Ceiling int    `json:"ceiling,omitempty"`
+	From    string `json:"from,omitempty"`
 	// After is the id of the newest line that is left out whatever its size.
 	After string `json:"after,omitempty"`
 	// Until is when the whole history is tried again, since the model may have been replaced.

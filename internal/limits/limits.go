@@ -64,7 +64,7 @@ const (
 	WakeAfter = 366 * 24 * time.Hour
 	// RecentLines is how far back in a history a turn looks for images to show again, and for audio to transcribe.
 	RecentLines = 20
-	// RecentImages is how many of those images a prompt has.
+	// RecentImages is how many of those images a prompt has. One that the model has cached may keep twice as many.
 	RecentImages = 4
 	// RecentFiles is how many text files and PDFs of its history a prompt has.
 	RecentFiles = 8
@@ -83,6 +83,10 @@ const (
 	HistoryJSON = 320 << 10
 	// HistoryLineText is the longest line, so that one paste cannot push out the rest.
 	HistoryLineText = 16 << 10
+	// CacheTime is how long a model's cache is counted on to keep a prompt. It is the shortest that providers have.
+	CacheTime = 5 * time.Minute
+	// AgentHistory is how many bytes of texts and memories a history may grow to for an agent on NATS.
+	AgentHistory = NATSPayload * 3 / 4
 	// DraftsKept is how many discarded drafts an outcome describes. It counts them all.
 	DraftsKept = 20
 	// ModelAttempts caps the setting, and the calls that a draft describes.

@@ -26,6 +26,7 @@ type Metrics struct {
 
 	OverBudget                             prometheus.Counter
 	TokensEstimated, TokensWastedEstimated *prometheus.CounterVec
+	TokensCached                           prometheus.Counter
 
 	DocumentConflicts              prometheus.Counter
 	DocumentWrites, DocumentTokens *prometheus.CounterVec
@@ -72,6 +73,7 @@ func newLabelled(labels prometheus.Labels) *Metrics {
 		modelQueue:  f.gauge("model_queue", "Turns that wait for their model call."),
 
 		OverBudget:            f.counter("over_budget_total", "Turns that failed because the daily budget was used up."),
+		TokensCached:          f.counter("tokens_cached_total", "The part of the input tokens that the provider read from its cache."),
 		TokensEstimated:       f.labelled("tokens_estimated_total", "The part of the tokens that is an estimate.", "direction", "input", "output"),
 		TokensWastedEstimated: f.labelled("tokens_wasted_estimated_total", "The part of the wasted tokens that is an estimate.", "direction", "input", "output"),
 

@@ -45,6 +45,9 @@ func (h *holder) startWithinBudget(ctx context.Context, step turn.Generate) erro
 func (h *holder) charge(ctx context.Context, res result[drafted]) *chat.Usage {
 	cost := costOf(res, h.call.preview.words(), func() int { return h.w.promptTokens(h.call.step) })
 	countTokens(h.w.Metrics.Tokens, h.w.Metrics.TokensEstimated, cost)
+	if cost != nil {
+		h.w.Metrics.TokensCached.Add(float64(cost.Cached))
+	}
 	h.w.Meter.Charge(ctx, h.call.hold, cost, res.err == nil)
 	return cost
 }
@@ -55,6 +58,7 @@ func costOf(res result[drafted], previewed tokens.Estimate, prompt func() int) *
 	cost := *cmp.Or(res.value.Usage, &chat.Usage{})
 	cost.Input = plausible(cost.Input)
 	cost.Output = plausible(cost.Output)
+	cost.Cached = min(plausible(cost.Cached), cost.Input)
 	if cost.Total() > 0 && !cost.Estimated { // Servers and frameworks that do not count report zeros.
 		return &cost
 	}

@@ -54,7 +54,7 @@ func TestWhatFitsIsRememberedThroughARestart(t *testing.T) {
 		b.turn("ann", "again")
 		limited := len(b.lastAsked().History)
 		time.Sleep(time.Minute)
-		if b.turn("ann", "an hour later"); limited > 12 || len(b.lastAsked().History) != 40 {
+		if b.turn("ann", "an hour later"); limited > 12 || len(b.lastAsked().History) != 42 {
 			t.Errorf("%d lines after the restart, and %d after an hour", limited, len(b.lastAsked().History))
 		}
 	})
@@ -114,7 +114,7 @@ func TestALineThatIsRefusedFailsNoLaterTurn(t *testing.T) {
 
 func TestTheHistoryHasSettings(t *testing.T) {
 	for want, config := range map[int]pipeline.Config{
-		0: {HistoryLines: new(0)}, 4: {HistoryLines: new(5)}, 6: {HistoryBytes: new(14)}, 58: {HistoryLines: new(100)},
+		0: {HistoryLines: new(0)}, 10: {HistoryLines: new(5)}, 58: {HistoryLines: new(100)},
 	} {
 		testkit.Bubble(t, func(t *testing.T) {
 			b := startBot(t, config, withContext(1<<20, "ok"))

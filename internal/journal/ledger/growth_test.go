@@ -92,7 +92,7 @@ func TestATurnCostsTheSameHoweverLongTheConversation(t *testing.T) {
 		seq := k.turn(n, strings.Repeat("x", replyBytes), journal.Delivered)
 		_, cold := k.load(t, seq, Ending{})
 		known, _ = k.load(t, seq, known)
-		if _, warm := k.load(t, seq, known); cold > 20 || warm != 1 {
+		if _, warm := k.load(t, seq, known); cold > 40 || warm != 1 {
 			t.Fatalf("turn %d takes %d reads, and %d for a worker that remembers it", n, cold, warm)
 		}
 	}

@@ -7,13 +7,9 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 )
-
-// Budget is how much history is kept. The zero value keeps none.
-type Budget struct{ Lines, Bytes int }
 
 // withRoom returns a copy of a history that so many lines can be added to without another copy.
 func withRoom(history []journal.Line, room int) []journal.Line {
@@ -53,7 +49,7 @@ func (s State) Heard() []journal.Line {
 
 // Extend returns the history with messages added, each in its place.
 func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line {
-	messages = messages[max(0, len(messages)-b.Lines):]
+	messages = messages[max(0, len(messages)-b.grown().Lines-1):] // One too many still brings about the cut.
 	lines := withRoom(history, len(messages))
 	for _, m := range messages {
 		if m.Wake == nil {
@@ -144,39 +140,4 @@ func undelivered(history []journal.Line, turn string) []journal.Line {
 
 func without(history []journal.Line, id string) []journal.Line {
 	return slices.DeleteFunc(slices.Clone(history), func(line journal.Line) bool { return isMessage(line, id) })
-}
-
-// trim drops the oldest lines until the rest fits and does not begin with the answer to a message. It clips lines in place.
-func (b Budget) trim(lines []journal.Line) []journal.Line {
-	start, size := len(lines), 0
-	for i := len(lines) - 1; i >= max(0, len(lines)-b.Lines); i-- {
-		lines[i].Text = text.Clip(lines[i].Text, limits.HistoryLineText)
-		if size += len(lines[i].Text) + len(lines[i].Author) + 2*limits.Label*len(lines[i].Attachments); size > b.Bytes {
-			break
-		}
-		if lines[i].Role != chat.Assistant || lines[i].Sent {
-			start = i
-		}
-	}
-	return lines[start:]
-}
-
-// Storable drops the oldest lines of a history that, once escaped as JSON, would not fit in an outcome.
-func Storable(history []journal.Line) []journal.Line {
-	const worstEscape, fieldNames = 6, 300
-	worst := 0
-	for _, line := range history {
-		worst += fieldNames + worstEscape*(len(line.Text)+len(line.ID)+len(line.Author)+2*limits.Label*len(line.Attachments))
-	}
-	if worst <= limits.HistoryJSON {
-		return history // This saves encoding most histories twice.
-	}
-	size := 0
-	for i, line := range slices.Backward(history) {
-		data, _ := jsontext.Marshal(line) // It has only strings and numbers.
-		if size += len(data) + len(","); size > limits.HistoryJSON {
-			return history[i+1:]
-		}
-	}
-	return history
 }

@@ -62,9 +62,12 @@ type State struct {
 	Erasing bool
 	// Hurry is the last request to deliver now, or 0.
 	Hurry uint64
+	// Warm says that the first pending message came so soon after a model call that the model's cache should still have that prompt.
+	Warm bool
 
-	budget Budget
-	erased uint64 // the last erase, or 0
+	budget   Budget
+	lastCall time.Time // when the model was last called, or zero
+	erased   uint64    // the last erase, or 0
 }
 
 // EarlyEnd is a turn that ends with no model call, because of a stop, a pause, a delete or a resend.
@@ -102,9 +105,21 @@ func (s *State) applyMessage(in Input) {
 		s.History = s.budget.Extend(s.History, in)
 		return
 	}
+	if len(s.Pending) == 0 {
+		s.beginTurn(in.At)
+	}
 	s.Pending, s.Active, s.Wake = append(s.Pending, in), in.At, nil
 	if s.Pause.Holds(in.At) {
 		s.endPending(in.Seq, journal.TakenOver)
+	}
+}
+
+// beginTurn cuts a history that the model's cache has lost, since all of it is then paid for in full.
+// It goes by the log's times alone, so that every worker and every draft agrees.
+func (s *State) beginTurn(at time.Time) {
+	s.Warm = at.Sub(s.lastCall) < limits.CacheTime
+	if !s.Warm {
+		s.History = s.budget.Cut(s.History)
 	}
 }
 

@@ -84,7 +84,10 @@ func contentOf(reply *chat.Reply, u *chat.Usage) content {
 		finish = "length"
 	}
 	message := encoded(Message{Role: string(chat.Assistant), Content: encoded(reply.Text)})
-	usage := map[string]int{"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output}
+	usage := map[string]any{"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output}
+	if u.Cached > 0 {
+		usage["prompt_tokens_details"] = map[string]int{"cached_tokens": u.Cached}
+	}
 	return content{Choices: []choice{{Message: message, Finish: &finish}}, Usage: encoded(usage)}
 }
 

@@ -57,6 +57,9 @@ func (c Call) Answered(answer turn.Answer) {
 	}
 	if usage := answer.Usage; usage != nil {
 		c.span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", usage.Input), attribute.Int("gen_ai.usage.output_tokens", usage.Output))
+		if usage.Cached > 0 {
+			c.span.SetAttributes(attribute.Int("gen_ai.usage.cache_read.input_tokens", usage.Cached))
+		}
 		if usage.Estimated {
 			c.span.SetAttributes(attribute.Bool("turngate.estimated", true))
 		}

@@ -17,14 +17,14 @@ type draft struct {
 	seen                  uint64        // the last entry then
 	inputs                []ledger.Input
 	view                  view
-	history               []journal.Line // in the prompt of its latest call
-	recalled              int            // how many images of that history the call showed
-	hadState              bool           // it was shown a state
-	reset                 bool           // a reset has cleared the history or the state that it was shown
-	corrected             bool           // something that it was shown has been edited, deleted or reset
-	cancelled             journal.Reason // it stays discarded, even if an edit is undone
-	protected             bool           // it has followed too many discards
-	full                  bool           // a new message would not fit its prompt
+	history               []journal.Line   // in the prompt of its latest call
+	recalled              []journal.FileID // the images of that history that the call showed, newest first
+	hadState              bool             // it was shown a state
+	reset                 bool             // a reset has cleared the history or the state that it was shown
+	corrected             bool             // something that it was shown has been edited, deleted or reset
+	cancelled             journal.Reason   // it stays discarded, even if an edit is undone
+	protected             bool             // it has followed too many discards
+	full                  bool             // a new message would not fit its prompt
 	running               bool
 	waiting               bool // for a model that is down or limiting
 	errors                errorCounts
@@ -35,15 +35,15 @@ type draft struct {
 }
 
 func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
-	heard := t.log.Heard()
+	history, leftOut := v.history(t.log.Heard(), inputs)
+	leftOut.Messages = v.deferred
 	step := Generate{
-		ID: t.idOf(inputs), Attempt: 1, Discarded: t.log.Waste.Count, History: v.history(heard, inputs), Messages: inputs,
+		ID: t.idOf(inputs), Attempt: 1, Discarded: t.log.Waste.Count, History: history, Messages: inputs,
 		Recap: t.log.Recap, State: t.log.Own, Refusal: t.lastRefusals(), Backlog: len(inputs) < len(t.log.Pending),
+		LeftOut: leftOut, Cacheable: t.log.Warm && v.lasts(history, inputs),
 	}
-	step.LeftOut = journal.LeftOut{Lines: len(heard) - len(step.History), Messages: v.deferred}
-	step.History, step.LeftOut.Memories = v.withinMemoryBudget(step.History, inputs)
 	if t.policy.RecallImages {
-		step.Recalled = recentImages(step.History)
+		step.Recalled = recalledImages(history, t.oldestCachedImage())
 	}
 	if t.policy.ReadsFiles {
 		step.Recalled = append(recentReadables(step.History), step.Recalled...) // The oldest image stays last.
@@ -55,6 +55,13 @@ func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 		step.LeftOut.Images += images(inputs)
 	}
 	return step
+}
+
+func (t *Decider) oldestCachedImage() string {
+	if !t.log.Warm {
+		return ""
+	}
+	return t.log.Last.Outcome.Recalled
 }
 
 // Began says that the call of a [Generate] has started.
@@ -73,7 +80,7 @@ func (t *Decider) Began(step Generate, now time.Time) {
 		}
 	}
 	t.draft.running, t.draft.waiting, t.draft.history = true, false, step.History
-	t.draft.recalled = len(step.Recalled)
+	t.draft.recalled = step.Recalled
 	t.draft.addCall(journal.Call{Started: now, LeftOut: step.LeftOut})
 }
 

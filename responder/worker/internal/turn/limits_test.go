@@ -54,10 +54,11 @@ func TestABacklogIsAnsweredInOrder(t *testing.T) {
 	}
 }
 
-func TestHistoryStaysWithinItsBudget(t *testing.T) {
-	for size, wantLines := range map[int]int{10: history.Lines - 1, limits.MessageText: 5} {
+func TestASlowConversationKeepsItsBudgetAndTheNewMessage(t *testing.T) {
+	for size, wantLines := range map[int]int{10: history.Lines + 1, limits.MessageText: 7} {
 		w := newWorld()
 		for i := range 50 {
+			w.now = w.now.Add(limits.CacheTime)
 			w.store(journal.Message{Message: chat.Message{ID: strconv.Itoa(i), Text: strings.Repeat("x", size)}})
 			answerAll(w, "ok")
 		}
@@ -86,7 +87,7 @@ func TestTheLargestOutcomeFitsNATS(t *testing.T) {
 	data, err := jsontext.Marshal(journal.Outcome{
 		Text: strings.Repeat("x", limits.ReplyText), Drafts: slices.Repeat([]journal.Draft{draft}, limits.DraftsKept+1),
 		Covers: seqs, Deleted: seqs, Metadata: []byte(strings.Repeat("1", limits.Metadata)), Answers: slices.Repeat([]string{line.ID}, limits.PromptMessages),
-		History: ledger.Storable(slices.Repeat([]journal.Line{line}, limits.HistoryLines)), Fit: journal.Fit{After: line.ID},
+		History: ledger.Budget{Lines: limits.HistoryLines, Bytes: limits.HistoryBytes}.Storable(slices.Repeat([]journal.Line{line}, limits.HistoryLines)), Fit: journal.Fit{After: line.ID, From: line.ID},
 		Recap: &journal.Recap{Notes: slices.Repeat([]string{strings.Repeat("\uFFFD", limits.ClaimNote)}, limits.RecapItems), Messages: slices.Repeat([]journal.Line{told}, limits.RecapItems)},
 	})
 	if headers := 4 << 10; err != nil || len(data)+headers > limits.NATSPayload {

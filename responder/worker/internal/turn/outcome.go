@@ -47,7 +47,10 @@ func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through 
 	if remembered := result == journal.Replied || result == journal.Silent || result == journal.TakenOver; remembered && then.EarlyEnd == nil {
 		o.History = t.policy.History.Extend(o.History, inputs...)
 	}
-	o.History = ledger.Storable(o.History)
+	o.History = t.policy.History.Storable(o.History)
+	if last := &t.log.Last.Outcome; now.Sub(last.LastCall()) < limits.CacheTime {
+		o.Called, o.Recalled = last.LastCall(), last.Recalled
+	}
 	return o
 }
 
@@ -108,7 +111,19 @@ func (t *Decider) answered(inputs []ledger.Input, answer Answer, now time.Time) 
 		o.Fit = d.view.fit
 		o.Fit.Until = now.Add(limits.FitTime)
 	}
+	d.notePrompt(o)
 	return withDraft(o, d.record)
+}
+
+// notePrompt records where the draft's history and images began, so that the next prompt can begin there too.
+func (d *draft) notePrompt(o *journal.Outcome) {
+	o.Recalled = ""
+	if len(d.recalled) > 0 {
+		o.Recalled = d.recalled[len(d.recalled)-1].String()
+	}
+	if o.Fit.Ceiling > 0 && len(d.history) > 0 {
+		o.Fit.From = d.history[0].ID
+	}
 }
 
 // through is the last entry that an outcome of the oldest pending messages deals with.
@@ -177,6 +192,7 @@ func applyEffects(o *journal.Outcome, e journal.Effects, metadata json.RawMessag
 func withDraft(o *journal.Outcome, committed journal.Draft) *journal.Outcome {
 	o.Drafts = append(slices.Clip(o.Drafts), committed)
 	o.Usage = o.Usage.Plus(committed.Usage())
+	o.Called = time.Time{} // The draft has the time.
 	return o
 }
 

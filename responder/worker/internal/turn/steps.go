@@ -44,6 +44,8 @@ type Generate struct {
 	// LeftOut is what the prompt lacks because the model has refused more. With TextOnly, the caller leaves the pending images out.
 	LeftOut  journal.LeftOut
 	TextOnly bool
+	// Cacheable says that the next turn is likely to come soon, with a prompt that begins as this one does.
+	Cacheable bool
 	// Speculative says that the window is still open.
 	Speculative bool
 	// Due is when the window closed, for a first call that waited for that.

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,7 +17,10 @@ const lineOverhead = 16
 // view is how much of a conversation a draft shows its model. It narrows each time that the model refuses a prompt.
 type view struct {
 	fit      journal.Fit
-	cuts     int // how often this draft has cut the history
+	budget   ledger.Budget
+	tight    bool // the history has no lines that are there only for the model's cache
+	lowered  bool // this draft has lowered the ceiling
+	cuts     int  // how often this draft has cut the history
 	textOnly bool
 	forgets  bool // the images of the history are left out
 	deferred int  // pending messages that are left to the next turn
@@ -24,19 +28,64 @@ type view struct {
 
 // rememberedView is what a draft starts from: the view that worked last, unless that has expired.
 func (t *Decider) rememberedView(now time.Time) view {
+	v := view{budget: t.policy.History, tight: !t.log.Warm}
 	if fit := t.log.Last.Outcome.Fit; now.Before(fit.Until) {
-		return view{fit: fit}
+		v.fit = fit
 	}
-	return view{}
+	return v
 }
 
 // worthKeeping reports whether a view that worked is one for later turns. Images take space that bytes do not measure.
 func (v view) worthKeeping(inputs []ledger.Input) bool {
-	return v.cuts > 0 && (v.textOnly || images(inputs) == 0)
+	return (v.cuts > 0 || v.lowered) && (v.textOnly || images(inputs) == 0)
 }
 
-// history returns the newest lines that the view allows. If it leaves any out, the rest do not begin with a reply.
-func (v view) history(lines []journal.Line, inputs []ledger.Input) []journal.Line {
+// history returns the lines of a prompt, and what they lack of the budget's.
+func (v view) history(heard []journal.Line, inputs []ledger.Input) ([]journal.Line, journal.LeftOut) {
+	budgeted := v.budget.Cut(heard)
+	least := v.newest(budgeted, inputs)
+	if grown := v.grown(heard, inputs); len(grown) > len(least) {
+		return grown, journal.LeftOut{Lines: max(0, len(budgeted)-len(grown))}
+	}
+	lines, memories := v.withinMemoryBudget(least, inputs)
+	return lines, journal.LeftOut{Lines: len(budgeted) - len(lines), Memories: memories}
+}
+
+// least returns the lines that a prompt has just after a cut.
+func (v view) least(lines []journal.Line, inputs []ledger.Input) []journal.Line {
+	return v.newest(v.budget.Cut(lines), inputs)
+}
+
+// grown returns the lines from the one that the last prompt began with, or nil if those are now too many.
+func (v view) grown(lines []journal.Line, inputs []ledger.Input) []journal.Line {
+	if v.tight {
+		return nil
+	}
+	if v.fit.After != "" {
+		lines = view{fit: journal.Fit{After: v.fit.After}}.newest(lines, nil)
+	}
+	if v.fit.From != "" {
+		first := slices.IndexFunc(lines, func(line journal.Line) bool { return line.ID == v.fit.From })
+		lines = lines[max(first, 0):]
+	}
+	if promptSize(lines, inputs) > v.ceiling() {
+		return nil
+	}
+	return lines
+}
+
+// ceiling is the size that a prompt may grow to.
+func (v view) ceiling() int { return cmp.Or(v.fit.Ceiling, v.fit.Bytes, limits.PromptMemory) }
+
+// lasts reports whether a prompt is likely to begin the next one, which is so if a cut leaves room for another such turn.
+func (v view) lasts(lines []journal.Line, inputs []ledger.Input) bool {
+	least := v.least(lines, inputs)
+	turn := pendingSize(inputs) + textSize(lines[max(0, len(lines)-1):]) // The last reply stands for the next.
+	return v.budget.HasRoom(least, len(inputs)+1, turn) && promptSize(least, inputs)+turn <= v.ceiling()
+}
+
+// newest returns the newest lines that the fit allows. If it leaves any out, the rest do not begin with a reply.
+func (v view) newest(lines []journal.Line, inputs []ledger.Input) []journal.Line {
 	start, size := len(lines), pendingSize(inputs)
 	for i, line := range slices.Backward(lines) {
 		if size += lineSize(line); v.fit.After != "" && line.ID == v.fit.After || v.fit.Bytes > 0 && size > v.fit.Bytes {
@@ -70,15 +119,16 @@ func (v view) withinMemoryBudget(lines []journal.Line, inputs []ledger.Input) (_
 }
 
 // shorten narrows the view after a prompt was too long, and reports whether it could.
-// Earlier images go first, then the memories and the history, then the pending images, and then the later half of the messages.
+// Earlier images go first, then the lines that were there for the cache, then the memories and the
+// history, then the pending images, and then the later half of the messages.
 func (d *draft) shorten(remembered view) bool {
-	pending, history := pendingSize(d.inputs), textSize(d.history)
-	for _, line := range d.history {
-		history += line.Memory.Size
-	}
+	pending, history := pendingSize(d.inputs), promptSize(d.history, nil)
 	switch v := &d.view; {
-	case d.recalled > 0:
+	case len(d.recalled) > 0:
 		v.forgets = true
+	case !v.tight && len(d.history) > len(v.least(d.history, d.inputs)):
+		v.fit.Ceiling = (pending + history) * 7 / 8
+		v.tight, v.lowered = true, true
 	case history > pending && v.cuts == 0: // A history that has just outgrown the model needs only a small cut.
 		v.cutTo(pending + history*3/4)
 	case history > pending:
@@ -86,10 +136,10 @@ func (d *draft) shorten(remembered view) bool {
 	case history > 0:
 		v.cutTo(pending)
 	case d.showsImages():
-		*v = view{fit: remembered.fit, textOnly: true, deferred: v.deferred}
+		*v = view{fit: remembered.fit, budget: v.budget, tight: true, textOnly: true, deferred: v.deferred}
 	case len(d.inputs) > 1:
 		half := len(d.inputs) / 2
-		*v = view{fit: remembered.fit, forgets: v.forgets, deferred: v.deferred + len(d.inputs) - half}
+		*v = view{fit: remembered.fit, budget: v.budget, tight: true, forgets: v.forgets, deferred: v.deferred + len(d.inputs) - half}
 		d.inputs, d.full = d.inputs[:half], true
 	default:
 		return false
@@ -97,8 +147,11 @@ func (d *draft) shorten(remembered view) bool {
 	return true
 }
 
+// cutTo lets later prompts grow by a sixth, which after a cut to three quarters is halfway to the size that was refused.
 func (v *view) cutTo(bytes int) {
 	v.fit.Bytes = bytes
+	v.fit.Ceiling = bytes + bytes/6
+	v.tight = true
 	v.cuts++
 }
 
@@ -106,7 +159,7 @@ func (v *view) cutTo(bytes int) {
 // reports whether it could. Earlier images go first, then the pending ones, the older half of the history, and then the rest.
 func (d *draft) leaveOutSuspects() bool {
 	switch {
-	case d.recalled > 0:
+	case len(d.recalled) > 0:
 		d.view.forgets = true
 	case d.showsImages():
 		d.view.textOnly = true
@@ -133,7 +186,7 @@ func (v *view) cutAfter(line journal.Line) {
 	v.cuts++
 }
 
-func (d *draft) showsImages() bool { return !d.view.textOnly && images(d.inputs)+d.recalled > 0 }
+func (d *draft) showsImages() bool { return !d.view.textOnly && images(d.inputs)+len(d.recalled) > 0 }
 
 // images counts the attachments that a model may be shown. One with data may be an image whatever its type says.
 func images(inputs []ledger.Input) (n int) {
@@ -147,16 +200,40 @@ func images(inputs []ledger.Input) (n int) {
 	return n
 }
 
-// recentImages returns the last few images that people have sent, newest first.
-func recentImages(history []journal.Line) (files []journal.FileID) {
-	for _, line := range slices.Backward(history[max(0, len(history)-limits.RecentLines):]) {
+// recalledImages returns the images of a history that a prompt shows again, newest first: the last few of the latest lines.
+// To leave one out would change an earlier line, so those back to the oldest of a cached prompt stay until they are too many.
+func recalledImages(history []journal.Line, oldestCached string) []journal.FileID {
+	if oldestCached != "" {
+		kept := lastImages(history, 2*limits.RecentImages)
+		if i := slices.Index(kept, journal.ParseFileID(oldestCached)); i >= 0 {
+			return kept[:max(i+1, len(recentImages(history)))]
+		}
+	}
+	return recentImages(history)
+}
+
+func recentImages(history []journal.Line) []journal.FileID {
+	return lastImages(history[max(0, len(history)-limits.RecentLines):], limits.RecentImages)
+}
+
+// lastImages returns the last images that people have sent, newest first.
+func lastImages(history []journal.Line, most int) (files []journal.FileID) {
+	for _, line := range slices.Backward(history) {
 		for i, a := range slices.Backward(line.Attachments) {
-			if a.IsImage() && line.Role == chat.User && len(files) < limits.RecentImages {
+			if a.IsImage() && line.Role == chat.User && len(files) < most {
 				files = append(files, journal.FileID{Message: line.Seq, Index: i})
 			}
 		}
 	}
 	return files
+}
+
+func promptSize(lines []journal.Line, inputs []ledger.Input) int {
+	size := textSize(lines) + pendingSize(inputs)
+	for i := range lines {
+		size += lines[i].Memory.Size
+	}
+	return size
 }
 
 func lineSize(line journal.Line) int { return lineOverhead + len(line.Text) + len(line.Author) }

@@ -50,11 +50,13 @@ function factsOf(turn) {
     images && count(images, 'image'),
     deferred && count(deferred, 'later message'),
   ].filter(Boolean);
+  const cached = calls.reduce((total, call) => total + (call.usage?.cached ?? 0), 0);
   return [
     messages.length > 0 && count(messages.length, 'message'),
     calls.length > 0 && count(calls.length, 'model call'),
     discarded.length > 0 && `${count(discarded.length, 'draft')} discarded`,
     turn.result && calls.some(call => call.usage) && `${tokensOf(calls)} tokens`,
+    turn.result && cached > 0 && `${tokenCount(cached)} cached`,
     discarded.length > 0 && `tokens wasted: ${tokensOf(callsOf(discarded))}`,
     turn.reply?.overtaken && 'overtaken by newer messages',
     turn.reply?.truncated && 'cut off by its length limit',
