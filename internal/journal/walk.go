@@ -174,21 +174,6 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 // lastBefore returns the last sequence up to tail that lies before seq, or tail itself if seq is 0.
 func lastBefore(tail, seq uint64) uint64 { return stream.Range{Last: tail}.Before(seq).Last }
 
-// findStart goes back from last until start names a sequence. It may ask a replica that is behind, which only makes the start an earlier one.
-func (r *Reader) findStart(ctx context.Context, key names.Key, last uint64, start func(Entry) uint64) (uint64, error) {
-	for last > 0 {
-		page, err := r.lastThrough(ctx, key, last)
-		if err != nil || len(page.Entries) == 0 {
-			return 1, err
-		}
-		if seq := start(page.Entries[0]); seq > 0 {
-			return seq, nil
-		}
-		last = page.Entries[0].Seq - 1
-	}
-	return 1, nil
-}
-
 // Tail returns the sequence of a conversation's last entry, or 0 if it has none.
 func (l Log) Tail(ctx context.Context, key names.Key) (uint64, error) {
 	last, err := l.last(ctx, l.Namespace.Chat(key))
