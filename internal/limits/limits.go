@@ -227,6 +227,8 @@ const (
 	File = 100 << 20
 	// Transcriptions is how many a process has under way at once. Each holds its audio in memory.
 	Transcriptions = 8
+	// Renderings is how many bytes of long replies a channel keeps in its markup, while their messages are being sent.
+	Renderings = 4 << 20
 	// EntriesSearched is how far back a conversation is searched for a message that an event names: about 100 turns.
 	EntriesSearched = 500
 	// ExchangeEntries is how far back it is searched for what an unaddressed message may follow up.

@@ -74,6 +74,8 @@ type Traits struct {
 	TypingEvery time.Duration
 	// CountsByChat says that each chat numbers its messages from 1, so a conversation that has moved meets the same ids again.
 	CountsByChat bool
+	// KeepsID reports whether a chat has had its id from the start, and so has no alias to look up. If it is nil, any chat may have one.
+	KeepsID func(chat string) bool
 	// Retries is how long the service keeps repeating a webhook.
 	Retries time.Duration
 }

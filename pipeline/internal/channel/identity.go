@@ -17,6 +17,9 @@ func (l *Link) conversationOf(ctx context.Context, e Event) (key names.Key, sett
 	if err := cmp.Or(currentErr, lastingErr); err != nil {
 		return "", false, err
 	}
+	if l.traits.KeepsID != nil && l.traits.KeepsID(e.Chat) {
+		return current, true, nil
+	}
 	switch key, err = l.log.Alias(ctx, lasting); {
 	case err != nil || key != "":
 		return key, true, err

@@ -12,6 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/metrics"
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
 // Policy is the settings of one channel.
@@ -49,6 +50,8 @@ type Link struct {
 	holdOffs recent.Map[time.Time] // until when the service has asked to be left alone, by chat
 	previews recent.Map[string]    // the words that are shown, by conversation
 	albums   recent.Map[bool]      // whether each is addressed to the bot
+
+	renderings *recent.Map[[]markup.Piece]
 }
 
 // NewLink returns a link. It starts no goroutine.
@@ -66,6 +69,8 @@ func NewLink(channel Channel, policy Policy, in *intake.Intake, log journal.Log,
 		typed:    throttle.New(traits.TypingEvery, 1, func(string) rate.Limit { return rate.Every(traits.TypingEvery) }),
 		previews: recent.Map[string]{Keep: previewLife},
 		albums:   recent.Map[bool]{Keep: time.Minute},
+
+		renderings: newRenderings(log),
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -46,23 +45,6 @@ func (l *Link) Pieces(reply chat.Reply, done []journal.Part) (pieces []journal.P
 		}
 	}
 	return pieces
-}
-
-// cut survives a panic in the Markdown parser, since a reply is committed by then, and would end every worker that took it over.
-func (l *Link) cut(text string, truncated, rendered bool) (pieces []markup.Piece) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.logger.Error("a reply could not be rendered, so it goes as it was written", "panic", cause)
-			pieces = l.traits.Markup.Verbatim(text)
-		}
-	}()
-	if truncated { // A chat has no field for this, so the text shows it. The blank line keeps the mark out of a table or a list.
-		text += "\n\n[…]"
-	}
-	if rendered {
-		return l.traits.Markup.Render(text)
-	}
-	return l.traits.Markup.Verbatim(text)
 }
 
 // sendPiece posts a piece, or the reply's template if the log or the service says that only that is allowed.

@@ -41,7 +41,7 @@ func New(api channel.API, secret string) channel.Channel {
 // Traits describes Slack. Buttons get a message of their own, since a text in a block would lose its bare links or gain mentions.
 func (*slack) Traits() channel.Traits {
 	return channel.Traits{
-		Name: "slack", Markup: markup.Slack, Takes: takes,
+		Name: "slack", Markup: markup.Slack, Takes: takes, KeepsID: func(string) bool { return true },
 		Pace: func(string) time.Duration { return time.Second }, Rate: 10, TypingEvery: 90 * time.Second, Retries: 24 * time.Hour,
 	}
 }

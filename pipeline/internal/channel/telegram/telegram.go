@@ -50,13 +50,16 @@ func New(api channel.API, secret string) channel.Channel {
 func (t *telegram) Traits() channel.Traits {
 	return channel.Traits{
 		Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour, CountsByChat: true,
-		Account: t.botID(), Takes: takes, ButtonText: 4096,
+		Account: t.botID(), Takes: takes, ButtonText: 4096, KeepsID: isPrivate,
 	}
 }
 
-// pace returns the delay between messages. A group, whose id is negative, gets 20 a minute.
+// isPrivate reports whether a chat is one person's. A group's id is negative, and changes when it becomes a supergroup.
+func isPrivate(chat string) bool { return !strings.HasPrefix(chat, "-") }
+
+// pace returns the delay between messages. A group gets 20 a minute.
 func pace(chat string) time.Duration {
-	if strings.HasPrefix(chat, "-") {
+	if !isPrivate(chat) {
 		return 3 * time.Second
 	}
 	return time.Second
