@@ -64,10 +64,31 @@ func (f *Follower) Latest(ctx context.Context) (after uint64, err error) {
 // All yields the entries that follow the one at after, each as it now reads, and the live events, until ctx ends.
 // An event comes after the entries that it tells of.
 func (f *Follower) All(ctx context.Context, after uint64) iter.Seq[Step] {
-	wakes := func(kind feed.Kind) bool { return kind != feed.Delta && kind != feed.Retracted }
-	return f.steps(ctx, limits.StreamCheck, wakes, func(ctx context.Context, emit func(Step)) error {
-		return f.readCorrected(ctx, &after, emit)
-	})
+	return func(yield func(Step) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		emit := func(step Step) {
+			if ctx.Err() == nil && !yield(step) {
+				stop()
+			}
+		}
+		look := func() { _ = f.readCorrected(ctx, &after, emit) } // After an error, the next read goes on from the same place.
+		ticker := time.NewTicker(limits.StreamCheck)
+		defer ticker.Stop()
+		for look(); ctx.Err() == nil; {
+			select {
+			case event := <-f.events:
+				if event.Kind != feed.Delta && event.Kind != feed.Retracted {
+					look()
+				}
+				emit(Step{Event: event})
+			case <-ticker.C:
+				look()
+				emit(Step{Tick: true})
+			case <-ctx.Done():
+			}
+		}
+	}
 }
 
 // readCorrected emits what follows the cursor, and moves that along. It reads the entries once for their
@@ -121,58 +142,3 @@ func (f *Follower) isGone(ctx context.Context, seq uint64) (bool, error) {
 	return err == nil && owner != f.key, err
 }
 
-// Await returns what became of the message at seq, or false if ctx ends first. Meanwhile it passes on each event and tick.
-// A message that has been erased counts as stopped, which is how an erase begins.
-func (f *Follower) Await(ctx context.Context, seq uint64, meanwhile func(Step)) (story.Verdict, bool) {
-	after := seq
-	judge := story.Judge{Key: f.key, Message: seq}
-	read := func(ctx context.Context, emit func(Step)) error {
-		return f.log.WalkAfter(ctx, f.key, after, func(entry journal.Entry) {
-			after = entry.Seq
-			emit(Step{Entry: entry})
-		})
-	}
-	for step := range f.steps(ctx, limits.WaitCheck, feed.Kind.EndsTurn, read) {
-		if verdict, decided := judge.Apply(step.Entry); decided {
-			return verdict, true
-		}
-		if step.Tick {
-			if gone, _ := f.isGone(ctx, seq); gone { // After an error, the next tick asks again.
-				return story.Verdict{Result: journal.Stopped}, true
-			}
-		}
-		if step.Entry.Body == nil {
-			meanwhile(step)
-		}
-	}
-	return story.Verdict{}, false
-}
-
-// steps reads the log at once, on each tick, and on each event that wakes it.
-func (f *Follower) steps(ctx context.Context, every time.Duration, wakes func(feed.Kind) bool, read func(context.Context, func(Step)) error) iter.Seq[Step] {
-	return func(yield func(Step) bool) {
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		emit := func(step Step) {
-			if ctx.Err() == nil && !yield(step) {
-				stop()
-			}
-		}
-		look := func() { _ = read(ctx, emit) } // After an error, the next read goes on from the same place.
-		ticker := time.NewTicker(every)
-		defer ticker.Stop()
-		for look(); ctx.Err() == nil; {
-			select {
-			case event := <-f.events:
-				if wakes(event.Kind) {
-					look()
-				}
-				emit(Step{Event: event})
-			case <-ticker.C:
-				look()
-				emit(Step{Tick: true})
-			case <-ctx.Done():
-			}
-		}
-	}
-}

@@ -2,7 +2,6 @@ package completions
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -26,7 +25,7 @@ func (h Holder) subject(conversation, request string) string {
 
 // Hold hands out a request under a digest, until ctx ends.
 func (h Holder) Hold(ctx context.Context, conversation, digest string, r Request) error {
-	body := encoded(r.fields(""))
+	body := r.encode()
 	sub, err := h.Conn.QueueSubscribe(h.subject(conversation, digest), "twins", func(asked *nats.Msg) {
 		offset, _ := strconv.Atoi(string(asked.Data))
 		rest := body[min(max(offset, 0), len(body)):]
@@ -49,7 +48,7 @@ func (h Holder) Fetch(ctx context.Context, conversation, digest string) (r Reque
 		}
 		body = append(body, piece...)
 		if len(piece) < limits.RequestPiece {
-			err = json.Unmarshal(body, &r)
+			err = r.UnmarshalJSON(body)
 			return r, err
 		}
 	}

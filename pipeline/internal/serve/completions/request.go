@@ -36,33 +36,14 @@ type Request struct {
 	others map[string]json.RawMessage
 }
 
-// UnmarshalJSON keeps the fields and the messages as they were written.
-func (r *Request) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, &r.Envelope); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, &r.others); err != nil {
-		return err
-	}
-	var written []json.RawMessage
-	if json.Unmarshal(r.others["messages"], &written) != nil || len(written) != len(r.Messages) {
-		return errNoMessages
-	}
-	for i := range written {
-		r.Messages[i].written = written[i]
-	}
-	delete(r.others, "messages")
-	return nil
-}
-
 // fields returns all of the request's fields, with a system text before its messages unless that is empty.
 func (r Request) fields(system string) map[string]json.RawMessage {
-	var messages []json.RawMessage
+	messages := r.Messages
 	if system != "" {
-		messages = append(messages, encoded(Message{Role: "system", Content: encoded(system)}))
+		messages = slices.Concat([]Message{{written: encoded(Message{Role: "system", Content: encoded(system)})}}, messages)
 	}
 	fields := maps.Clone(r.others)
-	fields["messages"] = encoded(append(messages, asWritten(r.Messages)...))
+	fields[messagesField] = asWritten(messages)
 	return fields
 }
 
@@ -78,8 +59,8 @@ func (r Request) split() (earlier, said []Message) {
 // digests returns one of the whole request, and one that all requests of its burst share.
 func (r Request) digests() (whole, burst string) {
 	earlier, said := r.split()
-	burst = digest(encoded(r.others), encoded(asWritten(earlier)))
-	return digest([]byte(burst), encoded(asWritten(said))), burst
+	burst = digest(encoded(r.others), asWritten(earlier))
+	return digest([]byte(burst), asWritten(said)), burst
 }
 
 // After returns the request with what an earlier one of its burst has said, which may be the zero request.
@@ -87,6 +68,9 @@ func (r Request) digests() (whole, burst string) {
 func (r Request) After(before Request) Request {
 	earlier, _ := r.split()
 	_, saidBefore := before.split()
+	if len(saidBefore) == 0 {
+		return r
+	}
 	r.Messages = slices.Concat(earlier, saidBefore, r.newSince(before))
 	return r
 }
@@ -118,14 +102,6 @@ type Message struct {
 	written json.RawMessage
 }
 
-func asWritten(messages []Message) []json.RawMessage {
-	written := make([]json.RawMessage, len(messages))
-	for i, m := range messages {
-		written[i] = m.written
-	}
-	return written
-}
-
 type part struct {
 	Type, Text string
 	Image      struct{ URL string } `json:"image_url"`
@@ -134,7 +110,7 @@ type part struct {
 // parts returns the content as a list, in which a string is one part.
 func (m Message) parts() (parts []part, err error) {
 	var text string
-	if len(m.Content) == 0 || json.Unmarshal(m.Content, &text) == nil {
+	if len(m.Content) == 0 || m.Content[0] != '[' && json.Unmarshal(m.Content, &text) == nil {
 		return []part{{Type: "text", Text: text}}, nil
 	}
 	if json.Unmarshal(m.Content, &parts) != nil {
@@ -147,7 +123,14 @@ func (m Message) parts() (parts []part, err error) {
 // A part of a type that is not read here counts as it was written.
 func (m Message) fingerprint() string {
 	parts, err := m.parts()
-	if err != nil || slices.ContainsFunc(parts, func(p part) bool { return p.Type != "text" && p.Type != "image_url" }) {
+	if err != nil {
+		return digest(m.written)
+	}
+	return m.fingerprintOf(parts)
+}
+
+func (m Message) fingerprintOf(parts []part) string {
+	if slices.ContainsFunc(parts, func(p part) bool { return p.Type != "text" && p.Type != "image_url" }) {
 		return digest(m.written)
 	}
 	return digest(fmt.Appendf(nil, "%q", m.Name), encoded(parts))

@@ -92,7 +92,7 @@ func withAnswered(turn responder.Turn, own []responder.Message, follows string) 
 
 // line returns the message at an index of its request as a turn has it.
 func (m Message) line(index int) (responder.Message, error) {
-	line := responder.Message{ID: fmt.Sprintf("chat_%s_%d", m.fingerprint(), index), Role: chat.Role(m.Role), Author: m.Name}
+	line := responder.Message{Role: chat.Role(m.Role), Author: m.Name}
 	switch {
 	case m.Role == "developer":
 		line.Role = chat.System
@@ -105,6 +105,7 @@ func (m Message) line(index int) (responder.Message, error) {
 	if err != nil {
 		return line, err
 	}
+	line.ID = fmt.Sprintf("chat_%s_%d", m.fingerprintOf(parts), index)
 	var texts []string
 	for _, p := range parts {
 		switch p.Type {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/follow"
 	"github.com/turngate/turngate/internal/journal/story"
@@ -23,7 +24,7 @@ var errStillOpen = api.NewProblem(http.StatusServiceUnavailable, "the request's 
 
 // complete answers an OpenAI client. Even a stream gets nothing before the commit, since its words cannot be taken back.
 func complete(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	request, err := readHistory[completions.Request](w, r, limits.CompletionRequest)
+	request, err := readHistory(w, r, limits.CompletionRequest, completions.Decode)
 	if err != nil {
 		return err
 	}
@@ -75,19 +76,26 @@ func (b *Bot) awaitRound(ctx context.Context, call completions.Call, meanwhile f
 	if err != nil {
 		return 0, verdict, err
 	}
-	plan, err := b.enter(ctx, call)
+	plan, err := b.prepare(ctx, call)
 	if err != nil {
 		return 0, verdict, err
 	}
-	verdict, decided := follower.Await(ctx, plan.Seq, meanwhile)
+	message := chat.Ack{Seq: plan.Seq, Duplicate: true}
+	if plan.Seq == 0 {
+		message, err = storeUnlessPresent(ctx, b, call.Conversation, plan.Message, plan.Once)
+	}
+	if err != nil {
+		return 0, verdict, err
+	}
+	verdict, decided := follower.Await(ctx, message, meanwhile)
 	if !decided {
 		return 0, verdict, errStillOpen
 	}
-	return plan.Seq, plan.Judge(verdict), nil
+	return message.Seq, plan.Judge(verdict), nil
 }
 
-// enter holds a request until ctx ends, for whichever worker runs its turn, and stores its message unless an earlier request has.
-func (b *Bot) enter(ctx context.Context, call completions.Call) (plan completions.Plan, _ error) {
+// prepare decides whether a request is new, and holds it until ctx ends, for whichever worker runs its turn.
+func (b *Bot) prepare(ctx context.Context, call completions.Call) (plan completions.Plan, _ error) {
 	key, err := keyOf(call.Conversation)
 	if err != nil {
 		return plan, err
@@ -106,15 +114,9 @@ func (b *Bot) enter(ctx context.Context, call completions.Call) (plan completion
 	}
 	plan = call.Plan(recent, overlapped)
 	if plan.IsPrompt() {
-		if err := holder.Hold(ctx, call.Conversation, call.Message.Request.Digest, call.Request.After(overlapped)); err != nil {
-			return plan, err
-		}
+		return plan, holder.Hold(ctx, call.Conversation, call.Message.Request.Digest, call.Request.After(overlapped))
 	}
-	if plan.Seq > 0 {
-		return plan, nil
-	}
-	plan.Seq, err = storeUnlessPresent(ctx, b, call.Conversation, plan.Message, plan.Once)
-	return plan, err
+	return plan, nil
 }
 
 func listModels(bot *Bot, w http.ResponseWriter, _ *http.Request) error {
@@ -122,16 +124,15 @@ func listModels(bot *Bot, w http.ResponseWriter, _ *http.Request) error {
 }
 
 // storeUnlessPresent also stores a message whose first copy has been erased, though NATS still remembers its id.
-func storeUnlessPresent(ctx context.Context, bot *Bot, conversation string, m journal.Message, once string) (uint64, error) {
+func storeUnlessPresent(ctx context.Context, bot *Bot, conversation string, m journal.Message, once string) (chat.Ack, error) {
 	ack, err := bot.Intake.MessageOnce(ctx, conversation, m, once)
 	if err != nil || !ack.Duplicate {
-		return ack.Seq, err
+		return ack, err
 	}
 	if _, first, err := bot.Log.Entry(ctx, ack.Seq); err != nil || first.Body != nil {
-		return ack.Seq, err
+		return ack, err
 	}
-	ack, err = bot.Intake.MessageOnce(ctx, conversation, m, rand.Text())
-	return ack.Seq, err
+	return bot.Intake.MessageOnce(ctx, conversation, m, rand.Text())
 }
 
 // refuseResponses answers a client of OpenAI's other API. Some libraries use that by default, and would show only "Not Found".

@@ -66,7 +66,7 @@ func (a app) sendAndWait(bot *Bot, w http.ResponseWriter, r *http.Request, m jou
 		return err
 	}
 	releaseBody(r)
-	verdict, decided := follower.Await(ctx, ack.Seq, func(follow.Step) {})
+	verdict, decided := follower.Await(ctx, ack, func(follow.Step) {})
 	if !decided {
 		return answerWith(w, http.StatusAccepted, ack)
 	}
@@ -96,7 +96,7 @@ func (b *Bot) follow(ctx context.Context, conversation string) (*follow.Follower
 }
 
 // readHistory reads the request of a client that sends its whole history each time.
-func readHistory[Request any](w http.ResponseWriter, r *http.Request, limit int64) (request Request, err error) {
+func readHistory[Request any](w http.ResponseWriter, r *http.Request, limit int64, decode func([]byte) (Request, error)) (request Request, err error) {
 	body, err := readBody(w, r, limit)
 	if err != nil {
 		return request, err
@@ -104,5 +104,5 @@ func readHistory[Request any](w http.ResponseWriter, r *http.Request, limit int6
 	if jsontext.HasMoreThan(body, limits.ChatValues) {
 		return request, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has over %d JSON values; send only the newest messages", limits.ChatValues))
 	}
-	return api.Decode[Request](body)
+	return decode(body)
 }

@@ -17,7 +17,7 @@ import (
 
 // useChat stores the newest message, and streams its turn in the AI SDK's protocol.
 func (a app) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	request, err := readHistory[usechat.Request](w, r, limits.ChatRequest)
+	request, err := readHistory(w, r, limits.ChatRequest, api.Decode[usechat.Request])
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (a app) useChat(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set(usechat.Header, usechat.Version)
 	out, stream := &eventStream{w: w}, usechat.Stream{Message: ack.ID}
 	out.write(dataOf(usechat.Start()))
-	verdict, decided := follower.Await(ctx, ack.Seq, func(step follow.Step) {
+	verdict, decided := follower.Await(ctx, ack, func(step follow.Step) {
 		if chunks := stream.Apply(step.Event); len(chunks) > 0 {
 			out.write(dataOf(chunks...))
 		} else if step.Tick {
@@ -80,7 +80,7 @@ func (a app) regenerate(bot *Bot, r *http.Request, m journal.Message) (chat.Ack,
 	case turn.Failure > 0 && !turn.Claimed:
 		turn, err = a.retry(bot, r, m.ID, turn)
 	}
-	return chat.Ack{ID: turn.Newest, Seq: turn.Seq}, err
+	return chat.Ack{ID: turn.Newest, Seq: turn.Seq, Duplicate: true}, err
 }
 
 // retry runs a failed turn again, and returns where it then stands. During a pause, the failure stands.
