@@ -1,6 +1,10 @@
 package pipeline
 
-import "github.com/nats-io/nats.go"
+import (
+	"net/http"
+
+	"github.com/nats-io/nats.go"
+)
 
 // InProcess returns the options that connect a test to the embedded server without a socket.
 func (p *Pipeline) InProcess() []nats.Option { return p.host.process.embedded.ClientOptions() }
@@ -13,3 +17,11 @@ func (h *Host) Traffic() uint64 {
 
 // InProcess returns the options that connect a test to the embedded server without a socket.
 func (h *Host) InProcess() []nats.Option { return h.process.embedded.ClientOptions() }
+
+// Sent is how many messages the pipeline has sent to NATS.
+func (p *Pipeline) Sent() uint64 { return p.host.process.conn.Stats().OutMsgs }
+
+// CallThrough replaces the transport of the calls to models, receivers and chat services. Call it before the first turn.
+func (p *Pipeline) CallThrough(transport http.RoundTripper) {
+	p.host.process.client.Transport = transport
+}
