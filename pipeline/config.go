@@ -109,7 +109,8 @@ type Config struct {
 	DailyTokens int `envconfig:"TURNGATE_DAILY_TOKENS"`
 	// TimeZone is the zone of that day and of the date that a model is told, such as Asia/Kolkata. Empty is the system's.
 	TimeZone string `envconfig:"TURNGATE_TIME_ZONE"`
-	// HistoryLines and HistoryBytes bound the earlier messages and replies in a prompt. Zero keeps none.
+	// HistoryLines and HistoryBytes are how much of the earlier messages and replies a prompt has. Zero keeps none.
+	// While turns follow closely, a history grows to twice that, so that the model's cache can serve it.
 	HistoryLines *int `envconfig:"TURNGATE_HISTORY_LINES"`
 	HistoryBytes *int `envconfig:"TURNGATE_HISTORY_BYTES"`
 	// FailureText is sent to every receiver when a turn fails. If it is nil, only chat

@@ -52,7 +52,7 @@ const (
 	State     = 16 << 10
 	// Memory is the largest memory of one answer, as compact JSON.
 	Memory = 256 << 10
-	// PromptMemory is how many bytes of memories one call is shown. That is all of them, in a history of the default length.
+	// PromptMemory is how many bytes of memories one call is shown. That is all of them, in a history that is cut to the default length.
 	PromptMemory = 8 << 20
 	// OutlinePaths is how many of a turn's written documents, and of those that it depends on, its log names.
 	OutlinePaths = 50

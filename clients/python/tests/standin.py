@@ -56,6 +56,7 @@ class Routes(BaseHTTPRequestHandler):
         message = decide(messages[-1])
         choice = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
         usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
+        usage["prompt_tokens_details"] = {"cached_tokens": 4}
         answer = {"id": uuid4().hex, "created": 1, "model": request["model"], "usage": usage}
         if request.get("stream"):
             chunk = {**answer, "object": "chat.completion.chunk", "choices": [{**choice, "delta": message}]}

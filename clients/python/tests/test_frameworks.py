@@ -108,7 +108,7 @@ def test_previews_and_usage(rig, framework):
     response = httpx2.post(f"{rig.agent_url}/agent", json=request, headers=headers, timeout=60)
     *deltas, answer = map(json.loads, response.text.splitlines())
     assert "".join(piece["delta"] for piece in deltas) == answer["text"] == "Hello."
-    assert answer["usage"] == {"input": 7, "output": 3}
+    assert answer["usage"] == {"input": 7, "output": 3, "cached": 4}
 
 
 @pytest.mark.parametrize("victim", ["worker", "agent"])

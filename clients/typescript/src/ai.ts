@@ -14,7 +14,11 @@ type Awaitable<T> = T | PromiseLike<T>;
 /** What the adapter reads of the result of `generateText`, `streamText` or an agent's run. */
 export interface Result {
   steps: Awaitable<{ text: string; finishReason: string }[]>;
-  totalUsage: Awaitable<{ inputTokens?: number; outputTokens?: number }>;
+  totalUsage: Awaitable<{
+    inputTokens?: number;
+    outputTokens?: number;
+    inputTokenDetails?: { cacheReadTokens?: number };
+  }>;
   /** Version 6 has the messages of all steps in `response`, and version 7 in `responseMessages`. */
   response: Awaitable<{ messages: ModelMessage[] }>;
   responseMessages?: Awaitable<ModelMessage[]>;
@@ -59,7 +63,7 @@ export function toMessages(turn: TurnRequest): ModelMessage[] {
 export async function toAnswer(result: Result): Promise<Answer> {
   const steps = await result.steps;
   const messages = (await result.responseMessages) ?? (await result.response).messages;
-  const { inputTokens = 0, outputTokens = 0 } = await result.totalUsage;
+  const { inputTokens = 0, outputTokens = 0, inputTokenDetails } = await result.totalUsage;
   const text = steps.flatMap((step) => step.text || []).join("\n\n");
   const finishReason = steps.at(-1)?.finishReason;
 
@@ -75,7 +79,7 @@ export async function toAnswer(result: Result): Promise<Answer> {
   return {
     text,
     memory: calls.length > 0 ? withinLimit(messages) : undefined,
-    usage: { input: inputTokens, output: outputTokens },
+    usage: { input: inputTokens, output: outputTokens, cached: inputTokenDetails?.cacheReadTokens },
     truncated: finishReason === "length",
   };
 }

@@ -132,7 +132,8 @@ export interface Answer extends Extras {
   /** Any JSON of up to 256 KiB. It comes back on this reply's line of the history. */
   memory?: unknown;
   effects?: Effects;
-  usage?: { input: number; output: number };
+  /** `cached` is the part of `input` that the provider read from its cache. */
+  usage?: { input: number; output: number; cached?: number };
   truncated?: boolean;
 }
 

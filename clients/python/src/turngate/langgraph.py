@@ -69,6 +69,7 @@ async def run(
     turn.answer.usage = {
         "input": sum(usage["input_tokens"] for usage in usages),
         "output": sum(usage["output_tokens"] for usage in usages),
+        "cached": sum(usage.get("input_token_details", {}).get("cache_read", 0) for usage in usages),
     }
     return str(new[-1].text) if new else ""
 

@@ -31,7 +31,11 @@ async def run(agent: Agent[Any], turn: Turn, *, previews: bool = False, **option
 
     remember(turn, NAME, [item.to_input_item() for item in result.new_items])
     usage = result.context_wrapper.usage
-    turn.answer.usage = {"input": usage.input_tokens, "output": usage.output_tokens}
+    turn.answer.usage = {
+        "input": usage.input_tokens,
+        "output": usage.output_tokens,
+        "cached": usage.input_tokens_details.cached_tokens,
+    }
     text: str = result.final_output
     return text
 

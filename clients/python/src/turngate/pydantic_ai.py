@@ -37,7 +37,8 @@ async def run(agent: Agent[Any, str], turn: Turn, *, previews: bool = False, **o
     result = await agent.run(turn.text, message_history=history, **options)
 
     remember(turn, NAME, ModelMessagesTypeAdapter.dump_python(_own(result.new_messages()), mode="json"))
-    turn.answer.usage = {"input": result.usage.input_tokens, "output": result.usage.output_tokens}
+    usage = result.usage
+    turn.answer.usage = {"input": usage.input_tokens, "output": usage.output_tokens, "cached": usage.cache_read_tokens}
     text: str = result.output
     return text
 

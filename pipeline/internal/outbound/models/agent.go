@@ -85,7 +85,7 @@ const expectedOfAgent = `send an object like {"text": "Hello"}, with "" to stay 
 func agentAnswer(data []byte, parseCommit CommitParser) (responder.Answer, error) {
 	var body agentResponse
 	err := json.Unmarshal(data, &body)
-	answer := responder.Answer{Usage: body.Usage.usage("input", "output")}
+	answer := responder.Answer{Usage: body.Usage.usage("input", "output", "cached")}
 	if err != nil || body.Text == nil {
 		answer.Usage = cmp.Or(answer.Usage, &responder.Usage{Output: tokens.Of(data).Count(), Estimated: true})
 		return answer, responder.Permanent(fmt.Errorf("%s; %s", agentFault(data, err), expectedOfAgent))

@@ -21,13 +21,15 @@ type Anthropic struct {
 	// opensInPrompt is set once the model has shown that its first words may be reasoning.
 	opensInPrompt atomic.Bool
 	pdfs          pdfSupport
+	cache         promptCache
 	hasStreamed   atomic.Bool
 }
 
 type anthropicBlock struct {
-	Type   string          `json:"type"`
-	Text   string          `json:"text,omitempty"`
-	Source anthropicSource `json:"source,omitzero"`
+	Type         string          `json:"type"`
+	Text         string          `json:"text,omitempty"`
+	Source       anthropicSource `json:"source,omitzero"`
+	CacheControl cacheControl    `json:"cache_control,omitzero"`
 }
 
 type anthropicSource struct {
@@ -55,11 +57,13 @@ func anthropicBlockOf(part responder.Part) anthropicBlock {
 type anthropicRequest struct {
 	Model     string        `json:"model"`
 	MaxTokens int           `json:"max_tokens"`
-	System    string        `json:"system,omitempty"`
+	System    any           `json:"system,omitempty"` // in the form of a message's content
 	Messages  []chatMessage `json:"messages"`
 	Stream    bool          `json:"stream,omitempty"`
 	sampling
 	Stop []string `json:"stop_sequences,omitempty"`
+
+	marks cacheMarks
 }
 
 // sampling is the parameters that have the same names at OpenAI.
@@ -78,7 +82,7 @@ type anthropicResponse struct {
 // Answer implements [responder.Model].
 func (a *Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 	return a.pdfs.ask(ctx, turn, func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-		return a.answer(ctx, turn, anthropicRequest{})
+		return a.cache.ask(ctx, turn, a.answer)
 	})
 }
 
@@ -86,10 +90,13 @@ func (a *Anthropic) Answer(ctx context.Context, turn responder.Turn) (responder.
 func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request anthropicRequest) (responder.Answer, error) {
 	request.Model = a.Name
 	request.MaxTokens = cmp.Or(request.MaxTokens, a.MaxTokens, anthropicMaxTokens)
-	request.System = turn.System
+	if turn.System != "" {
+		request.System = new(turn.System)
+	}
 	request.Stream = true
 	turn.System = "" // It is no message here.
 	request.Messages = chatMessages(turn, a.TextOnly, anthropicBlockOf)
+	request.mark()
 	base := a.URL
 	if path.Base(base.Path) != "v1" { // Anthropic's own SDKs take the URL without it.
 		base = base.JoinPath("v1")
@@ -115,9 +122,9 @@ func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request ant
 }
 
 func (r anthropicResponse) completion() completion {
-	c := completion{ending: endingOf(r.StopReason), reason: r.StopReason, usage: r.Usage.usage("input_tokens", "output_tokens")}
+	c := completion{ending: endingOf(r.StopReason), reason: r.StopReason, usage: r.Usage.usage("input_tokens", "output_tokens", "cache_read_input_tokens")}
 	if c.usage != nil { // The API counts cached tokens apart.
-		c.usage.Input += r.Usage["cache_creation_input_tokens"] + r.Usage["cache_read_input_tokens"]
+		c.usage.Input += r.Usage["cache_creation_input_tokens"] + c.usage.Cached
 	}
 	if r.Content == nil {
 		c.lacks = "content"

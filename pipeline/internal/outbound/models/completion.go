@@ -126,7 +126,7 @@ func unlessNoReply(text string) string {
 	return strayNoReply.ReplaceAllString(text, "$1")
 }
 
-// tokenCounts holds the whole numbers of a usage object, by name.
+// tokenCounts holds the whole numbers of a usage object, by name, and the cached tokens from its details.
 type tokenCounts map[string]int
 
 // UnmarshalJSON skips what is no count, so that the usage can never fail a turn.
@@ -134,6 +134,12 @@ func (c *tokenCounts) UnmarshalJSON(data []byte) error {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(data, &fields) // Any other shape has no counts.
 	*c = tokenCounts{}
+	var details struct {
+		Cached json.RawMessage `json:"cached_tokens"`
+	}
+	if json.Unmarshal(fields["prompt_tokens_details"], &details) == nil && details.Cached != nil {
+		fields["cached_tokens"] = details.Cached
+	}
 	for name, value := range fields {
 		var count *int
 		if json.Unmarshal([]byte(jsontext.PlainNumber(string(value))), &count) == nil && count != nil && *count >= 0 {
@@ -143,13 +149,17 @@ func (c *tokenCounts) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// usage returns the two named counts. It is nil unless both were reported,
-// because a missing count is unknown and not zero.
-func (c tokenCounts) usage(inputName, outputName string) *responder.Usage {
+// usage returns the named counts. It is nil unless the input and the output were
+// reported, because a missing count is unknown and not zero.
+func (c tokenCounts) usage(inputName, outputName string, cachedNames ...string) *responder.Usage {
 	input, hasInput := c[inputName]
 	output, hasOutput := c[outputName]
 	if !hasInput || !hasOutput {
 		return nil
 	}
-	return &responder.Usage{Input: input, Output: output}
+	usage := &responder.Usage{Input: input, Output: output}
+	for _, name := range cachedNames {
+		usage.Cached = max(usage.Cached, c[name])
+	}
+	return usage
 }

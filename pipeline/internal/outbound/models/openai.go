@@ -53,6 +53,7 @@ type openAIRequest struct {
 	Messages            []chatMessage `json:"messages"`
 	MaxTokens           int           `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
+	CacheKey            string        `json:"prompt_cache_key,omitempty"`
 	Stream              bool          `json:"stream,omitempty"`
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -88,7 +89,7 @@ func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Ans
 func (o *OpenAI) answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}}
 	defer stream.noteLoneClosingTag(&o.opensInPrompt)
-	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), stream)
+	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), o.cacheKey(turn), stream)
 	body := stream.whole()
 	if err != nil {
 		return responder.Answer{Usage: stream.cost(body.completion(o.MaxTokens).usage)}, err
@@ -130,12 +131,12 @@ func (d dialect) limitField() string {
 }
 
 // negotiate asks in the dialect that worked last, and in others while that is refused.
-func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, stream *openAIStream) (response, error) {
+func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, cacheKey string, stream *openAIStream) (response, error) {
 	proven := o.dialect.Load()
 	tried := []dialect{*cmp.Or(proven, o.firstDialect())}
 	for {
 		d := tried[len(tried)-1]
-		request := openAIRequest{Model: o.Name, Messages: messages, MaxTokens: o.MaxTokens, Stream: !d.noStream}
+		request := openAIRequest{Model: o.Name, Messages: messages, MaxTokens: o.MaxTokens, CacheKey: cacheKey, Stream: !d.noStream}
 		request.StreamOptions.IncludeUsage = !d.noStream && !d.noStreamOptions
 		if d.newLimitField {
 			request.MaxTokens, request.MaxCompletionTokens = 0, o.MaxTokens
@@ -160,7 +161,7 @@ func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, stream *
 }
 
 func (r openAIResponse) completion(maxTokens int) completion {
-	c := completion{usage: r.Usage.usage("prompt_tokens", "completion_tokens")}
+	c := completion{usage: r.Usage.usage("prompt_tokens", "completion_tokens", "cached_tokens", "prompt_cache_hit_tokens")}
 	if len(r.Choices) == 0 {
 		c.lacks = "choices"
 		return c

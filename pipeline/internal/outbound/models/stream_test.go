@@ -28,23 +28,23 @@ func TestStreams(t *testing.T) {
 		class class
 		want  string
 	}{
-		"openai":               {openAI, sse(`{"choices":[]}`, hel, lo, stop, counted, "[DONE]"), whole, "Hello &{7 3 false}"},
-		"comments, CRLF, mark": {openAI, "\uFEFF: PROCESSING\r\n\r\ndata:" + hel + "\r\n\r\ndata:" + stop + "\r\n\r\n", whole, "Hel &{0 1 true}"},
-		"a reasoning field":    {openAI, sse(`{"choices":[{"delta":{"reasoning_content":"secret"}}]}`, lo, "[DONE]"), whole, "lo &{0 2 true}"},
-		"a limit":              {openAI, sse(hel, `{"choices":[{"finish_reason":"length"}]}`, "[DONE]"), truncated, "Hel &{0 1 true}"},
-		"a tool":               {openAI, sse(hel, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`, stop), unusable, " &{0 1 true}"},
-		"no end":               {openAI, sse(hel, lo), retried, " &{0 2 true}"},
-		"half a line":          {openAI, sse(hel) + `data: {"choi`, retried, " &{0 1 true}"},
-		"an error":             {openAI, sse(hel, `{"error":{"code":429,"message":"slow"}}`, "[DONE]"), limited, " &{0 1 true}"},
+		"openai":               {openAI, sse(`{"choices":[]}`, hel, lo, stop, counted, "[DONE]"), whole, "Hello &{7 3 0 false}"},
+		"comments, CRLF, mark": {openAI, "\uFEFF: PROCESSING\r\n\r\ndata:" + hel + "\r\n\r\ndata:" + stop + "\r\n\r\n", whole, "Hel &{0 1 0 true}"},
+		"a reasoning field":    {openAI, sse(`{"choices":[{"delta":{"reasoning_content":"secret"}}]}`, lo, "[DONE]"), whole, "lo &{0 2 0 true}"},
+		"a limit":              {openAI, sse(hel, `{"choices":[{"finish_reason":"length"}]}`, "[DONE]"), truncated, "Hel &{0 1 0 true}"},
+		"a tool":               {openAI, sse(hel, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`, stop), unusable, " &{0 1 0 true}"},
+		"no end":               {openAI, sse(hel, lo), retried, " &{0 2 0 true}"},
+		"half a line":          {openAI, sse(hel) + `data: {"choi`, retried, " &{0 1 0 true}"},
+		"an error":             {openAI, sse(hel, `{"error":{"code":429,"message":"slow"}}`, "[DONE]"), limited, " &{0 1 0 true}"},
 		"llama.cpp's error":    {openAI, `error: {"code":400,"type":"exceed_context_size_error"}` + "\n\n" + sse("[DONE]"), tooLong, " <nil>"},
-		"a named error":        {openAI, sse(hel) + "event: error\n" + sse(`{"code":429,"message":"slow"}`, "[DONE]"), limited, " &{0 1 true}"},
-		"an error in words":    {openAI, sse(hel) + "error: overloaded\n\n", limited, " &{0 1 true}"},
-		"a ping":               {openAI, sse(hel) + "event: ping\r\ndata: 2026-01-31 09:00:00\r\n\r\n" + sse(lo, stop), whole, "Hello &{0 2 true}"},
-		"the whole again":      {openAI, sse(hel, lo, `{"choices":[{"message":{"content":"Hello"},"finish_reason":"stop"}]}`), whole, "Hello &{0 2 true}"},
+		"a named error":        {openAI, sse(hel) + "event: error\n" + sse(`{"code":429,"message":"slow"}`, "[DONE]"), limited, " &{0 1 0 true}"},
+		"an error in words":    {openAI, sse(hel) + "error: overloaded\n\n", limited, " &{0 1 0 true}"},
+		"a ping":               {openAI, sse(hel) + "event: ping\r\ndata: 2026-01-31 09:00:00\r\n\r\n" + sse(lo, stop), whole, "Hello &{0 2 0 true}"},
+		"the whole again":      {openAI, sse(hel, lo, `{"choices":[{"message":{"content":"Hello"},"finish_reason":"stop"}]}`), whole, "Hello &{0 2 0 true}"},
 		"plain JSON":           {openAI, "\n{\n" + `"choices":[{"message":{"content":"data: 1"}}]` + "\n}", whole, "data: 1 <nil>"},
-		"anthropic":            {anthropic, "event: message_start\n" + sse(begins, `{"type":"ping"}`, thinks, says, ends, finishes), whole, "Hello &{7 3 false}"},
-		"anthropic, no end":    {anthropic, sse(begins, says), retried, " &{7 2 true}"},
-		"anthropic, an error":  {anthropic, sse(begins, says, `{"type":"error","error":{"type":"overloaded_error"}}`), limited, " &{7 2 true}"},
+		"anthropic":            {anthropic, "event: message_start\n" + sse(begins, `{"type":"ping"}`, thinks, says, ends, finishes), whole, "Hello &{7 3 2 false}"},
+		"anthropic, no end":    {anthropic, sse(begins, says), retried, " &{7 2 2 true}"},
+		"anthropic, an error":  {anthropic, sse(begins, says, `{"type":"error","error":{"type":"overloaded_error"}}`), limited, " &{7 2 2 true}"},
 	} {
 		answer, err := c.kind.answer(t, 200, c.body)
 		if got := fmt.Sprint(answer.Text, " ", answer.Usage); classOf(answer, err) != c.class || got != c.want {

@@ -119,16 +119,16 @@ func (v view) withinMemoryBudget(lines []journal.Line, inputs []ledger.Input) (_
 }
 
 // shorten narrows the view after a prompt was too long, and reports whether it could.
-// Earlier images go first, then the lines that were there for the cache, then the memories and the
+// The lines that were there for the cache go first, then earlier images, then the memories and the
 // history, then the pending images, and then the later half of the messages.
 func (d *draft) shorten(remembered view) bool {
 	pending, history := pendingSize(d.inputs), promptSize(d.history, nil)
 	switch v := &d.view; {
-	case len(d.recalled) > 0:
-		v.forgets = true
 	case !v.tight && len(d.history) > len(v.least(d.history, d.inputs)):
 		v.fit.Ceiling = (pending + history) * 7 / 8
 		v.tight, v.lowered = true, true
+	case len(d.recalled) > 0:
+		v.forgets = true
 	case history > pending && v.cuts == 0: // A history that has just outgrown the model needs only a small cut.
 		v.cutTo(pending + history*3/4)
 	case history > pending:
