@@ -48,3 +48,10 @@ func (t Turn) Retract() {
 		t.Call.Retract()
 	}
 }
+
+// Watched reports whether anybody may be watching the preview. It turns false soon after words have reached nobody.
+// Preview them all the same, because whoever comes later gets all the words so far.
+func (t Turn) Watched() bool {
+	call, tells := t.Call.(interface{ Watched() bool })
+	return !tells || call.Watched()
+}

@@ -52,16 +52,22 @@ func (c *claims) Claim(ctx context.Context, note string) error {
 	return cmp.Or(ctx.Err(), responder.ErrStale)
 }
 
-// drafts finds the calls that run in this process, for agents that claim from outside it.
+// draft is the worker's side of a running call. It implements [responder.Call].
+type draft struct {
+	*claims
+	*preview
+}
+
+// drafts finds the calls that run in this process, for what NATS brings to them.
 type drafts struct {
 	mu      sync.Mutex
-	running map[string]*claims
+	running map[string]draft
 }
 
 // draftSeparator ends the worker's id within a draft's, so that any worker can pass a claim on.
 const draftSeparator = "~"
 
-func (d *drafts) open(worker string) (id string, c *claims) {
+func (d *drafts) open(worker string, shown *preview) (id string, c *claims) {
 	id = worker + draftSeparator + rand.Text()
 	c = &claims{asked: make(chan claim), over: make(chan struct{})}
 	c.end = sync.OnceFunc(func() {
@@ -72,8 +78,15 @@ func (d *drafts) open(worker string) (id string, c *claims) {
 	})
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.running[id] = c
+	d.running[id] = draft{c, shown}
 	return id, c
+}
+
+func (d *drafts) find(id string) (draft, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	found, runs := d.running[id]
+	return found, runs
 }
 
 const (
@@ -84,13 +97,11 @@ const (
 
 // answerClaim has a goroutine of its own, since a speculative draft's claim waits for its window.
 func (w *worker) answerClaim(ctx context.Context, msg *nats.Msg) {
-	w.drafts.mu.Lock()
-	c := w.drafts.running[string(msg.Data)]
-	w.drafts.mu.Unlock()
+	c, runs := w.drafts.find(string(msg.Data))
 	go func() {
 		var answer []byte
 		note, err := url.QueryUnescape(msg.Header.Get(noteHeader))
-		if c != nil && err == nil && c.Claim(ctx, note) == nil {
+		if runs && err == nil && c.Claim(ctx, note) == nil {
 			answer = []byte(claimFresh)
 		}
 		_ = msg.Respond(answer) // The agent hears no yes, so it stops.

@@ -61,16 +61,10 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.H
 	}
 	now := w.Store.Now()
 	request.Conversation, request.System = h.key.Conversation(), w.System
+	shown := &preview{publish: func(event feed.Event) { w.publishPreview(h.key, request.Draft, event) }}
 	var asked *claims
-	request.Draft, asked = w.drafts.open(w.id)
-	shown := &preview{publish: func(event feed.Event) {
-		event.At, event.Draft = w.Store.Now(), request.Draft
-		w.feed.Publish(h.key, event)
-	}}
-	request.Call = struct {
-		*claims
-		*preview
-	}{asked, shown}
+	request.Draft, asked = w.drafts.open(w.id, shown)
+	request.Call = draft{asked, shown}
 	h.decider.Began(step, now)
 	ctx, span := w.spans.Ask(ctx, spans.Turn{Key: h.key, ID: step.ID, Trace: ledger.TraceOf(step.Messages)}, h.decider.Draft(), now)
 	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (drafted, error) {

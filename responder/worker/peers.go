@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/names"
 )
 
@@ -24,6 +25,8 @@ const (
 	verbInput  = "input"  // the body is an input to take over
 	verbClaim  = "claim"  // the body names a draft, and the answer is claimFresh or empty
 	verbBounce = "bounce" // .<peer>.<ack subject>: NATS found nobody to take an input
+
+	verbUnwatched = "unwatched" // .<draft>: NATS found nobody to take a preview's first words
 )
 
 // peers is the workers that this one has heard from lately.
@@ -59,9 +62,10 @@ func newPeers(conn *nats.Conn, namespace names.Namespace, self string, own reach
 
 // listener takes what other workers send.
 type listener struct {
-	input func(input)
-	claim func(*nats.Msg)
-	news  func(names.Key)
+	input     func(input)
+	claim     func(*nats.Msg)
+	news      func(names.Key)
+	unwatched func(draft string)
 }
 
 // join listens to the other workers until leave is called.
@@ -95,6 +99,10 @@ func (p *peers) hear(subject string, msg *nats.Msg, on listener) {
 		}
 	case verbClaim:
 		on.claim(msg)
+	case verbUnwatched:
+		if feed.HadNoWatcher(msg) {
+			on.unwatched(rest)
+		}
 	case verbBounce:
 		peer, ack, _ := strings.Cut(rest, ".")
 		p.forget(peer)

@@ -116,9 +116,10 @@ func (w *worker) run(ctx context.Context) error {
 	defer w.Shared.enrol(w)()
 	w.draining = ctx.Done()
 	leave, err := w.peers.join(listener{
-		input: func(in input) { w.accept(halt, in) },
-		claim: func(msg *nats.Msg) { w.answerClaim(halt, msg) },
-		news:  w.inbox.nudge,
+		input:     func(in input) { w.accept(halt, in) },
+		claim:     func(msg *nats.Msg) { w.answerClaim(halt, msg) },
+		news:      w.inbox.nudge,
+		unwatched: w.noteUnwatched,
 	})
 	if err != nil {
 		return fmt.Errorf("subscribe to other workers: %w", err)
@@ -155,7 +156,7 @@ func newWorker(o Options, p ports) *worker {
 		feed:         feed.Feed{Conn: conn, Namespace: namespace},
 		spans:        spans.Recorder{Tracer: o.Tracer, Provider: o.ModelProvider, Model: o.ModelName},
 		bytes:        bytes,
-		drafts:       drafts{running: map[string]*claims{}},
+		drafts:       drafts{running: map[string]draft{}},
 		idleCells:    recent.Map[cells]{Keep: limits.LeaseTTL / 2, Most: limits.KnownRevisions * cellsBytes, Size: func(cells) int { return cellsBytes }, Room: bytes.Caches()},
 		carryovers:   recent.Map[turn.Carryover]{Keep: limits.LeaseTTL, Most: limits.KnownHistories, Size: turn.Carryover.Size, Room: bytes.Caches()},
 		memories:     recent.Map[json.RawMessage]{Keep: limits.LeaseTTL, Most: limits.KnownMemories, Size: sizeInCache, Room: bytes.Caches()},

@@ -70,6 +70,17 @@ func (f Feed) Publish(key names.Key, event Event) {
 	}
 }
 
+// Probe publishes an event, and has NATS report on a subject if it found no subscriber for it on any server.
+// The report comes only to this connection, which must be subscribed to that subject.
+func (f Feed) Probe(key names.Key, event Event, reportTo string) {
+	if data, err := jsontext.Marshal(event); err == nil {
+		_ = f.Conn.PublishRequest(f.Namespace.Event(key), reportTo, data)
+	}
+}
+
+// HadNoWatcher tells NATS's report on a [Feed.Probe] from a subscriber's answer, such as that of a stream which stores events.
+func HadNoWatcher(report *nats.Msg) bool { return report.Header.Get("Status") == "503" }
+
 // watcherBuffer is how many events a watcher may fall behind before it misses some.
 const watcherBuffer = 64
 

@@ -124,6 +124,9 @@ func streamError(last []byte) error {
 
 // deltaIn returns the words of a piece of a streamed answer, and false for anything else.
 func deltaIn(data []byte) (string, bool) {
+	if words, found := agentWords.Find(data); found {
+		return words, true
+	}
 	var piece struct{ Delta, Text *string }
 	if !bytes.Contains(data, []byte(`"delta"`)) || json.Unmarshal(data, &piece) != nil || piece.Delta == nil || piece.Text != nil {
 		return "", false

@@ -23,7 +23,7 @@ func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 	preview := &screen{to: turn}
 	res, err := post(ctx, a.Provider, a.URL, a.bearer(), agentRequestOf(turn), func(header http.Header, body io.Reader) ([]byte, error) {
 		if mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); mediaType == "application/x-ndjson" {
-			return readDeltas(body, preview)
+			return readDeltas(ctx, body, preview)
 		}
 		return readWhole(header, body)
 	})
@@ -47,8 +47,8 @@ func (a HTTPAgent) Answer(ctx context.Context, turn responder.Turn) (responder.A
 var errOnlyDeltas = errors.New(`the agent's stream ended without the whole answer; end it with a line like {"text": "Hello"}`)
 
 // readDeltas previews the lines that are deltas, and returns the last, which is the whole answer.
-func readDeltas(body io.Reader, preview *screen) (last []byte, _ error) {
-	lines := linesOf(body)
+func readDeltas(ctx context.Context, body io.Reader, preview *screen) (last []byte, _ error) {
+	lines := linesOf(paced(ctx, body, preview, func() bool { return last != nil }))
 	for lines.Scan() {
 		line := bytes.TrimSpace(withoutBOM(lines.Bytes()))
 		if words, isDelta := deltaIn(line); isDelta {

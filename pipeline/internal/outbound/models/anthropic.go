@@ -104,12 +104,12 @@ func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request ant
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}, "X-Api-Key": {a.Key}}
 	stream := &chatStream{screen: screen{to: turn, stopped: a.opensInPrompt.Load()}, usage: tokenCounts{}}
 	defer stream.noteLoneClosingTag(&a.opensInPrompt)
-	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream.takeAnthropic))
+	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request, stream.reader(ctx, anthropicWords, stream.takeAnthropic))
 	if stream.streamed {
 		a.hasStreamed.Store(true)
 	} else if refused := res.refusal(); err == nil && (refused.ofStream() || !a.hasStreamed.Load() && refused.unexplained(request.MaxTokens)) {
 		request.Stream = false
-		res, err = post(ctx, a.Provider, base.JoinPath("messages"), header, request, streamedTo(stream.takeAnthropic))
+		res, err = post(ctx, a.Provider, base.JoinPath("messages"), header, request, stream.reader(ctx, anthropicWords, stream.takeAnthropic))
 	}
 	body := anthropicResponse{Content: new(answerText(stream.all.String())), StopReason: stream.reason, Usage: stream.usage}
 	if err != nil {
@@ -151,6 +151,9 @@ type anthropicEvent struct {
 func (s *chatStream) takeAnthropic(data []byte) (last bool, _ error) {
 	if string(data) == "[DONE]" { // Some gateways add it.
 		return true, nil
+	}
+	if words, found := s.words.Find(data); found && s.streamed {
+		return false, s.add(words)
 	}
 	event, err := decode[anthropicEvent](data)
 	if err != nil {

@@ -141,7 +141,7 @@ func (o *OpenAI) negotiate(ctx context.Context, messages []chatMessage, cacheKey
 		if d.newLimitField {
 			request.MaxTokens, request.MaxCompletionTokens = 0, o.MaxTokens
 		}
-		res, err := post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), request, streamedTo(stream.take))
+		res, err := post(ctx, o.Provider, o.URL.JoinPath("chat/completions"), o.bearer(), request, stream.reader(ctx, openAIWords, stream.take))
 		if err != nil {
 			return res, err
 		}

@@ -20,6 +20,9 @@ func (s *openAIStream) take(data []byte) (last bool, _ error) {
 		s.ended = true
 		return true, nil
 	}
+	if words, found := s.words.Find(data); found && s.inDeltas && !s.ended {
+		return false, s.add(words)
+	}
 	chunk, err := decode[openAIResponse](data)
 	if err != nil {
 		return false, err

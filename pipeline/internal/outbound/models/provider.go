@@ -83,10 +83,6 @@ func readWhole(_ http.Header, body io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-func streamedTo(take eventTaker) reader {
-	return func(_ http.Header, body io.Reader) ([]byte, error) { return readEvents(body, take) }
-}
-
 // refusal returns a chat model's error, which may be inside a 200, or nil.
 func (r response) refusal() *refusal {
 	if r.status/100 != 2 {

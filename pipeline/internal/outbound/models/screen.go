@@ -14,6 +14,7 @@ import (
 type previewer interface {
 	Preview(words string)
 	Retract()
+	Watched() bool
 }
 
 // screen collects a streamed text, and previews the part that is plainly for the person. It keeps back what may become
@@ -49,6 +50,9 @@ func (s *screen) add(piece string) error {
 	s.stopped = found != noSign || !s.begun && len(words) > limits.ErrorText
 	return nil
 }
+
+// pastFirstWords reports whether the first words have been shown, or none will be.
+func (s *screen) pastFirstWords() bool { return s.begun || s.stopped }
 
 // finish shows what was kept back, now that the answer is known.
 func (s *screen) finish(answer string) {
@@ -98,7 +102,7 @@ var noReplyStart = regexp.MustCompile(`(?i)^(?:(NO\\?_REPLY)|N(?:O\\?(?:_R?E?P?L
 func firstSign(text string, from int) (int, sign) {
 	for i, r := range text[from:] {
 		at, rest := from+i, text[from+i:]
-		if before, _ := utf8.DecodeLastRuneInString(text[:at]); (r == 'n' || r == 'N') && !isLetterOrNumber(before) {
+		if (r == 'n' || r == 'N') && !endsInWord(text[:at]) {
 			if match := noReplyStart.FindStringSubmatch(rest); match != nil && match[1] != "" {
 				return at, endSign
 			} else if match != nil {
@@ -120,6 +124,11 @@ func firstSign(text string, from int) (int, sign) {
 		}
 	}
 	return len(text), noSign
+}
+
+func endsInWord(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return isLetterOrNumber(last)
 }
 
 func hasPrefixFold(text, prefix string) bool {

@@ -13,6 +13,7 @@ type watcher struct {
 }
 
 func (w *watcher) Preview(words string) { w.shown += words }
+func (w *watcher) Watched() bool        { return true }
 func (w *watcher) Retract()             { w.retracted = true }
 
 func TestAPreviewHasOnlyWhatIsForThePersonHoweverItIsCut(t *testing.T) {

@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
@@ -19,10 +22,24 @@ var (
 	errBrokeOff = errors.New("the model's stream broke off before the end of its answer")
 )
 
+// These find the words in a piece of a stream that has nothing else to tell, as nearly all pieces do.
+// Each names the other fields that its full decoding reads.
+var (
+	openAIWords = jsontext.Path{
+		Steps:  []string{"choices", jsontext.OnlyItem, "delta", "content"},
+		Unless: []string{"usage", "finish_reason", "message", "refusal", "tool_calls", "reasoning", "reasoning_content"},
+	}
+	anthropicWords = jsontext.Path{
+		Steps:  []string{"delta", "text"},
+		Unless: []string{"usage", "message", "content_block", "thinking", "stop_reason"},
+	}
+	agentWords = jsontext.Path{Steps: []string{"delta"}, Unless: []string{"text"}}
+)
+
 // linesOf takes lines as long as a whole answer.
 func linesOf(body io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(body)
-	lines.Buffer(make([]byte, 0, 1024), limits.ModelResponse)
+	lines.Buffer(make([]byte, 0, 4096), limits.ModelResponse)
 	return lines
 }
 
@@ -36,6 +53,7 @@ func readError(err error) error {
 // chatStream is what a chat model's server-sent events have added up to.
 type chatStream struct {
 	screen
+	words    jsontext.Series
 	usage    tokenCounts
 	unshown  tokens.Estimate // reasoning that came apart from the text
 	reason   string
@@ -77,25 +95,33 @@ func (s *chatStream) conclude(res response, c completion, err error, maxTokens i
 // eventTaker reads the data of one event, and reports whether that was the last.
 type eventTaker func(data []byte) (last bool, err error)
 
+// reader returns a reader that passes this stream's events to take.
+func (s *chatStream) reader(ctx context.Context, words jsontext.Path, take eventTaker) reader {
+	s.words = jsontext.Series{Path: words}
+	return func(_ http.Header, body io.Reader) ([]byte, error) {
+		return readEvents(paced(ctx, body, &s.screen, func() bool { return s.ended }), take)
+	}
+}
+
 // readEvents passes on a stream's events, and returns nothing. It returns the error if the stream has one, and the
 // whole body if that is no stream. The content type does not tell, since many servers have never had to get it right.
 func readEvents(body io.Reader, take eventTaker) (other []byte, _ error) {
 	lines, streamed := linesOf(body), false
-	var name string // of the event that is being read
+	var name []byte // of the event that is being read
 	for lines.Scan() {
 		line := withoutBOM(lines.Bytes())
 		if complaint, isError := bytes.CutPrefix(line, []byte("error:")); isError { // That is llama.cpp's own field.
 			return errorBody(complaint), nil
 		}
 		if value, isName := bytes.CutPrefix(line, []byte("event:")); isName || len(line) == 0 {
-			name = string(bytes.TrimSpace(value))
+			name = append(name[:0], bytes.TrimSpace(value)...)
 		}
 		data, isEvent := bytes.CutPrefix(line, []byte("data:"))
-		if data = bytes.TrimSpace(data); isEvent && len(data) > 0 && name != "ping" { // A ping's data need not be JSON.
+		if data = bytes.TrimSpace(data); isEvent && len(data) > 0 && string(name) != "ping" { // A ping's data need not be JSON.
 			if embeddedError(data) != nil {
 				return data, nil
 			}
-			if name == "error" {
+			if string(name) == "error" {
 				return errorBody(data), nil
 			}
 			if last, err := take(data); last || err != nil {
