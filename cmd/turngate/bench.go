@@ -68,6 +68,7 @@ server in a temporary folder, with TURNGATE_SYNC. It loads that NATS fully.`,
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // A dropped terminal must not leave the namespace behind.
 		defer stop()
+		paceCollector()
 		run := bench.New(load)
 		var result bench.Result
 		err := withBenchWorkers(ctx, r, run, *workers, func(senders []bench.Sender, operator *admin.Admin) (err error) {

@@ -51,6 +51,7 @@ With TURNGATE_BOTS it runs a bot for each file NAME.env in that folder, under
 			}
 			config.Logger = logger
 			keepWithinMemoryCap(memlimit.FromCgroup, logger)
+			paceCollector()
 			if config.Bots != "" {
 				return serveBots(cmd.Context(), config)
 			}
