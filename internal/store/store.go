@@ -83,7 +83,10 @@ type Store struct {
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: &stream.Grouped{JetStream: js, StageInMemory: config.Embedded.StageInMemory}, config: config, logger: logger}
+	s := &Store{js: &stream.Grouped{JetStream: js, StageInMemory: stream.StagerAt(js)}, config: config, logger: logger}
+	if config.Embedded != nil {
+		s.js.StageInMemory = config.Embedded.StageInMemory
+	}
 	s.rest.stirred = make(chan struct{}, 1)
 	if s.watch = config.Watch; s.watch == nil {
 		s.watch = NewWatch()

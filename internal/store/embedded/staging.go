@@ -21,7 +21,7 @@ const (
 // a power cut. That takes several syncs, which writes that are independent of each other have no use for. The stream's
 // own sync still comes before the acknowledgement. NATS has no setting for this, so the store's folder is made a link.
 func (s *Server) StageInMemory(stream, batch string) (release func(), staged bool) {
-	if s == nil || freeIn(memoryDir) < roomInMemory {
+	if freeIn(memoryDir) < roomInMemory {
 		return nil, false
 	}
 	dir, err := os.MkdirTemp(memoryDir, s.stagingPrefix())
