@@ -94,6 +94,9 @@ func (j MessageJSON) Plain() chat.Message {
 
 // ParseMessage reads a message given as JSON, and ignores fields that it does not know.
 func ParseMessage(data []byte) (Message, error) {
+	if m, isPlain := parsePlain(data); isPlain {
+		return Message{Message: m}, nil
+	}
 	var fields MessageJSON
 	err := parseObject(data, &fields, example)
 	return Message{Message: fields.Plain()}, err

@@ -28,8 +28,7 @@ const (
 // others go as one atomic batch, and so share one sync. A lone write waits for nothing. It is safe for concurrent use.
 type Grouped struct {
 	jetstream.JetStream
-	// StageInMemory asks the server to collect a batch in memory, which makes it much cheaper, and reports whether it will.
-	StageInMemory func(stream, batch string) (release func(), staged bool)
+	StageInMemory Stager
 
 	groups sync.Map // of *group, by the first two tokens of their subjects
 }
@@ -56,15 +55,18 @@ func prefixOf(subject string) string {
 
 // PublishMsg implements [jetstream.JetStream].
 func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	if len(options) > 0 {
+		return js.JetStream.PublishMsg(ctx, msg, options...)
+	}
 	found, _ := js.groups.Load(prefixOf(msg.Subject))
 	g, grouped := found.(*group)
-	if !grouped || len(options) > 0 || !mayShare(msg) {
-		return js.JetStream.PublishMsg(ctx, msg, options...)
+	if !grouped || !mayShare(msg) {
+		return publishOne(ctx, js.JetStream, msg)
 	}
 	write := &queued{ctx: ctx, msg: msg, done: make(chan published, 1)}
 	if isAlone := g.join(write); isAlone {
 		defer g.passOn()
-		return js.JetStream.PublishMsg(ctx, msg)
+		return publishOne(ctx, js.JetStream, msg)
 	}
 	select {
 	case result := <-write.done:
@@ -187,7 +189,7 @@ func (g *group) sendSingly(writes []*queued) {
 	var singles sync.WaitGroup
 	for _, write := range writes {
 		singles.Go(func() {
-			ack, err := g.all.JetStream.PublishMsg(write.ctx, write.msg)
+			ack, err := publishOne(write.ctx, g.all.JetStream, write.msg)
 			write.done <- published{ack, err}
 		})
 	}

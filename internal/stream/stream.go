@@ -40,8 +40,11 @@ const codeRollupRefused jetstream.ErrorCode = 10111
 
 // Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
 func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
+	if deadline, bounded := ctx.Deadline(); !bounded || time.Until(deadline) > limits.NATSTimeout {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limits.NATSTimeout)
+		defer cancel()
+	}
 	var err error
 	for range backoff.Conflict.Tries(ctx) {
 		var ack *jetstream.PubAck

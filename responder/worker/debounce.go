@@ -65,6 +65,7 @@ func (c *conversation) announce(ctx context.Context, arrivals []turn.Arrival) er
 		return err
 	}
 	defer start.Release()
+	growStack()
 	// The floor comes first, so that whatever it has passed is in the counter.
 	floor := c.w.Store.Floor()
 	var before kv.Counter

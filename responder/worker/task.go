@@ -82,7 +82,7 @@ func (t *task[T]) stop(hurry <-chan struct{}) result[T] {
 	}
 }
 
-// growStack gives a new goroutine the 16 KB of stack that a call over HTTP needs. Growing
+// growStack gives a new goroutine the 16 KB of stack that a call over HTTP or to NATS needs. Growing
 // it later, deep inside that call, moves every frame, which costs about 2% of a worker's CPU.
 //
 //go:noinline
