@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/internal/budget"
+	"github.com/turngate/turngate/internal/kit/gather"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
@@ -78,6 +79,7 @@ func connectOptions(logger *slog.Logger) []nats.Option {
 	reports, attempts := &rate.Sometimes{First: 10, Interval: 5 * time.Second}, &rate.Sometimes{Interval: 30 * time.Second}
 	return []nats.Option{
 		nats.Name("turngate"),
+		nats.SetCustomDialer(gather.Dialer{Timeout: nats.DefaultTimeout, WriteTimeout: nats.DefaultFlusherTimeout}),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
 		// With no buffer, a producer is refused at once while NATS is away, and nothing is stored late.
 		nats.ReconnectBufSize(-1),
