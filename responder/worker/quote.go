@@ -10,27 +10,19 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/turngate/turngate/chat"
 )
 
 // textOf decodes a text file. It reports false for bytes that are not text in any encoding that they or their type show.
 func textOf(file chat.Attachment) (string, bool) {
-	data, err := encodingOf(file).NewDecoder().Bytes(file.Data)
-	return strings.TrimPrefix(string(data), "\uFEFF"), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
+	data, _, err := transform.Bytes(unicode.BOMOverride(charsetOf(file).NewDecoder()), file.Data)
+	return string(data), err == nil && utf8.Valid(data) && !bytes.Contains(data, []byte{0})
 }
 
-// encodingOf trusts a byte-order mark first. A zero in the first two bytes is half of a character of UTF-16 that has no mark.
-func encodingOf(file chat.Attachment) encoding.Encoding {
-	start := string(file.Data[:min(len(file.Data), 2)])
-	switch {
-	case start == "\xFE\xFF", strings.HasPrefix(start, "\x00"):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case start == "\xFF\xFE", strings.HasSuffix(start, "\x00"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(file.Data, []byte("\uFEFF")):
-		return encoding.Nop
-	}
+// charsetOf returns the encoding that a file's type names, which is UTF-8 if it names none.
+func charsetOf(file chat.Attachment) encoding.Encoding {
 	_, parameters, _ := mime.ParseMediaType(file.Type) // A type that is wrong names no charset.
 	declared, err := htmlindex.Get(parameters["charset"])
 	if err != nil || declared == unicode.UTF8 { // That decoder would hide bytes that are wrong.

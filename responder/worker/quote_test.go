@@ -13,7 +13,7 @@ func TestATextFileIsReadInItsEncoding(t *testing.T) {
 		{"with a mark", "text/plain; charset=iso-8859-1", "\uFEFFné", "né"},
 		{"UTF-16LE", "text/plain", "\xFF\xFEn\x00\xE9\x00", "né"},
 		{"UTF-16BE", "text/plain", "\xFE\xFF\x00n\x00\xE9", "né"},
-		{"UTF-16 with no mark", "text/plain", "n\x00\xE9\x00", "né"},
+		{"UTF-16 with no mark", "text/plain; charset=utf-16le", "n\x00\xE9\x00", "né"},
 		{"a declared charset", "text/csv; charset=windows-1252", "n\xE9", "né"},
 		{"an unknown charset", "text/csv", "n\xE9", ""},
 		{"a wrong charset", "text/csv; charset=utf-8", "n\xE9", ""},
