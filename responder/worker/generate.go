@@ -67,6 +67,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.H
 	request.Call = draft{asked, shown}
 	h.decider.Began(step, now)
 	ctx, span := w.spans.Ask(ctx, spans.Turn{Key: h.key, ID: step.ID, Trace: ledger.TraceOf(step.Messages)}, h.decider.Draft(), now)
+	answers := idsOf(request.Pending) // Once the call has started, the messages are its own to change.
 	running := start(ctx, w, w.ModelTimeout, func(ctx context.Context) (drafted, error) {
 		answer, err := w.ask(ctx, request, step)
 		return answer, cmp.Or(ctx.Err(), err) // What a model returns once it is cut off may be half an answer.
@@ -77,7 +78,7 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.H
 	if !step.Due.IsZero() {
 		w.Metrics.TimerLag.Observe(now.Sub(step.Due).Seconds())
 	}
-	w.feed.Publish(h.key, feed.Event{Kind: feed.Generating, At: now, Draft: request.Draft, Attempt: step.Attempt, Answers: idsOf(request.Pending)})
+	w.feed.Publish(h.key, feed.Event{Kind: feed.Generating, At: now, Draft: request.Draft, Attempt: step.Attempt, Answers: answers})
 	return nil
 }
 
