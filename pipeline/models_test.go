@@ -52,14 +52,14 @@ const agentRequest = `"system":"s","history":[{"id":"seq-1","role":"user","text"
 	`"more_pending":false,"text":"Ann: [attached: image/png] this\n[attached: b.jpg]"}`
 
 func agentAnswer(text string) string {
-	return fmt.Sprintf(`{"text":%q,"usage":{"input":7,"output":3}}`, text)
+	return fmt.Sprintf(`{"text":%q,"usage":{"input":7,"cached":2,"output":3}}`, text)
 }
 
 var kinds = []kind{
 	{
 		name: "openai", path: "/v1/chat/completions", keyHeader: "Authorization",
 		answer: func(text string) string {
-			return fmt.Sprintf(`{"choices":[{"message":{"content":%q}}],"usage":{"prompt_tokens":7,"completion_tokens":3}}`, text)
+			return fmt.Sprintf(`{"choices":[{"message":{"content":%q}}],"usage":{"prompt_tokens":7,"prompt_tokens_details":{"cached_tokens":2},"completion_tokens":3}}`, text)
 		},
 		request: `{"model":"m","messages":[{"role":"system","content":"s"},{"role":"user","content":"hi"},{"role":"assistant","content":"ok"},{"role":"user","content":[` +
 			`{"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0KGgo="}},{"type":"text","text":"Ann: [attached: image/png] this"},` +
@@ -209,7 +209,7 @@ func TestEveryKindEndsATurnAlike(t *testing.T) {
 			if o.Result != want.result || len(calls) != want.calls || !strings.Contains(o.Text+o.Error, want.says) {
 				t.Errorf("%s: the outcome is %+v", name, o)
 			}
-			if reported != (o.Usage != nil && !o.Usage.Estimated) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3}) {
+			if reported != (o.Usage != nil && !o.Usage.Estimated) || reported && *o.Usage != (chat.Usage{Input: 7, Output: 3, Cached: 2}) {
 				t.Errorf("%s: the usage is %+v", name, o.Usage)
 			}
 		}

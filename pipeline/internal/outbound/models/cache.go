@@ -82,13 +82,14 @@ func marksFor(turn responder.Turn, busy bool) cacheMarks {
 	if !turn.Cacheable {
 		return marks
 	}
-	for _, messages := range [][]responder.Message{turn.History, turn.Pending} {
+	reachesSmallest := func(messages []responder.Message) bool {
 		for i := 0; i < len(messages) && size.Count() < smallestCached; i++ {
 			size += tokens.Of(messages[i].Text) + tokens.Estimate(len(messages[i].Attachments))*tokens.Image
 		}
+		return size.Count() >= smallestCached
 	}
-	marks.history = size.Count() >= smallestCached
-	marks.pending = marks.history && len(turn.Pending) > 0 && !slices.ContainsFunc(turn.Pending, readsOtherwiseLater)
+	marks.history = reachesSmallest(turn.History)
+	marks.pending = reachesSmallest(turn.Pending) && len(turn.Pending) > 0 && !slices.ContainsFunc(turn.Pending, readsOtherwiseLater)
 	return marks
 }
 
