@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,7 +21,8 @@ const startTime = 30 * time.Second
 // Server is a process that is being measured.
 type Server struct{ cmd *exec.Cmd }
 
-// Start runs a server until each URL has answered. Its output goes to a file, which is shown if it never does.
+// Start runs a server until each URL has answered, or for tcp:// has taken a connection.
+// Its output goes to a file, which is shown if it never does.
 func Start(ctx context.Context, cmd *exec.Cmd, logPath string, readyURLs ...string) (Server, error) {
 	if isReady(ctx, readyURLs[0]) {
 		return Server{}, fmt.Errorf("another server answers at %s; choose another -port", readyURLs[0])
@@ -53,6 +55,10 @@ func Start(ctx context.Context, cmd *exec.Cmd, logPath string, readyURLs ...stri
 }
 
 func isReady(ctx context.Context, url string) bool {
+	if address, isPlain := strings.CutPrefix(url, "tcp://"); isPlain {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		return err == nil && conn.Close() == nil
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false
