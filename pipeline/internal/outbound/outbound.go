@@ -20,8 +20,9 @@ import (
 	"github.com/turngate/turngate/internal/tracing"
 )
 
-// idleConnections is enough that a burst of turns reuses its connections.
-const idleConnections = 256
+// idleConnections is enough that a burst of turns reuses its connections, even if the model and the receivers
+// of many bots share one host. No more are kept than were in use at once.
+const idleConnections = 4096
 
 // requestBuffer holds most prompts, which then go out in one write and with no further copy.
 const requestBuffer = 16 << 10

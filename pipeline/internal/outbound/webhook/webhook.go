@@ -21,6 +21,9 @@ import (
 // drainBytes is how much of a response is read, so that its connection can be reused.
 const drainBytes = 64 << 10
 
+// The headers are spelt as net/http keeps them, so that no post has to convert them.
+const idHeader, timestampHeader, signatureHeader = "Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"
+
 // Webhook is a [responder.Receiver].
 type Webhook struct {
 	client *http.Client
@@ -77,12 +80,12 @@ func (w *Webhook) Post(ctx context.Context, id string, body []byte) error {
 
 func (w *Webhook) header(id string, body []byte, now time.Time) (http.Header, error) {
 	header := http.Header{}
-	header.Set(standardwebhooks.HeaderWebhookID, id)
-	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(idHeader, id)
+	header.Set(timestampHeader, strconv.FormatInt(now.Unix(), 10))
 	if w.signer == nil {
 		return header, nil
 	}
 	signature, err := w.signer.Sign(id, now, body)
-	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	header.Set(signatureHeader, signature)
 	return header, err
 }

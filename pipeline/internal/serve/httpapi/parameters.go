@@ -114,6 +114,9 @@ func (p parameter) values(r *http.Request) []string {
 	case inPath:
 		return []string{r.PathValue(p.name)}
 	case inQuery:
+		if r.URL.RawQuery == "" {
+			return nil
+		}
 		return r.URL.Query()[p.name]
 	default:
 		return r.Header.Values(p.name)

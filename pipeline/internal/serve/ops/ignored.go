@@ -48,7 +48,7 @@ func SafeguardNamed(name string) (Safeguard, bool) {
 // SafeguardHeaders returns the names of those headers that are a safeguard's, in order.
 func SafeguardHeaders(headers map[string][]string) (names []string) {
 	for name := range headers {
-		if s, known := SafeguardNamed(name); known && shape.Alike(name, s.Header) {
+		if slices.ContainsFunc(safeguards, func(s Safeguard) bool { return shape.Alike(name, s.Header) }) {
 			names = append(names, name)
 		}
 	}
