@@ -21,34 +21,34 @@ const (
 	maxDefinitionLines = 200  // These are the lines of a paragraph that starts with link definitions.
 )
 
-// parse reads Markdown. It has no parsers for HTML, which therefore stays text.
-func parse(source []byte) ast.Node {
-	return parser.NewParser(
-		parser.WithBlockParsers(
-			util.Prioritized(parser.NewSetextHeadingParser(), 1),
-			util.Prioritized(parser.NewThematicBreakParser(), 2),
-			util.Prioritized(shallow{listParser{parser.NewListParser()}}, 3),
-			util.Prioritized(parser.NewListItemParser(), 4),
-			util.Prioritized(parser.NewCodeBlockParser(), 5),
-			util.Prioritized(parser.NewATXHeadingParser(), 6),
-			util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
-			util.Prioritized(shallow{quoteParser{parser.NewBlockquoteParser()}}, 8),
-			util.Prioritized(parser.NewParagraphParser(), 9),
-		),
-		parser.WithInlineParsers(
-			util.Prioritized(&markLimiter{}, 1),
-			util.Prioritized(nameParser{}, 2),
-			util.Prioritized(parser.NewCodeSpanParser(), 3),
-			util.Prioritized(checkBox{extension.NewTaskCheckBoxParser()}, 4),
-			util.Prioritized(parser.NewLinkParser(), 5),
-			util.Prioritized(parser.NewAutoLinkParser(), 6),
-			util.Prioritized(unspacedEmphasis{parser.NewEmphasisParser()}, 7),
-			util.Prioritized(extension.NewStrikethroughParser(), 8),
-			util.Prioritized(extension.NewLinkifyParser(), 9),
-		),
-		parser.WithParagraphTransformers(util.Prioritized(definitionFinder{}, 1), util.Prioritized(tableFinder{}, 2)),
-	).Parse(text.NewReader(source))
-}
+func parse(source []byte) ast.Node { return markdownParser.Parse(text.NewReader(source)) }
+
+// markdownParser has no parsers for HTML, which therefore stays text. All replies share it, so its parts keep their state in the context.
+var markdownParser = parser.NewParser(
+	parser.WithBlockParsers(
+		util.Prioritized(parser.NewSetextHeadingParser(), 1),
+		util.Prioritized(parser.NewThematicBreakParser(), 2),
+		util.Prioritized(shallow{listParser{parser.NewListParser()}}, 3),
+		util.Prioritized(parser.NewListItemParser(), 4),
+		util.Prioritized(parser.NewCodeBlockParser(), 5),
+		util.Prioritized(parser.NewATXHeadingParser(), 6),
+		util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
+		util.Prioritized(shallow{quoteParser{parser.NewBlockquoteParser()}}, 8),
+		util.Prioritized(parser.NewParagraphParser(), 9),
+	),
+	parser.WithInlineParsers(
+		util.Prioritized(markLimiter{}, 1),
+		util.Prioritized(nameParser{}, 2),
+		util.Prioritized(parser.NewCodeSpanParser(), 3),
+		util.Prioritized(checkBox{extension.NewTaskCheckBoxParser()}, 4),
+		util.Prioritized(parser.NewLinkParser(), 5),
+		util.Prioritized(parser.NewAutoLinkParser(), 6),
+		util.Prioritized(unspacedEmphasis{parser.NewEmphasisParser()}, 7),
+		util.Prioritized(extension.NewStrikethroughParser(), 8),
+		util.Prioritized(extension.NewLinkifyParser(), 9),
+	),
+	parser.WithParagraphTransformers(util.Prioritized(definitionFinder{}, 1), util.Prioritized(tableFinder{}, 2)),
+)
 
 // shallow opens a block only within maxDepth.
 type shallow struct{ parser.BlockParser }
@@ -86,18 +86,24 @@ func (p quoteParser) Open(parent ast.Node, reader text.Reader, pc parser.Context
 }
 
 // markLimiter makes text of the marks that a paragraph has beyond maxMarks.
-type markLimiter struct {
+type markLimiter struct{}
+
+var markCountKey = parser.NewContextKey()
+
+type markCount struct {
 	paragraph ast.Node
 	marks     int
 }
 
-func (*markLimiter) Trigger() []byte { return []byte("*_~`[]<!") }
+func (markLimiter) Trigger() []byte { return []byte("*_~`[]<!") }
 
-func (l *markLimiter) Parse(paragraph ast.Node, reader text.Reader, _ parser.Context) ast.Node {
-	if paragraph != l.paragraph {
-		*l = markLimiter{paragraph: paragraph}
+func (markLimiter) Parse(paragraph ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	count, _ := pc.Get(markCountKey).(*markCount)
+	if count == nil || count.paragraph != paragraph {
+		count = &markCount{paragraph: paragraph}
+		pc.Set(markCountKey, count)
 	}
-	if l.marks++; l.marks <= maxMarks {
+	if count.marks++; count.marks <= maxMarks {
 		return nil
 	}
 	return takeText(reader, 1)
