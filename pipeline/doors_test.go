@@ -142,7 +142,8 @@ func (v *visitor) post(path, body string, status int, headers ...string) {
 	for pair := range slices.Chunk(headers, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
-	res := must(v.client.Do(req))
+	res, err := v.client.Do(req)
+	testkit.OK(v.t, err)
 	defer res.Body.Close()
 	if answer := must(io.ReadAll(res.Body)); res.StatusCode != status {
 		v.t.Fatalf("%s answered %d %s", path, res.StatusCode, answer)

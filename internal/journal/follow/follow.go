@@ -141,4 +141,3 @@ func (f *Follower) isGone(ctx context.Context, seq uint64) (bool, error) {
 	owner, _, err := f.log.Entry(ctx, seq)
 	return err == nil && owner != f.key, err
 }
-
