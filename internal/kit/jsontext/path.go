@@ -18,10 +18,6 @@ type Path struct {
 	Unless []string
 }
 
-// Find returns the string without decoding what is around it. It reports false whenever a decoder
-// might see more or something else, as with broken JSON or a repeated name. The caller then decodes the whole.
-func (p Path) Find(data []byte) (string, bool) { return stringOf(p.locate(data)) }
-
 // locate returns the part of data that the path leads to, or nil.
 func (p Path) locate(data []byte) []byte {
 	value := data

@@ -10,7 +10,8 @@ type Series struct {
 	after  ending
 }
 
-// Find is [Path.Find] for the next object.
+// Find returns the next object's string without decoding what is around it. It reports false whenever a decoder
+// might see more or something else, as with broken JSON or a repeated name. The caller then decodes the whole.
 func (s *Series) Find(data []byte) (string, bool) {
 	if rest, alike := bytes.CutPrefix(data, s.before); alike && s.before != nil {
 		length := valueLength(rest)

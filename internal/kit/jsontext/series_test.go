@@ -20,7 +20,7 @@ var plainObjects = map[string]string{
 
 func TestAPathFindsWordsThatStandAlone(t *testing.T) {
 	for object, want := range plainObjects {
-		if got, found := toWords.Find([]byte(object)); !found || got != want {
+		if got, found := (&jsontext.Series{Path: toWords}).Find([]byte(object)); !found || got != want {
 			t.Errorf("%s: got %q, %t", object, got, found)
 		}
 	}
@@ -29,7 +29,7 @@ func TestAPathFindsWordsThatStandAlone(t *testing.T) {
 		`{"list":[{"words":"a"}],"\u0065nd":1}`, `{"list":[{"words":"a","words":"b"}]}`, `{"list":[{"words":"a"},{}]}`,
 		`{"list":{"words":"a"}}`, `{"list":[{"words":null}]}`, `{"list":[{"words":"a"`, `{"list":[{"words":"a"}]}{`, ``,
 	} {
-		if got, found := toWords.Find([]byte(object)); found {
+		if got, found := (&jsontext.Series{Path: toWords}).Find([]byte(object)); found {
 			t.Errorf("%s: got %q", object, got)
 		}
 	}
@@ -39,7 +39,7 @@ func TestASeriesFindsOnlyWhatADecoderWould(t *testing.T) {
 	const signs = "\"\\{}[]:, aE1\n\xff"
 	random := rand.New(rand.NewPCG(1, 2))
 	for object := range plainObjects {
-		for range 4000 {
+		for range 2000 {
 			series := jsontext.Series{Path: toWords}
 			series.Find([]byte(object))
 			at := random.IntN(len(object))

@@ -123,8 +123,8 @@ func streamError(last []byte) error {
 }
 
 // deltaIn returns the words of a piece of a streamed answer, and false for anything else.
-func deltaIn(data []byte) (string, bool) {
-	if words, found := agentWords.Find(data); found {
+func deltaIn(pieces *jsontext.Series, data []byte) (string, bool) {
+	if words, found := pieces.Find(data); found {
 		return words, true
 	}
 	var piece struct{ Delta, Text *string }

@@ -8,6 +8,7 @@ import (
 	"mime"
 	"net/http"
 
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -49,9 +50,10 @@ var errOnlyDeltas = errors.New(`the agent's stream ended without the whole answe
 // readDeltas previews the lines that are deltas, and returns the last, which is the whole answer.
 func readDeltas(ctx context.Context, body io.Reader, preview *screen) (last []byte, _ error) {
 	lines := linesOf(paced(ctx, body, preview, func() bool { return last != nil }))
+	pieces := &jsontext.Series{Path: agentWords}
 	for lines.Scan() {
 		line := bytes.TrimSpace(withoutBOM(lines.Bytes()))
-		if words, isDelta := deltaIn(line); isDelta {
+		if words, isDelta := deltaIn(pieces, line); isDelta {
 			if err := preview.add(words); err != nil {
 				return nil, err
 			}

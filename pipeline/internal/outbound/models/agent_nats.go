@@ -93,10 +93,11 @@ func (a NATSAgent) ask(ctx context.Context, request []byte, preview *screen) (*n
 	}
 	defer func() { _ = inbox.Unsubscribe() }()
 	question := &nats.Msg{Subject: a.Namespace.Agent(), Reply: inbox.Subject, Header: tracing.Of(ctx).AddTo(nil), Data: request}
+	pieces := &jsontext.Series{Path: agentWords}
 	for err = a.Conn.PublishMsg(question); err == nil; {
 		select {
 		case msg := <-replies:
-			words, isDelta := deltaIn(withoutBOM(msg.Data))
+			words, isDelta := deltaIn(pieces, withoutBOM(msg.Data))
 			if !isDelta {
 				return msg, nil
 			}

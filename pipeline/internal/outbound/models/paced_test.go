@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -153,6 +154,37 @@ func TestATokenTakesOneAllocation(t *testing.T) {
 		})
 		if allocations > tokens+forTheCall {
 			t.Errorf("%s: %d tokens took %.0f allocations", name, tokens, allocations)
+		}
+	}
+}
+
+func TestAPacedStreamComesWholeOverTLS(t *testing.T) {
+	const tokens = 30
+	for name, form := range tokenForms {
+		for _, version := range []int{1, 2} {
+			t.Run(fmt.Sprint(name, " over HTTP ", version), func(t *testing.T) {
+				t.Parallel()
+				server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					if r.ProtoMajor != version {
+						t.Errorf("the request came over %s", r.Proto)
+					}
+					w.Header().Set("Content-Type", form.contentType)
+					for _, piece := range form.stream(tokens, 0).pieces {
+						_, _ = io.WriteString(w, piece)
+						_ = http.NewResponseController(w).Flush()
+						time.Sleep(2 * time.Millisecond) // A read must have waited before the next one pauses.
+					}
+				}))
+				server.EnableHTTP2 = version == 2
+				server.StartTLS()
+				defer server.Close()
+				seen, turn := &audience{}, hello
+				turn.Call = seen
+				model := form.kind(models.Provider{Client: server.Client(), URL: &url.URL{Scheme: "https", Host: server.Listener.Addr().String()}})
+				if _, err := model.Answer(t.Context(), turn); err != nil || seen.bytes != tokens*len("word ") {
+					t.Errorf("previewed %d bytes, %v", seen.bytes, err)
+				}
+			})
 		}
 	}
 }
