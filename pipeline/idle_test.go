@@ -74,9 +74,10 @@ func TestABotAtRestAnswersAfterItsStreamsAreDeleted(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		h := idleHost(t, 4)
 		js := testkit.Connect(t, "", h.InProcess()...)
+		time.Sleep(time.Second / 3) // On the fake clock, a survey would otherwise begin at the very instant of a deletion.
 		for bot, stream := range []string{"BOT0_CHAT", "BOT1_REPLIES", "KV_bot2_counters", "KV_bot3_leases"} {
 			testkit.OK(t, js.DeleteStream(t.Context(), stream))
-			time.Sleep(time.Second)
+			time.Sleep(2*time.Second + time.Second/100) // A bot whose turn at the watch has just come finds it in its next survey.
 			if got := h.ask(hostToken, fmt.Sprint("bot", bot), "again"); got.status != http.StatusOK {
 				t.Errorf("after the loss of %s, the answer is %d: %s", stream, got.status, got.body)
 			}

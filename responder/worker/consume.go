@@ -65,10 +65,17 @@ func (w *worker) consume(ctx context.Context, accept func(input)) {
 	}
 }
 
+// deletionTime lets NATS finish deleting a stream, which it begins with the consumer.
+// A stream that was created again meanwhile would lose its files to that deletion.
+const deletionTime = 200 * time.Millisecond
+
 // pull returns when ctx ends, or when pulling must start afresh with the consumer as the store now knows it.
 func (w *worker) pull(ctx context.Context, accept func(input)) error {
 	consumer, refusals := w.Store.Consumer(), make(chan error, 1)
 	onError := jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		if errors.Is(err, jetstream.ErrConsumerDeleted) {
+			return // The pull closes.
+		}
 		if !isRefusal(err) {
 			w.complain(err) // The client pulls again by itself.
 			return
@@ -89,6 +96,7 @@ func (w *worker) pull(ctx context.Context, accept func(input)) error {
 	}
 	select {
 	case <-pull.Closed():
+		backoff.Wait(ctx, deletionTime)
 		return errors.New("the consumer has gone")
 	case err = <-refusals:
 	case <-ctx.Done():
