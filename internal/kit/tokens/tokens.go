@@ -16,7 +16,7 @@ const (
 // Of weighs a text in UTF-8.
 func Of[Text ~string | ~[]byte](text Text) (sum Estimate) {
 	for i := range len(text) {
-		sum += weightOf(text[i])
+		sum += weights[text[i]]
 	}
 	return sum
 }
@@ -26,6 +26,14 @@ func OfSize(bytes int) Estimate { return Estimate(bytes) * Token / 3 }
 
 // Count rounds up to whole tokens.
 func (e Estimate) Count() int { return int((e + Token - 1) / Token) }
+
+// weights has [weightOf] for each byte. A whole prompt is weighed for each call, and branches would mostly be mispredicted.
+var weights = func() (table [256]Estimate) {
+	for b := range table {
+		table[b] = weightOf(byte(b))
+	}
+	return table
+}()
 
 // weightOf gives a character's whole weight to its first byte, which tells enough of its script.
 func weightOf(b byte) Estimate {
