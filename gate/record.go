@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/nats-io/nats.go"
@@ -93,6 +94,7 @@ func (r record) storedAt(seq uint64) record {
 		r.Born = cmp.Or(r.Born, seq)
 		r.Sources = r.Sources.storedAt(seq)
 		if len(r.layers) > 0 {
+			r.layers = slices.Clone(r.layers) // Other writers may be reading a copy of r from the cache.
 			r.layers[len(r.layers)-1].version = seq
 		}
 	}
