@@ -162,10 +162,11 @@ func TestTheLibrariesFollowADomainOrAPrefix(t *testing.T) {
 		expectReply(t, bot, name, "hi")
 		must(producer.Edit(ctx, name, sent.ID, "hello"))
 		must(operator.Conversations(ctx, admin.Page{}))
-		testkit.OK(t, journal.Log{JetStream: js, Namespace: names.Default}.SetModelStatus(ctx, journal.ModelStatus{State: name}))
-		if model := must(operator.Status(ctx)).Model; model == nil || model.State != name {
-			t.Errorf("%s: the model's status is %v", name, model)
-		}
+		testkit.Eventually(t, "the model's status through "+name, func() bool { // One that is not renewed expires.
+			testkit.OK(t, journal.Log{JetStream: js, Namespace: names.Default}.SetModelStatus(ctx, journal.ModelStatus{State: name}))
+			status, _ := operator.Status(ctx)
+			return status.Model != nil && status.Model.State == name
+		})
 		testkit.OK(t, operator.Erase(ctx, name))
 		useDocuments(t, must(gate.New(js, gate.Config{})))
 	}
