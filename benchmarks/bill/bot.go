@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/benchmarks/internal/process"
+	"github.com/turngate/turngate/benchmarks/internal/web"
 )
 
 // bot is a turngate with one conversation.
@@ -66,11 +66,11 @@ func (b *bot) close() {
 // ask sends a burst, and waits for its reply.
 func (b *bot) ask(ctx context.Context, burst ...string) error {
 	for i, text := range burst {
-		url := b.url + "/v1/conversations/ann/messages"
+		url, want := b.url+"/v1/conversations/ann/messages", http.StatusAccepted
 		if i == len(burst)-1 {
-			url += "?wait=60s"
+			url, want = url+"?wait=60s", http.StatusOK
 		}
-		answer, err := fetch(ctx, http.MethodPost, url, fmt.Sprintf(`{"text":%q}`, text))
+		answer, err := web.Post(ctx, http.DefaultClient, url, fmt.Sprintf(`{"text":%q}`, text), want)
 		if err != nil {
 			return err
 		}
@@ -79,21 +79,4 @@ func (b *bot) ask(ctx context.Context, burst ...string) error {
 		}
 	}
 	return nil
-}
-
-func fetch(ctx context.Context, method, url, body string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if response.StatusCode/100 != 2 {
-		return "", fmt.Errorf("%s answered %d: %.300s", url, response.StatusCode, answer)
-	}
-	return string(answer), err
 }

@@ -3,8 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
+
+	"github.com/turngate/turngate/benchmarks/internal/web"
 )
 
 // The turns that are counted are those in which a history of 40 lines would slide.
@@ -40,7 +41,7 @@ func measureLlama(ctx context.Context, s settings) error {
 
 // evaluatedTokens returns the server's own count, which leaves out what it has read from its cache.
 func evaluatedTokens(ctx context.Context, url string) (count float64, _ error) {
-	metrics, err := fetch(ctx, http.MethodGet, url+"/metrics", "")
+	metrics, err := web.Get(ctx, url+"/metrics")
 	if err != nil {
 		return 0, err
 	}

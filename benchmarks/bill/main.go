@@ -10,10 +10,8 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/turngate/turngate/benchmarks/internal/program"
 )
 
 type settings struct {
@@ -28,14 +26,7 @@ func main() {
 	flag.StringVar(&s.llama, "llama", "", "the `URL` of a llama-server, such as http://127.0.0.1:8081")
 	flag.IntVar(&s.port, "port", 23680, "the first of two free ports on loopback")
 	flag.Uint64Var(&s.seed, "seed", 1, "chooses the conversation")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := measure(ctx, s)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return measure(ctx, s) })
 }
 
 func measure(ctx context.Context, s settings) error {

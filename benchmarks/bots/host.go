@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/benchmarks/internal/process"
+	"github.com/turngate/turngate/benchmarks/internal/web"
 )
 
 // patience is how long a reply may take before it counts as lost.
@@ -105,19 +105,7 @@ func (h *host) receive(_ http.ResponseWriter, r *http.Request) {
 
 func (h *host) send(ctx context.Context, bot, conversation string) error {
 	url := h.url + "/bots/" + bot + "/v1/conversations/" + conversation + "/messages"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(fmt.Sprintf(`{"text":%q}`, text)))
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusAccepted {
-		return fmt.Errorf("%s answered %d: %.300s", bot, response.StatusCode, body)
-	}
+	_, err := web.Post(ctx, client, url, fmt.Sprintf(`{"text":%q}`, text), http.StatusAccepted)
 	return err
 }
 

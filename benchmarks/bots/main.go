@@ -8,11 +8,9 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
+
+	"github.com/turngate/turngate/benchmarks/internal/program"
 )
 
 type settings struct {
@@ -28,14 +26,7 @@ func main() {
 	flag.IntVar(&s.bots, "bots", 100, "how many bots are idle; 0 leaves that measurement out")
 	flag.IntVar(&s.turns, "turns", 20, "how many turns each of them has between the two measurements")
 	flag.DurationVar(&s.slice, "slice", 15*time.Second, "the length of one measurement")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := errors.Join(measureIdle(ctx, s), measureApart(ctx, s))
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return errors.Join(measureIdle(ctx, s), measureApart(ctx, s)) })
 }
 
 // sleep returns early, with the cause, if ctx ends.

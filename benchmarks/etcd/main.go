@@ -9,11 +9,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
 	"text/tabwriter"
 	"time"
+
+	"github.com/turngate/turngate/benchmarks/internal/program"
 )
 
 type settings struct {
@@ -29,14 +29,7 @@ func main() {
 	flag.IntVar(&s.port, "port", 23650, "the first of four free ports on loopback")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often the systems take turns; the median is printed")
 	flag.DurationVar(&s.slice, "slice", time.Second, "the length of one measurement")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, s)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return run(ctx, s) })
 }
 
 func run(ctx context.Context, s settings) error {

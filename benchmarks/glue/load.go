@@ -3,14 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/turngate/turngate/benchmarks/internal/web"
 )
 
 // load is what a system is given. A conversation sends a turn's messages once the turn before has been answered.
@@ -74,30 +74,12 @@ func (r *rig) sendBurst(ctx context.Context, conversation string, firstID int) (
 	for id := firstID; id < firstID+burstMessages; id++ {
 		text := fmt.Sprintf("%s/m%d", conversation, id)
 		url := r.workerURLs[id%workers] + "/v1/conversations/" + conversation + "/messages"
-		if err := send(ctx, url, fmt.Sprintf(`{"id":"m%d","text":%q}`, id, text)); err != nil {
+		if _, err := web.Post(ctx, client, url, fmt.Sprintf(`{"id":"m%d","text":%q}`, id, text), http.StatusAccepted); err != nil {
 			return nil, err
 		}
 		texts = append(texts, text)
 	}
 	return texts, nil
-}
-
-func send(ctx context.Context, url, message string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(message))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusAccepted {
-		return fmt.Errorf("%s answered %d: %.300s", url, response.StatusCode, body)
-	}
-	return err
 }
 
 // awaitAnswers takes several replies for one burst, since a busy machine may spread it over more than a window.

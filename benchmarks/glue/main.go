@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/turngate/turngate/benchmarks/internal/program"
 )
 
 type settings struct {
@@ -30,14 +30,7 @@ func main() {
 	flag.StringVar(&s.loads, "loads", "short,long,stream", "which loads to run")
 	flag.IntVar(&s.port, "port", 23680, "the first of three free ports on loopback")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often each system gets each load")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, s)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	program.Main(func(ctx context.Context) error { return run(ctx, s) })
 }
 
 func run(ctx context.Context, s settings) error {
