@@ -70,11 +70,16 @@ func (b *bot) wakeUp(ctx context.Context) {
 func (b *bot) keepPruning(ctx context.Context) {
 	retention := *b.config.Retention
 	every := min(max(retention/10, time.Second), sweepEvery)
-	for wait := min(every, time.Minute); backoff.Wait(ctx, wait); wait = every {
+	for wait := firstSweep(every); backoff.Wait(ctx, wait); wait = every {
 		cutoff := b.store.Now().Add(-retention)
 		err := errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), b.Gate.Prune(ctx, cutoff))
 		if err != nil && ctx.Err() == nil {
 			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
 		}
 	}
+}
+
+// firstSweep is the wait for a leader's first sweep. It is random, or bots that start together would always sweep together.
+func firstSweep(every time.Duration) time.Duration {
+	return backoff.Curve{First: time.Minute, Longest: every}.Delay(1)
 }
