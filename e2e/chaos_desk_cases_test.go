@@ -156,6 +156,12 @@ func TestTheCheckerCountsBadTurnsAtTheDesk(t *testing.T) {
 	}
 }
 
+func TestTheCheckerBlamesNoClaimForAnObserverThatIsBehind(t *testing.T) {
+	h := play("m1 m2 draft:m1,m2 claim:200")
+	h.events = h.events[:1]
+	expectBreaches(t, h.check().broken, map[breach]int{lost: 2, unobserved: 1})
+}
+
 func TestTheCheckerCountsBadDeliveriesAndEvents(t *testing.T) {
 	const theResume, theMessage, theReply, theSay = 0, 1, 2, 3 // the events
 	without := func(i int) func(*deskHistory) {

@@ -175,7 +175,7 @@ func (h deskHistory) checkClaim(c claim, s *story, broken breaches) {
 		}
 	}
 	first, last := s.span(c.messages)
-	if c.status != http.StatusOK || first == 0 {
+	if c.status != http.StatusOK || first == 0 || last == 0 { // An observer that is behind may lack some of the messages.
 		return
 	}
 	asked := h.calls[c.call].finished

@@ -175,7 +175,7 @@ func (s *story) add(e event, stored entry) {
 	}
 }
 
-// span returns where the first and the last of some messages were stored, or zeros if there are none.
+// span returns where the first and the last of some messages were stored, or zero for one that the observer has not had.
 func (s *story) span(ids []string) (first, last uint64) {
 	if len(ids) == 0 {
 		return 0, 0
