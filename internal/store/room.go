@@ -105,3 +105,10 @@ func (s *Store) full() error {
 func (s *Store) usage() usage {
 	return usage{stored: s.latest.usage.stored + s.charged, owed: s.latest.usage.owed}
 }
+
+// usageOf sets room aside for the outcomes of some pending messages. A history may have grown to twice the size that
+// [Store.OutcomeBytes] allows for. But it is then stored already, so all such excess is at most half of what is stored.
+func (s *Store) usageOf(stored, pending int64) usage {
+	excess := min(pending*int64(s.config.HistoryBytes), stored/2)
+	return usage{stored: stored, owed: pending*int64(s.OutcomeBytes()) + excess}
+}

@@ -78,7 +78,7 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		return found, err
 	}
 	pending := int64(progress.NumAckPending) + int64(progress.NumPending)
-	found.usage = usage{stored: bytesOnDisk(streams), owed: pending * int64(s.OutcomeBytes())}
+	found.usage = s.usageOf(bytesOnDisk(streams), pending)
 	found.free -= found.usage.owed
 	found.position = found.ackFloor + lastSequences(streams)
 	found.busy = pending > 0 || found.position != previous.position
