@@ -93,7 +93,7 @@ func TestAFileThatIsNotShownIsNamedWithTheReason(t *testing.T) {
 	t.Parallel()
 	bot := kinds[0].watch(t, pipeline.Config{}, "", 0, "")
 	want := []string{
-		"[long.txt is not shown: it is too long]", "[binary.txt is not shown: it could not be read]", "[fake.pdf is not shown: it could not be read]",
+		"[long.txt is not shown: it is too long]", "[binary.txt is not shown: it is not text in UTF-8", "[fake.pdf is not shown: it could not be read]",
 		"[far.txt is not shown: only a link to it was sent]", "[far.pdf is not shown: the model could not read it]",
 	}
 	expectAll(t, bot.ask("read",

@@ -63,6 +63,9 @@ type Turn struct {
 	// Cacheable says that the next turn is likely to come soon, with a history that begins as
 	// this one does. It is then worth paying to put the prompt into the model's cache.
 	Cacheable bool
+	// Spare says that History is longer than is configured, for the cache's sake. If that
+	// leaves too little room for the answer, return [ErrTooLong] to be asked again with less.
+	Spare bool
 	// Previous is the turn before, if that ended without a reply, and otherwise nil.
 	Previous *Previous
 	// State is the JSON that an earlier turn's [Effects] have stored, or nil. A reset removes it.

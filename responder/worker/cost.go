@@ -10,6 +10,7 @@ import (
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/tokens"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
@@ -22,7 +23,7 @@ func (h *holder) startWithinBudget(ctx context.Context, step turn.Generate) erro
 	if !h.w.Meter.Limited() {
 		return h.startCall(ctx, step, usage.Hold{})
 	}
-	hold, err := h.w.Meter.Admit(ctx, h.w.promptTokens(step))
+	hold, err := h.w.Meter.Admit(ctx, h.w.promptTokens(step, 0))
 	switch {
 	case errors.Is(err, usage.ErrSpent) && !step.Speculative: // A burst fails once, when its window has closed.
 		h.decider.GiveUp(describe(err), journal.OverBudget)
@@ -43,7 +44,7 @@ func (h *holder) startWithinBudget(ctx context.Context, step turn.Generate) erro
 
 // charge counts what the running call has cost, and returns that.
 func (h *holder) charge(ctx context.Context, res result[drafted]) *chat.Usage {
-	cost := costOf(res, h.call.preview.words(), func() int { return h.w.promptTokens(h.call.step) })
+	cost := costOf(res, h.call.preview.words(), func() int { return h.w.promptTokens(h.call.step, res.value.files) })
 	countTokens(h.w.Metrics.Tokens, h.w.Metrics.TokensEstimated, cost)
 	if cost != nil {
 		h.w.Metrics.TokensCached.Add(float64(cost.Cached))
@@ -87,22 +88,31 @@ func mayHaveRun(err error) bool {
 }
 
 // promptTokens estimates a prompt from its step, since a model that is still running may change its request.
-func (w *worker) promptTokens(step turn.Generate) int {
+// It takes the weight of the text files and PDFs if they have been read, and otherwise 0.
+func (w *worker) promptTokens(step turn.Generate, files tokens.Estimate) int {
 	sum := tokens.Of(w.System) + tokens.Of(step.State)
 	for _, line := range step.History {
 		sum += tokens.Message + tokens.Of(line.Text) + tokens.OfSize(line.Memory.Size)
 	}
-	images := len(step.Recalled)
 	for _, in := range step.Messages {
 		sum += tokens.Message + tokens.Of(in.Said())
-		for _, file := range in.Attachments {
-			if file.IsImage() || w.ReadsFiles && isReadable(file) {
-				images++
-			}
+	}
+	var expected tokens.Estimate
+	for a, size := range filesOf(step) {
+		switch {
+		case a.IsImage() && w.ImageBytes > 0:
+			sum += tokens.Image
+		case w.ReadsFiles && isReadable(a):
+			expected += expectedWeight(a, size)
 		}
 	}
-	if w.ImageBytes > 0 && !step.TextOnly {
-		sum += tokens.Estimate(images) * tokens.Image
+	return (sum + cmp.Or(files, expected)).Count()
+}
+
+// expectedWeight weighs a text file or a PDF that has not been read. One of unknown size counts as a page.
+func expectedWeight(a chat.Attachment, size int) tokens.Estimate {
+	if a.IsPDF() || size == 0 {
+		return tokens.Page
 	}
-	return sum.Count()
+	return tokens.OfSize(min(size, limits.TextFile))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/turngate/turngate/internal/journal/feed"
 	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/kit/fair"
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/usage"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/pace"
@@ -86,21 +87,23 @@ func (h *holder) startCall(ctx context.Context, step turn.Generate, hold usage.H
 type drafted struct {
 	responder.Answer
 	completion json.RawMessage
+	files      tokens.Estimate // of the text files and PDFs that the prompt had
 }
 
 // ask calls the model with the conversation's own prompt, or with the one that the caller of a request has sent.
 func (w *worker) ask(ctx context.Context, request prompt, step turn.Generate) (drafted, error) {
 	if step.Messages[0].Request.Burst == "" {
 		left := w.loadImages(ctx, request.Turn, step.Recalled)
+		var files tokens.Estimate
 		if w.ReadsFiles {
-			w.loadReadables(ctx, request.Turn, step.Recalled, left)
+			files = w.loadReadables(ctx, request.Turn, step, left)
 		}
 		if w.Zone != nil && request.System != "" {
 			request.System = withDate(request.System, w.Store.Now().In(w.Zone))
 		}
 		request.fit()
 		answer, err := w.Model.Answer(ctx, request.Turn)
-		return drafted{Answer: answer}, err
+		return drafted{Answer: answer, files: files}, err
 	}
 	requests := make([]journal.Request, len(step.Messages))
 	for i, in := range step.Messages {

@@ -15,8 +15,9 @@ func TestATextFileIsReadInItsEncoding(t *testing.T) {
 		{"UTF-16BE", "text/plain", "\xFE\xFF\x00n\x00\xE9", "né"},
 		{"UTF-16 with no mark", "text/plain; charset=utf-16le", "n\x00\xE9\x00", "né"},
 		{"a declared charset", "text/csv; charset=windows-1252", "n\xE9", "né"},
-		{"an unknown charset", "text/csv", "n\xE9", ""},
-		{"a wrong charset", "text/csv; charset=utf-8", "n\xE9", ""},
+		{"an unknown charset", "text/csv", "n\xE9,1", "n\uFFFD,1"},
+		{"a wrong charset", "text/csv; charset=utf-8", "n\xE9", "n\uFFFD"},
+		{"a cut character after a mark", "text/plain", "\uFEFFn\xC3", "n\uFFFD"},
 		{"UTF-32", "text/plain", "\xFF\xFE\x00\x00n\x00\x00\x00", ""},
 		{"binary", "text/plain", "PK\x03\x04\x00\x00", ""},
 	} {

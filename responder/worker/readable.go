@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/turn"
@@ -20,6 +23,7 @@ type omission string
 const (
 	tooLong    omission = "it is too long"
 	unreadable omission = "it could not be read"
+	notText    omission = "it is not text in UTF-8, or in UTF-16 with a byte-order mark"
 	onlyLinked omission = "only a link to it was sent"
 	noRoom     omission = "there is no room for it"
 	noPDFs     omission = "the model takes no PDFs"
@@ -33,34 +37,37 @@ const pdfHeaderWithin = 1024
 type fileReader struct {
 	w                 *worker
 	conversation      string
-	textLeft, pdfLeft int // bytes
+	textLeft, pdfLeft int             // bytes
+	weight            tokens.Estimate // of all that it has added to the prompt
 }
 
 // loadReadables quotes each text file in its message, gives each PDF its data, and notes in the message why any other is
 // not shown. The newest go first. A message reads the same when it is pending and when it is in the history.
-func (w *worker) loadReadables(ctx context.Context, request responder.Turn, recalled []journal.FileID, pdfBytes int) {
+// It returns the weight of all that.
+func (w *worker) loadReadables(ctx context.Context, request responder.Turn, step turn.Generate, pdfBytes int) tokens.Estimate {
 	r := fileReader{w: w, conversation: request.Conversation, textLeft: limits.PromptTextFiles, pdfLeft: pdfBytes}
 	for i := range slices.Backward(request.Pending) {
 		r.load(ctx, &request.Pending[i], func(chat.Attachment) omission {
-			if request.TextOnly {
+			if step.TextOnly || step.Unread {
 				return notTaken
 			}
 			return ""
 		})
 	}
-	if len(recalled) > 0 {
+	if len(step.Recalled) > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limits.RecallTime)
 		defer cancel()
 	}
 	for i := range slices.Backward(request.History) {
 		r.load(ctx, &request.History[i], func(a chat.Attachment) omission {
-			if !slices.Contains(recalled, journal.ParseFileID(a.ID)) {
+			if !slices.Contains(step.Recalled, journal.ParseFileID(a.ID)) {
 				return noRoom
 			}
 			return ""
 		})
 	}
+	return r.weight
 }
 
 func (r *fileReader) load(ctx context.Context, m *responder.Message, barred func(chat.Attachment) omission) {
@@ -69,49 +76,54 @@ func (r *fileReader) load(ctx context.Context, m *responder.Message, barred func
 			continue
 		}
 		m.Attachments[i] = chat.Attachment{Type: a.Type, Name: a.Name, ID: a.ID}
-		name := cmp.Or(a.Name, a.Type)
 		why := barred(a)
 		switch {
 		case why != "":
 		case a.IsPDF():
 			why = r.readPDF(ctx, a, &m.Attachments[i])
 		default:
-			var content string
-			if content, why = r.readText(ctx, a); why == "" {
-				m.Text = withLine(m.Text, quoted(name, content))
-			}
+			why = r.readText(ctx, a, m)
 		}
 		if why != "" {
-			m.Text = withLine(m.Text, "["+name+" is not shown: "+string(why)+"]")
+			r.add(m, "["+cmp.Or(a.Name, a.Type)+" is not shown: "+string(why)+"]")
 		}
 	}
 }
 
-func withLine(text, line string) string {
-	if text == "" {
-		return line
+// add puts lines at the end of a message.
+func (r *fileReader) add(m *responder.Message, lines string) {
+	if m.Text != "" {
+		m.Text += "\n"
 	}
-	return text + "\n" + line
+	m.Text += lines
+	r.weight += tokens.Of(lines) + authorsIn(lines, tokens.Of(m.Author))
 }
 
-func (r *fileReader) readText(ctx context.Context, a chat.Attachment) (string, omission) {
+// authorsIn sums a measure of the author's name over some lines, since a prompt has that name before each.
+func authorsIn[N ~int](lines string, author N) N { return N(strings.Count(lines, "\n")) * author }
+
+func (r *fileReader) readText(ctx context.Context, a chat.Attachment, into *responder.Message) omission {
 	file, why := r.fetch(ctx, a)
 	if why != "" {
-		return "", why
+		return why
 	}
 	content, isText := textOf(file)
 	switch {
 	case file.URL != "":
-		return "", onlyLinked
+		return onlyLinked
 	case !isText:
-		return "", unreadable
+		return notText
 	case len(content) > limits.TextFile:
-		return "", tooLong
-	case len(content) > r.textLeft:
-		return "", noRoom
+		return tooLong
 	}
-	r.textLeft -= len(content)
-	return content, ""
+	quote := quoted(cmp.Or(a.Name, a.Type), content)
+	size := len(quote) + authorsIn(quote, len(into.Author))
+	if size > r.textLeft {
+		return noRoom
+	}
+	r.textLeft -= size
+	r.add(into, quote)
+	return ""
 }
 
 func (r *fileReader) readPDF(ctx context.Context, a chat.Attachment, into *chat.Attachment) omission {
@@ -128,6 +140,7 @@ func (r *fileReader) readPDF(ctx context.Context, a chat.Attachment, into *chat.
 		return noRoom
 	}
 	r.pdfLeft -= len(file.Data)
+	r.weight += tokens.OfPDF(file.Data)
 	into.URL, into.Data = file.URL, file.Data
 	return ""
 }
@@ -167,27 +180,41 @@ func mostBytesOf(a chat.Attachment) int {
 // mostReadableBytes is how much the text files and PDFs that a prompt has yet to read may come to.
 func (w *worker) mostReadableBytes(step turn.Generate) int {
 	var texts, pdfs int
-	count := func(a chat.Attachment) {
+	for a, size := range filesOf(step) {
 		switch {
+		case size > 0, a.URL != "":
 		case a.IsPDF():
 			pdfs += mostBytesOf(a)
 		case a.IsText():
 			texts += mostBytesOf(a)
 		}
 	}
-	for _, line := range step.History {
-		for i, a := range line.Attachments {
-			if slices.Contains(step.Recalled, journal.FileID{Message: line.Seq, Index: i}) {
-				count(a)
-			}
-		}
-	}
-	for _, in := range step.Messages {
-		for i, a := range in.Attachments {
-			if !a.HasContent() && !in.Shelved.HasFile(i) {
-				count(a)
-			}
-		}
-	}
 	return texts + min(pdfs, w.ImageBytes)
+}
+
+// filesOf yields the attachments whose content a prompt may show, each with its size, or with 0 if that is not known yet.
+func filesOf(step turn.Generate) iter.Seq2[chat.Attachment, int] {
+	return func(yield func(chat.Attachment, int) bool) {
+		if step.TextOnly {
+			return
+		}
+		for _, line := range step.History {
+			for i, a := range line.Attachments {
+				if slices.Contains(step.Recalled, journal.FileID{Message: line.Seq, Index: i}) && !yield(a, 0) {
+					return
+				}
+			}
+		}
+		for _, in := range step.Messages {
+			for i, a := range in.Attachments {
+				size := len(a.Data)
+				if in.Shelved.HasFile(i) {
+					size = in.Shelved.Files[i]
+				}
+				if !yield(a, size) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -15,7 +15,7 @@ import (
 func requestOf(step turn.Generate, now time.Time) responder.Turn {
 	request := responder.Turn{
 		ID: step.ID, Attempt: step.Attempt, Discarded: step.Discarded, History: messagesOf(step.History),
-		MorePending: step.Backlog, TextOnly: step.TextOnly, Cacheable: step.Cacheable,
+		MorePending: step.Backlog, TextOnly: step.TextOnly, Cacheable: step.Cacheable, Spare: step.Spare,
 		State: slices.Clone(step.State), Refusal: step.Refusal,
 	}
 	var inputs []ledger.Input

@@ -1,6 +1,8 @@
 // Package tokens estimates what a model counts for a text, without knowing its tokenizer.
 package tokens
 
+import "bytes"
+
 // Estimate is a number of tokens, in sixteenths. Estimates add up, so a text may be weighed in pieces that are cut anywhere.
 type Estimate int
 
@@ -11,6 +13,8 @@ const (
 	Message = 4 * Token
 	// Image is a photo of the usual size. Providers count it by its pixels, which its bytes say little about.
 	Image = 1000 * Token
+	// Page is a page of a PDF, which a model is shown both as text and as an image.
+	Page = 2000 * Token
 )
 
 // Of weighs a text in UTF-8.
@@ -22,7 +26,20 @@ func Of[Text ~string | ~[]byte](text Text) (sum Estimate) {
 }
 
 // OfSize weighs JSON of which only the number of bytes is at hand.
-func OfSize(bytes int) Estimate { return Estimate(bytes) * Token / 3 }
+func OfSize(size int) Estimate { return Estimate(size) * Token / 3 }
+
+// OfPDF weighs a PDF by its pages. If the list of those is compressed, it goes by the size.
+func OfPDF(data []byte) Estimate {
+	const usualPageBytes = 50_000
+	pages := 0
+	for _, name := range []string{"/Type /Page", "/Type/Page"} {
+		pages += bytes.Count(data, []byte(name)) - bytes.Count(data, []byte(name+"s"))
+	}
+	if pages == 0 {
+		pages = 1 + len(data)/usualPageBytes
+	}
+	return Estimate(pages) * Page
+}
 
 // Count rounds up to whole tokens.
 func (e Estimate) Count() int { return int((e + Token - 1) / Token) }

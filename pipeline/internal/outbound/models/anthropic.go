@@ -102,7 +102,7 @@ func (a *Anthropic) answer(ctx context.Context, turn responder.Turn, request ant
 		base = base.JoinPath("v1")
 	}
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}, "X-Api-Key": {a.Key}}
-	stream := &chatStream{screen: screen{to: turn, stopped: a.opensInPrompt.Load()}, usage: tokenCounts{}}
+	stream := &chatStream{screen: screen{to: turn, stopped: a.opensInPrompt.Load()}, usage: tokenCounts{}, spare: turn.Spare}
 	defer stream.noteLoneClosingTag(&a.opensInPrompt)
 	res, err := post(ctx, a.Provider, base.JoinPath("messages"), header, request, stream.reader(ctx, anthropicWords, stream.takeAnthropic))
 	if stream.streamed {

@@ -96,7 +96,8 @@ func marksFor(turn responder.Turn, busy bool) cacheMarks {
 // readsOtherwiseLater reports whether a pending message may be put differently once it is in the history.
 func readsOtherwiseLater(m responder.Message) bool {
 	mayMove := func(a responder.Attachment) bool { return a.IsImage() || a.URL != "" }
-	return m.Late || m.Age >= limits.NotableAge || slices.ContainsFunc(m.Attachments, mayMove)
+	clipped := len(m.Text) > limits.HistoryLineText && len(m.Attachments) == 0 // The text of a file is not clipped.
+	return clipped || m.Late || m.Age >= limits.NotableAge || slices.ContainsFunc(m.Attachments, mayMove)
 }
 
 // mark puts the marks at the ends of their parts. The history has its own, since a redraft changes only the last message.

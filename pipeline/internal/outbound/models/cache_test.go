@@ -63,6 +63,8 @@ func TestAnthropicCachesOnlyWhatIsLikelyToBeRead(t *testing.T) {
 		})
 		old, slow, next := secondTurn(longSystem, true), secondTurn(longSystem, false), secondTurn(longSystem, false)
 		old.Pending[0].Age = time.Hour
+		long := secondTurn(longSystem, true)
+		long.Pending[0].Text = strings.Repeat("a", limits.HistoryLineText+1)
 		slow.ID, next.ID = "slow", "next"
 		for _, c := range []struct {
 			name  string
@@ -73,6 +75,7 @@ func TestAnthropicCachesOnlyWhatIsLikelyToBeRead(t *testing.T) {
 			{"a turn that follows closely", 0, secondTurn(longSystem, true), "Be reply second"},
 			{"a short prompt", 0, secondTurn("Be kind.", true), ""},
 			{"a message that tells its age", 0, old, "Be reply"},
+			{"a message that the history will shorten", 0, long, "Be reply"},
 			{"a turn after a gap", limits.CacheTime, slow, ""},
 			{"its redraft", time.Second, slow, ""},
 			{"another conversation's turn", time.Second, next, "Be"},

@@ -38,6 +38,9 @@ func chatMessages[Part any](turn responder.Turn, textOnly bool, convert func(res
 		}
 		if i == len(prompt)-1 && (slices.ContainsFunc(turn.Pending, hasAttachments) || slices.ContainsFunc(turn.History, hasAttachments)) {
 			parts = turn.Parts()
+			if !slices.ContainsFunc(parts, isImage) { // It then reads as it will in the history, so a cache keeps its PDFs.
+				parts = []responder.Part{{Text: m.Text}}
+			}
 		}
 		if pdfs != nil {
 			for j := range pdfs[i] {

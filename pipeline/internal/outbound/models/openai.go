@@ -87,7 +87,7 @@ func (o *OpenAI) Answer(ctx context.Context, turn responder.Turn) (responder.Ans
 }
 
 func (o *OpenAI) answer(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
-	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}}}
+	stream := &openAIStream{chatStream: chatStream{screen: screen{to: turn, stopped: o.opensInPrompt.Load()}, spare: turn.Spare}}
 	defer stream.noteLoneClosingTag(&o.opensInPrompt)
 	res, err := o.negotiate(ctx, chatMessages(turn, o.TextOnly, openAIPartOf), o.cacheKey(turn), stream)
 	body := stream.whole()

@@ -31,8 +31,7 @@ func (s *pdfSupport) ask(ctx context.Context, turn responder.Turn, model respond
 		}
 		sent := pdfsOf(turn)
 		answer, err := model(ctx, turn)
-		call, _ := errors.AsType[*journal.CallError](err)
-		if len(sent) == 0 || call == nil || call.Cause != journal.Rejected || answer.Usage != nil {
+		if len(sent) == 0 || !mayBeAboutPDFs(err) || answer.Usage != nil {
 			return answer, err
 		}
 		if unknownPart.MatchString(strings.ToLower(err.Error())) {
@@ -45,6 +44,13 @@ func (s *pdfSupport) ask(ctx context.Context, turn responder.Turn, model respond
 		}
 		turn = fewer
 	}
+}
+
+// mayBeAboutPDFs includes every error that would fail the turn, since a gateway may refuse files with a 402 or a 404.
+func mayBeAboutPDFs(err error) bool {
+	call, _ := errors.AsType[*journal.CallError](err)
+	hint, _ := errors.AsType[*responder.RetryHint](err)
+	return call != nil && call.Cause == journal.Rejected || hint != nil && hint.Never
 }
 
 // pdfsOf returns the PDFs that a turn shows, oldest first.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/tokens"
 	"github.com/turngate/turngate/internal/limits"
@@ -20,6 +21,8 @@ import (
 var (
 	errTooLarge = responder.Permanent(fmt.Errorf("the model's answer is over %d bytes; ask it for less", limits.ModelResponse))
 	errBrokeOff = errors.New("the model's stream broke off before the end of its answer")
+	// errCrowdedOut brings another call, with no lines that are there only for the cache.
+	errCrowdedOut = &journal.CallError{Cause: journal.TooLong, Err: errors.New("the model's context was full before the end of its answer")}
 )
 
 // These find the words in a piece of a stream that has nothing else to tell, as nearly all pieces do.
@@ -59,6 +62,7 @@ type chatStream struct {
 	reason   string
 	streamed bool // an event has come
 	ended    bool
+	spare    bool // as in [responder.Turn]
 }
 
 // cost returns the usage that a provider has reported, if that is of the whole call. Otherwise it keeps
@@ -82,6 +86,8 @@ func (s *chatStream) conclude(res response, c completion, err error, maxTokens i
 		err = refused.asError(refused.ofModel(maxTokens), key)
 	} else if s.streamed && !s.ended {
 		err = errBrokeOff
+	} else if s.spare && c.ending == outOfContext {
+		err = errCrowdedOut
 	}
 	if err != nil {
 		return responder.Answer{Usage: s.cost(c.usage)}, err
@@ -118,14 +124,13 @@ func readEvents(body io.Reader, take eventTaker) (other []byte, _ error) {
 		}
 		data, isEvent := bytes.CutPrefix(line, []byte("data:"))
 		if data = bytes.TrimSpace(data); isEvent && len(data) > 0 && string(name) != "ping" { // A ping's data need not be JSON.
-			if embeddedError(data) != nil {
-				return data, nil
+			complaint, last, err := readEvent(name, data, take)
+			if (complaint != nil || err != nil) && !json.Valid(data) {
+				complaint, last, err = readEvent(name, withLaterLines(data, lines), take)
+				name = name[:0]
 			}
-			if string(name) == "error" {
-				return errorBody(data), nil
-			}
-			if last, err := take(data); last || err != nil {
-				return nil, err
+			if last || err != nil {
+				return complaint, err
 			}
 			streamed, other = true, nil
 		} else if !streamed {
@@ -139,6 +144,30 @@ func readEvents(body io.Reader, take eventTaker) (other []byte, _ error) {
 		return nil, readError(err)
 	}
 	return other, nil
+}
+
+// readEvent returns the error that an event tells of, or else passes its data on.
+func readEvent(name, data []byte, take eventTaker) (complaint []byte, last bool, err error) {
+	switch {
+	case embeddedError(data) != nil:
+		return data, true, nil
+	case string(name) == "error":
+		return errorBody(data), true, nil
+	}
+	last, err = take(data)
+	return nil, last, err
+}
+
+// withLaterLines adds the rest of an event's data to a first line that is no JSON by itself.
+// Only such an event is read to its end, since some servers put no empty line between events.
+func withLaterLines(first []byte, lines *bufio.Scanner) []byte {
+	data := bytes.Clone(first)
+	for len(data) <= limits.ModelResponse && lines.Scan() && len(lines.Bytes()) > 0 {
+		if more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
+			data = append(append(data, '\n'), more...)
+		}
+	}
+	return data
 }
 
 // errorBody takes a complaint that may or may not be JSON.

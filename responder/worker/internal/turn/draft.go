@@ -40,19 +40,26 @@ func (t *Decider) generate(inputs []ledger.Input, v view) Generate {
 	step := Generate{
 		ID: t.idOf(inputs), Attempt: 1, Discarded: t.log.Waste.Count, History: history, Messages: inputs,
 		Recap: t.log.Recap, State: t.log.Own, Refusal: t.lastRefusals(), Backlog: len(inputs) < len(t.log.Pending),
-		LeftOut: leftOut, Cacheable: t.log.Warm && v.lasts(history, inputs),
+		LeftOut: leftOut, Cacheable: t.log.Warm && v.lasts(history, inputs), Spare: v.hasSpare(history, inputs),
 	}
 	if t.policy.RecallImages {
 		step.Recalled = recalledImages(history, t.oldestCachedImage())
 	}
 	if t.policy.ReadsFiles {
-		step.Recalled = append(recentReadables(step.History), step.Recalled...) // The oldest image stays last.
+		earlier := recentReadables(history)
+		shown := v.reading.of(earlier)
+		step.Recalled = slices.Concat(shown, step.Recalled) // The oldest image stays last.
+		step.LeftOut.Images = len(earlier) - len(shown)
+		step.Unread = v.reading == readsNone
 	}
 	if v.textOnly || v.forgets {
-		step.LeftOut.Images, step.Recalled = len(step.Recalled), nil
+		step.LeftOut.Images += len(step.Recalled)
+		step.Recalled = nil
 	}
 	if step.TextOnly = v.textOnly && images(inputs) > 0; step.TextOnly {
 		step.LeftOut.Images += images(inputs)
+	} else if step.Unread {
+		step.LeftOut.Images += readables(inputs)
 	}
 	return step
 }

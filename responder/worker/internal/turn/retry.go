@@ -117,6 +117,9 @@ func (t *Decider) prepareRetry(answer Answer, now time.Time) bool {
 		d.suspecting = false
 	}
 	d.errors.add(answer)
+	if answer.Cause != journal.Limited && d.errors.all >= t.policy.ModelAttempts/2 {
+		d.view.tight = true // An agent may tell of too long a prompt with nothing but a 500.
+	}
 	if answer.Cause == journal.Unusable {
 		return t.askAgain()
 	}

@@ -44,6 +44,10 @@ type Generate struct {
 	// LeftOut is what the prompt lacks because the model has refused more. With TextOnly, the caller leaves the pending images out.
 	LeftOut  journal.LeftOut
 	TextOnly bool
+	// Unread says that it leaves out the pending text files and PDFs.
+	Unread bool
+	// Spare says that History begins with lines that are there only for the model's cache.
+	Spare bool
 	// Cacheable says that the next turn is likely to come soon, with a prompt that begins as this one does.
 	Cacheable bool
 	// Speculative says that the window is still open.

@@ -23,12 +23,16 @@ type view struct {
 	cuts     int  // how often this draft has cut the history
 	textOnly bool
 	forgets  bool // the images of the history are left out
-	deferred int  // pending messages that are left to the next turn
+	reading  reading
+	deferred int // pending messages that are left to the next turn
 }
 
 // rememberedView is what a draft starts from: the view that worked last, unless that has expired.
 func (t *Decider) rememberedView(now time.Time) view {
 	v := view{budget: t.policy.History, tight: !t.log.Warm}
+	if !t.policy.ReadsFiles {
+		v.reading = readsNone
+	}
 	if fit := t.log.Last.Outcome.Fit; now.Before(fit.Until) {
 		v.fit = fit
 	}
@@ -77,8 +81,16 @@ func (v view) grown(lines []journal.Line, inputs []ledger.Input) []journal.Line 
 // ceiling is the size that a prompt may grow to.
 func (v view) ceiling() int { return cmp.Or(v.fit.Ceiling, v.fit.Bytes, limits.PromptMemory) }
 
+// hasSpare reports whether some of a prompt's lines are there only for the model's cache.
+func (v view) hasSpare(lines []journal.Line, inputs []ledger.Input) bool {
+	return !v.tight && len(lines) > len(v.least(lines, inputs))
+}
+
 // lasts reports whether a prompt is likely to begin the next one, which is so if a cut leaves room for another such turn.
 func (v view) lasts(lines []journal.Line, inputs []ledger.Input) bool {
+	if v.tight && !v.worthKeeping(inputs) { // The next prompt will begin with the lines that this one lacks.
+		return false
+	}
 	least := v.least(lines, inputs)
 	turn := pendingSize(inputs) + textSize(lines[max(0, len(lines)-1):]) // The last reply stands for the next.
 	return v.budget.HasRoom(least, len(inputs)+1, turn) && promptSize(least, inputs)+turn <= v.ceiling()
@@ -119,14 +131,17 @@ func (v view) withinMemoryBudget(lines []journal.Line, inputs []ledger.Input) (_
 }
 
 // shorten narrows the view after a prompt was too long, and reports whether it could.
-// The lines that were there for the cache go first, then earlier images, then the memories and the
-// history, then the pending images, and then the later half of the messages.
+// The lines that were there for the cache go first, then earlier files and images, then the memories and the
+// history, then the pending files and images, and then the later half of the messages.
 func (d *draft) shorten(remembered view) bool {
 	pending, history := pendingSize(d.inputs), promptSize(d.history, nil)
 	switch v := &d.view; {
-	case !v.tight && len(d.history) > len(v.least(d.history, d.inputs)):
-		v.fit.Ceiling = (pending + history) * 7 / 8
-		v.tight, v.lowered = true, true
+	case v.hasSpare(d.history, d.inputs):
+		d.dropSpare()
+	case d.earlierReadables() > 1:
+		v.reading = readsLatest
+	case d.earlierReadables() == 1: // The file may have been too long by itself, so the cache's lines get another try.
+		*v = view{fit: remembered.fit, budget: v.budget, tight: remembered.tight, reading: readsPending, deferred: v.deferred}
 	case len(d.recalled) > 0:
 		v.forgets = true
 	case history > pending && v.cuts == 0: // A history that has just outgrown the model needs only a small cut.
@@ -135,16 +150,24 @@ func (d *draft) shorten(remembered view) bool {
 		v.cutTo(pending + history/2)
 	case history > 0:
 		v.cutTo(pending)
+	case v.reading < readsNone && !v.textOnly && readables(d.inputs) > 0:
+		*v = view{fit: remembered.fit, budget: v.budget, tight: remembered.tight, reading: readsNone, deferred: v.deferred}
 	case d.showsImages():
-		*v = view{fit: remembered.fit, budget: v.budget, tight: true, textOnly: true, deferred: v.deferred}
+		*v = view{fit: remembered.fit, budget: v.budget, tight: true, textOnly: true, reading: v.reading, deferred: v.deferred}
 	case len(d.inputs) > 1:
 		half := len(d.inputs) / 2
-		*v = view{fit: remembered.fit, budget: v.budget, tight: true, forgets: v.forgets, deferred: v.deferred + len(d.inputs) - half}
+		*v = view{fit: remembered.fit, budget: v.budget, tight: true, forgets: v.forgets, reading: max(remembered.reading, min(v.reading, readsPending)), deferred: v.deferred + len(d.inputs) - half}
 		d.inputs, d.full = d.inputs[:half], true
 	default:
 		return false
 	}
 	return true
+}
+
+// dropSpare leaves out the lines that are there only for the cache, and keeps later prompts below the size that was refused.
+func (d *draft) dropSpare() {
+	d.view.fit.Ceiling = promptSize(d.history, d.inputs) * 7 / 8
+	d.view.tight, d.view.lowered = true, true
 }
 
 // cutTo lets later prompts grow by a sixth, which after a cut to three quarters is halfway to the size that was refused.
@@ -156,13 +179,16 @@ func (v *view) cutTo(bytes int) {
 }
 
 // leaveOutSuspects narrows the view after the model refused a prompt for what is in it, and
-// reports whether it could. Earlier images go first, then the pending ones, the older half of the history, and then the rest.
+// reports whether it could. Earlier images go first, then the pending ones, then the lines that were there for the
+// cache, since a refusal of the length may have any wording, then the older half of the history, and then the rest.
 func (d *draft) leaveOutSuspects() bool {
 	switch {
 	case len(d.recalled) > 0:
 		d.view.forgets = true
 	case d.showsImages():
 		d.view.textOnly = true
+	case d.view.hasSpare(d.history, d.inputs):
+		d.dropSpare()
 	case len(d.history) > 0 && d.view.cuts == 0:
 		d.view.cutAfter(d.history[(len(d.history)-1)/2])
 	default:
