@@ -46,6 +46,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	storage.Observed = c.EventsURL != ""
 	if p.embedded != nil {
 		storage.Embedded, storage.MaxBytes = p.embedded, p.embedded.MaxBytes()
+		storage.Batcher = p.batcher
 	}
 	s, err := store.Open(ctx, js, storage, c.Logger)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/store/embedded"
+	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/pipeline/internal/otlp"
 	"github.com/turngate/turngate/responder/worker"
 )
@@ -27,6 +28,7 @@ type process struct {
 	client   *http.Client
 	conn     *nats.Conn
 	embedded *embedded.Server // nil for an outside one
+	batcher  *stream.Batcher  // likewise
 	watch    *store.Watch
 	bytes    *budget.Budget
 	workers  *worker.Shared
@@ -48,7 +50,10 @@ func (p *process) connect(ctx context.Context, c Config) (err error) {
 	if p.conn, err = nats.Connect(c.NATSURL, options...); err != nil {
 		return fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL and its credentials", err)
 	}
-	return nil
+	if p.embedded != nil {
+		p.batcher, err = p.embedded.NewBatcher(p.conn)
+	}
+	return err
 }
 
 func startServer(ctx context.Context, config embedded.Config, logger *slog.Logger) (*embedded.Server, error) {

@@ -18,12 +18,23 @@ import (
 
 var errNoLeader = errors.New("it has no leader")
 
+// Fuller batches are cheaper, but a stream's writers wait while one fills.
+const (
+	// gatherInput is short, because a producer sends its next message only once the last is stored.
+	gatherInput = 2 * time.Millisecond
+	// gatherDocuments lets agents come back over HTTP. The wait ends as soon as all of them have.
+	gatherDocuments = 10 * time.Millisecond
+	// gatherOthers is for replies and counters, which hold up no producer and no model call.
+	gatherOthers = 20 * time.Millisecond
+)
+
 // plan is a stream that a namespace needs.
 type plan struct {
 	jetstream.StreamConfig
 	share     int64 // in percent of the namespace's storage, for an account that requires max_bytes
 	holdsText bool
 	bucket    bool
+	gather    time.Duration // the longest that its writes wait for each other after a batch
 }
 
 // streams returns the plans of a namespace, the chat stream's first. None of them discards old entries to make room, which would drop pending messages blindly.
@@ -48,11 +59,11 @@ func (c Config) streams() []plan {
 	documents := log(ns.DocumentStream(), "Versions, reservations and refusals of documents", ns.Document(names.AllPaths), ns.Refusals(names.AllPaths))
 	documents.AllowAtomicPublish = true // A commit is one batch.
 	return []plan{
-		{StreamConfig: chat, share: 55, holdsText: true},
-		{StreamConfig: replies, share: 15, holdsText: true},
+		{StreamConfig: chat, share: 55, holdsText: true, gather: gatherInput},
+		{StreamConfig: replies, share: 15, holdsText: true, gather: gatherOthers},
 		{StreamConfig: log(ns.FailureStream(), "Failed turns and deliveries", ns.Failure("*", "*")), share: 2},
-		{StreamConfig: documents, share: 20, holdsText: true},
-		{StreamConfig: counters, share: 4, bucket: true},
+		{StreamConfig: documents, share: 20, holdsText: true, gather: gatherDocuments},
+		{StreamConfig: counters, share: 4, bucket: true, gather: gatherOthers},
 		{StreamConfig: stream.Bucket(ns, "timers", c.Replicas), share: 2, bucket: true},
 		{StreamConfig: stream.Bucket(ns, "leases", c.Replicas), share: 2, bucket: true},
 	}

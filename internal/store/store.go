@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,8 @@ type Config struct {
 	Observed bool
 	// Embedded is the server, or nil for an outside one.
 	Embedded *embedded.Server
+	// Batcher is that of the embedded server, or nil.
+	Batcher *stream.Batcher
 	// Watch is shared with the other stores of the process, or nil if there are none.
 	Watch *Watch
 }
@@ -83,10 +86,8 @@ type Store struct {
 
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
-	s := &Store{js: &stream.Grouped{JetStream: js, StageInMemory: stream.StagerAt(js)}, config: config, logger: logger}
-	if config.Embedded != nil {
-		s.js.StageInMemory = config.Embedded.StageInMemory
-	}
+	batcher := cmp.Or(config.Batcher, &stream.Batcher{JetStream: js})
+	s := &Store{js: &stream.Grouped{JetStream: js, Batcher: batcher}, config: config, logger: logger}
 	s.rest.stirred = make(chan struct{}, 1)
 	if s.watch = config.Watch; s.watch == nil {
 		s.watch = NewWatch()

@@ -58,7 +58,8 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		return found, fmt.Errorf("account: %w", err)
 	}
 	var streams []*jetstream.StreamInfo
-	for _, plan := range s.config.streams() {
+	plans := s.config.streams()
+	for _, plan := range plans {
 		asked := time.Now()
 		info, err := s.provideStream(ctx, plan, account, starting)
 		if err != nil {
@@ -83,8 +84,8 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 	found.position = found.ackFloor + lastSequences(streams)
 	found.busy = pending > 0 || found.position != previous.position
 	synced := streams[0].Config.AllowAtomicPublish // Only the chat stream tells, since documents allow batches for commits, whatever they cost.
-	for _, info := range streams {
-		s.js.Follow(info.Config, synced, found.free)
+	for i, info := range streams {
+		s.js.Follow(info.Config, plans[i].gather, synced, found.free)
 	}
 
 	probing, cancel = context.WithTimeout(probing, 2*limits.NATSTimeout)

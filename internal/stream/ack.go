@@ -14,7 +14,7 @@ import (
 
 // publishOne is [jetstream.JetStream.PublishMsg] with a cheaper reading of the acknowledgement, of which a turn gets ten.
 func publishOne(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (*jetstream.PubAck, error) {
-	if _, bounded := ctx.Deadline(); bounded {
+	if _, hasDeadline := ctx.Deadline(); hasDeadline {
 		answer, err := js.Conn().RequestMsgWithContext(ctx, msg)
 		if err == nil {
 			return decodeAck(answer.Data)

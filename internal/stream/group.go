@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,74 +16,56 @@ const (
 	fewestInMemory, fewestOnDisk = 4, 16
 	// largestInBatch and batchBytes keep a batch's size, and so the time that it takes, small.
 	largestInBatch, batchBytes = 32 << 10, 1 << 20
-	// After a batch, writes gather for up to so many times as long as it took, and never longer than longestGather.
-	gatherFactor, longestGather = 3, 10 * time.Millisecond
-	// roomForBatches is the free storage that batches need. NATS keeps a batch that
-	// a storage limit has torn, out of an erase's reach, and finishes it at its next start.
-	roomForBatches = 32 * batchBytes
+	// After a batch, writes gather for up to so many times as long as it took, if their lane allows that.
+	gatherFactor = 3
 )
 
-// Grouped is a JetStream client for a server that syncs every write. The writes to a stream that queue up behind
-// others go as one atomic batch, and so share one sync. A lone write waits for nothing. It is safe for concurrent use.
-type Grouped struct {
-	jetstream.JetStream
+// Stager has the server collect a batch in memory, which makes it much cheaper, and reports whether it will.
+// Call release once NATS has answered the batch.
+type Stager func(stream, batch string) (release func(), staged bool)
+
+// Batcher sends the writes to a stream that queue up behind others as one atomic batch, so that
+// they share one sync. A lone write waits for nothing. It is safe for concurrent use.
+type Batcher struct {
+	// JetStream must be on the connection that the batcher's own process reads with.
+	// A worker learns from that connection whether NATS has restarted before a write.
+	JetStream jetstream.JetStream
+	// StageInMemory is nil unless the server runs in this process.
 	StageInMemory Stager
 
-	groups sync.Map // of *group, by the first two tokens of their subjects
+	groups sync.Map // of *group, by lane
 }
 
-// Follow starts or stops grouping the writes to a stream. Synced says that the server is slow enough to gain by it.
-// Free is how many bytes the storage has room for.
-func (js *Grouped) Follow(config jetstream.StreamConfig, synced bool, free int64) {
-	gains := synced && config.AllowAtomicPublish && config.Replicas <= 1 // A cluster shares syncs by itself.
-	var g any = &group{all: js, stream: config.Name}
-	for _, subject := range config.Subjects {
-		if gains && free >= roomForBatches {
-			g, _ = js.groups.LoadOrStore(prefixOf(subject), g)
-		} else {
-			js.groups.Delete(prefixOf(subject))
-		}
+func (b *Batcher) hostsServer() bool { return b.StageInMemory != nil }
+
+func (b *Batcher) groupOf(l lane) *group {
+	found, known := b.groups.Load(l)
+	if !known {
+		found, _ = b.groups.LoadOrStore(l, &group{batcher: b, lane: l})
 	}
+	g, _ := found.(*group)
+	return g
 }
 
-func prefixOf(subject string) string {
-	first, rest, _ := strings.Cut(subject, ".")
-	second, _, _ := strings.Cut(rest, ".")
-	return subject[:min(len(first)+1+len(second), len(subject))]
-}
-
-// PublishMsg implements [jetstream.JetStream].
-func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
-	if len(options) > 0 {
-		return js.JetStream.PublishMsg(ctx, msg, options...)
-	}
-	found, _ := js.groups.Load(prefixOf(msg.Subject))
-	g, grouped := found.(*group)
-	if !grouped || !mayShare(msg) {
-		return publishOne(ctx, js.JetStream, msg)
-	}
-	write := &queued{ctx: ctx, msg: msg, done: make(chan published, 1)}
-	if isAlone := g.join(write); isAlone {
+func (b *Batcher) publish(ctx context.Context, l lane, msg *nats.Msg) (*jetstream.PubAck, error) {
+	done := make(chan published, 1)
+	g := b.groupOf(l)
+	if isAlone := g.join(&queued{ctx: ctx, msg: msg, finish: func(result published) { done <- result }}); isAlone {
 		defer g.passOn()
-		return publishOne(ctx, js.JetStream, msg)
+		return publishOne(ctx, b.JetStream, msg)
 	}
 	select {
-	case result := <-write.done:
+	case result := <-done:
 		return result.ack, result.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// mayShare reports whether a write is small, and is neither a probe nor the end of a batch of its own.
-func mayShare(msg *nats.Msg) bool {
-	return msg.Header.Get(jetstream.MsgRollup) == "" && msg.Header.Get(batchIDHeader) == "" && msg.Size() <= largestInBatch
-}
-
 // group is the writes to one stream. They go in rounds, one round at a time.
 type group struct {
-	all    *Grouped
-	stream string
+	lane
+	batcher *Batcher
 
 	mu      sync.Mutex
 	queue   []*queued
@@ -95,9 +76,10 @@ type group struct {
 }
 
 type queued struct {
-	ctx  context.Context
-	msg  *nats.Msg
-	done chan published
+	ctx context.Context
+	msg *nats.Msg
+	// finish takes the result. It is not called if ctx ends before the write is sent.
+	finish func(published)
 }
 
 type published struct {
@@ -140,11 +122,11 @@ func (g *group) sendRounds(round []*queued) {
 		}
 		gathered := g.expect(len(round))
 		for i, write := range round {
-			write.done <- results[i]
+			write.finish(results[i])
 		}
 		select {
 		case <-gathered:
-		case <-time.After(min(gatherFactor*time.Since(began), longestGather)):
+		case <-time.After(min(gatherFactor*time.Since(began), g.gather)):
 		}
 	}
 }
@@ -189,8 +171,8 @@ func (g *group) sendSingly(writes []*queued) {
 	var singles sync.WaitGroup
 	for _, write := range writes {
 		singles.Go(func() {
-			ack, err := publishOne(write.ctx, g.all.JetStream, write.msg)
-			write.done <- published{ack, err}
+			ack, err := publishOne(write.ctx, g.batcher.JetStream, write.msg)
+			write.finish(published{ack, err})
 		})
 	}
 	singles.Wait()
@@ -203,7 +185,7 @@ func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
 		return nil, false
 	}
 	id := sharedSync + newBatchID()
-	if release, staged := g.all.StageInMemory(g.stream, id); staged {
+	if release, staged := g.stage(id); staged {
 		defer func() { go release() }()
 	} else if len(writes) < fewestOnDisk {
 		return nil, false
@@ -214,7 +196,7 @@ func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limits.NATSTimeout)
 	defer cancel()
-	last, err := publishBatch(ctx, g.all.JetStream, id, msgs)
+	last, err := publishBatch(ctx, g.batcher.JetStream, id, msgs)
 	results := make([]published, len(writes))
 	for i := range results {
 		results[i].err = err
@@ -223,4 +205,11 @@ func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
 		}
 	}
 	return results, ErrorCode(err) == 0
+}
+
+func (g *group) stage(batch string) (release func(), staged bool) {
+	if !g.batcher.hostsServer() {
+		return nil, false
+	}
+	return g.batcher.StageInMemory(g.stream, batch)
 }

@@ -3,8 +3,11 @@ package stream_test
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,15 +18,62 @@ import (
 
 func onDisk(string, string) (func(), bool) { return nil, false }
 
-// Each writer must hear what a write of its own would have, whether its batch lands or is refused.
-func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
-	const writers, writes = 60, 12
-	ctx, plain := t.Context(), testkit.Connect(t, testkit.Server(t))
-	config := jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
-	log, err := plain.CreateStream(ctx, config)
+var batchedLog = jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
+
+// groupedOn creates the log, and returns a client that groups the writes to it. Only the server's own process has a stager.
+func groupedOn(t *testing.T, plain jetstream.JetStream, stager stream.Stager) *stream.Grouped {
+	t.Helper()
+	_, err := plain.CreateStream(t.Context(), batchedLog)
 	testkit.OK(t, err)
-	js := &stream.Grouped{JetStream: plain, StageInMemory: onDisk}
-	js.Follow(config, true, 1<<30)
+	js := &stream.Grouped{JetStream: plain, Batcher: &stream.Batcher{JetStream: plain, StageInMemory: stager}}
+	js.Follow(batchedLog, 10*time.Millisecond, true, 1<<30)
+	return js
+}
+
+// hostAndJoined returns the clients of an embedded server's own process, and of a worker that has joined it.
+func hostAndJoined(t *testing.T) (host, joined *stream.Grouped) {
+	t.Helper()
+	server := testkit.Server(t)
+	host = groupedOn(t, testkit.Connect(t, server), onDisk)
+	testkit.OK(t, host.Batcher.Serve())
+	testkit.OK(t, host.Conn().Flush())
+	return host, groupedOn(t, testkit.Connect(t, server), nil)
+}
+
+func TestAWorkerBatchesItsOwnWritesIfNobodyTakesThem(t *testing.T) {
+	writeTogether(t, groupedOn(t, testkit.Connect(t, testkit.Server(t)), nil))
+}
+
+func TestAJoinedWorkersWritesShareTheHostsBatches(t *testing.T) {
+	host, joined := hostAndJoined(t)
+	if most := writeTogether(t, host, joined); most != 2 {
+		t.Errorf("no batch has the writes of more than %d worker", most)
+	}
+}
+
+func TestARelayedWriteThatFailsTellsItsCause(t *testing.T) {
+	_, joined := hostAndJoined(t)
+	joined.Follow(batchedLog, time.Hour, true, 1<<30)
+	if _, err := stream.Publish(t.Context(), joined, &nats.Msg{Subject: "test.log.a"}); err == nil || !strings.Contains(err.Error(), "time to gather") {
+		t.Errorf("an hour to gather got %v", err)
+	}
+
+	joined.Follow(batchedLog, 0, true, 1<<30)
+	testkit.OK(t, joined.DeleteStream(t.Context(), batchedLog.Name))
+	_, err := stream.Publish(t.Context(), joined, &nats.Msg{Subject: "test.log.a"})
+	if err == nil || stream.ErrorCode(err) != 0 || !strings.Contains(err.Error(), jetstream.ErrNoStreamResponse.Error()) {
+		t.Errorf("a write to no stream got %v", err)
+	}
+}
+
+// writeTogether checks that each writer hears what a write of its own would have, whether its
+// batch lands or is refused. It returns the most workers that have shared one batch.
+func writeTogether(t *testing.T, workers ...*stream.Grouped) (most int) {
+	t.Helper()
+	const writers, writes = 60, 12
+	ctx := t.Context()
+	log, err := workers[0].Stream(ctx, batchedLog.Name)
+	testkit.OK(t, err)
 
 	var all sync.WaitGroup
 	var stored sync.Map // the text by its sequence
@@ -32,7 +82,8 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 			subject, last := fmt.Sprint("test.log.", w), uint64(0)
 			publish := func(text string, after uint64) (jetstream.PubAck, error) {
 				header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {fmt.Sprint(after)}, jetstream.MsgIDHeader: {text}}
-				return stream.Publish(ctx, js, &nats.Msg{Subject: subject, Header: header, Data: []byte(text)})
+				header.Set("Worker", fmt.Sprint(w%len(workers)))
+				return stream.Publish(ctx, workers[w%len(workers)], &nats.Msg{Subject: subject, Header: header, Data: []byte(text)})
 			}
 			for n := range writes {
 				text := fmt.Sprint(w, "/", n)
@@ -54,32 +105,30 @@ func TestGroupedWritesKeepTheirOwnResults(t *testing.T) {
 	}
 	all.Wait()
 
-	batched := 0
+	workersIn := map[string][]string{} // by batch
 	for seq, text := range stored.Range {
 		msg, err := log.GetMsg(ctx, seq.(uint64))
 		if err != nil || string(msg.Data) != text {
 			t.Fatalf("%s was told %d, which has %+v, %v", text, seq, msg, err)
 		}
-		if msg.Header.Get("Nats-Batch-Id") != "" {
-			batched++
+		if batch, worker := msg.Header.Get("Nats-Batch-Id"), msg.Header.Get("Worker"); batch != "" && !slices.Contains(workersIn[batch], worker) {
+			workersIn[batch] = append(workersIn[batch], worker)
+			most = max(most, len(workersIn[batch]))
 		}
 		if stream.Unfinished(msg.Header) > 0 {
 			t.Errorf("%s looks like a part of a commit", text)
 		}
 	}
-	if info, err := log.Info(ctx); err != nil || info.State.Msgs != writers*writes || batched == 0 {
-		t.Errorf("%d entries were batched, and the stream has %+v, %v", batched, info, err)
+	if info, err := log.Info(ctx); err != nil || info.State.Msgs != writers*writes || len(workersIn) == 0 {
+		t.Errorf("there were %d batches, and the stream has %+v, %v", len(workersIn), info, err)
 	}
+	return most
 }
 
 func TestWritesGoSinglyWhenStorageIsNearlyFull(t *testing.T) {
 	ctx, plain := t.Context(), testkit.Connect(t, testkit.Server(t))
-	config := jetstream.StreamConfig{Name: "LOG", Subjects: []string{"test.log.>"}, AllowAtomicPublish: true}
-	_, err := plain.CreateStream(ctx, config)
-	testkit.OK(t, err)
-	js := &stream.Grouped{JetStream: plain, StageInMemory: onDisk}
-	js.Follow(config, true, 1<<30)
-	js.Follow(config, true, 1<<20)
+	js := groupedOn(t, plain, onDisk)
+	js.Follow(batchedLog, 0, true, 1<<20)
 	sent, err := plain.Conn().SubscribeSync("test.log.>")
 	testkit.OK(t, err)
 

@@ -40,11 +40,8 @@ const codeRollupRefused jetstream.ErrorCode = 10111
 
 // Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
 func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
-	if deadline, bounded := ctx.Deadline(); !bounded || time.Until(deadline) > limits.NATSTimeout {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limits.NATSTimeout)
-		defer cancel()
-	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	var err error
 	for range backoff.Conflict.Tries(ctx) {
 		var ack *jetstream.PubAck
@@ -56,6 +53,14 @@ func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstr
 		}
 	}
 	return jetstream.PubAck{}, Translate(err)
+}
+
+// bounded gives ctx the deadline of one operation, unless it has an earlier one.
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, has := ctx.Deadline(); has && time.Until(deadline) <= limits.NATSTimeout {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, limits.NATSTimeout)
 }
 
 // Translate puts an error from NATS into the words of this package.

@@ -30,7 +30,7 @@ func (d Dialer) Dial(network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wrap(raw, d.WriteTimeout), nil
+	return Wrap(raw, d.WriteTimeout), nil
 }
 
 type conn struct {
@@ -45,7 +45,8 @@ type conn struct {
 	err     error // why it takes no more writes
 }
 
-func wrap(raw net.Conn, writeTimeout time.Duration) *conn {
+// Wrap makes such a connection of one that is open.
+func Wrap(raw net.Conn, writeTimeout time.Duration) net.Conn {
 	c := &conn{Conn: raw, timeout: writeTimeout}
 	c.changed.L = &c.mu
 	return c

@@ -15,7 +15,7 @@ import (
 func TestAllThatIsWrittenArrivesInOrderBeforeTheClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		c, want := wrap(near, time.Minute), make([]byte, 5*mostPending)
+		c, want := Wrap(near, time.Minute), make([]byte, 5*mostPending)
 		_, _ = rand.Read(want)
 		go func() {
 			defer func() { _ = c.Close() }()
@@ -40,7 +40,7 @@ func TestAllThatIsWrittenArrivesInOrderBeforeTheClose(t *testing.T) {
 func TestWritesThatQueueUpAreSentAsOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		c := wrap(near, time.Minute)
+		c := Wrap(near, time.Minute)
 		for _, text := range []string{"a", "b", "c", "d"} {
 			_, _ = c.Write([]byte(text))
 			synctest.Wait()
@@ -57,7 +57,7 @@ func TestWritesThatQueueUpAreSentAsOne(t *testing.T) {
 func TestAPeerThatStopsReadingEndsTheConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, _ := net.Pipe()
-		c := wrap(near, time.Minute)
+		c := Wrap(near, time.Minute)
 		if n, err := c.Write(make([]byte, 3*mostPending)); n != 2*mostPending || !errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("it took %d bytes, and said %v", n, err)
 		}
@@ -70,7 +70,7 @@ func TestAPeerThatStopsReadingEndsTheConnection(t *testing.T) {
 func TestAPeerThatStopsReadingHoldsUpACloseOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, _ := net.Pipe()
-		c, began := wrap(near, time.Minute), time.Now()
+		c, began := Wrap(near, time.Minute), time.Now()
 		_, _ = c.Write([]byte("unread"))
 		synctest.Wait()
 		_ = c.Close()

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/turngate/turngate/internal/kit/gather"
 	"github.com/turngate/turngate/internal/stream"
 )
 
@@ -86,6 +87,7 @@ func (c Config) options() (*server.Options, error) {
 		ServerName: stream.EmbeddedName, NoSigs: true, DontListen: c.Addr == "", Authorization: c.Token,
 		JetStream: true, StoreDir: c.Dir, JetStreamMaxStore: c.MaxBytes,
 		SyncAlways: c.Sync == 0, SyncInterval: c.Sync,
+		NoSublistCache: true, // Most subjects are used once, as those of answers and acknowledgements are.
 	}
 	if c.Addr == "" {
 		return options, nil
@@ -122,7 +124,13 @@ func (s *Server) ClientOptions() []nats.Option {
 }
 
 // InProcessConn connects to whichever server is running now.
-func (s *Server) InProcessConn() (net.Conn, error) { return s.current.Load().nats.InProcessConn() }
+func (s *Server) InProcessConn() (net.Conn, error) {
+	conn, err := s.current.Load().nats.InProcessConn()
+	if err != nil {
+		return nil, err
+	}
+	return gather.Wrap(conn, nats.DefaultFlusherTimeout), nil
+}
 
 // URL is where the server listens, or empty if it does not.
 func (s *Server) URL() string { return s.url }

@@ -7,8 +7,6 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-
-	"github.com/turngate/turngate/internal/stream"
 )
 
 // startTimeout is for the listener only: Start has recovered the streams by then.
@@ -18,9 +16,7 @@ const startTimeout = 10 * time.Second
 type instance struct {
 	nats *server.Server
 	log  *serverLog
-	conn *nats.Conn // takes the requests to stage and to overwrite
-
-	stagings *stagings
+	conn *nats.Conn // takes the requests to overwrite
 }
 
 // launch starts an instance, and makes it the current one.
@@ -33,7 +29,6 @@ func (s *Server) launch() error {
 		return fmt.Errorf("prepare the data folder: %w", err)
 	}
 	in := &instance{log: &serverLog{logger: s.logger, damage: map[string]damage{}}}
-	in.stagings = &stagings{server: s, open: map[stream.Staging]func(){}}
 	if in.nats, err = server.NewServer(options); err != nil {
 		return err
 	}
@@ -47,7 +42,7 @@ func (s *Server) launch() error {
 		s.logger.Warn("could not remove a batch that an earlier run left in memory", "error", err)
 	}
 	if in.conn, err = nats.Connect("", nats.InProcessServer(in.nats), nats.Token(s.config.Token), nats.NoReconnect()); err == nil {
-		err = errors.Join(in.stagings.serve(in.conn), s.files.serve(in.conn))
+		err = s.files.serve(in.conn)
 	}
 	if err != nil {
 		in.shutDown()
@@ -58,7 +53,6 @@ func (s *Server) launch() error {
 }
 
 func (in *instance) shutDown() {
-	in.stagings.close()
 	in.conn.Close()
 	in.nats.Shutdown()
 	in.nats.WaitForShutdown()

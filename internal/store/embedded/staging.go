@@ -6,6 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turngate/turngate/internal/stream"
 )
 
 const (
@@ -15,20 +20,31 @@ const (
 	roomInMemory = 32 << 20
 )
 
-// StageInMemory makes NATS collect the batch with an id in memory, and reports whether it could. Call release once NATS has answered.
+// NewBatcher returns the batcher for all who write to this server. It sends on the connection of the process's own workers.
+func (s *Server) NewBatcher(conn *nats.Conn) (*stream.Batcher, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	batcher := &stream.Batcher{JetStream: js, StageInMemory: s.stageInMemory}
+	return batcher, batcher.Serve()
+}
+
+// stageInMemory makes NATS collect the batch with an id in memory, and reports whether it could. Call release once NATS has answered.
 //
 // NATS writes a batch to a store of its own before it copies it to the stream, so that it can finish the batch after
 // a power cut. That takes several syncs, which writes that are independent of each other have no use for. The stream's
 // own sync still comes before the acknowledgement. NATS has no setting for this, so the store's folder is made a link.
-func (s *Server) StageInMemory(stream, batch string) (release func(), staged bool) {
-	if freeIn(memoryDir) < roomInMemory {
+func (s *Server) stageInMemory(name, batch string) (release func(), staged bool) {
+	isName := name == filepath.Base(name) && filepath.IsLocal(name) // It may come from another worker.
+	if !isName || freeIn(memoryDir) < roomInMemory {
 		return nil, false
 	}
 	dir, err := os.MkdirTemp(memoryDir, s.stagingPrefix())
 	if err != nil {
 		return nil, false
 	}
-	batches := filepath.Join(s.config.Dir, filepath.Dir(blocksOf(stream)), "batches")
+	batches := filepath.Join(s.config.Dir, filepath.Dir(blocksOf(name)), "batches")
 	link := filepath.Join(batches, stagingName(batch))
 	release = func() {
 		_ = os.Remove(link) // NATS may have been first.

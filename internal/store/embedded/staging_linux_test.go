@@ -37,12 +37,18 @@ func TestABatchIsStagedInMemoryAndLeavesNothingThere(t *testing.T) {
 	}
 	begin := func(batch string) (release func()) {
 		t.Helper()
-		release, staged := s.StageInMemory("LOG", batch)
+		release, staged := s.stageInMemory("LOG", batch)
 		_, err := conn.RequestMsgWithContext(t.Context(), &nats.Msg{Subject: "LOG", Header: nats.Header{"Nats-Batch-Id": {batch}, "Nats-Batch-Sequence": {"1"}}})
 		if !staged || err != nil || blocksInMemory() != 1 {
 			t.Fatalf("staged: %v, with %d blocks in memory; %v", staged, blocksInMemory(), err)
 		}
 		return release
+	}
+
+	for _, name := range []string{"", "..", "OTHER", "../streams/LOG"} {
+		if _, staged := s.stageInMemory(name, "first"); staged {
+			t.Errorf("%q is taken for a stream", name)
+		}
 	}
 
 	release := begin("finished")
