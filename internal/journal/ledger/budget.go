@@ -28,7 +28,9 @@ func (b Budget) trim(lines []journal.Line) []journal.Line {
 	size, memories := 0, 0
 	for i := range lines {
 		line := &lines[i]
-		line.Text = text.Clip(line.Text, limits.HistoryLineText)
+		if len(line.Text) > limits.HistoryLineText {
+			line.Text = text.Clip(line.Text, limits.HistoryLineText)
+		}
 		size += budgetedSize(line)
 		memories += line.Memory.Size
 	}

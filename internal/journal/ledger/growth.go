@@ -24,7 +24,7 @@ func (l *Ledger) Shrink(o *journal.Outcome) {
 	if size <= smallHistory || len(o.History) == 0 || l.Last.Seq == 0 || len(l.corrections(o.Through)) > 0 {
 		return
 	}
-	earlier := l.Last.lines(0)
+	earlier := l.Last.lines()
 	start := slices.IndexFunc(earlier, func(line journal.Line) bool { return sameLine(line, o.History[0]) })
 	kept := len(earlier) - start
 	if start < 0 || kept > len(o.History) || !slices.EqualFunc(earlier[start:], o.History[:kept], sameLine) {
@@ -49,13 +49,13 @@ func (e *Ending) advance(seq uint64, o *journal.Outcome) {
 		var earlier []journal.Line
 		if e.Seq == o.Previous {
 			e.Receipt = journal.Receipt{Result: growth.Delivery}
-			earlier = e.lines(len(growth.Added))
+			earlier = e.lines()
 		}
 		if growth.SameState {
 			state = e.Outcome.State
 		}
 		kept := min(max(growth.Kept, 0), len(earlier))
-		history = earlier[len(earlier)-kept:]
+		history = withRoom(earlier[len(earlier)-kept:], len(growth.Added)+1)
 		history = append(history, growth.Added...)
 		partial = e.Partial || kept < growth.Kept
 	}

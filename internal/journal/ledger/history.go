@@ -16,26 +16,51 @@ func withRoom(history []journal.Line, room int) []journal.Line {
 	return append(make([]journal.Line, 0, len(history)+room), history...)
 }
 
-// lines returns a copy of the outcome's history plus its reply, which is stored apart because its delivery comes later.
-func (e *Ending) lines(room int) []journal.Line {
+// lines returns the outcome's history plus its reply, which is stored apart because its delivery comes later.
+// The caller must not change them.
+func (e *Ending) lines() []journal.Line {
+	history := e.Outcome.History
+	reply, has := e.replyLine()
+	if !has {
+		return slices.Clip(history)
+	}
+	for i := range history {
+		if history[i].ID == reply.ID && history[i].IsReply() { // A reply that is sent again moves to the end.
+			return slices.Concat(history[:i], history[i+1:], []journal.Line{reply})
+		}
+	}
+	// This is asked for several times in a turn, so the reply is kept in the history's spare room.
+	// A line that is there already may be in use, and is never written over.
+	end := len(history)
+	if cap(history) == end || !isUnusedOr(&history[:end+1][end], &reply) {
+		history = withRoom(history, 1)
+		e.Outcome.History = history
+	}
+	if history[:end+1][end].Role == "" {
+		return slices.Clip(append(history, reply))
+	}
+	return history[: end+1 : end+1]
+}
+
+func isUnusedOr(spare, line *journal.Line) bool { return spare.Role == "" || sameLine(*spare, *line) }
+
+// replyLine returns the line that the outcome itself adds to its history, if it adds one.
+func (e *Ending) replyLine() (reply journal.Line, has bool) {
 	o := &e.Outcome
-	lines := withRoom(o.History, 1+room)
 	if o.Result == journal.Silent && o.Memory.Seq > 0 { // There is nothing to deliver, so it counts at once.
-		return append(lines, journal.Line{Role: chat.Assistant, Sent: len(o.Answers) == 0, ID: o.ID, Delivery: journal.Delivered, Memory: o.Memory})
+		return journal.Line{Role: chat.Assistant, Sent: len(o.Answers) == 0, ID: o.ID, Delivery: journal.Delivered, Memory: o.Memory}, true
 	}
 	if o.Result != journal.Replied {
-		return lines
+		return journal.Line{}, false
 	}
-	// A reply that is sent again moves to the end.
-	lines = slices.DeleteFunc(lines, func(line journal.Line) bool { return line.IsReply() && line.ID == o.ID })
-	reply := journal.Line{
+	reply = journal.Line{
 		Role: cmp.Or(o.Speaker, chat.Assistant), Sent: o.Speaker != "" || len(o.Answers) == 0, ID: o.ID, Author: o.Author,
 		Text: text.Clip(o.Text, limits.HistoryLineText), Delivery: e.Receipt.ForPerson(), Attachments: chat.NamesOf(o.Attachments), Memory: o.Memory,
 	}
 	if t := o.Template; t != nil && reply.Text == "" && len(o.Attachments) == 0 { // Models refuse an empty line.
 		reply.Text = text.Clip("[template "+strings.TrimSuffix(t.Name+": "+strings.Join(t.Parameters, ", "), ": ")+"]", limits.HistoryLineText)
 	}
-	return append(lines, reply)
+	return reply, true
 }
 
 // Heard returns the history without the replies that are not known to have arrived. The caller must not change it.
@@ -50,7 +75,7 @@ func (s State) Heard() []journal.Line {
 // Extend returns the history with messages added, each in its place.
 func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line {
 	messages = messages[max(0, len(messages)-b.grown().Lines-1):] // One too many still brings about the cut.
-	lines := withRoom(history, len(messages))
+	lines := withRoom(history, len(messages)+1) // The last place is for a reply.
 	for _, m := range messages {
 		if m.Wake == nil {
 			lines = slices.Insert(lines, m.Place(lines), m.line())

@@ -147,7 +147,7 @@ func (l *Ledger) applyInput(entry journal.Entry) {
 // At returns the state as it was at an entry since the last outcome's Through.
 func (l *Ledger) At(seq uint64) State {
 	o := &l.Last.Outcome
-	state := State{History: l.budget.trim(l.Last.lines(0)), Pause: o.Pause, Recap: l.Last.recap(), Own: o.State, Wake: o.Wake, budget: l.budget, lastCall: o.LastCall()}
+	state := State{History: l.budget.trim(l.Last.lines()), Pause: o.Pause, Recap: l.Last.recap(), Own: o.State, Wake: o.Wake, budget: l.budget, lastCall: o.LastCall()}
 	for _, entry := range l.unsettled {
 		if entry.Seq > seq {
 			break
