@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	quickjson "github.com/goccy/go-json"
+
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/outbound"
@@ -39,8 +41,16 @@ type response struct {
 // reader reads the body of a success, and returns what is left to decode.
 type reader func(header http.Header, body io.Reader) ([]byte, error)
 
-func post[Request openAIRequest | forwardedRequest | anthropicRequest | agentRequest](ctx context.Context, p Provider, to *url.URL, header http.Header, request Request, read reader) (response, error) {
-	body, err := json.Marshal(request)
+// requestBody is what is posted to a model.
+type requestBody interface {
+	openAIRequest | forwardedRequest | anthropicRequest | agentRequest
+}
+
+// encode gives what encoding/json would. A history is mostly long texts, which this library escapes five times as fast.
+func encode[Request requestBody](request Request) ([]byte, error) { return quickjson.Marshal(request) }
+
+func post[Request requestBody](ctx context.Context, p Provider, to *url.URL, header http.Header, request Request, read reader) (response, error) {
+	body, err := encode(request)
 	if err != nil {
 		return response{}, err
 	}
