@@ -2,6 +2,7 @@ package models_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ func TestABurstWithAPDFReadsTheSameInTheHistory(t *testing.T) {
 			requests = append(requests, request)
 			return http.StatusOK, okFromEither
 		})
-		history := append(burstWithPDF[:2:2], responder.Message{Role: responder.Assistant, Text: "ok"})
+		history := slices.Concat(burstWithPDF, []responder.Message{{Role: responder.Assistant, Text: "ok"}})
 		for _, turn := range []responder.Turn{{Pending: burstWithPDF}, {History: history, Pending: hello.Pending}} {
 			_, err := model.Answer(t.Context(), turn)
 			testkit.OK(t, err)
