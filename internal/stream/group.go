@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -115,8 +116,12 @@ func (g *group) passOn() {
 func (g *group) sendRounds(round []*queued) {
 	for ; len(round) > 0; round = g.nextRound() {
 		began := time.Now()
-		results, batched := g.sendBatch(round)
-		if !batched {
+		results, refusal := g.sendBatch(round)
+		if ErrorCode(refusal) == jetstream.JSErrCodeStreamWrongLastSequence {
+			round = g.withoutStale(round)
+			results, _ = g.sendBatch(round)
+		}
+		if results == nil {
 			g.sendSingly(round)
 			continue
 		}
@@ -178,17 +183,38 @@ func (g *group) sendSingly(writes []*queued) {
 	singles.Wait()
 }
 
-// sendBatch returns each write's result. It reports false if it has stored nothing, because they are
-// too few or NATS has refused the batch. One condition that fails, or one repeated id, refuses it all.
-func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
+// withoutStale finishes the writes whose conditions fail, and returns the others. NATS
+// does not say which of a batch's has failed, and sending all singly would take a sync for each.
+func (g *group) withoutStale(writes []*queued) []*queued {
+	kept := slices.Clone(writes)
+	var probes sync.WaitGroup
+	for i, write := range writes {
+		if write.msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader) == "" {
+			continue
+		}
+		probes.Go(func() {
+			_, err := publishOne(write.ctx, g.batcher.JetStream, probeOf(write.msg.Subject, write.msg.Header))
+			if ErrorCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+				write.finish(published{err: err})
+				kept[i] = nil
+			}
+		})
+	}
+	probes.Wait()
+	return slices.DeleteFunc(kept, func(write *queued) bool { return write == nil })
+}
+
+// sendBatch returns each write's result, or nil if it has stored nothing because they are too few
+// or NATS has refused the batch. One condition that fails, or one repeated id, refuses it all.
+func (g *group) sendBatch(writes []*queued) (_ []published, refusal error) {
 	if len(writes) < fewestInMemory {
-		return nil, false
+		return nil, nil
 	}
 	id := sharedSync + newBatchID()
 	if release, staged := g.stage(id); staged {
 		defer func() { go release() }()
 	} else if len(writes) < fewestOnDisk {
-		return nil, false
+		return nil, nil
 	}
 	msgs := make([]*nats.Msg, len(writes))
 	for i, write := range writes {
@@ -197,6 +223,9 @@ func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), limits.NATSTimeout)
 	defer cancel()
 	last, err := publishBatch(ctx, g.batcher.JetStream, id, msgs)
+	if ErrorCode(err) != 0 {
+		return nil, err
+	}
 	results := make([]published, len(writes))
 	for i := range results {
 		results[i].err = err
@@ -204,7 +233,7 @@ func (g *group) sendBatch(writes []*queued) (_ []published, batched bool) {
 			results[i].ack = &jetstream.PubAck{Stream: last.Stream, Sequence: last.Sequence - uint64(len(writes)-1-i)}
 		}
 	}
-	return results, ErrorCode(err) == 0
+	return results, nil
 }
 
 func (g *group) stage(batch string) (release func(), staged bool) {

@@ -148,3 +148,32 @@ func TestWritesGoSinglyWhenStorageIsNearlyFull(t *testing.T) {
 		}
 	}
 }
+
+func TestStaleWritesCostTheOthersNoSyncOfTheirOwn(t *testing.T) {
+	const writes, staleEvery = 40, 4
+	ctx, js := t.Context(), groupedOn(t, testkit.Connect(t, testkit.Server(t)), onDisk)
+	msgs := make([]*nats.Msg, writes)
+	for i := range msgs {
+		after := "0"
+		if i%staleEvery == 0 {
+			after = "1000"
+		}
+		msgs[i] = &nats.Msg{Subject: fmt.Sprint("test.log.", i), Header: nats.Header{jetstream.ExpectedLastSubjSeqHeader: {after}}, Data: []byte("text")}
+	}
+	msgs[1].Header = nil
+
+	batches := map[string]int{}
+	for i, err := range js.Batcher.SendTogether(ctx, batchedLog.Name, msgs) {
+		stored, readErr := stream.AskLeader(ctx, js, batchedLog.Name, stream.Query{LastFor: msgs[i].Subject})
+		testkit.OK(t, readErr)
+		switch isStale := i%staleEvery == 0; {
+		case isStale && (!errors.Is(err, stream.ErrRefused) || stored.Seq > 0), !isStale && (err != nil || string(stored.Data) != "text"):
+			t.Errorf("write %d got %v, and its subject has %+v", i, err, stored)
+		case !isStale:
+			batches[stored.Header.Get("Nats-Batch-Id")]++
+		}
+	}
+	if len(batches) != 1 || batches[""] > 0 {
+		t.Errorf("the writes that passed are in the batches %v", batches)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ var codesOfNoRoom = []jetstream.ErrorCode{10002, 10023, 10054, 10077}
 // codeDuplicateInFlight means that a cluster is still storing a message with the same id.
 const codeDuplicateInFlight jetstream.ErrorCode = 10158
 
-// codeRollupRefused is how a stream refuses the probe of a message id that it does not know.
+// codeRollupRefused is how a stream refuses a probe that has passed its other checks.
 const codeRollupRefused jetstream.ErrorCode = 10111
 
 // Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
@@ -87,10 +88,9 @@ func ErrorCode(err error) jetstream.ErrorCode {
 
 // LookUp returns where a message id was stored, or 0.
 //
-// NATS has no read for message ids, so this is a publish that cannot be stored.
-// One node and a cluster alike check the id before they refuse the rollup.
+// NATS has no read for message ids, so this is a probe.
 func LookUp(ctx context.Context, js jetstream.JetStream, subject, id string) (uint64, error) {
-	ack, err := Publish(ctx, js, &nats.Msg{Subject: subject, Header: nats.Header{jetstream.MsgIDHeader: {id}, jetstream.MsgRollup: {"probe"}}})
+	ack, err := Publish(ctx, js, probeOf(subject, nats.Header{jetstream.MsgIDHeader: {id}}))
 	switch {
 	case ack.Duplicate:
 		return ack.Sequence, nil
@@ -98,6 +98,14 @@ func LookUp(ctx context.Context, js jetstream.JetStream, subject, id string) (ui
 		return 0, nil
 	}
 	return 0, errors.Join(errors.New("NATS did not say whether it knows the id"), err)
+}
+
+// probeOf returns a publish that cannot be stored, because it asks for a rollup of no known kind.
+// Before it refuses that, one node checks the header's condition and its id, and a cluster at least the id.
+func probeOf(subject string, header nats.Header) *nats.Msg {
+	probe := &nats.Msg{Subject: subject, Header: maps.Clone(header)}
+	probe.Header.Set(jetstream.MsgRollup, "probe")
+	return probe
 }
 
 // Query names one entry of a stream.
