@@ -25,7 +25,7 @@ const (
 	// gatherDocuments lets agents come back over HTTP. The wait ends as soon as all of them have.
 	gatherDocuments = 10 * time.Millisecond
 	// gatherOthers is for replies and counters, which hold up no producer and no model call.
-	gatherOthers = 20 * time.Millisecond
+	gatherOthers = 30 * time.Millisecond
 )
 
 // plan is a stream that a namespace needs.

@@ -17,8 +17,8 @@ const (
 	fewestInMemory, fewestOnDisk = 4, 16
 	// largestInBatch and batchBytes keep a batch's size, and so the time that it takes, small.
 	largestInBatch, batchBytes = 32 << 10, 1 << 20
-	// After a batch, writes gather for up to so many times as long as it took, if their lane allows that.
-	gatherFactor = 3
+	// busyBatch is how long a batch takes on a busy server. After a quicker one, writes gather for that much less.
+	busyBatch = 3 * time.Millisecond
 )
 
 // Stager has the server collect a batch in memory, which makes it much cheaper, and reports whether it will.
@@ -131,7 +131,7 @@ func (g *group) sendRounds(round []*queued) {
 		}
 		select {
 		case <-gathered:
-		case <-time.After(min(gatherFactor*time.Since(began), g.gather)):
+		case <-time.After(g.gather * min(time.Since(began), busyBatch) / busyBatch):
 		}
 	}
 }

@@ -131,12 +131,12 @@ func drain(pull jetstream.ConsumeContext) {
 // route passes an input to its worker, and acknowledges any other entry at once.
 func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 	w.Store.Stir()
-	meta, err := msg.Metadata()
-	if err != nil {
-		return
-	}
 	if journal.IsRoutine(msg.Headers()) {
 		answer(w.acks, []input{{Ack: msg.Reply()}}, acknowledge)
+		return
+	}
+	meta, err := msg.Metadata()
+	if err != nil {
 		return
 	}
 	key, body, err := w.decode(msg, meta.Sequence.Stream)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -50,6 +51,8 @@ func (s *Server) stageInMemory(name, batch string) (release func(), staged bool)
 		_ = os.Remove(link) // NATS may have been first.
 		_ = os.RemoveAll(dir)
 	}
+	// NATS never reads a batch's settings. It writes them in several steps, unless their file is there.
+	_ = os.WriteFile(filepath.Join(dir, server.JetStreamMetaFile), []byte("{}"), 0o600)
 	_ = os.Mkdir(batches, 0o700) // It exists, except after a start.
 	if os.Symlink(dir, link) != nil {
 		release()
