@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
 // exclusive is a setting's value that only one of a host's bots can have.
@@ -17,8 +19,11 @@ func (c Config) exclusives() (all []exclusive) {
 	if c.Token != "" {
 		all = append(all, exclusive{"TOKEN", c.Token, "it would open both"})
 	}
-	if c.TelegramToken != "" {
-		all = append(all, exclusive{"TELEGRAM_TOKEN", strings.TrimSuffix(c.TelegramAPIURL, "/") + " " + c.TelegramToken, "each would get some of the other's messages"})
+	for _, s := range services {
+		if token := s.Variable(channel.Token); s.Exclusive != "" && c.channelValue(token) != "" {
+			location := strings.TrimSuffix(s.Location(c.valuesOf(s)), "/")
+			all = append(all, exclusive{token, location + " " + c.channelValue(token), s.Exclusive})
+		}
 	}
 	return all
 }

@@ -7,9 +7,6 @@ import (
 
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/pipeline/internal/channel/slack"
-	"github.com/turngate/turngate/pipeline/internal/channel/telegram"
-	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
 	"github.com/turngate/turngate/responder"
 )
 
@@ -140,33 +137,37 @@ type Config struct {
 	// DeliveryRetryFor is how long after its commit a reply is still retried.
 	DeliveryRetryFor time.Duration `envconfig:"TURNGATE_DELIVERY_RETRY_FOR"`
 
+	// Channels has the settings of the chat services that have no fields here, by their names without TURNGATE_, such as
+	// "CHATWOOT_TOKEN". A bot inherits no setting of a chat service, except the API URLs below.
+	Channels map[string]string `ignored:"true"`
+
 	// TelegramToken connects a Telegram bot. With TelegramWebhookSecret its
 	// updates come to /channels/telegram, and without it by long polling.
-	TelegramToken         string `envconfig:"TURNGATE_TELEGRAM_TOKEN" scope:"bot" secret:"true"`
-	TelegramWebhookSecret string `envconfig:"TURNGATE_TELEGRAM_WEBHOOK_SECRET" scope:"bot" secret:"true"`
-	TelegramAPIURL        string `envconfig:"TURNGATE_TELEGRAM_API_URL" secret:"url"`
+	TelegramToken         string `channel:"TELEGRAM_TOKEN"`
+	TelegramWebhookSecret string `channel:"TELEGRAM_WEBHOOK_SECRET"`
+	TelegramAPIURL        string `channel:"TELEGRAM_API_URL"`
 	// TelegramAllow has the ids of the chats and users that may write. Empty allows all.
-	TelegramAllow []string `envconfig:"TURNGATE_TELEGRAM_ALLOW" scope:"bot"`
+	TelegramAllow []string `channel:"TELEGRAM_ALLOW"`
 	// TelegramStaff has the ids of the users whose words in a group pause the bot.
-	TelegramStaff []string `envconfig:"TURNGATE_TELEGRAM_STAFF" scope:"bot"`
+	TelegramStaff []string `channel:"TELEGRAM_STAFF"`
 	// TelegramPreviews shows words as they are written, in private chats. Telegram for Android may not let the person send meanwhile.
-	TelegramPreviews bool `envconfig:"TURNGATE_TELEGRAM_PREVIEWS" scope:"bot"`
+	TelegramPreviews bool `channel:"TELEGRAM_PREVIEWS"`
 
 	// SlackToken connects a Slack app, whose events come to /channels/slack. The rest is as for Telegram.
-	SlackToken         string   `envconfig:"TURNGATE_SLACK_TOKEN" scope:"bot" secret:"true"`
-	SlackSigningSecret string   `envconfig:"TURNGATE_SLACK_SIGNING_SECRET" scope:"bot" secret:"true"`
-	SlackAPIURL        string   `envconfig:"TURNGATE_SLACK_API_URL" secret:"url"`
-	SlackAllow         []string `envconfig:"TURNGATE_SLACK_ALLOW" scope:"bot"`
-	SlackStaff         []string `envconfig:"TURNGATE_SLACK_STAFF" scope:"bot"`
+	SlackToken         string   `channel:"SLACK_TOKEN"`
+	SlackSigningSecret string   `channel:"SLACK_SIGNING_SECRET"`
+	SlackAPIURL        string   `channel:"SLACK_API_URL"`
+	SlackAllow         []string `channel:"SLACK_ALLOW"`
+	SlackStaff         []string `channel:"SLACK_STAFF"`
 
 	// WhatsAppToken connects a business's numbers, whose events come to /channels/whatsapp.
-	WhatsAppToken       string   `envconfig:"TURNGATE_WHATSAPP_TOKEN" scope:"bot" secret:"true"`
-	WhatsAppAppSecret   string   `envconfig:"TURNGATE_WHATSAPP_APP_SECRET" scope:"bot" secret:"true"`
-	WhatsAppVerifyToken string   `envconfig:"TURNGATE_WHATSAPP_VERIFY_TOKEN" scope:"bot" secret:"true"`
-	WhatsAppAPIURL      string   `envconfig:"TURNGATE_WHATSAPP_API_URL" secret:"url"`
-	WhatsAppAllow       []string `envconfig:"TURNGATE_WHATSAPP_ALLOW" scope:"bot"`
+	WhatsAppToken       string   `channel:"WHATSAPP_TOKEN"`
+	WhatsAppAppSecret   string   `channel:"WHATSAPP_APP_SECRET"`
+	WhatsAppVerifyToken string   `channel:"WHATSAPP_VERIFY_TOKEN"`
+	WhatsAppAPIURL      string   `channel:"WHATSAPP_API_URL"`
+	WhatsAppAllow       []string `channel:"WHATSAPP_ALLOW"`
 	// WhatsAppNumbers has the phone number ids to answer for. Empty is every one whose events arrive.
-	WhatsAppNumbers []string `envconfig:"TURNGATE_WHATSAPP_NUMBERS" scope:"bot"`
+	WhatsAppNumbers []string `channel:"WHATSAPP_NUMBERS"`
 
 	// ReplyFormat is what a channel makes of a reply's Markdown: "rich" for the service's own markup, "plain" for none, or "verbatim".
 	ReplyFormat string `envconfig:"TURNGATE_REPLY_FORMAT"`
@@ -195,10 +196,7 @@ func (c Config) withDefaults() Config {
 	c.Sync = cmp.Or(c.Sync, syncAlways)
 	c.Replicas = cmp.Or(c.Replicas, 1)
 	c.Namespace = cmp.Or(c.Namespace, names.Default)
-	if c.WhatsAppToken != "" {
-		c.DedupeWindow = cmp.Or(c.DedupeWindow, whatsapp.Retries)
-	}
-	c.DedupeWindow = cmp.Or(c.DedupeWindow, 24*time.Hour)
+	c.DedupeWindow = cmp.Or(c.DedupeWindow, max(24*time.Hour, c.longestRetries()))
 	c.Retention = cmp.Or(c.Retention, new(720*time.Hour))
 	c.MaxPending = cmp.Or(c.MaxPending, 1000)
 	c.MaxRate = cmp.Or(c.MaxRate, 100)
@@ -218,9 +216,7 @@ func (c Config) withDefaults() Config {
 	c.TranscribeModel = cmp.Or(c.TranscribeModel, "whisper-1")
 	c.DeliveryTimeout = cmp.Or(c.DeliveryTimeout, 15*time.Second)
 	c.DeliveryRetryFor = cmp.Or(c.DeliveryRetryFor, 24*time.Hour)
-	c.TelegramAPIURL = cmp.Or(c.TelegramAPIURL, telegram.DefaultURL)
-	c.SlackAPIURL = cmp.Or(c.SlackAPIURL, slack.DefaultURL)
-	c.WhatsAppAPIURL = cmp.Or(c.WhatsAppAPIURL, whatsapp.DefaultURL)
+	c.setChannelDefaults()
 	c.ReplyFormat = cmp.Or(c.ReplyFormat, string(channel.Rich))
 	c.StaffPause = cmp.Or(c.StaffPause, 30*time.Minute)
 	c.LoopLimit = cmp.Or(c.LoopLimit, 30)

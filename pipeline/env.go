@@ -17,7 +17,6 @@ const envPrefix = "TURNGATE_"
 // variables, over defaults that listen on loopback.
 func ConfigFromEnv() (Config, error) {
 	config := Config{HTTPAddr: "127.0.0.1:8080", NATSAddr: "127.0.0.1:4222", EchoDelay: time.Second}
-	config.WhatsAppToken = os.Getenv("TURNGATE_WHATSAPP_TOKEN") // The default of DedupeWindow depends on it.
 	config = config.withDefaults()
 	for v := range config.variables() {
 		if text, isSet := os.LookupEnv(v.name); isSet {
@@ -26,6 +25,9 @@ func ConfigFromEnv() (Config, error) {
 			}
 		}
 	}
+	if _, isSet := os.LookupEnv(envPrefix + "DEDUPE_WINDOW"); !isSet {
+		config.DedupeWindow = max(config.DedupeWindow, config.longestRetries())
+	}
 	// Checked now, since Start would take an explicit zero for the default.
 	if config.Bots != "" {
 		return config, config.validateHost()
@@ -33,11 +35,13 @@ func ConfigFromEnv() (Config, error) {
 	return config, config.validate()
 }
 
-// variable is a field of a [Config], by the name that it has in the environment and in a bot's file.
+// variable is a setting of a [Config], by the name that it has in the environment and in a bot's file.
 type variable struct {
 	name  string
 	scope scope
 	field reflect.Value
+	// changed is set if field is only a copy of the value. It stores that copy.
+	changed func()
 }
 
 // scope says whose a setting is, where a host has many bots. Without one, the host's value is each bot's default.
@@ -53,6 +57,11 @@ func (c *Config) variables() iter.Seq[variable] {
 		for field, value := range reflect.ValueOf(c).Elem().Fields() {
 			name := field.Tag.Get("envconfig")
 			if name != "" && !yield(variable{name: name, scope: scope(field.Tag.Get("scope")), field: value}) {
+				return
+			}
+		}
+		for name, setting := range declaredSettings() {
+			if !yield(c.channelVariable(name, setting)) {
 				return
 			}
 		}
@@ -79,9 +88,21 @@ func (v variable) set(text string) error {
 		return fmt.Errorf("%s is %q; set it to %w", v.name, text, err)
 	}
 	if v.field.Kind() == reflect.Pointer {
-		v.field.Set(field.Addr())
+		field = field.Addr()
 	}
+	v.store(field)
 	return nil
+}
+
+func (v variable) store(value reflect.Value) {
+	v.field.Set(value)
+	if v.changed != nil {
+		v.changed()
+	}
+}
+
+func (v variable) equals(other variable) bool {
+	return reflect.DeepEqual(v.field.Interface(), other.field.Interface())
 }
 
 // parseInto returns an error that says what the field takes.

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/pipeline/internal/botfile"
-	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
 )
 
 // The functions in this file make a bot's settings from a host's.
@@ -95,10 +95,11 @@ func (l lines) locate(p problem) error {
 // inherited returns a host's settings without its channels, receivers and tokens.
 func (c Config) inherited() Config {
 	for v := range c.variables() {
-		if v.scope == botOnly {
-			v.field.SetZero()
+		if v.scope == botOnly && !v.field.IsZero() {
+			v.store(reflect.Zero(v.field.Type()))
 		}
 	}
+	c.setChannelDefaults()
 	c.Receiver = nil
 	return c
 }
@@ -130,8 +131,8 @@ func (c Config) withoutUnfitDefaults(host Config, given lines) Config {
 	if given.has("MODEL_KIND") {
 		c.Model = nil
 	}
-	if c.WhatsAppToken != "" && !given.has("DEDUPE_WINDOW") {
-		c.DedupeWindow = max(c.DedupeWindow, whatsapp.Retries)
+	if !given.has("DEDUPE_WINDOW") {
+		c.DedupeWindow = max(c.DedupeWindow, c.longestRetries())
 	}
 	return c
 }
@@ -189,8 +190,10 @@ func (c Config) validateHost() error {
 
 // unusedByHost names the channels and receivers that a host has been given, and that no bot inherits.
 func (c Config) unusedByHost() (unused []string) {
+	inherited := c.inherited()
 	for v := range c.variables() {
-		if v.scope == botOnly && !v.field.IsZero() && v.name != envPrefix+"TOKEN" {
+		kept, _ := inherited.variable(v.name)
+		if !v.field.IsZero() && !v.equals(kept) && v.name != envPrefix+"TOKEN" {
 			unused = append(unused, v.name)
 		}
 	}

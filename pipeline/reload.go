@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -176,7 +175,5 @@ func (c Config) changesIn(files botfile.Folder, current map[string]Config) (chan
 }
 
 func (c Config) sameVariables(other Config) bool {
-	return slices.EqualFunc(slices.Collect(c.variables()), slices.Collect(other.variables()), func(a, b variable) bool {
-		return reflect.DeepEqual(a.field.Interface(), b.field.Interface())
-	})
+	return slices.EqualFunc(slices.Collect(c.variables()), slices.Collect(other.variables()), variable.equals)
 }

@@ -81,7 +81,8 @@ func (s *seat) prepare(c Config) *instance {
 	next.markTried = sync.OnceFunc(func() { close(next.tried) })
 	next.wanted, next.retire = context.WithCancel(s.occupied)
 	next.handler = httpapi.New(httpapi.Config{
-		Bot: s.awaitBot, Ready: s.ready, Metrics: s.host.metricsOf(s), Prefix: s.host.prefixOf(s),
+		Channels: serviceNames(),
+		Bot:      s.awaitBot, Ready: s.ready, Metrics: s.host.metricsOf(s), Prefix: s.host.prefixOf(s),
 		Token: cmp.Or(c.Token, s.host.config.Token), HostToken: s.host.config.Token,
 		Namespace: names.Namespace(c.Namespace), Origins: trimmed(c.AllowedOrigins),
 	})

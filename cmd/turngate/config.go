@@ -39,7 +39,7 @@ func allSettings(bot string) ([]settings.Setting, error) {
 	}
 	server, serverErr := api.ClientFromEnv()
 	logs, logsErr := loggingFromEnv()
-	all := slices.Concat(settings.Of(config), settings.Of(server), settings.Of(logs))
+	all := slices.Concat(settings.Of(config), settings.OfChannels(config), settings.Of(server), settings.Of(logs))
 	slices.SortStableFunc(all, func(a, b settings.Setting) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(all, func(a, b settings.Setting) bool { return a.Name == b.Name }), cmp.Or(configErr, serverErr, logsErr)
 }

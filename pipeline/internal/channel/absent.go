@@ -16,7 +16,7 @@ import (
 // Absent stands in for [Link.Pieces] on a worker that lacks the service's token. Its pieces fail with [journal.ErrOtherWorker],
 // so that a reply never passes for delivered. It returns none if the conversation's id only looks like one of the service's.
 func Absent(traits Traits, format Format, log journal.Log, logger *slog.Logger) func(chat.Reply, []journal.Part) []journal.Piece {
-	l := &Link{traits: traits, policy: Policy{Format: format}, log: log, logger: logger, renderings: newRenderings(log)}
+	l := &Link{traits: traits.withDefaults(), policy: Policy{Format: format}, log: log, logger: logger, renderings: newRenderings(log)}
 	return func(reply chat.Reply, done []journal.Part) []journal.Piece {
 		pieces := l.Pieces(reply, done)
 		if len(pieces) == 0 {

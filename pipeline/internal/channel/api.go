@@ -38,8 +38,9 @@ type API struct {
 	Client *http.Client
 	URL    *url.URL
 	Token  string
-	// InPath says that the token is part of the URL, and not a bearer token.
+	// It is a bearer token, unless InPath says that it is part of the URL, or Header names a header that has it alone.
 	InPath bool
+	Header string
 }
 
 // Response is a service's answer, read whole.
@@ -109,7 +110,9 @@ func (a API) send(ctx context.Context, method string, to *url.URL, contentType s
 	if body != nil {
 		req.Header.Set("Content-Type", contentType)
 	}
-	if !a.InPath {
+	if a.Header != "" {
+		req.Header.Set(a.Header, a.Token)
+	} else if !a.InPath {
 		req.Header.Set("Authorization", "Bearer "+a.Token)
 	}
 	res, err := a.Client.Do(req)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestALongReplyIsRenderedOnce(t *testing.T) {
-	link := NewLink(mirror{}, Policy{}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
+	link := NewLink(mirrorTraits, mirror{}, Policy{}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
 	long := strings.Repeat("**a** b\n\n", 2000)
 	first, again := link.cut(long, false, true), link.cut(long, false, true)
 	if len(first) < 2 || &first[0] != &again[0] {

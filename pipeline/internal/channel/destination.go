@@ -28,7 +28,7 @@ func (l *Link) replyAddress(conversation string, metadata json.RawMessage) (to A
 
 // destinationOf returns where a reply goes, and whether the window for free text seems to be closed there. On a service with
 // a window it reads the person's newest message from the log, unless the reply's own metadata says enough.
-// The other services need no lookup, since Slack's chats never move and Telegram says where one has gone.
+// Any other service needs no lookup: its chats never move, or it answers a send with where one has gone.
 func (l *Link) destinationOf(ctx context.Context, reply chat.Reply) (to Address, closed bool, err error) {
 	to, _ = l.replyAddress(reply.Conversation, reply.Metadata)
 	answersPerson := reply.Role == "" && len(reply.Answers) > 0 && originOf(reply.Metadata).Channel == l.Name()
@@ -91,12 +91,12 @@ func notSent(cause error) error {
 	return &Refusal{Reason: "not sent, because the conversation could not be read: " + cause.Error()}
 }
 
-// checkAccount leaves a reply to another worker if the person wrote to another bot or number than this worker's.
+// checkAccount leaves a reply to another worker if the person wrote to another bot or account than this worker's.
 func (l *Link) checkAccount(ctx context.Context, reply chat.Reply) error {
-	if to, _ := l.traits.address(reply.Conversation); to.Thread != "" && !l.policy.answersFor(to.Thread) {
-		return fmt.Errorf("%s: %w: the number %s is not among this one's", l.Name(), journal.ErrOtherWorker, to.Thread)
+	if to, _ := l.traits.address(reply.Conversation); to.Account != "" && !l.policy.answersFor(to.Account) {
+		return fmt.Errorf("%s: %w: the account %s is not among this one's", l.Name(), journal.ErrOtherWorker, to.Account)
 	}
-	if l.traits.Account == "" || originOf(reply.Metadata).Account == l.traits.Account {
+	if l.policy.Bot == "" || originOf(reply.Metadata).Account == l.policy.Bot {
 		return nil
 	}
 	// The newest message decides, so that a conversation goes on once the person writes to a bot that has replaced the old one.
@@ -105,8 +105,8 @@ func (l *Link) checkAccount(ctx context.Context, reply chat.Reply) error {
 		return notSent(err)
 	}
 	if m := past.Newest(func(m *story.Message) bool { return l.received(m.Message) }); m != nil {
-		if account := originOf(m.Metadata).Account; account != "" && account != l.traits.Account {
-			return fmt.Errorf("%s: %w: the person wrote to the bot %s, and this one has the token of %s", l.Name(), journal.ErrOtherWorker, account, l.traits.Account)
+		if account := originOf(m.Metadata).Account; account != "" && account != l.policy.Bot {
+			return fmt.Errorf("%s: %w: the person wrote to the bot %s, and this one has the token of %s", l.Name(), journal.ErrOtherWorker, account, l.policy.Bot)
 		}
 	}
 	return nil
@@ -118,7 +118,7 @@ func (l *Link) received(m journal.Message) bool {
 	return !m.Written.IsZero() && originOf(m.Metadata).Channel == l.Name()
 }
 
-// answersFor reports whether a business number is this bot's.
-func (p Policy) answersFor(number string) bool {
-	return len(p.Numbers) == 0 || slices.Contains(p.Numbers, number)
+// answersFor reports whether an account is this bot's.
+func (p Policy) answersFor(account string) bool {
+	return len(p.Accounts) == 0 || slices.Contains(p.Accounts, account)
 }

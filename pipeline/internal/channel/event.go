@@ -52,7 +52,7 @@ const (
 type Event struct {
 	Kind Kind
 	Address
-	// Lasting is an id of the chat that outlasts Chat, as a WhatsApp user id outlasts a phone number.
+	// Lasting is an id of the chat that outlasts Chat, as a user id outlasts a phone number.
 	Lasting string
 	MovedTo string
 
@@ -107,7 +107,7 @@ func (e Event) WithIDs(prefix string) Event {
 }
 
 // lasting is the address under which the chat is known for longest.
-func (e Event) lasting() Address { return Address{Chat: cmp.Or(e.Lasting, e.Chat), Thread: e.Thread} }
+func (e Event) lasting() Address { return e.inChat(cmp.Or(e.Lasting, e.Chat)) }
 
 // Note describes in brackets what is not plain text, with those of its details that are known.
 func Note(label string, details ...string) string {

@@ -111,9 +111,13 @@ func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte
 
 // download tries once more after a refusal that may pass. After a permanent one, the file counts as gone.
 func (file located) download(ctx context.Context) (io.ReadCloser, error) {
-	content, err := file.link.channel.Download(ctx, file.id)
+	service, hasFiles := file.link.channel.(Downloader)
+	if !hasFiles {
+		return nil, journal.ErrNotKept
+	}
+	content, err := service.Download(ctx, file.id)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && !refusal.Permanent && refusal.Wait <= limits.PaceWait && backoff.Wait(ctx, refusal.Wait) {
-		content, err = file.link.channel.Download(ctx, file.id)
+		content, err = service.Download(ctx, file.id)
 	}
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Permanent {
 		return nil, fmt.Errorf("%w: %s does not give it: %w", journal.ErrNoFile, file.link.Name(), err)

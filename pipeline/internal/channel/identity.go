@@ -74,7 +74,7 @@ func (l *Link) move(ctx context.Context, e Event) error {
 	// An allow-list may name only the chat's users, so a chat that has been let in counts as allowed.
 	tail, err := l.log.Tail(ctx, key)
 	if err == nil && (tail > 0 || l.policy.allows(e, l.home(key))) {
-		_, err = l.addAlias(ctx, Address{Chat: e.MovedTo, Thread: e.Thread}, key)
+		_, err = l.addAlias(ctx, e.inChat(e.MovedTo), key)
 	}
 	return err
 }

@@ -72,8 +72,8 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 		return string(e.Kind), nil
 	case e.Kind == Malformed || e.Chat == "" || e.Message == "" && e.Kind != Moved:
 		err = errMalformed
-	case !l.policy.answersFor(e.Thread):
-		l.logger.Info("left out an event for a business number that is not listed", "number", e.Thread)
+	case !l.policy.answersFor(e.Account):
+		l.logger.Info("left out an event for an account that is not listed", "account", e.Account)
 		return notAllowed, nil
 	case e.Kind == Moved:
 		result, err = string(Moved), l.move(ctx, e)

@@ -19,8 +19,10 @@ import (
 type Policy struct {
 	// Allow lists the chats and users that may write. Empty allows all.
 	Allow []string
-	// Numbers lists the business numbers that are answered for. Empty is all.
-	Numbers []string
+	// Accounts lists the accounts that are answered for. Empty is all.
+	Accounts []string
+	// Bot is the id of the bot that the token is for, on a service where two bots can have chats of the same id.
+	Bot string
 	// Staff lists the users whose messages in a group pause the bot for StaffPause.
 	Staff         []string
 	StaffPause    time.Duration
@@ -55,8 +57,8 @@ type Link struct {
 }
 
 // NewLink returns a link. It starts no goroutine.
-func NewLink(channel Channel, policy Policy, in *intake.Intake, log journal.Log, metrics *metrics.Metrics, logger *slog.Logger) *Link {
-	traits := channel.Traits()
+func NewLink(traits Traits, channel Channel, policy Policy, in *intake.Intake, log journal.Log, metrics *metrics.Metrics, logger *slog.Logger) *Link {
+	traits = traits.withDefaults()
 	logger = logger.With("channel", traits.Name)
 	if policy.DedupeWindow < traits.Retries {
 		logger.Warn("the service retries for longer than TURNGATE_DEDUPE_WINDOW, so a late retry may be answered again", "retries", traits.Retries)

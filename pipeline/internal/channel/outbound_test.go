@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"testing"
-	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
@@ -14,9 +13,7 @@ import (
 // mirror is a service that answers a send with its chat and its text.
 type mirror struct{ Channel }
 
-func (mirror) Traits() Traits {
-	return Traits{Name: "x", Markup: markup.Telegram, Rate: 1000, Pace: func(string) time.Duration { return 0 }}
-}
+var mirrorTraits = Traits{Name: "x", Markup: markup.Telegram}
 
 func (mirror) Send(_ context.Context, to Address, form Form) (string, error) {
 	return to.Chat + " " + form.Text, nil
@@ -37,7 +34,7 @@ func TestHowAndWhereAReplyIsSent(t *testing.T) {
 		{format: Plain, metadata: `{"channel":"x","chat":"2","renamed":true}`, want: "2 a"},
 		{format: Plain, metadata: `{"channel":"x","chat":"2"}`, want: "1 a"}, // A producer's own fields redirect nothing.
 	} {
-		link := NewLink(mirror{}, Policy{Format: c.format}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
+		link := NewLink(mirrorTraits, mirror{}, Policy{Format: c.format}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
 		got, err := link.Pieces(chat.Reply{Conversation: "x:1", Text: "**a**", Metadata: []byte(c.metadata)}, c.done)[0].Send(t.Context())
 		if got.Message != c.want || err != nil {
 			t.Errorf("%+v: got %+v, %v", c, got, err)

@@ -28,7 +28,7 @@ func (s *screen) Preview(_ context.Context, _ Address, words string) error {
 func TestTheNextDraftTakesBackAPreviewThatNoReplyReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		service, to := &screen{}, Address{Chat: "1"}
-		link := NewLink(service, Policy{}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
+		link := NewLink(mirrorTraits, service, Policy{}, nil, journal.Log{}, nil, slog.New(slog.DiscardHandler))
 		draft := func(words string) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()

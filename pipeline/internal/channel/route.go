@@ -104,7 +104,7 @@ func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 	if e.Group {
 		m.Author = text.Line(cmp.Or(e.Author, e.User), limits.Label)
 	}
-	from := origin{Channel: service.Name, Account: service.Account, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
+	from := origin{Channel: service.Name, Account: p.Bot, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
 	for _, file := range e.Files[:min(len(e.Files), limits.Attachments)] {
 		mediaType, _, _ := strings.Cut(file.Type, ";")
 		attachment := chat.Attachment{Type: mediaType, Name: text.Line(file.Name, limits.Label)}

@@ -26,9 +26,12 @@ const (
 	previewLife = 30 * time.Second
 )
 
-// Typing returns a model that shows the typing sign while it works on one of this channel's conversations.
-func (l *Link) Typing(model responder.Model) responder.ModelFunc {
-	return func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+// Typing returns a model that shows the typing sign while it works on one of this channel's conversations, if the service has one.
+func (l *Link) Typing(model responder.Model) responder.Model {
+	if _, can := l.channel.(Typer); !can {
+		return model
+	}
+	return responder.ModelFunc(func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 		if len(turn.Pending) == 0 { // Nobody waits for a wake-up.
 			return model.Answer(ctx, turn)
 		}
@@ -43,7 +46,7 @@ func (l *Link) Typing(model responder.Model) responder.ModelFunc {
 		defer cancel()
 		typing.Go(func() { l.keepTyping(ctx, to, newest.ID) })
 		return model.Answer(ctx, turn)
-	}
+	})
 }
 
 // keepTyping renews the typing sign until ctx ends or a call fails. Drafts share one sign.
@@ -56,7 +59,7 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 		if wait > 0 {
 			continue
 		}
-		if err := l.showSign(ctx, to, func() error { return l.channel.Typing(ctx, to, message) }); err != nil {
+		if err := l.showSign(ctx, to, func() error { return l.channel.(Typer).Typing(ctx, to, message) }); err != nil {
 			l.logger.Debug("the typing sign failed", "error", err)
 			return
 		}

@@ -39,7 +39,7 @@ func (l *Link) keepRoot(ctx context.Context, key names.Key, e Event) (Event, err
 
 // findRoot asks the service only for a root that the chat's own log lacks. If the service fails, the thread goes without.
 func (l *Link) findRoot(ctx context.Context, thread Address) (Event, error) {
-	chat, err := l.keyOf(Address{Chat: thread.Chat})
+	chat, err := l.keyOf(thread.inThread(""))
 	if err != nil {
 		return Event{}, err
 	}
@@ -60,7 +60,7 @@ func (l *Link) changeRoot(ctx context.Context, change Event) error {
 	if !change.HasThread || change.Kind == Said {
 		return nil
 	}
-	thread, err := l.keyOf(Address{Chat: change.Chat, Thread: change.Message})
+	thread, err := l.keyOf(change.inThread(change.Message))
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/turngate/turngate/pipeline"
 )
 
 const (
@@ -32,17 +34,35 @@ func Of[T any](config T) (all []Setting) {
 		if name == "" {
 			continue
 		}
-		s := Setting{Name: name, Value: format(reflect.Indirect(value))}
-		switch secret := field.Tag.Get("secret"); {
-		case s.Value == "" || secret == "":
-		case secret == "url" || secret == "path":
-			s.Value = redact(s.Value, secret == "path")
-		default:
-			s.Value = hidden
-		}
-		all = append(all, s)
+		all = append(all, shown(name, format(reflect.Indirect(value)), field.Tag.Get("secret")))
 	}
 	return all
+}
+
+// OfChannels lists the settings of the chat services, and hides what they call secret.
+func OfChannels(config pipeline.Config) (all []Setting) {
+	for _, s := range config.ChannelSettings() {
+		secret := ""
+		if s.Secret {
+			secret = "true"
+		} else if s.URL {
+			secret = "url"
+		}
+		all = append(all, shown(s.Name, s.Value, secret))
+	}
+	return all
+}
+
+// shown hides of a value what its secret tag asks for.
+func shown(name, value, secret string) Setting {
+	switch {
+	case value == "" || secret == "":
+	case secret == "url" || secret == "path":
+		value = redact(value, secret == "path")
+	default:
+		value = hidden
+	}
+	return Setting{Name: name, Value: value}
 }
 
 func format(value reflect.Value) string {

@@ -15,11 +15,7 @@ import (
 
 	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
-
-// DefaultURL is the public API.
-const DefaultURL = "https://slack.com/api"
 
 // signatureLife is how long a signature is valid, which limits replays.
 const signatureLife = 5 * time.Minute
@@ -36,14 +32,6 @@ func New(api channel.API, secret string) channel.Channel {
 	s := &slack{api: api, secret: secret}
 	s.self.Store(&identity{})
 	return s
-}
-
-// Traits describes Slack. Buttons get a message of their own, since a text in a block would lose its bare links or gain mentions.
-func (*slack) Traits() channel.Traits {
-	return channel.Traits{
-		Name: "slack", Markup: markup.Slack, Takes: takes, KeepsID: func(string) bool { return true },
-		Pace: func(string) time.Duration { return time.Second }, Rate: 10, TypingEvery: 90 * time.Second, Retries: 24 * time.Hour,
-	}
 }
 
 func (s *slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {

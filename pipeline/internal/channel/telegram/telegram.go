@@ -13,11 +13,7 @@ import (
 
 	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
-
-// DefaultURL is the public API.
-const DefaultURL = "https://api.telegram.org"
 
 // pollFor is how long Telegram may hold a poll.
 const pollFor = 25 * time.Second
@@ -45,13 +41,6 @@ func New(api channel.API, secret string) channel.Channel {
 		return poller{t}
 	}
 	return t
-}
-
-func (t *telegram) Traits() channel.Traits {
-	return channel.Traits{
-		Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, TypingEvery: 4 * time.Second, Retries: 24 * time.Hour, CountsByChat: true,
-		Account: t.botID(), Takes: takes, ButtonText: 4096, KeepsID: isPrivate,
-	}
 }
 
 // isPrivate reports whether a chat is one person's. A group's id is negative, and changes when it becomes a supergroup.
@@ -125,10 +114,7 @@ func (t *telegram) identity(ctx context.Context) (user, error) {
 }
 
 // botID begins every message's id, since another bot counts from 1 again, in a chat of the same id.
-func (t *telegram) botID() string {
-	id, _, _ := strings.Cut(t.api.Token, ":")
-	return id
-}
+func (t *telegram) botID() string { return botOf(t.api.Token) }
 
 // Typing shows the sign. Telegram has none in a channel's direct messages.
 func (t *telegram) Typing(ctx context.Context, to channel.Address, _ string) error {

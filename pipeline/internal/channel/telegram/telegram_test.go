@@ -42,7 +42,7 @@ func TestDirectMessagesNameTheirTopicAndHaveNoSign(t *testing.T) {
 	bot, requests := scripted(t, `{"ok":true,"result":true}`)
 	to := channel.Address{Chat: "-1", Thread: "dm5"}
 	id, err := bot.Send(t.Context(), to, channel.Form{Text: "a"})
-	err = errors.Join(err, bot.Typing(t.Context(), to, ""))
+	err = errors.Join(err, bot.(channel.Typer).Typing(t.Context(), to, ""))
 	if id != "" || err != nil || !slices.Equal(*requests, []string{`{"chat_id":"-1","direct_messages_topic_id":5,"text":"a"}`}) {
 		t.Errorf("got %q, %v after %q", id, err, *requests)
 	}

@@ -140,7 +140,7 @@ func (v value) about(kind channel.Kind, phone, userID string) channel.Event {
 	}
 	lasting := cmp.Or(userID, contact.UserID)
 	chat := cmp.Or(phone, contact.Phone, lasting)
-	return channel.Event{Kind: kind, Address: channel.Address{Chat: chat, Thread: v.Metadata.Number}, Lasting: lasting, User: chat, Author: contact.Profile.Name}
+	return channel.Event{Kind: kind, Address: channel.Address{Chat: chat, Account: v.Metadata.Number}, Lasting: lasting, User: chat, Author: contact.Profile.Name}
 }
 
 func (v value) received(m message) []channel.Event {
@@ -167,7 +167,7 @@ func (v value) reported(s status) []channel.Event {
 }
 
 func (v value) renamed(u idUpdate) []channel.Event {
-	e := channel.Event{Address: channel.Address{Thread: v.Metadata.Number}, Sent: u.Timestamp.time()}
+	e := channel.Event{Address: channel.Address{Account: v.Metadata.Number}, Sent: u.Timestamp.time()}
 	return []channel.Event{moved(e, person{Phone: u.Phone, UserID: u.UserID.Previous}, u.UserID.Current)}
 }
 
@@ -175,7 +175,7 @@ func (v value) renamed(u idUpdate) []channel.Event {
 func (m message) complete(e channel.Event) channel.Event {
 	e.Message, e.Sent = m.ID, m.Timestamp.time()
 	switch {
-	case e.Thread == "":
+	case e.Account == "":
 		e.Kind = channel.Malformed
 	case m.Group != "": // An answer would go to its sender alone.
 		e.Kind = channel.Unknown
@@ -220,5 +220,5 @@ func moved(e channel.Event, old person, newID string) channel.Event {
 	if chat == "" || newID == "" {
 		return channel.Event{Kind: channel.Ignored}
 	}
-	return channel.Event{Kind: channel.Moved, Address: channel.Address{Chat: chat, Thread: e.Thread}, Lasting: old.UserID, MovedTo: newID, Sent: e.Sent}
+	return channel.Event{Kind: channel.Moved, Address: channel.Address{Chat: chat, Account: e.Account}, Lasting: old.UserID, MovedTo: newID, Sent: e.Sent}
 }

@@ -88,8 +88,8 @@ func TestIDs(t *testing.T) {
 		{"user_id_update", `"user_id_update":[{"wa_id":"1","user_id":{"previous":"US.1","current":"US.2"}}]`, "moved 1/US.1/US.2"},
 	} {
 		e := readOne(c.field, c.value)
-		if got := channel.Join(" ", string(e.Kind), e.Chat+"/"+e.Lasting+"/"+e.MovedTo, e.Message); got != c.want || e.Thread != "70" {
-			t.Errorf("%s: got %q at %q, want %q", c.value, got, e.Thread, c.want)
+		if got := channel.Join(" ", string(e.Kind), e.Chat+"/"+e.Lasting+"/"+e.MovedTo, e.Message); got != c.want || e.Account != "70" {
+			t.Errorf("%s: got %q at %q, want %q", c.value, got, e.Account, c.want)
 		}
 	}
 }

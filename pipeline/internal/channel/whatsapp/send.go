@@ -63,7 +63,7 @@ func templateOf(named chat.Template) *template {
 func (w whatsapp) Send(ctx context.Context, to channel.Address, f channel.Form) (_ string, err error) {
 	var r request
 	switch {
-	case !digits.MatchString(to.Thread):
+	case !hasNumber(to):
 		return "", noNumber()
 	case f.Template != nil:
 		r = request{Type: "template", Template: templateOf(*f.Template)}
@@ -93,7 +93,7 @@ func (w whatsapp) fileRequest(ctx context.Context, to channel.Address, file chat
 	a := &attached{Link: file.URL}
 	if file.URL == "" {
 		fields := map[string]string{"messaging_product": "whatsapp", "type": file.Type}
-		stored, err := answerOf(w.api.Upload(ctx, w.api.URL.JoinPath(to.Thread, "media"), fields, "file", file))
+		stored, err := answerOf(w.api.Upload(ctx, w.api.URL.JoinPath(to.Account, "media"), fields, "file", file))
 		if err != nil {
 			return request{}, err
 		}

@@ -14,16 +14,6 @@ import (
 
 	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
-)
-
-const (
-	// DefaultURL is the public API, at the version that this package was written for.
-	DefaultURL = "https://graph.facebook.com/v25.0"
-	// Retries is how long Meta keeps repeating a webhook.
-	Retries = 7 * 24 * time.Hour
-	// window is Meta's 24 hours, less a margin for clocks and for the send itself.
-	window = 24*time.Hour - time.Minute
 )
 
 // digits is the form of a phone number, and of every id that goes into a path.
@@ -37,14 +27,6 @@ type whatsapp struct {
 // New returns a channel whose webhook is signed with the app's secret.
 func New(api channel.API, secret, verifyToken string) channel.Channel {
 	return whatsapp{api, secret, verifyToken}
-}
-
-// Traits describes WhatsApp. The pace relies on its allowance for bursts.
-func (whatsapp) Traits() channel.Traits {
-	return channel.Traits{
-		Name: "whatsapp", Markup: markup.WhatsApp, Pace: func(string) time.Duration { return time.Second }, Rate: 80,
-		TypingEvery: 20 * time.Second, Retries: Retries, Takes: takes, ButtonText: longestBody, Window: window,
-	}
 }
 
 func (w whatsapp) Receive(r *http.Request, body []byte) (channel.Batch, error) {
@@ -85,12 +67,15 @@ func (w whatsapp) Typing(ctx context.Context, to channel.Address, message string
 }
 
 func (w whatsapp) post(ctx context.Context, to channel.Address, r request) (answer, error) {
-	if !digits.MatchString(to.Thread) {
+	if !hasNumber(to) {
 		return answer{}, noNumber()
 	}
 	r.Product = "whatsapp"
-	return answerOf(channel.Post(ctx, w.api, w.api.URL.JoinPath(to.Thread, "messages"), r))
+	return answerOf(channel.Post(ctx, w.api, w.api.URL.JoinPath(to.Account, "messages"), r))
 }
+
+// hasNumber reports whether an address has a business's number, and nothing after it.
+func hasNumber(to channel.Address) bool { return digits.MatchString(to.Account) && to.Thread == "" }
 
 func noNumber() error {
 	return &channel.Refusal{Reason: "the conversation's id is not whatsapp:<person>:<phone number id>", Permanent: true}

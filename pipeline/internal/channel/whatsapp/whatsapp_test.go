@@ -18,7 +18,7 @@ func sendAnswered(t *testing.T, status int, answer string) (string, error) {
 	}))
 	defer server.Close()
 	base, _ := url.Parse(server.URL)
-	return New(channel.API{Client: server.Client(), URL: base, Token: "EAA"}, "", "").Send(t.Context(), channel.Address{Chat: "1555", Thread: "70"}, channel.Form{Text: "a", Rich: true})
+	return New(channel.API{Client: server.Client(), URL: base, Token: "EAA"}, "", "").Send(t.Context(), channel.Address{Chat: "1555", Account: "70"}, channel.Form{Text: "a", Rich: true})
 }
 
 func TestASendReturnsItsIDIfThereIsOne(t *testing.T) {

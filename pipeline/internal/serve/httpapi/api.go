@@ -40,6 +40,8 @@ type Config struct {
 	// Namespace is signed into a conversation's token, and Origins are the sites whose pages may use one.
 	Namespace names.Namespace
 	Origins   browser.Origins
+	// Channels names every chat service, whether this bot is on it or not.
+	Channels []string
 }
 
 type app struct {

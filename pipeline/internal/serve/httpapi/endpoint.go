@@ -78,7 +78,7 @@ func (a app) replyRoutes() []endpoint {
 
 func (a app) endpoints() []endpoint {
 	plain := content{textType: nil}
-	return slices.Concat(a.conversationRoutes(), a.replyRoutes(), a.documentRoutes(), a.gateRoutes(), a.operationRoutes(), []endpoint{
+	return slices.Concat(a.conversationRoutes(), a.replyRoutes(), a.documentRoutes(), a.gateRoutes(), a.operationRoutes(), a.channelRoutes(), []endpoint{
 		{pattern: "GET /{$}", id: "console", summary: "The console.", answers: content{"text/html": nil}, serve: serveConsole},
 		{pattern: "GET /healthz", id: "health", summary: "Say that the process runs.", answers: plain, open: true, serve: healthy},
 		{pattern: "GET /readyz", id: "readiness", summary: "Say whether a message can be stored and answered.", answers: plain, open: true, serve: a.ready},
@@ -88,10 +88,5 @@ func (a app) endpoints() []endpoint {
 			pattern: "POST /mcp", id: "mcp", summary: "The gate's operations as MCP tools.", bodies: content{jsonType: nil}, answers: content{jsonType: nil},
 			parameters: []parameter{agentHeader}, statuses: []int{http.StatusOK, http.StatusAccepted}, serve: a.serveMCP(),
 		},
-		{
-			pattern: "POST /channels/{channel}", id: "channel_events", summary: "A chat service's webhook, guarded by that service's secret.",
-			bodies: content{jsonType: nil}, answers: plain, open: true, serve: a.withBot(takeEvents),
-		},
-		{pattern: "GET /channels/{channel}", id: "channel_handshake", summary: "WhatsApp's handshake.", answers: plain, open: true, serve: a.withBot(takeEvents)},
 	})
 }

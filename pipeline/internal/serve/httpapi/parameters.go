@@ -86,7 +86,6 @@ var (
 		{inPath, "draft", "draft", aString, "The draft that the agent was asked for."},
 		{inPath, "seq", "seq", aNumber, "The failure's seq."},
 		{inPath, "path", "path", aString, "The document. Its slashes need no encoding."},
-		{inPath, "channel", "", aString, "telegram, slack or whatsapp."},
 	}
 )
 
