@@ -39,11 +39,12 @@ func (s scene) expect(want ...string) {
 	expectTexts(s.T, s.rest(), want...)
 }
 
-type byService map[string][]string
-
-func (s scene) expectEach(want byService) {
-	s.Helper()
-	s.expect(want[s.dialect.name()]...)
+// question returns the messages that ask "Which?", given how its buttons show and what would stand between both in one message.
+func (s scene) question(between, buttons string) []string {
+	if s.dialect.manners().buttonsApart {
+		return []string{"Which?", buttons}
+	}
+	return []string{"Which?" + between + buttons}
 }
 
 func (s scene) expectAsked(parts ...string) {
@@ -63,13 +64,13 @@ func (s scene) bounce(n, code int) {
 var extrasCases = map[string]func(s scene){
 	"buttons go out, and a tap comes back once": func(s scene) {
 		s.post(post{id: 1, text: `{"text":"Which?",` + yesOrNo + `}`})
-		asked := byService{"telegram": {"Which?<y=Yes><n=No>"}, "slack": {"Which?", "<y=Yes><n=No>"}, "whatsapp": {"Which?<y=Yes><n=No>"}}[s.dialect.name()]
+		asked := s.question("", "<y=Yes><n=No>")
 		s.expect(asked...)
 		tap := post{id: 2, button: "cancel:77", text: "Q & A"}
 		s.post(tap, tap)
 		s.expect(append(asked, "Q & A")...)
 		s.expectAsked(`"button":"cancel:77"`)
-		if _, answered := s.kept(fmt.Sprint("tap ", s.base.chat*1000+20)); answered != (s.dialect.name() == "telegram") {
+		if _, answered := s.kept(fmt.Sprint("tap ", s.base.chat*1000+20)); answered != s.dialect.manners().answersTaps {
 			s.Errorf("the tap was answered: %t", answered)
 		}
 	},
@@ -95,27 +96,28 @@ var extrasCases = map[string]func(s scene){
 	"titles that are too long become text": func(s scene) {
 		title := strings.Repeat("long ", 16) + "<!here>"
 		s.say(`"text":"Which?","buttons":[{"id":"a","title":"` + title + `"}]`)
-		s.expectEach(byService{"telegram": {"Which?<a=" + title + ">"}, "slack": {"Which?", "• " + title}, "whatsapp": {"Which?\n\n• " + title}})
+		if s.dialect.manners().longTitles {
+			s.expect(s.question("", "<a="+title+">")...)
+			return
+		}
+		s.expect(s.question("\n\n", "• "+title)...)
 	},
 	"refused buttons become text": func(s scene) {
-		s.fail(map[int]fault{map[string]int{"telegram": 1, "slack": 2, "whatsapp": 1}[s.dialect.name()]: revoked})
+		asked := s.question("\n\n", "• Yes\n• No")
+		s.fail(map[int]fault{len(asked): revoked})
 		s.say(`"text":"Which?",` + yesOrNo)
-		s.expectEach(byService{"telegram": {"Which?\n\n• Yes\n• No"}, "slack": {"Which?", "• Yes\n• No"}, "whatsapp": {"Which?\n\n• Yes\n• No"}})
+		s.expect(asked...)
 	},
 	"files need no text, and a retry repeats none": func(s scene) {
 		s.base.thread = 1
 		s.fail(map[int]fault{2: throttled})
 		files := `{"type":"image/png","name":"map","url":"https://example.com/m.png"},` + fileWith("application/pdf", "", "the bill")
 		s.post(post{id: 1, thread: 1, text: `{"text":"","attachments":[` + files + `]}`})
-		s.expectEach(byService{
-			"telegram": {"<photo =https://example.com/m.png>", "<document file.pdf=the bill>"},
-			"slack":    {"<image map=https://example.com/m.png>", "<file file.pdf=the bill>"},
-			"whatsapp": {"<image =https://example.com/m.png>", "<document file.pdf=the bill>"},
-		})
+		s.expect(s.dialect.manners().files...)
 	},
 	"a file that the service does not fetch becomes its link": func(s scene) {
 		s.say(`"attachments":[{"type":"text/csv","name":"list","url":"https://example.com/l"},{"type":"image/png","name":"map","url":"https://example.com/gone"}]`)
-		if s.dialect.name() != "whatsapp" {
+		if !s.dialect.manners().fetchesLater {
 			s.expect("list: https://example.com/l", "map: https://example.com/gone")
 			return
 		}
@@ -126,11 +128,7 @@ var extrasCases = map[string]func(s scene){
 	},
 	"an upload that is refused takes another form": func(s scene) {
 		s.say(`"attachments":[` + fileWith("text/csv", "unscoped.txt", "a,b") + `,` + fileWith("image/png", "strip.png", "narrow") + `]`)
-		s.expectEach(byService{
-			"telegram": {"<document unscoped.txt=a,b>", "<document strip.png=narrow>"},
-			"slack":    {"[a file could not be sent: unscoped.txt]", "<file strip.png=narrow>"},
-			"whatsapp": {"[a file could not be sent: unscoped.txt]", "<image =narrow>"},
-		})
+		s.expect(s.dialect.manners().refusedUploads...)
 	},
 	"a wake-up's reply and a say reach the thread": func(s scene) {
 		s.base.thread = 2
@@ -139,9 +137,9 @@ var extrasCases = map[string]func(s scene){
 		s.say(`"text":"This is Bo.",` + followUp)
 		s.expect("Booked.", "How was it?", "This is Bo.")
 	},
-	"a template alone is only for WhatsApp": func(s scene) {
+	"a template alone is only for a service that has them": func(s scene) {
 		s.say(followUp)
-		if s.dialect.name() != "whatsapp" {
+		if !s.dialect.manners().templates {
 			s.awaitIn("/v1/failures", s.failure("has no templates"))
 			return
 		}
@@ -209,9 +207,7 @@ func TestButtonsFilesAndSpeakingFirst(t *testing.T) {
 	besideChaos(t)
 	eachChannel(t, func(t *testing.T, w *wire) {
 		cases := maps.Clone(extrasCases)
-		if w.dialect.name() == "whatsapp" {
-			maps.Copy(cases, whatsAppExtrasCases)
-		}
+		maps.Copy(cases, w.dialect.manners().extras)
 		var allowed []string
 		for chat := range len(cases) {
 			allowed = append(allowed, w.dialect.chatID(post{chat: chat + 1}), w.dialect.chatID(post{chat: chat + 1, group: true}))

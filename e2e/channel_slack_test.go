@@ -14,8 +14,17 @@ import (
 // slackAPI stands in for the Events API and the Web API.
 type slackAPI struct{}
 
-func (slackAPI) name() string          { return "slack" }
-func (slackAPI) secretSetting() string { return "SLACK_SIGNING_SECRET" }
+func (slackAPI) name() string { return "slack" }
+
+func (slackAPI) manners() manners {
+	return manners{
+		secret: "SLACK_SIGNING_SECRET", url: "SLACK_API_URL", more: []string{fmt.Sprint("SLACK_STAFF=", staffUser)},
+		signsTime: true, typingSigns: 1, albumInOne: true, buttonsApart: true, blocked: "invite the bot", cases: slackCases,
+		markdown:       "*Closed*: see <https://example.com/h|details> <!channel>",
+		files:          []string{"<image map=https://example.com/m.png>", "<file file.pdf=the bill>"},
+		refusedUploads: []string{"[a file could not be sent: unscoped.txt]", "<file strip.png=narrow>"},
+	}
+}
 
 func (slackAPI) chatID(p post) string {
 	if p.group {

@@ -28,7 +28,7 @@ const (
 // dialect is one service as its documentation describes it. It shares no code with the product.
 type dialect interface {
 	name() string
-	secretSetting() string
+	manners() manners
 	conversation(p post) string
 	chatID(p post) string
 	// encode returns "" for what the service cannot report.
@@ -38,6 +38,31 @@ type dialect interface {
 	refuse(w http.ResponseWriter, f fault)
 }
 
+// manners is how a service differs, as far as the suite can tell.
+type manners struct {
+	// secret and url name its settings, and more has any others that the main suite should run with.
+	secret, url string
+	more        []string
+	// signsTime says that a stale signature is refused, and typingSigns is how many signs five seconds take.
+	signsTime   bool
+	typingSigns int
+	// albumInOne says that an album is one message, and buttonsApart that buttons get one of their own.
+	albumInOne, buttonsApart bool
+	answersTaps, templates   bool
+	// fetchesLater says that it accepts a file's URL before it has tried it.
+	fetchesLater bool
+	// longTitles says that a button's title may have more than 80 characters.
+	longTitles bool
+	// blocked matches the reason that is given for the fault of that name.
+	blocked string
+	// These are what the stand-in records in the cases about Markdown, about files, and about refused uploads.
+	markdown              string
+	files, refusedUploads []string
+	// cases and extras are its own, which run beside channelCases and extrasCases.
+	cases, extras map[string]func(s scene)
+}
+
+// dialects has the services that the suite holds. To join it, write a dialect and add it here.
 var dialects = []dialect{telegramAPI{}, slackAPI{}, whatsAppAPI{}}
 
 // post is something that happens in a chat. In a private one the user has the chat's number.
@@ -120,7 +145,7 @@ func (w *wire) settings(more ...string) []string {
 	prefix := strings.ToUpper(w.dialect.name())
 	return append([]string{
 		"WEBHOOK_URL=", "MODEL_KIND=http", "MODEL_URL=" + w.url + "/agent", "LOG_LEVEL=debug", "SYNC=1s",
-		prefix + "_TOKEN=" + channelToken, prefix + "_API_URL=" + w.url + "/api", w.dialect.secretSetting() + "=" + channelSecret,
+		prefix + "_TOKEN=" + channelToken, w.dialect.manners().url + "=" + w.url + "/api", w.dialect.manners().secret + "=" + channelSecret,
 	}, more...)
 }
 

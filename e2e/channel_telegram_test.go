@@ -20,8 +20,17 @@ import (
 // telegramAPI stands in for the Bot API.
 type telegramAPI struct{}
 
-func (telegramAPI) name() string          { return "telegram" }
-func (telegramAPI) secretSetting() string { return "TELEGRAM_WEBHOOK_SECRET" }
+func (telegramAPI) name() string { return "telegram" }
+
+func (telegramAPI) manners() manners {
+	return manners{
+		secret: "TELEGRAM_WEBHOOK_SECRET", url: "TELEGRAM_API_URL", more: []string{fmt.Sprint("TELEGRAM_STAFF=", staffUser)},
+		typingSigns: 2, answersTaps: true, longTitles: true, blocked: "blocked by the user", cases: telegramCases,
+		markdown:       "Closed: see details <!channel>",
+		files:          []string{"<photo =https://example.com/m.png>", "<document file.pdf=the bill>"},
+		refusedUploads: []string{"<document unscoped.txt=a,b>", "<document strip.png=narrow>"},
+	}
+}
 
 // chatID needs more than 32 bits.
 func (telegramAPI) chatID(p post) string {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -126,7 +125,7 @@ var channelCases = map[string]func(s scene){
 	"a wrong or stale signature stores nothing": func(s scene) {
 		body := s.dialect.encode(s.fill(post{id: 1, text: "hi"}))
 		statuses := []int{s.hook(body, "wrong", time.Now()), s.hook(body, "", time.Now())}
-		if s.dialect.name() == "slack" { // The others sign no time.
+		if s.dialect.manners().signsTime {
 			statuses = append(statuses, s.hook(body, channelSecret, time.Now().Add(-6*time.Minute)))
 		}
 		if slices.Max(statuses) != http.StatusUnauthorized || slices.Min(statuses) != http.StatusUnauthorized {
@@ -158,7 +157,7 @@ var channelCases = map[string]func(s scene){
 	"the typing sign lasts as long as the model": func(s scene) {
 		s.base.thread = 1
 		s.post(post{id: 1, thread: 1, text: "slow"})
-		if got, want := s.rest().signs, map[string]int{"telegram": 2, "slack": 1, "whatsapp": 1}[s.dialect.name()]; got != want {
+		if got, want := s.rest().signs, s.dialect.manners().typingSigns; got != want {
 			s.Errorf("%d signs in 5 s, want %d", got, want)
 		}
 	},
@@ -183,7 +182,7 @@ var channelCases = map[string]func(s scene){
 	"a permanent error stops, says why, and can be retried": func(s scene) {
 		s.fail(map[int]fault{2: blocked, 3: revoked})
 		s.post(post{id: 1, text: "long"})
-		for tries, why := range []string{"blocked by the user|invite the bot|window has closed", "set a new TURNGATE_"} {
+		for tries, why := range []string{s.dialect.manners().blocked, "set a new TURNGATE_"} {
 			s.awaitIn("/v1/failures", s.failure(why))
 			if log := s.rest(); log.tries != tries+2 || len(log.texts) != 1 {
 				s.Errorf("%d tries, and %d messages", log.tries, len(log.texts))
@@ -219,8 +218,8 @@ var channelCases = map[string]func(s scene){
 var groupCases = map[string]func(s scene){
 	"an album is addressed as a whole": func(s scene) {
 		s.base.group = true
-		// Slack has an album in one message, so each of these needs its mention.
-		s.post(post{id: 1, image: true, mention: true}, post{id: 2, image: true, mention: s.dialect.name() == "slack"})
+		// Where an album is one message, each of these needs its mention.
+		s.post(post{id: 1, image: true, mention: true}, post{id: 2, image: true, mention: s.dialect.manners().albumInOne})
 		if log := s.rest(); len(log.texts) != 1 || strings.Count(log.texts[0], imageBytes) != 2 {
 			s.Errorf("sent %q", log.texts)
 		}
@@ -265,7 +264,7 @@ func TestChannels(t *testing.T) {
 	eachChannel(t, func(t *testing.T, w *wire) {
 		cases, prefix := maps.Clone(channelCases), strings.ToUpper(w.dialect.name())
 		maps.Copy(cases, meaningCases)
-		maps.Copy(cases, ownCases[w.dialect.name()])
+		maps.Copy(cases, w.dialect.manners().cases)
 		if w.dialect.encode(post{group: true}) != "" {
 			maps.Copy(cases, groupCases)
 		}
@@ -274,12 +273,7 @@ func TestChannels(t *testing.T) {
 			allowed = append(allowed, w.dialect.chatID(post{chat: chat + 1}), w.dialect.chatID(post{chat: chat + 1, group: true}))
 		}
 		settings := w.settings("TOKEN=admin", "QUIET=2s", "LEASE_TTL=20s", "ADDRESSED_ONLY=true", "STAFF_PAUSE=3s", "LOOP_LIMIT=3", prefix+"_ALLOW="+strings.Join(allowed, ", "))
-		if w.dialect.name() == "whatsapp" {
-			settings = append(settings, "WHATSAPP_NUMBERS=7000, 7001,7002")
-		} else {
-			settings = append(settings, fmt.Sprint(prefix, "_STAFF=", staffUser))
-		}
-		worker := newRig(t).serve(settings...)
+		worker := newRig(t).serve(append(settings, w.dialect.manners().more...)...)
 		var running sync.WaitGroup
 		atOnce := make(chan struct{}, 10)
 		for i, name := range slices.Sorted(maps.Keys(cases)) {

@@ -11,9 +11,19 @@ import (
 // whatsAppAPI stands in for the Cloud API. A thread is another of the business's numbers.
 type whatsAppAPI struct{}
 
-func (whatsAppAPI) name() string          { return "whatsapp" }
-func (whatsAppAPI) secretSetting() string { return "WHATSAPP_APP_SECRET" }
-func (whatsAppAPI) chatID(p post) string  { return fmt.Sprint(15550100000 + p.chat) }
+func (whatsAppAPI) name() string { return "whatsapp" }
+
+func (whatsAppAPI) manners() manners {
+	return manners{
+		secret: "WHATSAPP_APP_SECRET", url: "WHATSAPP_API_URL", more: []string{"WHATSAPP_NUMBERS=7000, 7001,7002"},
+		typingSigns: 1, templates: true, fetchesLater: true, blocked: "window has closed", cases: whatsAppCases, extras: whatsAppExtrasCases,
+		markdown:       "*Closed*: see details (https://example.com/h) <!channel>",
+		files:          []string{"<image =https://example.com/m.png>", "<document file.pdf=the bill>"},
+		refusedUploads: []string{"[a file could not be sent: unscoped.txt]", "<image =narrow>"},
+	}
+}
+
+func (whatsAppAPI) chatID(p post) string { return fmt.Sprint(15550100000 + p.chat) }
 
 func (a whatsAppAPI) conversation(p post) string {
 	return fmt.Sprintf("whatsapp:%s:%d", a.chatID(p), 7000+p.thread)
