@@ -139,7 +139,7 @@ func (p turnPage) describe(turn *story.Turn) Turn {
 func (p turnPage) failureOf(turn *story.Turn) *Failure {
 	o := turn.Outcome
 	f := Failure{Conversation: p.key.Conversation(), Seq: turn.Seq, Stage: string(journal.TurnStage), At: o.At, Answers: append([]string{}, o.Answers...), Error: o.Error}
-	if o.Result == journal.Replied {
+	if o.Result != journal.Failed {
 		f.Stage, f.Error = string(journal.DeliveryStage), turn.Receipt().Cause()
 	}
 	f.preview(func(seq uint64) story.RetryPreview {

@@ -98,6 +98,8 @@ type Outcome struct {
 	State   json.RawMessage `json:"state,omitempty"`
 	Wake    *Wake           `json:"wake,omitempty"`
 	Effects Applied         `json:"effects,omitzero"`
+	// Handover says that its delivery ends by giving the conversation to the staff of its chat service.
+	Handover bool `json:"handover,omitempty"`
 	// Completion is what a chat model returned for a [Request], in OpenAI's form. It is no part of the reply.
 	Completion json.RawMessage `json:"completion,omitempty"`
 	// Joined says that a later turn has a message that takes the request back. Abandoned says that the caller had left.
@@ -153,8 +155,11 @@ func (o Outcome) Reply(key names.Key, seq uint64) chat.Reply {
 	return reply
 }
 
-// HasReply reports whether the outcome has something to deliver: a reply, or the notice of a failure.
+// HasReply reports whether the outcome has something to say: a reply, or the notice of a failure.
 func (o Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil }
+
+// HasDelivery reports whether it has that or a handover, and so needs a receipt.
+func (o Outcome) HasDelivery() bool { return o.HasReply() || o.Handover }
 
 // Broadcast is [Outcome.Reply] if that goes to every receiver, and otherwise nil.
 func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {

@@ -43,6 +43,7 @@ func (w *worker) policyFor(key names.Key) turn.Policy {
 	if !slices.ContainsFunc(w.receivers, func(r namedReceiver) bool { return !notice.ChatOnly || r.isChat && len(r.pieces(reply, nil)) > 0 }) {
 		policy.Notice = journal.Notice{}
 	}
+	policy.HandsOver = w.handsOver(reply.Conversation)
 	return policy
 }
 
@@ -88,7 +89,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	}
 	reply := step.Outcome.Reply(h.key, step.Seq)
 	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
-	chatOnly := step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
+	chatOnly := !step.Outcome.HasReply() || step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
 	parts := step.Done
 	var retryAfter time.Duration
 	var heard bool
@@ -97,6 +98,9 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 			continue
 		}
 		pieces := receiver.pieces(reply, parts)
+		if step.Outcome.Handover && receiver.isChat {
+			pieces = h.w.withHandover(receiver.name, reply.Conversation, pieces)
+		}
 		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
 		if !wanted {
 			heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))

@@ -44,9 +44,9 @@ type Ending struct {
 	Receipt  journal.Receipt // the latest, or zero
 }
 
-// Owed reports whether the outcome has a reply or a notice whose delivery has not ended.
+// Owed reports whether the outcome has a reply, a notice or a handover whose delivery has not ended.
 func (e *Ending) Owed() bool {
-	return e.Outcome.HasReply() && (e.Receipt.Result == "" || !e.Receipt.Final())
+	return e.Outcome.HasDelivery() && (e.Receipt.Result == "" || !e.Receipt.Final())
 }
 
 // Waste is the drafts discarded since the last outcome.

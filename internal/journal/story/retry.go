@@ -151,6 +151,7 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	again := journal.Outcome{ID: o.ID, ReplyID: o.ReplyID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
 	again.Extras, again.Speaker, again.Author = o.Extras, o.Speaker, o.Author
 	again.Trace, again.Memory = o.Trace, o.Memory
+	again.Handover = o.Handover
 	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail, Halted: p.halted}, nil
 }
 

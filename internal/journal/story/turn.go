@@ -39,7 +39,7 @@ func (t *Turn) end(entry journal.Entry, o journal.Outcome) (next *Turn) {
 	left, _ := slices.BinarySearchFunc(t.Messages, o.Through+1, messageAt)
 	next.Messages = slices.Clone(t.Messages[left:])
 	*t = Turn{Seq: entry.Seq, Outcome: o, Entries: append(ended, entry), Messages: t.Messages[:left]}
-	if o.HasReply() {
+	if o.HasDelivery() {
 		t.Attempts = 1
 	}
 	return next

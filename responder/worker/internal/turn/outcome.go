@@ -38,6 +38,7 @@ func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through 
 	if notice := t.policy.Notice; result == journal.Failed && untold && notice.Text != "" {
 		o.Notice, o.Metadata = &notice, metadataOf(inputs)
 	}
+	o.Handover = t.policy.HandsOver && result == journal.Failed && untold
 	for _, in := range t.log.Deleted {
 		if in.Seq <= through && len(o.Deleted) < limits.PromptMessages {
 			o.Deleted = append(o.Deleted, in.Seq)
@@ -157,6 +158,7 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 	if o.Error == "" {
 		o.Memory = answer.Memory
 		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())
+		o.Handover = t.policy.HandsOver && o.Effects.Pause
 	}
 	return o
 }
@@ -208,6 +210,7 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) *journal.Outcome {
 		o.ReplyID, o.Extras, o.Speaker, o.Author = reply.ReplyID, reply.Extras, reply.Speaker, reply.Author
 		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
 		o.Trace, o.Memory = reply.Trace, reply.Memory
+		o.Handover = reply.Handover
 	}
 	return o
 }

@@ -24,6 +24,8 @@ type Policy struct {
 	ReadsFiles bool
 	Transcribe bool
 	History    ledger.Budget
+	// HandsOver says that the conversation's chat service has staff, who get it after a pause of the agent's or a failed turn.
+	HandsOver bool
 	// Notice is what a person is told of a failed turn. With no text, they are not.
 	Notice           journal.Notice
 	DeliveryRetryFor time.Duration

@@ -1,0 +1,54 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/responder"
+)
+
+// handsOver reports whether a conversation is on a chat service that has staff.
+func (w *worker) handsOver(conversation string) bool {
+	for _, handover := range w.Handovers {
+		if len(handover(conversation)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// withHandover puts a chat service's handover after the pieces of a reply, of which there may be none.
+// As a piece it has a receipt and retries, and another worker makes it if this one dies.
+func (w *worker) withHandover(service, conversation string, pieces []journal.Piece) []journal.Piece {
+	handover := w.Handovers[service]
+	if handover == nil {
+		return pieces
+	}
+	last := handover(conversation)
+	if len(last) == 0 {
+		return pieces
+	}
+	all := slices.Concat(pieces, last)
+	for i, piece := range pieces {
+		all[i].Send = orElse(piece, last[0])
+		all[len(pieces)].Rendered = piece.Rendered
+	}
+	return all
+}
+
+// orElse hands over at once if a piece is refused for good. No later piece is sent then, and the person still needs the staff.
+func orElse(piece, handover journal.Piece) func(context.Context) (journal.Sent, error) {
+	return func(ctx context.Context) (journal.Sent, error) {
+		sent, err := piece.Send(ctx)
+		if !hintOf(err).Never || errors.Is(err, responder.ErrUnconfirmed) {
+			return sent, err
+		}
+		if _, failure := handover.Send(ctx); failure != nil {
+			err = fmt.Errorf("%w; and %s", err, describe(failure))
+		}
+		return sent, err
+	}
+}
