@@ -42,8 +42,11 @@ func New(js jetstream.JetStream, namespace string) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{js: js, ns: ns, log: journal.Log{JetStream: js, Namespace: ns}}, nil
+	return OfLog(journal.Log{JetStream: js, Namespace: ns}), nil
 }
+
+// OfLog returns the admin of a running pipeline, which reads the log as its worker does. Other programs use [New].
+func OfLog(log journal.Log) *Admin { return &Admin{js: log.JetStream, ns: log.Namespace, log: log} }
 
 // Page asks for part of a list that runs from the newest to the oldest.
 type Page struct {

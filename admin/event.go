@@ -93,6 +93,9 @@ func summarizeMessage(m journal.Message) string {
 	if !m.NeedsAnswer() {
 		s += " (context)"
 	}
+	if m.Pause {
+		s += fmt.Sprintf(" (pauses for %s)", m.PauseFor)
+	}
 	if m.Retry.Seq > 0 {
 		s += fmt.Sprintf(" (retried from %d)", m.Retry.Seq)
 	}

@@ -56,6 +56,9 @@ func (p turnPage) stepsOf(turn *story.Turn) []Step {
 		case journal.Memory: // Retention keeps these long after their turns, so they would gather in the oldest one.
 			continue
 		case journal.Message:
+			if pause, pauses := journal.ControlIn(body); pauses {
+				steps = append(steps, stepOf(journal.Entry{Seq: entry.Seq, At: entry.At, Body: pause}))
+			}
 			m := turn.Messages[slices.IndexFunc(turn.Messages, func(m *story.Message) bool { return m.Seq == entry.Seq })]
 			step.Deleted, step.Edited, step.Retried = m.Deleted, m.Edited, m.Retried
 		case journal.Control:

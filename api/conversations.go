@@ -33,6 +33,8 @@ type (
 	EditMessageRequest struct {
 		MessageRequest
 		Text string `json:"text"`
+		// Written is when the edit was made. With it, the edit is dropped if the message has a newer one.
+		Written journal.Timestamp `json:"written,omitzero"`
 	}
 	// PauseRequest may say for how long.
 	PauseRequest struct {

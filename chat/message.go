@@ -31,10 +31,12 @@ type Message struct {
 	Context bool `json:"context,omitempty"`
 	// Staff marks context that was written by your own staff.
 	Staff bool `json:"staff,omitempty"`
+	// Pause, which needs Staff, pauses the bot for STAFF_PAUSE from just before this message.
+	Pause bool `json:"pause,omitempty"`
 	// Button is the id of a reply's button, if the message is a tap on that.
 	Button string `json:"button,omitempty"`
-	// Written is when a chat service says that it was sent, or zero.
-	Written time.Time `json:"-"`
+	// Written is when the person wrote it, or zero. It puts messages in order, and tells the model of an old one.
+	Written time.Time `json:"written,omitzero"`
 }
 
 // NeedsAnswer reports whether m asks for a reply.

@@ -75,6 +75,12 @@ func (p *Producer) Edit(ctx context.Context, conversation, id, text string) (Ack
 	return p.control(ctx, conversation, journal.Control{Kind: journal.Edit, ID: id, Text: text})
 }
 
+// EditAt is [Producer.Edit] for edits that may arrive out of order. If the message has
+// an edit that was written later, nothing is stored, and the answer is a duplicate of that.
+func (p *Producer) EditAt(ctx context.Context, conversation, id, text string, written time.Time) (Ack, error) {
+	return p.control(ctx, conversation, journal.Control{Kind: journal.Edit, ID: id, Text: text, Edited: written})
+}
+
 // Delete withdraws a message, from the prompt or from the history.
 func (p *Producer) Delete(ctx context.Context, conversation, id string) (Ack, error) {
 	return p.control(ctx, conversation, journal.Control{Kind: journal.Delete, ID: id})

@@ -57,8 +57,10 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}), Claim: b.claim, Stopping: stopping}
 	b.Meter = c.meter(s)
 	b.Feed = feed.Feed{Conn: p.conn, Namespace: s.Namespace()}
-	// The namespace is all that these two could find wrong, and it has been validated.
-	b.Admin, _ = admin.New(js, c.Namespace)
+	ungrouped := b.Log
+	ungrouped.JetStream = js
+	b.Admin = admin.OfLog(ungrouped)
+	// The namespace is all that this could find wrong, and it has been validated.
 	b.Gate, _ = gate.New(s.JetStream(), gate.Config{Namespace: c.Namespace, Ungated: trimmed(c.DocsUngated), Now: s.Now, Admit: s.Charge, Fits: s.Fits, Observe: b.countWrite})
 	b.worker = worker.Options{
 		Policy: c.policy(), Store: s, Gate: b.Gate, Metrics: m, Meter: b.Meter, Logger: c.Logger, Tracer: p.spans.Tracer(),

@@ -54,14 +54,14 @@ func (b *bot) connectChannels(p *process) {
 	b.Files = channel.NewFiles(b.Log, b.Channels)
 	w.ReadFile = b.Files.Read
 	if c.LoopLimit > 0 {
-		breaker := &channel.Breaker{Limit: c.LoopLimit, All: c.LoopLimitAll, Links: b.Channels, Intake: b.producer, Metrics: w.Metrics, Logger: c.Logger}
+		breaker := &channel.Breaker{Limit: c.LoopLimit, All: c.OwnChannel || c.LoopLimitAll, Links: b.Channels, Intake: b.producer, Metrics: w.Metrics, Logger: c.Logger}
 		w.Model = breaker.Around(w.Model)
 	}
 }
 
 func (c Config) channelPolicy() channel.Policy {
 	return channel.Policy{
-		StaffPause: c.StaffPause, AddressedOnly: c.AddressedOnly, ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow,
+		AddressedOnly: c.AddressedOnly, ResendUnknown: c.ResendUnknown, DedupeWindow: c.DedupeWindow,
 		Format: channel.Format(c.ReplyFormat), ObeysNew: c.hasChatModel() || c.modelIs(echoKind),
 	}
 }

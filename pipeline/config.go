@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 	"github.com/turngate/turngate/responder"
@@ -173,13 +174,15 @@ type Config struct {
 	ReplyFormat string `envconfig:"TURNGATE_REPLY_FORMAT"`
 	// AddressedOnly makes context of what is said in a group and not addressed to the bot.
 	AddressedOnly bool `envconfig:"TURNGATE_ADDRESSED_ONLY"`
-	// StaffPause is how long the bot stays out after staff reply on a channel.
+	// StaffPause is how long the bot stays out after staff reply on a channel, or after a message with Pause.
 	StaffPause time.Duration `envconfig:"TURNGATE_STAFF_PAUSE"`
 	// ResendUnknown repeats a send to a channel whose result is unknown, at the risk of a copy.
 	ResendUnknown bool `envconfig:"TURNGATE_RESEND_UNKNOWN"`
 	// LoopLimit is how many turns in five minutes pause a conversation on a channel. With -1 none do.
 	LoopLimit int `envconfig:"TURNGATE_LOOP_LIMIT"`
-	// LoopLimitAll holds every other conversation to LoopLimit too.
+	// OwnChannel treats every conversation as a chat with a person: it gets the apology after a failure, and is held to LoopLimit.
+	OwnChannel bool `envconfig:"TURNGATE_OWN_CHANNEL"`
+	// LoopLimitAll holds every conversation to LoopLimit, as OwnChannel does, but sends no apology.
 	LoopLimitAll bool `envconfig:"TURNGATE_LOOP_LIMIT_ALL"`
 
 	// DocsUngated lists the path prefixes where a write to a document needs no base.
@@ -218,7 +221,7 @@ func (c Config) withDefaults() Config {
 	c.DeliveryRetryFor = cmp.Or(c.DeliveryRetryFor, 24*time.Hour)
 	c.setChannelDefaults()
 	c.ReplyFormat = cmp.Or(c.ReplyFormat, string(channel.Rich))
-	c.StaffPause = cmp.Or(c.StaffPause, 30*time.Minute)
+	c.StaffPause = cmp.Or(c.StaffPause, limits.DefaultStaffPause)
 	c.LoopLimit = cmp.Or(c.LoopLimit, 30)
 	return c
 }

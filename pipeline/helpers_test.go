@@ -184,7 +184,7 @@ func settled(t *testing.T, js jetstream.JetStream) {
 func recorded[B journal.Body](t *testing.T, js jetstream.JetStream, key names.Key) (bodies []B) {
 	t.Helper()
 	settled(t, js)
-	reader, err := journal.NewReader(js, names.Default)
+	reader, err := journal.Log{JetStream: js, Namespace: names.Default}.NewReader()
 	testkit.OK(t, err)
 	defer reader.Close()
 	page, err := reader.Read(t.Context(), key, 1)

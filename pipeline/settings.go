@@ -28,7 +28,7 @@ func (c Config) credentials() store.Credentials {
 func (c Config) storage() store.Config {
 	return store.Config{
 		Namespace: names.Namespace(c.Namespace), Replicas: c.Replicas, MaxBytes: c.maxStorage(),
-		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, HistoryBytes: *c.HistoryBytes, AgentOnNATS: c.modelIs(natsKind),
+		DedupeWindow: c.DedupeWindow, AckWait: c.LeaseTTL, StaffPause: c.StaffPause, HistoryBytes: *c.HistoryBytes, AgentOnNATS: c.modelIs(natsKind),
 	}
 }
 
@@ -45,7 +45,7 @@ func (c Config) policy() worker.Policy {
 		Quiet: *c.Quiet, MaxWait: c.MaxWait, MaxDiscards: *c.MaxDiscards, Speculate: c.Speculate, Adaptive: c.Adaptive && *c.Quiet > 0,
 		ModelAttempts: c.ModelAttempts, ModelRetryFor: *c.ModelRetryFor, DeliveryRetryFor: c.DeliveryRetryFor,
 		History: c.history(),
-		Notice:  journal.Notice{Text: c.failureText(), ChatOnly: c.FailureText == nil},
+		Notice:  journal.Notice{Text: c.failureText(), ChatOnly: c.FailureText == nil && !c.OwnChannel},
 		// An agent that was given no history might act wrongly, where a chat model only answers less well.
 		LastResort:   c.hasChatModel(),
 		ReadsFiles:   c.hasChatModel(),

@@ -106,10 +106,10 @@ type Message struct {
 	Memory json.RawMessage `json:"memory,omitempty"`
 	// Button is the id of the button that was tapped, if this is a tap. A history does not keep it.
 	Button string `json:"button,omitempty"`
-	// Written is when it was sent, if it came from a chat service.
+	// Written is when it was sent, if its chat service or its producer has said so.
 	Written time.Time `json:"written,omitzero"`
 	// Late marks a pending message that is older than the last reply, because an operator has
-	// retried it or a chat service has delivered it out of order. It is not the newest.
+	// retried it or it has arrived out of order. It is not the newest.
 	Late bool `json:"late,omitempty"`
 	// Later is how many lines of the history were said after a pending message.
 	Later int `json:"-"`

@@ -3,9 +3,11 @@ package intake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
@@ -51,4 +53,23 @@ func (in *Intake) hasLately(ctx context.Context, key names.Key, id string) (foun
 		found = story.Mentions(entry, id)
 	}
 	return found, err
+}
+
+// newerEdit returns, as a duplicate, a recent edit of the same message that was made after this one. It returns the zero ack if there is none.
+func (in *Intake) newerEdit(ctx context.Context, key names.Key, edit journal.Control) (chat.Ack, error) {
+	entries, err := in.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
+		m, _ := entry.Body.(journal.Message)
+		return m.ID == edit.ID && m.Retry.Seq == 0
+	})
+	if err != nil {
+		return chat.Ack{}, unconfirmed(err)
+	}
+	for _, entry := range slices.Backward(entries) {
+		// An edit from the future does not count, or none could follow it.
+		c, _ := entry.Body.(journal.Control)
+		if c.Kind == journal.Edit && c.ID == edit.ID && c.Edited.After(edit.Edited) && !entry.IsFuture(c.Edited) {
+			return chat.Ack{ID: edit.ID, Seq: entry.Seq, Duplicate: true}, nil
+		}
+	}
+	return chat.Ack{}, nil
 }

@@ -90,8 +90,10 @@ func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journa
 	if err != nil {
 		return chat.Ack{}, err
 	}
-	if err := in.flood.checkRate(key); err != nil {
-		return chat.Ack{}, err
+	if !isAlwaysLetIn(m) {
+		if err := in.flood.checkRate(key); err != nil {
+			return chat.Ack{}, err
+		}
 	}
 	m.Trace = tracing.Of(ctx)
 	ack, err := in.add(ctx, key, m, once)
@@ -119,6 +121,11 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 	}
 	if err != nil {
 		return chat.Ack{}, err
+	}
+	if once == "" && !c.Edited.IsZero() { // A channel has looked already.
+		if newer, err := in.newerEdit(ctx, key, c); err != nil || newer.Duplicate {
+			return newer, err
+		}
 	}
 	ack, err := in.add(ctx, key, c, once)
 	if err == nil {
@@ -200,10 +207,8 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 }
 
 // admit charges an entry of that size to the storage, with the outcome that it will need.
-// Controls that only end or remove something are always let in.
 func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, size int) (charged int, err error) {
-	c, isControl := body.(journal.Control)
-	if in.store == nil || isControl && c.Kind != journal.Edit && c.Kind != journal.Typing {
+	if in.store == nil || isAlwaysLetIn(body) {
 		return 0, nil
 	}
 	if err := in.flood.checkWaiting(ctx, key, body); err != nil {
@@ -216,6 +221,12 @@ func (in *Intake) admit(ctx context.Context, key names.Key, body journal.Body, s
 		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return size, nil
+}
+
+// isAlwaysLetIn reports whether a body is a control that only ends or removes something, or a small staff reply that pauses.
+func isAlwaysLetIn(body journal.Body) bool {
+	c, isControl := journal.ControlIn(body)
+	return isControl && c.Kind != journal.Edit && c.Kind != journal.Typing && journal.Weight(body) == 0
 }
 
 // unlessStored lets the repeat of a stored entry through, since a refusal would tell its producer that it will not be answered.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -19,13 +20,22 @@ import (
 type Log struct {
 	JetStream jetstream.JetStream
 	Namespace names.Namespace
+	// StaffPause is how long a staff reply pauses the bot. It is 0 in a program that runs no pipeline.
+	StaffPause time.Duration
+	// Upgraded is when a worker of format 3 first opened the log of an earlier release, or zero.
+	// Until then, "written" and "pause" in a published message were fields of the producer's own.
+	Upgraded time.Time
 }
 
 // Encode returns an entry as it is stored. If once is set, NATS deduplicates by it. A message passes its id.
 // So may a delete, which then takes the place of a message that has yet to arrive.
 func (l Log) Encode(key names.Key, body Body, once string) (*nats.Msg, error) {
+	m, isMessage := body.(Message)
+	if m.Pause {
+		m.PauseFor = l.StaffPause // So that every reader agrees, whatever its own setting.
+		body = m
+	}
 	header, data, err := encode(body)
-	_, isMessage := body.(Message)
 	c, _ := body.(Control)
 	if once != "" && (isMessage || c.Kind == Delete && c.ID == once) {
 		header.Set(jetstream.MsgIDHeader, dedupeID(key, once))

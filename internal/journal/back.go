@@ -48,7 +48,7 @@ func (r *Reader) stepBack(ctx context.Context, key names.Key, last, length uint6
 	fits = true
 	if length > 0 {
 		first := last - min(length, last) + 1
-		page, err := r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, first, r.namespace.Chat(key), most, pageBytes))
+		page, err := r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, first, r.log.Namespace.Chat(key), most, pageBytes))
 		if err != nil {
 			return nil, false, err
 		}

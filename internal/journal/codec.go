@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turngate/turngate/internal/kit/jsontext"
+	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/tracing"
@@ -25,8 +26,11 @@ const retryHeader = "Turngate-Retry"
 // requestHeader holds a message's [Request] as JSON.
 const requestHeader = "Turngate-Request"
 
-// writtenHeader holds when a message was written.
+// writtenHeader holds when a chat service says that a message was written. A producer's own time is in its JSON.
 const writtenHeader = "Turngate-Written"
+
+// pauseHeader holds how long a staff reply pauses the bot.
+const pauseHeader = "Turngate-Pause"
 
 // IsRoutine reports whether a header marks a record that a worker wrote. One with no format is a producer's.
 func IsRoutine(header nats.Header) bool {
@@ -46,6 +50,21 @@ func Decode(key names.Key, seq uint64, header nats.Header, data []byte) (Body, e
 		body = Junk{Reason: err.Error()}
 	}
 	return body, nil
+}
+
+// EntryFrom is [Decode] with what only the log knows about a message that was published straight to NATS.
+func (l Log) EntryFrom(key names.Key, stored stream.Stored) (Entry, error) {
+	body, err := Decode(key, stored.Seq, stored.Header, stored.Data)
+	if m, _ := body.(Message); m.Pause || !m.Written.IsZero() && !m.FromService {
+		switch {
+		case stored.Time.Before(l.Upgraded) && stored.Header.Get(stream.FormatHeader) == "":
+			m.Pause, m.Written = false, time.Time{}
+		case m.Pause && m.PauseFor <= 0:
+			m.PauseFor = cmp.Or(l.StaffPause, limits.DefaultStaffPause)
+		}
+		body = m
+	}
+	return Entry{Seq: stored.Seq, At: stored.Time, Body: body}, err
 }
 
 func decodeBody(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
@@ -95,6 +114,10 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 	}
 	if written := header.Get(writtenHeader); written != "" && err == nil {
 		m.Written, err = time.Parse(time.RFC3339Nano, written)
+		m.FromService = true
+	}
+	if length := header.Get(pauseHeader); length != "" && err == nil {
+		m.PauseFor, err = time.ParseDuration(length)
 	}
 	if request := header.Get(requestHeader); request != "" && err == nil {
 		err = json.Unmarshal([]byte(request), &m.Request)
@@ -118,7 +141,7 @@ func decodeSay(header nats.Header, data []byte) (Body, error) {
 // dedupeID returns a message's NATS id. It has the key because NATS compares ids across the stream.
 func dedupeID(key names.Key, id string) string { return string(key) + ":" + id }
 
-// encode returns an entry's header and body. A producer's message gets none of turngate's own headers.
+// encode returns an entry's header and body. A message that every format reads alike gets none of turngate's own headers.
 func encode(body Body) (nats.Header, []byte, error) {
 	header := nats.Header{}
 	m, isMessage := body.(Message)
@@ -129,14 +152,17 @@ func encode(body Body) (nats.Header, []byte, error) {
 		retry, _ := json.Marshal(m.Retry) // No field can fail.
 		header.Set(retryHeader, string(retry))
 	}
-	if !m.Written.IsZero() {
-		header.Set(writtenHeader, m.Written.UTC().Format(time.RFC3339Nano))
+	if written := m.ServiceTime(); !written.IsZero() {
+		header.Set(writtenHeader, written.UTC().Format(time.RFC3339Nano))
+	}
+	if m.PauseFor > 0 {
+		header.Set(pauseHeader, m.PauseFor.String())
 	}
 	if m.Request != (Request{}) {
 		request, _ := json.Marshal(m.Request) // No field can fail.
 		header.Set(requestHeader, string(request))
 	}
-	if len(header) > 0 {
+	if len(header) > 0 || m.Pause || !m.Written.IsZero() {
 		stream.Stamp(header)
 	}
 	header = traceOf(body).AddTo(header)

@@ -37,12 +37,22 @@ type Control struct {
 	All bool `json:"all,omitempty"`
 	// Replaced marks the delete of a message that is stored again next, under the same id.
 	Replaced bool `json:"replaced,omitempty"`
-	// Edited is when a chat service says that an edit was made, or zero.
+	// Edited is when a chat service or a producer says that an edit was made, or zero.
 	Edited time.Time `json:"service_time,omitzero"`
 }
 
 // Erases reports whether c begins an erase.
 func (c Control) Erases() bool { return c.Kind == Reset && c.All }
+
+// ControlIn returns the control that an entry is, or the pause that comes just before a staff reply. The reply
+// and its pause are one entry, so no commit gets between them, and a repeat of the reply pauses nothing.
+func ControlIn(body Body) (c Control, has bool) {
+	if m, _ := body.(Message); m.Pause {
+		return Control{Kind: PauseControl, For: m.PauseFor.String(), Text: "a member of staff replied"}, true
+	}
+	c, has = body.(Control)
+	return c, has
+}
 
 // IsDue reports whether an entry's body is a [Due].
 func IsDue(body Body) bool {

@@ -20,7 +20,7 @@ func openLog(t *testing.T) (Log, *Reader) {
 	js := testkit.Connect(t, testkit.Server(t))
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}, AllowDirect: true})
 	testkit.OK(t, err)
-	reader, err := NewReader(js, "t")
+	reader, err := Log{JetStream: js, Namespace: "t"}.NewReader()
 	testkit.OK(t, err)
 	return Log{JetStream: js, Namespace: "t"}, reader
 }
@@ -78,7 +78,7 @@ func TestReadWithAGapIsAnError(t *testing.T) {
 	whole := []*nats.Msg{entry("3", "0"), entry("5", "3"), entry("8", "5")}
 	for lost := range whole {
 		res := response{entries: slices.Delete(slices.Clone(whole), lost, lost+1), status: nats.Header{"Nats-Last-Sequence": {"8"}}}
-		if _, err := res.page("ann"); !errors.Is(err, stream.ErrGap) {
+		if _, err := res.page(Log{}, "ann"); !errors.Is(err, stream.ErrGap) {
 			t.Errorf("without entry %d: %v", lost, err)
 		}
 	}

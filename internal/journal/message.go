@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -25,6 +26,10 @@ type Message struct {
 	Retry Retry `json:"-"`
 	// Request is set if the message stands for an OpenAI client's request. It is kept in a header too.
 	Request Request `json:"-"`
+	// FromService says that a built-in channel took Written from its chat service. It is kept in a header too.
+	FromService bool `json:"-"`
+	// PauseFor is how long its Pause lasts. It is kept in a header too, or else is the reader's [Log.StaffPause].
+	PauseFor time.Duration `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
 	Trace tracing.Context `json:"-"`
 	// Shelved is set only in memory.
@@ -80,12 +85,14 @@ type MessageJSON struct {
 	ID          ID          `json:"id,omitempty"`
 	Attachments Attachments `json:"attachments,omitempty"`
 	Button      ButtonID    `json:"button,omitempty"`
+	Written     Timestamp   `json:"written,omitzero"`
 }
 
 // Plain returns the message that has been read.
 func (j MessageJSON) Plain() chat.Message {
 	m := j.Message
 	m.ID, m.Attachments, m.Button = string(j.ID), j.Attachments, string(j.Button)
+	m.Written = time.Time(j.Written)
 	if string(m.Metadata) == "null" {
 		m.Metadata = nil
 	}
@@ -130,9 +137,32 @@ func (id *ID) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
+// storedJSON is a message as a NATS producer may have published it. Such a producer cannot be told
+// of a mistake, and may have fields of its own under these names, so a value that does not fit is ignored.
+type storedJSON struct {
+	MessageJSON
+	Written json.RawMessage `json:"written"`
+	Pause   json.RawMessage `json:"pause"`
+}
+
+// parseStored is [ParseMessage] for a message that is in the log already.
+func parseStored(data []byte) (Message, error) {
+	if m, isPlain := parsePlain(data); isPlain {
+		return Message{Message: m}, nil
+	}
+	var fields storedJSON
+	err := parseObject(data, &fields, example)
+	if fields.Written != nil {
+		_ = fields.MessageJSON.Written.UnmarshalJSON(fields.Written)
+	}
+	m := Message{Message: fields.Plain()}
+	m.Pause = m.Staff && string(fields.Pause) == "true"
+	return m, err
+}
+
 // parsePublished reads what a NATS producer sent: a JSON object, or else plain text.
 func parsePublished(data []byte) (Message, error) {
-	m, err := ParseMessage(data)
+	m, err := parseStored(data)
 	if errors.Is(err, errNotJSON) {
 		// A shell pipe adds a final newline.
 		m, err = Message{Message: chat.Message{Text: string(bytes.TrimRight(bytes.TrimPrefix(data, byteOrderMark), "\r\n"))}}, nil
@@ -152,6 +182,8 @@ func (m Message) Validate() error {
 		return fmt.Errorf("the message has no text; send one like %s", example)
 	case len(m.Metadata) > 0 && (!json.Valid(m.Metadata) || !utf8.Valid(m.Metadata)):
 		return errors.New("the metadata is not JSON; encode it so")
+	case m.Pause && !m.Staff:
+		return errors.New(`only a staff reply can pause; add "staff": true, or use the pause control`)
 	}
 	for i, attachment := range m.Attachments {
 		if err := ValidateAttachment(attachment); err != nil {

@@ -10,6 +10,7 @@ func FuzzAPlainMessageIsReadAsTheDecoderReadsIt(f *testing.F) {
 		`{"id":"m1","text":"hi"}`, ` { "text" : "é \"x\"\n\ud83d\ude00 \ud83d", "author" : "Ann" } `, `{"text":"a","text":"b"}`, `{"t\u0065xt":"a"}`,
 		`{"text":"a","TEXT":"b"}`, `{"text":"a","id":7}`, `{"text":"a","id":null}`, `{"text":"a","staff":true}`, `{"text":"a"}{}`, `{"text":"a",}`,
 		`{"text" "a"}`, `{"text":"a`, `{"text":"`, `{"text":"a""b"}`, "{\"text\":\"a\nb\"}", "{\"text\":\"\xff\"}", `{"text":"\x"}`, `{}`, `["text","a"]`, ``,
+		`{"text":"a","written":"2026-01-31T09:00:00Z"}`, `{"text":"a","written":""}`, `{"text":"a","pause":"true"}`,
 	} {
 		f.Add([]byte(data))
 	}

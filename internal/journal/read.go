@@ -36,12 +36,12 @@ var ErrNotFound = errors.New("no such entry")
 // jetstream package does not offer. All reads share one subscription, since
 // one for each read would double the cost of a turn.
 type Reader struct {
-	conn      *nats.Conn
-	share     *budget.Share
-	namespace names.Namespace
-	subject   string
-	inbox     string
-	sub       *nats.Subscription
+	conn    *nats.Conn
+	share   *budget.Share
+	log     Log
+	subject string
+	inbox   string
+	sub     *nats.Subscription
 
 	mu      sync.Mutex
 	serial  uint64
@@ -56,10 +56,10 @@ type response struct {
 }
 
 // NewReader returns a reader, which the caller must close.
-func NewReader(js jetstream.JetStream, namespace names.Namespace) (*Reader, error) {
-	conn := js.Conn()
-	r := &Reader{conn: conn, share: stream.ShareOf(js), namespace: namespace, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
-	r.subject = stream.APISubject(js, "DIRECT.GET."+namespace.ChatStream())
+func (l Log) NewReader() (*Reader, error) {
+	conn := l.JetStream.Conn()
+	r := &Reader{conn: conn, share: stream.ShareOf(l.JetStream), log: l, inbox: conn.NewInbox() + ".", waiting: map[string]*response{}}
+	r.subject = stream.APISubject(l.JetStream, "DIRECT.GET."+l.Namespace.ChatStream())
 	var err error
 	r.sub, err = conn.Subscribe(r.inbox+"*", r.collect)
 	return r, err
@@ -87,12 +87,12 @@ func (r *Reader) Read(ctx context.Context, key names.Key, from uint64) (Page, er
 
 func (r *Reader) readFrom(ctx context.Context, key names.Key, from uint64) (Page, error) {
 	// A subject has nothing that JSON would escape.
-	return r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, from, r.namespace.Chat(key), pageEntries, pageBytes))
+	return r.read(ctx, key, fmt.Appendf(nil, `{"seq":%d,"next_by_subj":"%s","batch":%d,"max_bytes":%d}`, from, r.log.Namespace.Chat(key), pageEntries, pageBytes))
 }
 
 // lastThrough returns a page with a conversation's last entry up to seq, if it has one.
 func (r *Reader) lastThrough(ctx context.Context, key names.Key, seq uint64) (Page, error) {
-	return r.read(ctx, key, fmt.Appendf(nil, `{"multi_last":["%s"],"up_to_seq":%d}`, r.namespace.Chat(key), seq))
+	return r.read(ctx, key, fmt.Appendf(nil, `{"multi_last":["%s"],"up_to_seq":%d}`, r.log.Namespace.Chat(key), seq))
 }
 
 func (r *Reader) read(ctx context.Context, key names.Key, query []byte) (Page, error) {
@@ -109,9 +109,9 @@ func (r *Reader) read(ctx context.Context, key names.Key, query []byte) (Page, e
 	case statusNotFound:
 		return Page{}, nil
 	case statusEndOfPage:
-		return res.page(key)
+		return res.page(r.log, key)
 	default:
-		return Page{}, fmt.Errorf("read %s: status %s %s", r.namespace.Chat(key), status, res.status.Get(descriptionHeader))
+		return Page{}, fmt.Errorf("read %s: status %s %s", r.log.Namespace.Chat(key), status, res.status.Get(descriptionHeader))
 	}
 }
 
@@ -128,10 +128,10 @@ func (r *Reader) Get(ctx context.Context, key names.Key, seq uint64) (Entry, err
 	if err != nil {
 		return Entry{}, stream.Translate(err)
 	}
-	if serverHeader(msg.Header, jetstream.SubjectHeader) != r.namespace.Chat(key) {
+	if serverHeader(msg.Header, jetstream.SubjectHeader) != r.log.Namespace.Chat(key) {
 		return Entry{}, ErrNotFound
 	}
-	return decodeDirect(key, msg)
+	return r.log.decodeDirect(key, msg)
 }
 
 func (r *Reader) request(ctx context.Context, query []byte) (*response, error) {
@@ -182,14 +182,14 @@ func (r *Reader) collect(msg *nats.Msg) {
 }
 
 // page decodes the answers. It checks for gaps, since core NATS may drop one.
-func (res *response) page(key names.Key) (Page, error) {
+func (res *response) page(log Log, key names.Key) (Page, error) {
 	page := Page{Entries: make([]Entry, 0, len(res.entries)), More: res.status.Get(numPendingHeader) != "0"}
 	previous := "0"
 	for _, msg := range res.entries {
 		if serverHeader(msg.Header, jetstream.LastSequenceHeader) != previous {
 			return Page{}, stream.ErrGap
 		}
-		entry, err := decodeDirect(key, msg)
+		entry, err := log.decodeDirect(key, msg)
 		if err != nil {
 			return Page{}, err
 		}
@@ -202,11 +202,11 @@ func (res *response) page(key names.Key) (Page, error) {
 	return page, nil
 }
 
-func decodeDirect(key names.Key, msg *nats.Msg) (Entry, error) {
+func (l Log) decodeDirect(key names.Key, msg *nats.Msg) (Entry, error) {
 	seq, seqErr := strconv.ParseUint(serverHeader(msg.Header, jetstream.SequenceHeader), 10, 64)
 	at, atErr := time.Parse(time.RFC3339Nano, serverHeader(msg.Header, jetstream.TimeStampHeaer))
-	body, err := Decode(key, seq, msg.Header, msg.Data)
-	return Entry{Seq: seq, At: at, Body: body}, errors.Join(seqErr, atErr, err)
+	entry, err := l.EntryFrom(key, stream.Stored{Seq: seq, Time: at, Header: msg.Header, Data: msg.Data})
+	return entry, errors.Join(seqErr, atErr, err)
 }
 
 // serverHeader returns the value that the server added, after any that a producer stored.

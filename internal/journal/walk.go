@@ -39,8 +39,8 @@ func (l Log) ask(ctx context.Context, query stream.Query) (names.Key, Entry, err
 	if misaddressed != nil {
 		return "", Entry{}, err
 	}
-	body, _ := Decode(key, stored.Seq, stored.Header, stored.Data)
-	return key, Entry{Seq: stored.Seq, At: stored.Time, Body: body}, nil
+	entry, _ := l.EntryFrom(key, stored)
+	return key, entry, nil
 }
 
 // WalkTurn visits a conversation's entries up to its end. It begins at the last outcome that precedes the sequence
@@ -140,7 +140,7 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 	if err != nil || tail == 0 {
 		return err
 	}
-	r, err := NewReader(l.JetStream, l.Namespace)
+	r, err := l.NewReader()
 	if err != nil {
 		return err
 	}

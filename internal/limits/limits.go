@@ -70,6 +70,10 @@ const (
 	RecentFiles = 8
 	// NotableAge is the age from which a prompt says when a pending message was written.
 	NotableAge = 5 * time.Minute
+	// ClockSkew is how far ahead of NATS's clock a producer may say that a message was written.
+	ClockSkew = 10 * time.Second
+	// DefaultStaffPause is the default of STAFF_PAUSE.
+	DefaultStaffPause = 30 * time.Minute
 	// AgentRequest is the most pending JSON for an agent on NATS. The rest of NATSPayload is for history.
 	AgentRequest = 768 << 10
 	// EarlyCalls is how many times a model is started during one window, when speculating.

@@ -48,6 +48,7 @@ func (c Config) streams() []plan {
 		}
 	}
 	chat := log(ns.ChatStream(), "Messages, outcomes and receipts, a subject for each conversation", ns.Chat(names.All))
+	chat.Metadata[upgradedKey] = neverUpgraded
 	replies := log(ns.ReplyStream(), "Committed replies", ns.Reply(names.All))
 	// No conversation reaches this. Having the limit halves the blocks that NATS stores. It keeps
 	// the newest in memory, and loads a whole one for an entry that is not in its cache.
@@ -93,6 +94,11 @@ func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream
 	}
 	if err != nil || !starting || created {
 		return info, err
+	}
+	if want.Name == s.config.Namespace.ChatStream() {
+		if err := s.noteUpgrade(ctx, info); err != nil {
+			return nil, err
+		}
 	}
 	// The folder may have been written with another SYNC. On an outside server the operator decides on batches, except for documents.
 	if (s.config.Embedded != nil || want.AllowAtomicPublish) && info.Config.AllowAtomicPublish != want.AllowAtomicPublish {

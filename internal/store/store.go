@@ -42,6 +42,7 @@ type Config struct {
 	Replicas     int
 	DedupeWindow time.Duration
 	AckWait      time.Duration
+	StaffPause   time.Duration
 	// MaxBytes is a limit on storage that NATS does not tell its clients, or 0.
 	MaxBytes int64
 	// HistoryBytes is how much history an outcome may hold.
@@ -66,7 +67,9 @@ type Store struct {
 	losses *loss.Monitor
 	shift  shift
 	watch  *Watch
-	rest   rest
+	// upgraded is [journal.Log.Upgraded]. It is fixed once the store is open.
+	upgraded time.Time
+	rest     rest
 	// breaks is the watch's count of them when the latest survey that succeeded began.
 	breaks uint64
 	// checked is the number of the connection on which the streams were last checked, or 0 during a repair.
@@ -99,6 +102,7 @@ func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *sl
 	for range backoff.Storage.Tries(ctx) {
 		err = s.refresh(ctx, true)
 		if err == nil {
+			s.upgraded = s.findings().upgraded
 			return s, nil
 		}
 		if hopeless := diagnose(js.Conn(), err); hopeless != nil {
@@ -283,7 +287,9 @@ func (s *Store) AckFloor() uint64 {
 func (s *Store) Consumer() jetstream.Consumer { return s.findings().consumer }
 
 // Log is the conversations.
-func (s *Store) Log() journal.Log { return journal.Log{JetStream: s.js, Namespace: s.config.Namespace} }
+func (s *Store) Log() journal.Log {
+	return journal.Log{JetStream: s.js, Namespace: s.config.Namespace, StaffPause: s.config.StaffPause, Upgraded: s.upgraded}
+}
 
 // JetStream is the connection's JetStream API.
 func (s *Store) JetStream() jetstream.JetStream { return s.js }

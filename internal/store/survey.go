@@ -25,6 +25,7 @@ type findings struct {
 	// busy says that messages are pending, or that the position has moved since the survey before.
 	busy        bool
 	clockOffset time.Duration
+	upgraded    time.Time
 	obstacle    error
 }
 
@@ -67,6 +68,7 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		}
 		if plan.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
+			found.upgraded = upgradedAt(info)
 		}
 		streams = append(streams, info)
 	}

@@ -139,7 +139,7 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 	if err != nil {
 		return
 	}
-	key, body, err := w.decode(msg, meta.Sequence.Stream)
+	key, body, err := w.decode(msg, meta)
 	if err != nil {
 		w.complain(err)
 		return
@@ -183,11 +183,11 @@ func classOf(body journal.Body) fair.Class {
 	return fair.Background
 }
 
-func (w *worker) decode(msg jetstream.Msg, seq uint64) (names.Key, journal.Body, error) {
+func (w *worker) decode(msg jetstream.Msg, meta *jetstream.MsgMetadata) (names.Key, journal.Body, error) {
 	key, misaddressed := w.Store.Namespace().ChatKey(msg.Subject())
 	if misaddressed == nil {
-		body, err := journal.Decode(key, seq, msg.Headers(), msg.Data())
-		return key, body, err
+		entry, err := w.Store.Log().EntryFrom(key, stream.Stored{Seq: meta.Sequence.Stream, Time: meta.Timestamp, Header: msg.Headers(), Data: msg.Data()})
+		return key, entry.Body, err
 	}
 	return "", journal.Junk{Reason: misaddressed.Error()}, nil
 }

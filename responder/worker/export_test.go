@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 
-	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/kv"
 )
@@ -28,7 +27,7 @@ type Ports struct {
 
 // RunWrapped is Run on what wrap makes of the real ports.
 func RunWrapped(ctx context.Context, options Options, wrap func(Ports) Ports) error {
-	reader, err := journal.NewReader(options.Store.JetStream(), options.Store.Namespace())
+	reader, err := options.Store.Log().NewReader()
 	if err != nil {
 		return err
 	}

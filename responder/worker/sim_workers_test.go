@@ -146,7 +146,7 @@ func (w *workerWorld) startNATS() {
 	w.store, err = w.connect()
 	testkit.OK(w.t, err)
 	w.t.Cleanup(w.store.JetStream().Conn().Close)
-	w.reader, err = journal.NewReader(w.store.JetStream(), simNamespace)
+	w.reader, err = w.store.Log().NewReader()
 	testkit.OK(w.t, err)
 }
 

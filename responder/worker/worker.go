@@ -104,7 +104,7 @@ type worker struct {
 // Run works on turns until ctx ends. Calls under way then get DrainTimeout to
 // finish, and what is left is handed to other workers.
 func Run(ctx context.Context, options Options) error {
-	reader, err := journal.NewReader(options.Store.JetStream(), options.Store.Namespace())
+	reader, err := options.Store.Log().NewReader()
 	if err != nil {
 		return fmt.Errorf("subscribe to reads: %w", err)
 	}

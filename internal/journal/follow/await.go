@@ -62,7 +62,7 @@ func (w *waiter) look(ctx context.Context) { _ = w.log.WalkAfter(ctx, w.key, w.a
 
 // lookForOutcome first asks any replica, which takes one request. One that is behind can only lack the verdict, and never has another.
 func (w *waiter) lookForOutcome(ctx context.Context) {
-	if reader, err := journal.NewReader(w.log.JetStream, w.log.Namespace); err == nil {
+	if reader, err := w.log.NewReader(); err == nil {
 		page, _ := reader.Read(ctx, w.key, w.after+1)
 		reader.Close()
 		for _, entry := range page.Entries {

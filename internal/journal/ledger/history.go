@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
@@ -75,7 +76,7 @@ func (s State) Heard() []journal.Line {
 // Extend returns the history with messages added, each in its place.
 func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line {
 	messages = messages[max(0, len(messages)-b.grown().Lines-1):] // One too many still brings about the cut.
-	lines := withRoom(history, len(messages)+1) // The last place is for a reply.
+	lines := withRoom(history, len(messages)+1)                   // The last place is for a reply.
 	for _, m := range messages {
 		if m.Wake == nil {
 			lines = slices.Insert(lines, m.Place(lines), m.line())
@@ -84,23 +85,26 @@ func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line
 	return b.trim(lines)
 }
 
-// Place returns a message's index in a history. Messages keep the order in which they were written. One goes
-// back before a reply only if it is a late retry, or if a chat service has delivered it out of order.
+// Place returns a message's index in a history. Messages keep the order in which they were written, and one with no
+// time follows all that arrived before it. One goes back before a reply only if it is a late retry, or has arrived out of order.
 func (in Input) Place(history []journal.Line) int {
-	place := len(history)
+	place, timed := len(history), !in.Written.IsZero()
 	for i, line := range slices.Backward(history) {
-		if line.IsReply() && (in.Retry.Late || !in.Written.IsZero()) {
-			continue
+		switch {
+		case line.IsReply() && (in.Retry.Late || timed):
+		case line.IsReply():
+			return place
+		case !in.follows(line):
+			place = i
+		case timed && line.Written.IsZero(): // A line before this one may yet have a later time.
+		default:
+			return place
 		}
-		if line.IsReply() || in.follows(line) {
-			break
-		}
-		place = i
 	}
 	return place
 }
 
-// follows goes by the log's order, unless a chat service's times say otherwise.
+// follows goes by the log's order, unless both have times that say otherwise.
 func (in Input) follows(line journal.Line) bool {
 	if in.Written.IsZero() || line.Written.IsZero() || in.Written.Equal(line.Written) {
 		return in.FirstSeq() > line.Seq
@@ -108,12 +112,21 @@ func (in Input) follows(line journal.Line) bool {
 	return in.Written.After(line.Written)
 }
 
-// SortAsWritten puts inputs in the order in which they were written.
+// SortAsWritten puts inputs in the order that [Input.Place] gives them.
 func SortAsWritten(inputs []Input) {
 	slices.SortStableFunc(inputs, func(a, b Input) int { return cmp.Compare(a.FirstSeq(), b.FirstSeq()) })
-	if !slices.ContainsFunc(inputs, func(in Input) bool { return in.Written.IsZero() }) {
-		slices.SortStableFunc(inputs, func(a, b Input) int { return a.Written.Compare(b.Written) })
+	if !slices.ContainsFunc(inputs, func(in Input) bool { return !in.Written.IsZero() }) {
+		return
 	}
+	times := make(map[uint64]time.Time, len(inputs))
+	var latest time.Time
+	for _, in := range inputs {
+		if in.Written.After(latest) {
+			latest = in.Written
+		}
+		times[in.Seq] = cmp.Or(in.Written, latest)
+	}
+	slices.SortStableFunc(inputs, func(a, b Input) int { return times[a.Seq].Compare(times[b.Seq]) })
 }
 
 func (in Input) line() journal.Line {

@@ -129,7 +129,7 @@ func (l *Ledger) applyOutcome(seq uint64, o *journal.Outcome) {
 func (l *Ledger) recompute() { l.State = l.At(l.Tail) }
 
 func (l *Ledger) applyInput(entry journal.Entry) {
-	if c, isControl := entry.Body.(journal.Control); isControl && l.Prepare != nil {
+	if c, isControl := journal.ControlIn(entry.Body); isControl && l.Prepare != nil {
 		l.countermand(c)
 	}
 	if l.Last.Outcome.Settles(entry) {

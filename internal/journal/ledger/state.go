@@ -23,6 +23,15 @@ type Input struct {
 	Wake *journal.Wake
 }
 
+// inputOf drops a producer's time that lies in the future, or all that is written until then would count as earlier.
+// A chat service's time is kept, since it is then our own clock that is wrong.
+func inputOf(entry journal.Entry, m journal.Message) Input {
+	if !m.FromService && entry.IsFuture(m.Written) {
+		m.Written = time.Time{}
+	}
+	return Input{Seq: entry.Seq, At: entry.At, Message: m}
+}
+
 // Saying is a [journal.Say] that is still to be sent, and its place in the log.
 type Saying struct {
 	Seq uint64
@@ -82,11 +91,12 @@ func (s *State) apply(entry journal.Entry) {
 	if journal.IsInput(entry.Body) {
 		s.Newest = entry.Seq
 	}
+	if c, isControl := journal.ControlIn(entry.Body); isControl {
+		s.applyControl(entry, c)
+	}
 	switch body := entry.Body.(type) {
 	case journal.Message:
-		s.applyMessage(Input{Seq: entry.Seq, At: entry.At, Message: body})
-	case journal.Control:
-		s.applyControl(entry, body)
+		s.applyMessage(inputOf(entry, body))
 	case journal.Resend:
 		if len(s.Pending) == 0 && s.EarlyEnd == nil {
 			s.EarlyEnd = &EarlyEnd{Seq: entry.Seq, Result: journal.Replied, Resend: &body}

@@ -52,7 +52,7 @@ func (c *Corrections) Story(entries []journal.Entry) Story {
 		case journal.Message:
 			m := &Message{Message: body, Correction: c.Of(entry), Seq: entry.Seq, At: entry.At}
 			original, _ := stored.Body.(journal.Message)
-			m.Metadata, m.Written = original.Metadata, original.Written
+			m.Metadata, m.Written, m.FromService = original.Metadata, original.Written, original.FromService
 			if earlier := newest[m.ID]; earlier != nil && m.Retry.Seq > 0 {
 				earlier.Retried = true
 			}

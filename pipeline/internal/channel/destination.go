@@ -39,7 +39,7 @@ func (l *Link) destinationOf(ctx context.Context, reply chat.Reply) (to Address,
 	opened := time.Now().Add(-l.traits.Window)
 	past, err := l.recent(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
 		m, _ := entry.Body.(journal.Message)
-		return l.isPersons(m) && cmp.Or(m.Written, entry.At).After(opened)
+		return l.isPersons(m) && cmp.Or(m.ServiceTime(), entry.At).After(opened)
 	})
 	if err != nil {
 		return to, false, notSent(err)
@@ -58,7 +58,7 @@ func (l *Link) destinationOf(ctx context.Context, reply chat.Reply) (to Address,
 // newestWritten returns where and when the person last wrote on this channel. It returns zeros if they did not.
 func (l *Link) newestWritten(past story.Story) (from origin, at time.Time) {
 	for _, m := range past.Messages {
-		if written := cmp.Or(m.Written, m.At); l.isPersons(m.Message) && !written.Before(at) {
+		if written := cmp.Or(m.ServiceTime(), m.At); l.isPersons(m.Message) && !written.Before(at) {
 			from, at = originOf(m.Metadata), written
 		}
 	}
@@ -112,10 +112,9 @@ func (l *Link) checkAccount(ctx context.Context, reply chat.Reply) error {
 	return nil
 }
 
-// received reports whether a message is from this service. A producer
-// may send the same metadata, but only a channel says when a message was written.
+// received reports whether a message is from this service. The metadata alone does not tell, since a producer may send the same.
 func (l *Link) received(m journal.Message) bool {
-	return !m.Written.IsZero() && originOf(m.Metadata).Channel == l.Name()
+	return m.FromService && originOf(m.Metadata).Channel == l.Name()
 }
 
 // answersFor reports whether an account is this bot's.

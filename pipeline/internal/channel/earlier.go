@@ -94,7 +94,7 @@ func (l *Link) sinceMessage(ctx context.Context, key names.Key, n int, wanted fu
 // eventOf is the inverse of [Policy.message].
 func eventOf(m *story.Message) Event {
 	from := originOf(m.Metadata)
-	e := Event{Kind: Said, Message: m.ID, Sent: m.Written, Changed: m.EditedAt, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
+	e := Event{Kind: Said, Message: m.ID, Sent: m.ServiceTime(), Changed: m.EditedAt, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
 	for i, file := range m.Attachments[:min(len(m.Attachments), len(from.Files))] {
 		file.ID = from.Files[i]
 		e.Files = append(e.Files, file)

@@ -23,9 +23,8 @@ type Policy struct {
 	Accounts []string
 	// Bot is the id of the bot that the token is for, on a service where two bots can have chats of the same id.
 	Bot string
-	// Staff lists the users whose messages in a group pause the bot for StaffPause.
+	// Staff lists the users whose messages in a group pause the bot.
 	Staff         []string
-	StaffPause    time.Duration
 	AddressedOnly bool
 	ResendUnknown bool
 	DedupeWindow  time.Duration

@@ -62,16 +62,19 @@ func askingAnew(m journal.Message) []write {
 	return []write{{control: journal.Control{Kind: journal.Delete, ID: m.ID, Replaced: true}, once: once}, {message: &m, once: once}}
 }
 
+// noText stands for the words of an event that has none.
+const noText = "[no text]"
+
 // writes returns the entries to store for an event and its message, in order.
 func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
+	m.Pause = m.Staff
 	if e.Kind == Said {
-		if m.Staff { // The pause comes first, so that no commit gets in between.
-			pause := journal.Control{Kind: journal.PauseControl, For: p.StaffPause.String(), Text: "a member of staff replied"}
-			return []write{{control: pause, once: m.ID}, {message: &m, once: m.ID}}
+		if m.Staff && m.Text == "" && len(m.Attachments) == 0 { // An empty message would be refused, and its pause with it.
+			m.Text = noText
 		}
 		return []write{{message: &m, once: m.ID}}
 	}
-	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, "[no text]"), Edited: e.Changed}, once: m.ID + "." + e.Change}
+	change := write{control: journal.Control{Kind: journal.Edit, ID: m.ID, Text: cmp.Or(m.Text, noText), Edited: e.Changed}, once: m.ID + "." + e.Change}
 	standIn := write{message: &m, once: m.ID}
 	if e.Kind == Deleted {
 		change.control = journal.Control{Kind: journal.Delete, ID: m.ID}
@@ -97,7 +100,7 @@ func (p Policy) overheard(service Traits, e Event, home Address) []write {
 
 // message converts an event. It shortens what is over a limit, since the sender cannot be told.
 func (p Policy) message(service Traits, e Event, home Address) journal.Message {
-	m := journal.Message{Message: chat.Message{ID: e.Message, Written: e.Sent, Staff: p.isStaff(e), Context: p.isContext(e), Button: e.Button}}
+	m := journal.Message{Message: chat.Message{ID: e.Message, Written: e.Sent, Staff: p.isStaff(e), Context: p.isContext(e), Button: e.Button}, FromService: true}
 	if strings.TrimSpace(e.Text) != "" {
 		m.Text = text.Clip(e.Text, limits.MessageText)
 	}

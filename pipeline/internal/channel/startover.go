@@ -21,7 +21,7 @@ func (p Policy) startsOver(e Event) bool {
 
 // startOver clears a history, and says so. That message has no receipt and no retries, since it is part of no turn.
 func (l *Link) startOver(ctx context.Context, key names.Key, e Event) (result string, err error) {
-	latest, err := l.sinceMessage(ctx, key, limits.EntriesSearched, func(m journal.Message) bool { return !m.Written.After(e.Sent) })
+	latest, err := l.sinceMessage(ctx, key, limits.EntriesSearched, func(m journal.Message) bool { return !m.ServiceTime().After(e.Sent) })
 	writes := startingOver(e, latest)
 	if err != nil || len(writes) == 0 {
 		return string(Ignored), err
@@ -42,7 +42,7 @@ func (l *Link) startOver(ctx context.Context, key names.Key, e Event) (result st
 func startingOver(command Event, latest story.Story) []write {
 	stop := write{control: journal.Control{Kind: journal.Stop}, once: command.Message + ".stop"}
 	reset := write{control: journal.Control{Kind: journal.Reset}, once: command.Message + ".reset"}
-	newer := slices.IndexFunc(latest.Messages, func(m *story.Message) bool { return !command.Sent.IsZero() && m.Written.After(command.Sent) })
+	newer := slices.IndexFunc(latest.Messages, func(m *story.Message) bool { return !command.Sent.IsZero() && m.ServiceTime().After(command.Sent) })
 	switch {
 	case newer < 0:
 		return []write{stop, reset}

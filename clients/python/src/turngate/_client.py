@@ -6,6 +6,7 @@ import random
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Literal, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -75,10 +76,18 @@ class Client:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def send(self, conversation: str, text: str, *, id: str | None = None, **fields: Any) -> str:
+    async def send(
+        self,
+        conversation: str,
+        text: str,
+        *,
+        id: str | None = None,
+        written: datetime | str | None = None,
+        **fields: Any,
+    ) -> str:
         """Stores a person's message, and returns its id. `fields` are a message's others, such as `author`."""
         id = id or uuid4().hex
-        await self._turns("send", conversation, id=id, text=text, **fields)
+        await self._turns("send", conversation, id=id, text=text, **_written(written), **fields)
         return id
 
     async def say(
@@ -89,8 +98,9 @@ class Client:
         await self._turns("say", conversation, id=id, text=text, role=role, **fields)
         return id
 
-    async def edit(self, conversation: str, id: str, text: str) -> None:
-        await self._turns("edit", conversation, id=id, text=text)
+    async def edit(self, conversation: str, id: str, text: str, *, written: datetime | str | None = None) -> None:
+        """Replaces a message's text, unless the message has an edit that was `written` later."""
+        await self._turns("edit", conversation, id=id, text=text, **_written(written))
 
     async def delete(self, conversation: str, id: str) -> None:
         await self._turns("delete", conversation, id=id)
@@ -199,6 +209,13 @@ class Client:
             return response.json() if response.content else {}
         is_problem = response.headers.get("Content-Type", "").startswith("application/problem+json")
         raise Error(response.status_code, response.json() if is_problem else {"detail": response.text})
+
+
+def _written(time: datetime | str | None) -> dict[str, str]:
+    """turngate refuses a time without a zone."""
+    if time is None:
+        return {}
+    return {"written": time.isoformat() if isinstance(time, datetime) else time}
 
 
 def _content_of(entry: Mapping[str, Any]) -> bytes:

@@ -79,17 +79,18 @@ func endsInFailure(r journal.Receipt) bool { return r.Final() && r.Result != jou
 func eventsOf(key names.Key, entry journal.Entry, referenced journal.Body) []event {
 	var events []event
 	outcome, _ := referenced.(journal.Outcome)
+	if c, isControl := journal.ControlIn(entry.Body); isControl {
+		events = controlEvents(c, entry.At)
+	}
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		if body.Retry.Seq == 0 { // An operator's retry stores a copy of a message that has had its event.
-			events = []event{{Type: messageType, Message: &body.Message}}
+			events = append(events, event{Type: messageType, Message: &body.Message})
 		}
 	case journal.Transcript:
 		if message, found := referenced.(journal.Message); found && body.Text != "" {
 			events = []event{{Type: transcriptType, Message: &chat.Message{ID: message.ID, Text: body.Text}}}
 		}
-	case journal.Control:
-		events = controlEvents(body, entry.At)
 	case journal.Outcome:
 		events = outcomeEvents(key, entry.Seq, body)
 	case journal.Receipt:

@@ -71,10 +71,16 @@ func (s *sender) read(ctx context.Context, p pending, corrections *follow.Correc
 	if len(events) == 0 {
 		return nil, nil
 	}
-	if err := corrections.Update(ctx, s.Log, key, story.FirstNeeded(entry)); err != nil || corrections.Forgotten(entry) {
+	if err := corrections.Update(ctx, s.Log, key, story.FirstNeeded(entry)); err != nil {
 		return nil, err
 	}
-	return events, nil
+	switch m, _ := entry.Body.(journal.Message); {
+	case !corrections.Forgotten(entry):
+		return events, nil
+	case m.Pause && entry.Seq > corrections.Erased: // The delete of a staff reply does not end its pause.
+		return events[:1], nil
+	}
+	return nil, nil
 }
 
 // deliveredEntry reads an entry that the consumer has delivered. The consumer may be on a replica that has stored the

@@ -15,8 +15,8 @@ import (
 // Its metadata tells the agent and the loop breaker where it came from.
 func Admit(m journal.Message) (journal.Message, error) {
 	switch {
-	case m.Staff || m.Context || m.Author != "" || m.Metadata != nil:
-		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot set staff, context, author or metadata; leave them out")
+	case m.Staff || m.Context || m.Author != "" || m.Metadata != nil || m.Pause || !m.Written.IsZero():
+		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot set staff, context, author, metadata, pause or written; leave them out")
 	case slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.URL != "" }):
 		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot attach a file by URL; send its data")
 	}

@@ -176,10 +176,11 @@ func (c content) described() map[string]media {
 
 func schemaOf(t reflect.Type) *jsonschema.Schema {
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {Description: "any JSON"},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
-		reflect.TypeFor[journal.ID]():      {Types: []string{"string", "integer"}},
+		reflect.TypeFor[json.RawMessage]():   {Description: "any JSON"},
+		reflect.TypeFor[[]byte]():            {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[time.Time]():         {Type: "string", Format: "date-time"},
+		reflect.TypeFor[journal.Timestamp](): {Type: "string", Format: "date-time"},
+		reflect.TypeFor[journal.ID]():        {Types: []string{"string", "integer"}},
 	}})
 	if err != nil {
 		panic(err) // The types are fixed, and tested.

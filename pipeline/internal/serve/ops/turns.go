@@ -24,7 +24,7 @@ func say(ctx context.Context, s Scope, r api.SayRequest) (ingest.Ack, error) {
 
 func editMessage(ctx context.Context, s Scope, r api.EditMessageRequest) (ingest.Ack, error) {
 	defer s.announceChange(r.Name)
-	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Edit, ID: string(r.ID), Text: r.Text})
+	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Edit, ID: string(r.ID), Text: r.Text, Edited: time.Time(r.Written)})
 }
 
 func deleteMessage(ctx context.Context, s Scope, r api.MessageRequest) (ingest.Ack, error) {

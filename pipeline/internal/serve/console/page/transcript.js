@@ -42,7 +42,7 @@ function transcriptLine(step, turn) {
     case 'transcript':
       return error ? line('error', 'Audio', `${text} Not transcribed: ${error}`.trim()) : Boolean(text) && line('person', 'Audio', text);
     default:
-      return isRemark(step) && line('muted', '', sentence(inWords(step)));
+      return isRemark(step) && spoken('muted', '', sentence(inWords(step)), `${seq} ${kind}`); // A staff reply's pause has its seq too.
   }
 }
 
