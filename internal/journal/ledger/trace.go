@@ -22,7 +22,7 @@ func (l *Ledger) Unsettled(seqs []uint64) (inputs []Input) {
 	for _, entry := range l.unsettled {
 		if slices.Contains(seqs, entry.Seq) {
 			message, _ := entry.Body.(journal.Message)
-			inputs = append(inputs, Input{Seq: entry.Seq, At: entry.At, Message: message})
+			inputs = append(inputs, inputOf(entry, message))
 		}
 	}
 	return inputs
