@@ -70,7 +70,7 @@ func (a telegramAPI) encode(p post) string {
 	case deleted, noise:
 		return ""
 	case novelty:
-		field = "message_reaction"
+		field = "chat_boost"
 	case garbled:
 		content = `"text":7`
 	}
@@ -203,7 +203,7 @@ func (a telegramAPI) poll(res http.ResponseWriter, r *http.Request, w *wire) {
 		Offset, Timeout int
 		Allowed         []string `json:"allowed_updates"`
 	}](w, r)
-	if !slices.Contains(asked.Allowed, "message") || !slices.Contains(asked.Allowed, "edited_message") || !slices.Contains(asked.Allowed, "callback_query") {
+	if slices.ContainsFunc([]string{"message", "edited_message", "callback_query", "message_reaction"}, func(kind string) bool { return !slices.Contains(asked.Allowed, kind) }) {
 		w.t.Errorf("a poll for %q may miss messages", asked.Allowed)
 	}
 	w.queue(func(q *updateQueue) {

@@ -16,6 +16,9 @@ import (
 // belongs to no conversation's log. Aliases are in the chat stream so that they last, and are backed up, with it.
 const aliasKind = "alias"
 
+// passingAliasKind marks an alias that retention removes.
+const passingAliasKind = "passing_alias"
+
 // AddAlias records that the id from stands for the conversation to, unless it stands for one already. It returns the one that holds.
 func (l Log) AddAlias(ctx context.Context, from, to names.Key) (names.Key, error) {
 	msg := l.alias(from, to)
@@ -34,6 +37,14 @@ func (l Log) AddAlias(ctx context.Context, from, to names.Key) (names.Key, error
 // SetAlias records that the id from stands for the conversation to, whichever it stood for before.
 func (l Log) SetAlias(ctx context.Context, from, to names.Key) error {
 	_, err := stream.Publish(ctx, l.JetStream, l.alias(from, to))
+	return err
+}
+
+// SetPassingAlias is [Log.SetAlias] for an id that matters only for as long as the turns of its time are kept.
+func (l Log) SetPassingAlias(ctx context.Context, from, to names.Key) error {
+	msg := l.alias(from, to)
+	msg.Header.Set(kindHeader, passingAliasKind)
+	_, err := stream.Publish(ctx, l.JetStream, msg)
 	return err
 }
 

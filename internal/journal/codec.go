@@ -37,7 +37,7 @@ func IsRoutine(header nats.Header) bool {
 	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(stream.FormatHeader) != "" && !stream.IsNewer(header)
 }
 
-var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), Memory{}.kind(), aliasKind, alarmKind, erasureKind, erasedIDKind, noteKind}
+var routine = []string{Outcome{}.kind(), Receipt{}.kind(), Discard{}.kind(), Attempt{}.kind(), Claim{}.kind(), Transcript{}.kind(), Prepare{}.kind(), Memory{}.kind(), aliasKind, passingAliasKind, alarmKind, erasureKind, erasedIDKind, noteKind}
 
 // Decode reads a stored entry. Its only error is ErrNewerFormat: whatever else
 // cannot be read is Junk.

@@ -66,15 +66,20 @@ func fileAt(reply chat.Extras, part journal.Part, texts int) (file chat.Attachme
 
 // since returns a conversation's story, at least from the message with that id, or from the outcome that was sent under it.
 func (l *Link) since(ctx context.Context, key names.Key, id string) (story.Story, error) {
+	return l.recent(ctx, key, limits.EntriesSearched, reaches(id))
+}
+
+// reaches returns a function that is shown entries newest first, and accepts the message with an id, or the outcome that was sent under it.
+func reaches(id string) func(journal.Entry) bool {
 	var reply uint64
-	return l.recent(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
+	return func(entry journal.Entry) bool {
 		receipt, _ := entry.Body.(journal.Receipt)
 		if slices.ContainsFunc(receipt.Parts, func(part journal.Part) bool { return part.Message == id }) {
 			reply = max(reply, receipt.Reply)
 		}
 		m, isMessage := entry.Body.(journal.Message)
 		return isMessage && m.ID == id || entry.Seq <= reply
-	})
+	}
 }
 
 // recent returns the story of the entries that [journal.Log.Since] finds.

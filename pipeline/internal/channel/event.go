@@ -33,6 +33,8 @@ const (
 	Malformed Kind = "malformed"
 	// Bounced says that the bot's Message, which the service had accepted, did not arrive. Text is why.
 	Bounced Kind = "bounced"
+	// Reacted says that a person has put a 👍 on a message, or may have taken one back. It is input only if it answers the bot.
+	Reacted Kind = "reacted"
 	// Moved says that the chat has a new id, MovedTo. Its conversation goes on.
 	Moved Kind = "moved"
 )
@@ -79,6 +81,8 @@ type Event struct {
 
 	// Button is the id of the button that was tapped, and Tap the id under which an [Acknowledger] is told of that.
 	Button, Tap string
+	// Reaction is what was Reacted. Message and Sent are then those of the reaction itself.
+	Reaction Reaction
 	// Cause is why a message bounced.
 	Cause Cause
 

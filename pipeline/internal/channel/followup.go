@@ -2,7 +2,6 @@ package channel
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -37,7 +36,7 @@ func followsUp(latest story.Story, user string, inThread bool, now time.Time) bo
 		return false
 	}
 	turn := latest.TurnOf(m)
-	asked := turn.Covers(m) && strings.ContainsAny(turn.Outcome.Text, "?？؟")
+	asked := turn.Covers(m) && asks(turn.Outcome.Text)
 	interrupted := m != latest.Messages[len(latest.Messages)-1]
 	return !turn.Ended() || inThread && (asked || !interrupted)
 }

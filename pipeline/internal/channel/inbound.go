@@ -79,6 +79,8 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 		result, err = string(Moved), l.move(ctx, e)
 	case e.Kind == Bounced:
 		result, err = string(Bounced), l.bounce(ctx, e)
+	case e.Kind == Reacted:
+		result, err = l.react(ctx, e)
 	default:
 		result, err = l.takeInput(ctx, e)
 	}

@@ -38,7 +38,7 @@ func (l *Link) Pieces(reply chat.Reply, done []journal.Part) (pieces []journal.P
 		laidOut = []forms{nil} // The template is all that there is to send.
 	}
 	for i, piece := range laidOut {
-		send := func(ctx context.Context) (journal.Sent, error) { return l.sendPiece(ctx, reply, piece) }
+		send := func(ctx context.Context) (journal.Sent, error) { return l.sendFindably(ctx, reply, piece) }
 		pieces = append(pieces, journal.Piece{Send: send, Rendered: rendered})
 		if slices.ContainsFunc(done, func(part journal.Part) bool { return part.Receiver == l.Name() && part.Index == i && part.Template }) {
 			break

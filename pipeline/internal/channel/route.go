@@ -23,6 +23,8 @@ type origin struct {
 	Bot     bool     `json:"bot,omitempty"`
 	Files   []string `json:"files,omitempty"`  // the service's id of each attachment
 	Quotes  string   `json:"quotes,omitempty"` // the id of the message that it replies to, if that was looked up
+	// ReactsTo is the id of the bot's question, if the message stands for a 👍 on that.
+	ReactsTo string `json:"reacts_to,omitempty"`
 	// Renamed says that Chat is not the one in the conversation's id.
 	Renamed bool `json:"renamed,omitempty"`
 }
@@ -107,7 +109,7 @@ func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 	if e.Group {
 		m.Author = text.Line(cmp.Or(e.Author, e.User), limits.Label)
 	}
-	from := origin{Channel: service.Name, Account: p.Bot, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, Renamed: e.Chat != home.Chat}
+	from := origin{Channel: service.Name, Account: p.Bot, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, ReactsTo: e.Reaction.To, Renamed: e.Chat != home.Chat}
 	for _, file := range e.Files[:min(len(e.Files), limits.Attachments)] {
 		mediaType, _, _ := strings.Cut(file.Type, ";")
 		attachment := chat.Attachment{Type: mediaType, Name: text.Line(file.Name, limits.Label)}

@@ -32,6 +32,8 @@ type Traits struct {
 	CountsByChat bool
 	// KeepsID reports whether a chat has had its id from the start, and so has no alias to look up. If it is nil, any chat may have one.
 	KeepsID func(chat string) bool
+	// ReactionsLackThread says that a reaction names its chat and its message, but not the thread that the message is in.
+	ReactionsLackThread bool
 	// Retries is how long the service keeps repeating a webhook. The default of the dedupe window is at least that.
 	Retries time.Duration
 }

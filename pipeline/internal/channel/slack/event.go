@@ -24,6 +24,7 @@ type envelope struct {
 
 type event struct {
 	message
+	reaction
 	Type, Channel string
 	ChannelType   string  `json:"channel_type"`
 	Changed       message `json:"message"`
@@ -76,6 +77,8 @@ func read(body []byte) (channel.Batch, identity) {
 		e.Kind = channel.Malformed
 	case env.Type == "event_callback" && (env.Event.Type == "message" || env.Event.Type == "app_mention"): // A mention comes as both, under one ts.
 		e = env.event()
+	case env.Type == "event_callback" && (env.Event.Type == "reaction_added" || env.Event.Type == reactionRemoved):
+		e = env.reactionEvent()
 	}
 	if garbled && e.Unread == unnamedType {
 		e = channel.Event{Kind: channel.Malformed}

@@ -10,7 +10,7 @@ import (
 // Service describes Slack. Buttons get a message of their own, since a text in a block would lose its bare links or gain mentions.
 var Service = channel.Service{
 	Traits: channel.Traits{
-		Name: "slack", Markup: markup.Slack, Takes: takes, KeepsID: channel.Always(true),
+		Name: "slack", Markup: markup.Slack, Takes: takes, ReactionsLackThread: true, KeepsID: channel.Always(true),
 		Pace: channel.Always(time.Second), Rate: 10, TypingEvery: 90 * time.Second, Retries: 24 * time.Hour,
 	},
 	Settings: []channel.Setting{

@@ -14,7 +14,7 @@ import (
 var Service = channel.Service{
 	Traits: channel.Traits{
 		Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, Retries: 24 * time.Hour,
-		CountsByChat: true, KeepsID: isPrivate, Takes: takes, ButtonText: 4096,
+		CountsByChat: true, ReactionsLackThread: true, KeepsID: isPrivate, Takes: takes, ButtonText: 4096,
 	},
 	Settings: []channel.Setting{
 		{Name: channel.Token, Check: checkToken, Help: "the bot's token, from BotFather"},

@@ -19,7 +19,7 @@ import (
 const pollFor = 25 * time.Second
 
 // wantedUpdates goes with every poll, since Telegram otherwise keeps the list that the token's last user gave.
-var wantedUpdates = []string{"message", "edited_message", "callback_query"}
+var wantedUpdates = []string{"message", "edited_message", "callback_query", "message_reaction"}
 
 // directPrefix begins the thread of one person's direct messages to a channel. Their topic's id follows.
 const directPrefix = "dm"
@@ -88,6 +88,9 @@ func (t *telegram) read(ctx context.Context, updates ...json.RawMessage) (batch 
 	for _, raw := range updates {
 		event, m := eventOf(raw)
 		event = event.WithIDs(t.botID() + "-")
+		if event.Kind == channel.Reacted {
+			event.Reaction.To = t.botID() + "-" + event.Reaction.To
+		}
 		if event.Group && m != nil {
 			self, err := t.identity(ctx)
 			if err != nil {

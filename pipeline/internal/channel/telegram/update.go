@@ -14,10 +14,11 @@ import (
 )
 
 type update struct {
-	ID      int64    `json:"update_id"`
-	Message *message `json:"message"`
-	Edited  *message `json:"edited_message"`
-	Tap     *tap     `json:"callback_query"`
+	ID       int64     `json:"update_id"`
+	Message  *message  `json:"message"`
+	Edited   *message  `json:"edited_message"`
+	Tap      *tap      `json:"callback_query"`
+	Reaction *reaction `json:"message_reaction"`
 }
 
 type message struct {
@@ -95,6 +96,8 @@ func eventOf(raw []byte) (channel.Event, *message) {
 	switch {
 	case u.Tap != nil:
 		return u.Tap.event(), nil
+	case u.Reaction != nil:
+		return u.Reaction.event(u.ID), nil
 	case m == nil && err == nil:
 		return channel.Event{Kind: channel.Unknown}, nil
 	case m == nil || m.ID == 0 || m.Chat.ID == 0 || m.garbled && m.content().Unread == unnamedType:

@@ -46,6 +46,7 @@ type message struct {
 	ToUser       string `json:"to_user_id"`
 	Group        string `json:"group_id"`
 	Timestamp    scalar
+	Reaction     reaction
 	Edit, Revoke struct {
 		Original string `json:"original_message_id"`
 		Message  content
@@ -181,6 +182,8 @@ func (m message) complete(e channel.Event) channel.Event {
 		e.Kind = channel.Unknown
 	case m.Type == "system":
 		return m.notice(e)
+	case m.Reaction.To != "":
+		e.Kind, e.Reaction = channel.Reacted, m.Reaction.read()
 	case slices.Contains(ignoredTypes, m.typeName()):
 		e.Kind = channel.Ignored
 	case m.Type == "revoke":
