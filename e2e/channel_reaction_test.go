@@ -127,6 +127,16 @@ var reactionCases = map[string]func(s scene){
 		s.react(reaction{id: 1, on: 1})
 		expectTexts(s.T, s.rest(), theQuestion, "no")
 	},
+	"a question that was answered in a thread of its own is closed": func(s scene) {
+		s.ask()
+		want := []string{theQuestion, theAnswer} // On the other services a thread hangs from no message.
+		if s.dialect.name() == "slack" {
+			want = want[:1]
+		}
+		s.postAs(post{id: 2, thread: 1, text: "no"}, `"thread_ts":"1700000000.000001"`, `"thread_ts":"1.1"`)
+		s.react(reaction{id: 1, on: 1})
+		expectTexts(s.T, s.rest(), want...)
+	},
 	"a thumb can be taken back, in either order, and given again": func(s scene) {
 		s.ask()
 		removal := reaction{id: 2, on: 1, off: true}

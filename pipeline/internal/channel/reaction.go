@@ -50,9 +50,14 @@ func (l *Link) react(ctx context.Context, e Event) (result string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if writes := l.reactionWrites(past, e, l.home(key)); len(writes) > 0 {
-			return l.write(ctx, key, writes)
+		writes := l.reactionWrites(past, e, l.home(key))
+		if len(writes) == 0 {
+			continue
 		}
+		if answered, err := l.answeredInThread(ctx, e); answered || err != nil {
+			return string(Ignored), err
+		}
+		return l.write(ctx, key, writes)
 	}
 	return string(Ignored), nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -68,4 +69,17 @@ func (l *Link) aliasOf(ctx context.Context, from Address) (names.Key, error) {
 		return "", err
 	}
 	return l.log.Alias(ctx, alias)
+}
+
+// answeredInThread reports whether the giver of a 👍 has written in a thread that hangs from the question, which is another conversation.
+func (l *Link) answeredInThread(ctx context.Context, e Event) (bool, error) {
+	if _, hasThreads := l.channel.(ThreadReader); !hasThreads || e.Reaction.Off {
+		return false, nil
+	}
+	thread, err := l.keyOf(e.inThread(e.Reaction.To))
+	if err != nil {
+		return false, err
+	}
+	past, err := l.sinceMessage(ctx, thread, limits.EntriesSearched, func(m journal.Message) bool { return isBy(m, e.User) })
+	return past.Newest(func(m *story.Message) bool { return isBy(m.Message, e.User) && !m.Deleted }) != nil, err
 }
