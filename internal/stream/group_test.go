@@ -72,9 +72,6 @@ func writeTogether(t *testing.T, workers ...*stream.Grouped) (most int) {
 	t.Helper()
 	const writers, writes = 60, 12
 	ctx := t.Context()
-	log, err := workers[0].Stream(ctx, batchedLog.Name)
-	testkit.OK(t, err)
-
 	var all sync.WaitGroup
 	var stored sync.Map // the text by its sequence
 	for w := range writers {
@@ -104,7 +101,15 @@ func writeTogether(t *testing.T, workers ...*stream.Grouped) (most int) {
 		})
 	}
 	all.Wait()
+	return checkStored(t, workers[0], &stored, writers*writes)
+}
 
+// checkStored checks that the log has exactly those texts, by their sequences. It returns the most workers that have shared one batch.
+func checkStored(t *testing.T, js jetstream.JetStream, stored *sync.Map, count uint64) (most int) {
+	t.Helper()
+	ctx := t.Context()
+	log, err := js.Stream(ctx, batchedLog.Name)
+	testkit.OK(t, err)
 	workersIn := map[string][]string{} // by batch
 	for seq, text := range stored.Range {
 		msg, err := log.GetMsg(ctx, seq.(uint64))
@@ -119,7 +124,7 @@ func writeTogether(t *testing.T, workers ...*stream.Grouped) (most int) {
 			t.Errorf("%s looks like a part of a commit", text)
 		}
 	}
-	if info, err := log.Info(ctx); err != nil || info.State.Msgs != writers*writes || len(workersIn) == 0 {
+	if info, err := log.Info(ctx); err != nil || info.State.Msgs != count || len(workersIn) == 0 {
 		t.Errorf("there were %d batches, and the stream has %+v, %v", len(workersIn), info, err)
 	}
 	return most
