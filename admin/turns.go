@@ -31,7 +31,7 @@ type Turn struct {
 	// Reply is what it sends, with only the names of any files. Repeats says that an earlier turn has tried to send the same.
 	Reply   *chat.Reply `json:"reply,omitempty"`
 	Repeats bool        `json:"repeats,omitempty"`
-	// Delivery is the end of the latest attempt to send it. Bounced says that a chat service accepted it, and then did not deliver it.
+	// Delivery is the end of the latest attempt to send it. Bounced says that a receiver accepted it, and then did not deliver it.
 	Delivery *Step   `json:"delivery,omitempty"`
 	Bounced  bool    `json:"bounced,omitempty"`
 	Effects  Effects `json:"effects,omitzero"`

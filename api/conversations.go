@@ -36,6 +36,12 @@ type (
 		// Written is when the edit was made. With it, the edit is dropped if the message has a newer one.
 		Written journal.Timestamp `json:"written,omitzero"`
 	}
+	// BounceRequest names a reply or a part, and says why it did not arrive.
+	BounceRequest struct {
+		Conversation
+		ID    string `json:"id"`
+		Error string `json:"error"`
+	}
 	// PauseRequest may say for how long.
 	PauseRequest struct {
 		Conversation
@@ -96,6 +102,7 @@ var (
 	Resume        = define[Conversation, chat.Ack](turns("resume", "End a pause."))
 	Stop          = define[Conversation, chat.Ack](turns("stop", "Drop what is pending."))
 	Reset         = define[Conversation, chat.Ack](turns("reset", "Empty the history, and remove the agent's state."))
+	Bounce        = define[BounceRequest, chat.Ack](turns("bounce", "Report that a reply or a part did not arrive after all."))
 	Claim         = define[ClaimRequest, Claimed](turns("claim", "Ask whether a draft is fresh, before a side effect."))
 	Conversations = define[SearchRequest, admin.Conversations](turns("list", "List or search conversations."))
 	Timeline      = define[TimelineRequest, admin.Timeline](turns("timeline", "Show a conversation's state and log."))
@@ -109,7 +116,7 @@ var (
 
 	// Turns is all of them.
 	Turns = []Spec{
-		Send.Spec, Say.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec,
+		Send.Spec, Say.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec, Bounce.Spec,
 		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Usage.Spec, Erase.Spec,
 	}
 )

@@ -12,6 +12,10 @@ type Reply struct {
 	// Seq grows with each reply, so a receiver can drop a copy that comes late.
 	Seq  uint64 `json:"seq"`
 	Text string `json:"text"`
+	// Part counts from 1 to Parts, for a receiver that has asked for parts. ID and Text are then the part's own,
+	// and only the last has the Extras.
+	Part  int `json:"part,omitempty"`
+	Parts int `json:"parts,omitempty"`
 	// Answers is the ids of the messages that it covers.
 	Answers []string `json:"answers"`
 	// Overtaken says that newer messages exist, and that another turn follows.

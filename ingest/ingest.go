@@ -24,7 +24,7 @@ var (
 	ErrInvalid = intake.ErrInvalid
 	// ErrTooLarge means that the text, the attachments or the metadata are over their limit.
 	ErrTooLarge = intake.ErrTooLarge
-	// ErrNotFound means that there is no message to edit or delete.
+	// ErrNotFound means that there is no message to edit or delete, or no reply to bounce.
 	ErrNotFound = intake.ErrNotFound
 	// ErrErased means that the id was that of a message or a say which has been erased, so nothing was stored. Something new needs a new id.
 	ErrErased = intake.ErrErased
@@ -115,6 +115,12 @@ func (p *Producer) Stop(ctx context.Context, conversation string) (Ack, error) {
 // Reset clears the history and the agent's state, and discards an unclaimed draft that was shown either. What is pending is still answered.
 func (p *Producer) Reset(ctx context.Context, conversation string) (Ack, error) {
 	return p.control(ctx, conversation, journal.Control{Kind: journal.Reset})
+}
+
+// Bounce reports that a reply or a part, which a receiver had taken under that id, did not arrive after all.
+// The reply leaves the history, and is listed among the failures. Call it only after Receive has returned.
+func (p *Producer) Bounce(ctx context.Context, conversation, id, why string) (Ack, error) {
+	return (*intake.Intake)(p).Bounce(ctx, conversation, id, why)
 }
 
 func (p *Producer) control(ctx context.Context, conversation string, c journal.Control) (Ack, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/metrics"
 	"github.com/turngate/turngate/internal/store"
 	"github.com/turngate/turngate/internal/stream"
+	"github.com/turngate/turngate/pipeline/internal/channel"
 	"github.com/turngate/turngate/pipeline/internal/outbound/events"
 	"github.com/turngate/turngate/pipeline/internal/outbound/webhook"
 	"github.com/turngate/turngate/pipeline/internal/serve/completions"
@@ -52,7 +53,8 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	if err != nil {
 		return nil, err
 	}
-	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc)}
+	countBounce := func(receiver string) { m.DeliveryFailures.WithLabelValues(receiver).Inc() }
+	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc).CountingBounces(countBounce)}
 	b.Log = s.Log()
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}), Claim: b.claim, Stopping: stopping}
 	b.Meter = c.meter(s)
@@ -91,6 +93,7 @@ func (b *bot) connectOutside(p *process) (err error) {
 		w.Transcriber = c.transcriber(p).Transcribe
 	}
 	b.connectChannels(p)
+	w.Cut, w.ResendUnknown = channel.NewCutter(b.Log, c.Logger).Cut, c.ResendUnknown
 	w.Receivers = map[string]responder.Receiver{}
 	if c.Receiver != nil {
 		w.Receivers["go"] = c.Receiver

@@ -44,6 +44,7 @@ type Intake struct {
 	log        journal.Log
 	store      Storage // nil in a program that runs no pipeline, and so cannot tell how full the storage is
 	duplicates func()
+	bounces    func(receiver string)
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
 	relays     bool
 }
@@ -154,11 +155,6 @@ func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (
 	}
 	ack.ID = cmp.Or(s.ID, journal.DefaultID(ack.Seq))
 	return in.unlessErased(ctx, ack)
-}
-
-// Bounce stores b, once for each message that it tells of.
-func (in *Intake) Bounce(ctx context.Context, key names.Key, b journal.Bounce) (chat.Ack, error) {
-	return in.add(ctx, key, b, b.Message+".bounce")
 }
 
 func validate(conversation string, invalid, tooLarge error) (names.Key, error) {

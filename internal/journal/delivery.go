@@ -24,6 +24,7 @@ const (
 	Unknown     Delivery = "unknown"   // it may have arrived
 	Partial     Delivery = "partial"   // a piece is still to be sent
 	Cancelled   Delivery = "cancelled" // a pause or a stop ended its retries
+	Split       Delivery = "split"     // the receiver asked for the reply in parts; only a Part has this result
 )
 
 // ErrNotYet means that a receiver's rate limit holds a piece back. The result is then Partial.
@@ -93,16 +94,27 @@ type Part struct {
 	Result    Delivery `json:"result"`
 	Error     string   `json:"error,omitempty"`
 	Permanent bool     `json:"permanent,omitempty"`
-	// Message is the chat service's id of the piece.
+	// Message is the id by which the receiver knows the piece.
 	Message string `json:"message,omitempty"`
 	// Rendered says that the reply was cut into pieces as Markdown. All its pieces must be cut the same way.
 	Rendered bool `json:"rendered,omitempty"`
 	// Template says that the reply's template went in place of this piece and all that follow.
 	Template bool `json:"template,omitempty"`
+	// Cut is what the receiver asked for, if the result is Split. The parts follow from index 1.
+	Cut Cut `json:"cut,omitzero"`
 }
 
+// Cut is how a reply is cut into parts for a receiver of the user's own.
+type Cut struct {
+	Size     int  `json:"size"`
+	Markdown bool `json:"markdown,omitempty"`
+}
+
+// Succeeded reports whether the part arrived, or was answered with a request for parts.
+func (p Part) Succeeded() bool { return p.Result == Delivered || p.Result == Split }
+
 // Done reports whether the part needs no further attempt.
-func (p Part) Done() bool { return p.Result == Delivered || p.Permanent }
+func (p Part) Done() bool { return p.Succeeded() || p.Permanent }
 
 // Piece is a [Part] that is ready to be sent.
 type Piece struct {
@@ -114,9 +126,10 @@ type Piece struct {
 type Sent struct {
 	Message  string
 	Template bool
+	Cut      Cut
 }
 
-// Bounce is a chat service's report that a part which it had accepted did not arrive.
+// Bounce is a receiver's report that a part which it had accepted did not arrive.
 type Bounce struct {
 	Reply   uint64 `json:"reply"`
 	Turn    string `json:"turn"`    // the id of that outcome

@@ -86,6 +86,7 @@ type Outcome struct {
 	Claimed   bool            `json:"claimed,omitempty"`
 	Resends   uint64          `json:"resends,omitempty"` // the outcome whose reply this one sends again
 	Sent      []Part          `json:"sent,omitempty"`    // the parts of that reply that arrived
+	Bounced   []string        `json:"bounced,omitempty"` // the ids under which its parts have bounced so far
 
 	chat.Extras
 	Dropped []string `json:"dropped,omitempty"` // only in format 2: what was wrong with extras that were left out

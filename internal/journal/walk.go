@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -119,6 +120,19 @@ func (l Log) Since(ctx context.Context, key names.Key, n int, isFirst func(Entry
 		return r.findStart(ctx, key, tail, nthOrFirst(n, isFirst))
 	})
 	return entries, err
+}
+
+// Reaches returns a test for [Log.Since] that accepts the message with an id, or the outcome that was sent under it.
+func Reaches(id string) func(Entry) bool {
+	var reply uint64
+	return func(entry Entry) bool {
+		receipt, _ := entry.Body.(Receipt)
+		if slices.ContainsFunc(receipt.Parts, func(part Part) bool { return part.Message == id }) {
+			reply = max(reply, receipt.Reply)
+		}
+		m, isMessage := entry.Body.(Message)
+		return isMessage && m.ID == id || entry.Seq <= reply
+	}
 }
 
 // nthOrFirst returns a start for findStart: the nth entry that it is shown, or an earlier one that isFirst accepts.

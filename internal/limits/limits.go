@@ -231,6 +231,10 @@ const (
 	File = 100 << 20
 	// Transcriptions is how many a process has under way at once. Each holds its audio in memory.
 	Transcriptions = 8
+	// SmallestPart is the least size of the parts that a receiver may ask for.
+	SmallestPart = 20
+	// Parts is how many parts a reply may have for such a receiver. Each takes two entries, and all must be within EntriesSearched.
+	Parts = 200
 	// Renderings is how many bytes of long replies a channel keeps in its markup, while their messages are being sent.
 	Renderings = 4 << 20
 	// EntriesSearched is how far back a conversation is searched for a message that an event names: about 100 turns.

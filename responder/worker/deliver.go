@@ -22,25 +22,21 @@ const streamReceiver = "stream"
 
 type namedReceiver struct {
 	name string
-	// pieces returns what is to be sent of a reply, given the parts that are done. Only a chat service takes other than one.
-	pieces func(reply responder.Reply, done []journal.Part) []journal.Piece
+	// pieces returns what is to be sent of a reply, given the parts that are done and the ids that have bounced.
+	pieces func(reply responder.Reply, done []journal.Part, bounced []string) []journal.Piece
 	isChat bool
 	slots  *fair.Calls // one for each send under way
 }
 
-func whole(receiver responder.Receiver) func(responder.Reply, []journal.Part) []journal.Piece {
-	return func(reply responder.Reply, _ []journal.Part) []journal.Piece {
-		// The receiver may be the user's code, and the next one gets the same reply.
-		reply.Answers, reply.Buttons, reply.Attachments = slices.Clone(reply.Answers), slices.Clone(reply.Buttons), slices.Clone(reply.Attachments)
-		return []journal.Piece{{Send: func(ctx context.Context) (journal.Sent, error) { return journal.Sent{}, receiver.Receive(ctx, reply) }}}
-	}
+func (w *worker) streamPieces(reply responder.Reply, _ []journal.Part, _ []string) []journal.Piece {
+	return []journal.Piece{{Send: func(ctx context.Context) (journal.Sent, error) { return journal.Sent{}, w.publishReply(ctx, reply) }}}
 }
 
 // policyFor has a notice of failure only for a conversation that some receiver would take it for.
 func (w *worker) policyFor(key names.Key) turn.Policy {
 	policy, notice := w.Policy, w.Notice
 	reply := responder.Reply{Conversation: key.Conversation(), Text: notice.Text}
-	if !slices.ContainsFunc(w.receivers, func(r namedReceiver) bool { return !notice.ChatOnly || r.isChat && len(r.pieces(reply, nil)) > 0 }) {
+	if !slices.ContainsFunc(w.receivers, func(r namedReceiver) bool { return !notice.ChatOnly || r.isChat && len(r.pieces(reply, nil, nil)) > 0 }) {
 		policy.Notice = journal.Notice{}
 	}
 	policy.HandsOver = w.handsOver(reply.Conversation)
@@ -48,19 +44,23 @@ func (w *worker) policyFor(key names.Key) turn.Policy {
 }
 
 // orderReceivers puts the reply stream first, since it is the quickest. The chat
-// services come next, so that no other receiver is tried again with each of their pieces.
+// services come next, since a person waits there.
 func (w *worker) orderReceivers() []namedReceiver {
-	receivers := []namedReceiver{{name: streamReceiver, pieces: whole(responder.ReceiverFunc(w.publishReply))}}
+	receivers := []namedReceiver{{name: streamReceiver, pieces: w.streamPieces}}
 	add := func(receiver namedReceiver) {
 		w.Metrics.DeliveryFailures.WithLabelValues(receiver.name) // So that it starts at zero.
 		receiver.slots = fair.NewCalls(limits.Deliveries, w.Shared.hangingSends)
 		receivers = append(receivers, receiver)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Chats)) {
-		add(namedReceiver{name: name, pieces: w.Chats[name], isChat: true})
+		pieces := func(reply responder.Reply, done []journal.Part, _ []string) []journal.Piece {
+			return w.Chats[name](reply, done)
+		}
+		add(namedReceiver{name: name, pieces: pieces, isChat: true})
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Receivers)) {
-		add(namedReceiver{name: name, pieces: whole(w.Receivers[name])})
+		own := &ownReceiver{Receiver: w.Receivers[name], name: name, cut: w.Cut, resendUnknown: w.ResendUnknown}
+		add(namedReceiver{name: name, pieces: own.pieces})
 	}
 	return receivers
 }
@@ -90,14 +90,15 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	reply := step.Outcome.Reply(h.key, step.Seq)
 	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
 	chatOnly := !step.Outcome.HasReply() || step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
-	parts := step.Done
+	parts := slices.Concat(step.Done, step.Waiting)
 	var retryAfter time.Duration
 	var heard bool
 	for _, receiver := range h.w.receivers {
-		if chatOnly && !receiver.isChat {
+		waits := slices.ContainsFunc(step.Waiting, func(part journal.Part) bool { return part.Receiver == receiver.name })
+		if waits || chatOnly && !receiver.isChat {
 			continue
 		}
-		pieces := receiver.pieces(reply, parts)
+		pieces := receiver.pieces(reply, parts, step.Outcome.Bounced)
 		if step.Outcome.Handover && receiver.isChat {
 			pieces = h.w.withHandover(receiver.name, reply.Conversation, pieces)
 		}
@@ -109,7 +110,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
 		sent, err := h.send(traced, receiver, pieces[index], slotClassOf(step))
 		h.offerToOthers(err)
-		part := partOf(receiver.name, index, err)
+		part := partOf(receiver.name, index, sent.Cut, err)
 		span.Sent(part)
 		span.End(h.w.Store.Now())
 		part.Message, part.Template, part.Rendered = sent.Message, sent.Template, pieces[index].Rendered
@@ -120,6 +121,9 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
 		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).Wait)
+		if part.Result == journal.Split {
+			pieces = receiver.pieces(reply, parts, step.Outcome.Bounced)
+		}
 		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
 			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial, Rendered: part.Rendered})

@@ -38,7 +38,10 @@ func (h *holder) send(ctx context.Context, receiver namedReceiver, piece journal
 	return sent, err
 }
 
-func partOf(receiver string, index int, err error) journal.Part {
+func partOf(receiver string, index int, asked journal.Cut, err error) journal.Part {
+	if asked != (journal.Cut{}) {
+		return journal.Part{Receiver: receiver, Index: index, Result: journal.Split, Cut: asked}
+	}
 	if err == nil {
 		return journal.Part{Receiver: receiver, Index: index, Result: journal.Delivered}
 	}

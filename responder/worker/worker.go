@@ -44,6 +44,10 @@ type Options struct {
 	Model     responder.Model
 	System    string
 	Receivers map[string]responder.Receiver // by the name that receipts record
+	// Cut returns the texts of a reply's parts, for one of those that asks for parts.
+	Cut func(text string, truncated bool, cut journal.Cut) []string
+	// ResendUnknown repeats a send of which such a receiver says that its result is unknown.
+	ResendUnknown bool
 
 	LeaseTTL, DrainTimeout        time.Duration
 	ModelTimeout, DeliveryTimeout time.Duration

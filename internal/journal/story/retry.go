@@ -31,7 +31,7 @@ type RetryPlanner struct {
 	last        uint64         // the original sequence of the last of them
 	newest      uint64         // the same for the whole conversation
 	parts       []journal.Part
-	bounced     []string // the service's ids of the parts that did not arrive after all
+	bounced     []string // the ids of its parts that did not arrive after all
 	resent      bool
 	halted      bool // a pause ended the delivery
 	said        bool // staff or the application has said something since
@@ -71,7 +71,9 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 	case journal.Say:
 		p.said = p.said || entry.Seq > p.Seq
 	case journal.Bounce:
-		p.bounced = append(p.bounced, body.Message)
+		if body.Turn == p.outcome.ID {
+			p.bounced = append(p.bounced, body.Message)
+		}
 	case journal.Resend:
 		p.resent = p.resent || body.Reply == p.Seq
 	}
@@ -146,12 +148,13 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	}
 	o := p.outcome
 	sent := slices.DeleteFunc(slices.Clone(p.parts), func(part journal.Part) bool {
-		return part.Result != journal.Delivered || slices.Contains(p.bounced, part.Message)
+		return !part.Succeeded() || slices.Contains(p.bounced, part.Message)
 	})
 	again := journal.Outcome{ID: o.ID, ReplyID: o.ReplyID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
 	again.Extras, again.Speaker, again.Author = o.Extras, o.Speaker, o.Author
 	again.Trace, again.Memory = o.Trace, o.Memory
 	again.Handover = o.Handover
+	again.Bounced = slices.Concat(o.Bounced, p.bounced)
 	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail, Halted: p.halted}, nil
 }
 

@@ -135,7 +135,10 @@ func (s Story) IsDeleted(id string) bool {
 	return w != nil && w.deleted
 }
 
-// SentAs returns the newest turn, and the part of its reply, that a chat service gave an id. The turn is nil if there is none.
+// IsErased reports whether an erase that covers a turn has begun.
+func (s Story) IsErased(turn *Turn) bool { return s.corrections.Erased > turn.Outcome.Through }
+
+// SentAs returns the newest turn, and the part of its reply, that a receiver knows by an id. The turn is nil if there is none.
 func (s Story) SentAs(id string) (*Turn, journal.Part) {
 	for _, turn := range slices.Backward(s.Turns) {
 		for _, part := range turn.Parts() {

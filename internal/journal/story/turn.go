@@ -19,7 +19,7 @@ type Turn struct {
 	Attempts int
 	// Receipts is the entries that say how those ended.
 	Receipts []journal.Entry
-	// Bounces is a chat service's later reports that the reply did not arrive. As input, each is among the Entries of a later turn.
+	// Bounces is receivers' later reports that the reply did not arrive. As input, each is among the Entries of a later turn.
 	Bounces []journal.Entry
 	// Resent says that an operator has asked to send its reply again.
 	Resent bool
@@ -107,6 +107,16 @@ func (t *Turn) Parts() (parts []journal.Part) {
 		parts = append(parts, receipt.Parts...)
 	}
 	return parts
+}
+
+// BounceOf returns the entry which says that the part with that id did not arrive, or 0.
+func (t *Turn) BounceOf(id string) uint64 {
+	for _, entry := range t.Bounces {
+		if bounce, _ := entry.Body.(journal.Bounce); bounce.Message == id {
+			return entry.Seq
+		}
+	}
+	return 0
 }
 
 // Sending reports whether the last send that was announced has no receipt.

@@ -3,20 +3,14 @@ package channel
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
-	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/internal/names"
 )
-
-var errNoReceipt = errors.New("it may be about a reply whose receipt is not stored yet")
 
 // bounce records that a part of a reply did not arrive after all, and lists the reply among the failures.
 func (l *Link) bounce(ctx context.Context, e Event) error {
@@ -24,7 +18,7 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 	if err != nil {
 		return err
 	}
-	turn, part, err := l.awaitReceipt(ctx, key, e.Message)
+	turn, part, err := l.intake.AwaitReceipt(ctx, key, e.Message)
 	if err != nil {
 		return err
 	}
@@ -38,19 +32,8 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 	if turn == nil {
 		return nil
 	}
-	reply := turn.Outcome
-	ack, err := l.intake.Bounce(ctx, key, journal.Bounce{Reply: turn.Seq, Turn: reply.ID, Message: e.Message, Error: why})
-	if err != nil {
-		return err
-	}
-	if !ack.Duplicate {
-		l.metrics.DeliveryFailures.WithLabelValues(l.Name()).Inc()
-	}
-	// The notice of a failed turn is listed as that turn, and a reply that was sent again has been dealt with.
-	if reply.Result != journal.Replied || turn.Resent {
-		return nil
-	}
-	return l.log.AddFailure(ctx, key, journal.Failure{ID: reply.ID, Seq: turn.Seq, Stage: journal.DeliveryStage, Answers: reply.Answers, Error: why})
+	_, err = l.intake.BouncePart(ctx, key, turn, part, e.Text)
+	return err
 }
 
 // substitute returns what to say in place of a part that bounced: the reply's template, or a file's link. Its
@@ -68,20 +51,4 @@ func (l *Link) substitute(turn *story.Turn, part journal.Part, cause Cause) (say
 	file, _ := fileAt(reply.Extras, part, len(l.cut(reply.Text, reply.Truncated, part.Rendered)))
 	say.ID, say.Text = fmt.Sprint("link-", turn.Seq, "-", part.Index), file.URL
 	return say, cause == BadFile && file.URL != ""
-}
-
-// awaitReceipt is [story.Story.SentAs], but waits while a send is under way, since a report can overtake the answer to the send.
-// Its error makes the service repeat the report.
-func (l *Link) awaitReceipt(ctx context.Context, key names.Key, id string) (*story.Turn, journal.Part, error) {
-	const pause = 200 * time.Millisecond
-	for deadline := time.Now().Add(limits.CourtesyTime); ; {
-		past, err := l.since(ctx, key, id)
-		turn, part := past.SentAs(id)
-		if err != nil || turn != nil || !past.LastEnded().Sending() {
-			return turn, part, err
-		}
-		if time.Now().After(deadline) || !backoff.Wait(ctx, pause) {
-			return nil, part, errNoReceipt
-		}
-	}
 }

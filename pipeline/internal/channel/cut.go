@@ -1,6 +1,8 @@
 package channel
 
 import (
+	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/turngate/turngate/internal/journal"
@@ -22,27 +24,65 @@ func newRenderings(log journal.Log) *recent.Map[[]markup.Piece] {
 	return &recent.Map[[]markup.Piece]{Keep: time.Minute, Most: limits.Renderings, Size: size, Room: stream.ShareOf(log.JetStream).Caches()}
 }
 
-// cut survives a panic in the Markdown parser, since a reply is committed by then, and would end every worker that took it over.
-// Others may have the same pieces, so do not change them.
-func (l *Link) cut(text string, truncated, rendered bool) (pieces []markup.Piece) {
+// Cutter cuts replies for the receivers of the user's own that ask for parts. It is safe for concurrent use.
+type Cutter struct {
+	renderings *recent.Map[[]markup.Piece]
+	logger     *slog.Logger
+}
+
+// NewCutter returns a cutter, whose cache shares the memory of the log's others.
+func NewCutter(log journal.Log, logger *slog.Logger) Cutter {
+	return Cutter{newRenderings(log), logger}
+}
+
+// Cut returns the texts of a reply's parts.
+func (c Cutter) Cut(text string, truncated bool, cut journal.Cut) (texts []string) {
+	render := markup.PlainParts
+	if cut.Markdown {
+		render = markup.MarkdownParts
+	}
+	text = markTruncated(text, truncated)
+	pieces := c.render(fmt.Sprintln(cut.Size, cut.Markdown)+text,
+		func() []markup.Piece { return render(text, cut.Size) },
+		func() []markup.Piece { return markup.TextParts(text, cut.Size) })
+	for _, piece := range pieces {
+		texts = append(texts, piece.Plain)
+	}
+	return texts
+}
+
+// cut returns a reply's messages. Others may have the same pieces, so do not change them.
+func (l *Link) cut(text string, truncated, rendered bool) []markup.Piece {
+	text = markTruncated(text, truncated)
+	verbatim := func() []markup.Piece { return l.traits.Markup.Verbatim(text) }
+	if !rendered {
+		return verbatim()
+	}
+	return Cutter{l.renderings, l.logger}.render(text, func() []markup.Piece { return l.traits.Markup.Render(text) }, verbatim)
+}
+
+// markTruncated shows in the text what a chat has no field for. The blank line keeps the mark out of a table or a list.
+func markTruncated(text string, truncated bool) string {
+	if truncated {
+		return text + "\n\n[…]"
+	}
+	return text
+}
+
+// render survives a panic in the Markdown parser, since a reply is committed by then, and would end every worker that took it over.
+func (c Cutter) render(key string, render, verbatim func() []markup.Piece) (pieces []markup.Piece) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			l.logger.Error("a reply could not be rendered, so it goes as it was written", "panic", cause)
-			pieces = l.traits.Markup.Verbatim(text)
+			c.logger.Error("a reply could not be rendered, so it goes as it was written", "panic", cause)
+			pieces = verbatim()
 		}
 	}()
-	if truncated { // A chat has no field for this, so the text shows it. The blank line keeps the mark out of a table or a list.
-		text += "\n\n[…]"
-	}
-	if !rendered {
-		return l.traits.Markup.Verbatim(text)
-	}
-	if known := l.renderings.Get(text, time.Now()); known != nil {
+	if known := c.renderings.Get(key, time.Now()); known != nil {
 		return known
 	}
-	pieces = l.traits.Markup.Render(text)
+	pieces = render()
 	if len(pieces) > 1 {
-		l.renderings.Set(text, time.Now(), pieces)
+		c.renderings.Set(key, time.Now(), pieces)
 	}
 	return pieces
 }

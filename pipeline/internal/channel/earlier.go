@@ -29,7 +29,7 @@ func (q earlier) outdates(edit Event) bool {
 
 // lookUp finds a person's message, or a part of the bot's reply, among a conversation's latest entries.
 func (l *Link) lookUp(ctx context.Context, key names.Key, id string) (earlier, error) {
-	past, err := l.since(ctx, key, id)
+	past, err := l.recent(ctx, key, limits.EntriesSearched, journal.Reaches(id))
 	if turn, part := past.SentAs(id); turn != nil {
 		return earlier{Event: Event{Kind: Said, Message: id, Text: l.wordsOf(turn.Outcome.Reply(key, turn.Seq), part), Own: true}}, err
 	}
@@ -62,24 +62,6 @@ func fileAt(reply chat.Extras, part journal.Part, texts int) (file chat.Attachme
 		return file, false
 	}
 	return named(reply.Attachments[i]), true
-}
-
-// since returns a conversation's story, at least from the message with that id, or from the outcome that was sent under it.
-func (l *Link) since(ctx context.Context, key names.Key, id string) (story.Story, error) {
-	return l.recent(ctx, key, limits.EntriesSearched, reaches(id))
-}
-
-// reaches returns a function that is shown entries newest first, and accepts the message with an id, or the outcome that was sent under it.
-func reaches(id string) func(journal.Entry) bool {
-	var reply uint64
-	return func(entry journal.Entry) bool {
-		receipt, _ := entry.Body.(journal.Receipt)
-		if slices.ContainsFunc(receipt.Parts, func(part journal.Part) bool { return part.Message == id }) {
-			reply = max(reply, receipt.Reply)
-		}
-		m, isMessage := entry.Body.(journal.Message)
-		return isMessage && m.ID == id || entry.Seq <= reply
-	}
 }
 
 // recent returns the story of the entries that [journal.Log.Since] finds.

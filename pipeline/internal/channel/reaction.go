@@ -70,7 +70,7 @@ func (l *Link) awaitReactedTo(ctx context.Context, key names.Key, e Event) (stor
 	if err != nil || turn != nil || !last.Sending() || !botAsks(last.Outcome.Reply(key, last.Seq)) {
 		return past, err
 	}
-	if _, _, err := l.awaitReceipt(ctx, key, e.Reaction.To); err != nil {
+	if _, _, err := l.intake.AwaitReceipt(ctx, key, e.Reaction.To); err != nil {
 		return past, err
 	}
 	return l.sinceReactedTo(ctx, key, e)
@@ -79,7 +79,7 @@ func (l *Link) awaitReactedTo(ctx context.Context, key names.Key, e Event) (stor
 // sinceReactedTo returns a conversation's story from the message that was reacted to. It reads no further back than the
 // last message of that user's that has been dealt with, since no earlier question is open. In a private chat that is one turn.
 func (l *Link) sinceReactedTo(ctx context.Context, key names.Key, e Event) (story.Story, error) {
-	reached := reaches(e.Reaction.To)
+	reached := journal.Reaches(e.Reaction.To)
 	var outcomes []journal.Outcome
 	return l.recent(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool {
 		switch body := entry.Body.(type) {

@@ -121,6 +121,10 @@ class Client:
     async def reset(self, conversation: str) -> None:
         await self._turns("reset", conversation)
 
+    async def bounce(self, conversation: str, id: str, error: str) -> None:
+        """Reports that a reply or a part, which the webhook had taken under `id`, did not arrive after all."""
+        await self._turns("bounce", conversation, id=id, error=error)
+
     async def erase(self, conversation: str) -> None:
         await self._turns("erase", conversation)
 

@@ -18,10 +18,14 @@ type converter struct {
 	inLink, inTable bool
 }
 
+func newConverter(markdown string) converter {
+	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(markdown, "\ufffd"))
+	return converter{source: []byte(source), linked: map[string]bool{}}
+}
+
 // convert makes a document of Markdown. It fails if the document is blank, or longer than maxGrowth allows.
 func convert(markdown string) (*document, bool) {
-	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(markdown, "\ufffd"))
-	c := converter{source: []byte(source), linked: map[string]bool{}}
+	c := newConverter(markdown)
 	c.blocks(parse(c.source))
 	doc := &document{text: string(c.text), spans: c.spans}
 	return doc, !c.overgrown() && strings.TrimSpace(doc.text) != ""

@@ -1,6 +1,7 @@
 package markup
 
 import (
+	"regexp"
 	"sort"
 	"strings"
 	"unicode"
@@ -12,6 +13,8 @@ import (
 type cutter struct {
 	dialect Dialect
 	doc     *document
+	// write, if it is set, writes a range in the only form that a message has. The dialect then gives only the limit.
+	write func(start, end int) string
 }
 
 func (c cutter) pieces() (pieces []Piece) {
@@ -64,7 +67,7 @@ func (c cutter) cut(start, end int) int {
 			case torn.end <= end:
 				return torn.end
 			case torn.start > start && c.fits(torn.start, torn.end):
-				return torn.start
+				return c.withMarker(start, torn.start)
 			case s <= codeBlock && lineEnd > 0:
 				return start + lineEnd
 			}
@@ -93,6 +96,9 @@ func (c cutter) piece(start, end int) (Piece, bool) {
 	}
 	text := strings.TrimRightFunc(c.doc.text[start:end], unicode.IsSpace)
 	end = start + len(text)
+	if c.write != nil {
+		return c.written(start, end)
+	}
 	rich := message{d.syntax, c.doc, start, end}.markup(table, start, end)
 	if strings.TrimSpace(rich) == "" || rich == d.syntax.escape(text) || !d.syntax.alwaysOn && rich == d.syntax.prose(text) {
 		rich = ""
@@ -102,4 +108,25 @@ func (c cutter) piece(start, end int) (Piece, bool) {
 		return piece, strings.Count(rich, "</") <= d.syntax.maxTags
 	}
 	return piece, len(utf16.Encode([]rune(rich))) <= d.limit
+}
+
+// written is [cutter.piece] with write. One character always fits, if need be without its markup, so that the cutting ends.
+func (c cutter) written(start, end int) (Piece, bool) {
+	text := c.write(start, end)
+	if length(text) > c.dialect.limit && utf8.RuneCountInString(c.doc.text[start:end]) == 1 {
+		text = c.doc.text[start:end]
+	}
+	return Piece{Plain: text}, length(text) <= c.dialect.limit
+}
+
+// bareMarker matches the start of a line that has no words yet.
+var bareMarker = regexp.MustCompile(`^[\s>]*([-+*•]|\d+[.)]|#+)?\s*$`)
+
+// withMarker moves a part's end to before the marker of a list's item, if it would leave that by itself.
+func (c cutter) withMarker(start, cut int) int {
+	lineEnd := strings.LastIndexByte(c.doc.text[start:cut], '\n')
+	if c.write != nil && lineEnd > 0 && bareMarker.MatchString(c.doc.text[start+lineEnd:cut]) {
+		return start + lineEnd
+	}
+	return cut
 }

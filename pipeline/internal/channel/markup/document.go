@@ -24,6 +24,7 @@ const (
 	italic
 	strike
 	strikeMark // This is the "~~" around struck text in plain text, which would mean something else without it.
+	list       // Only a source marks its lists.
 	styleCount
 )
 

@@ -30,7 +30,7 @@ func (d Dialect) Render(markdown string) []Piece {
 	if !ok {
 		return d.Verbatim(markdown)
 	}
-	return cutter{d, doc}.pieces()
+	return cutter{dialect: d, doc: doc}.pieces()
 }
 
 // Verbatim cuts text into plain messages, and converts nothing.

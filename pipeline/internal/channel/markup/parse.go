@@ -39,13 +39,13 @@ var markdownParser = parser.NewParser(
 	parser.WithInlineParsers(
 		util.Prioritized(markLimiter{}, 1),
 		util.Prioritized(nameParser{}, 2),
-		util.Prioritized(parser.NewCodeSpanParser(), 3),
+		util.Prioritized(placed{parser.NewCodeSpanParser()}, 3),
 		util.Prioritized(checkBox{extension.NewTaskCheckBoxParser()}, 4),
-		util.Prioritized(parser.NewLinkParser(), 5),
-		util.Prioritized(parser.NewAutoLinkParser(), 6),
+		util.Prioritized(placed{parser.NewLinkParser()}, 5),
+		util.Prioritized(placed{parser.NewAutoLinkParser()}, 6),
 		util.Prioritized(unspacedEmphasis{parser.NewEmphasisParser()}, 7),
 		util.Prioritized(extension.NewStrikethroughParser(), 8),
-		util.Prioritized(extension.NewLinkifyParser(), 9),
+		util.Prioritized(placed{extension.NewLinkifyParser()}, 9),
 	),
 	parser.WithParagraphTransformers(util.Prioritized(definitionFinder{}, 1), util.Prioritized(tableFinder{}, 2)),
 )
@@ -131,6 +131,34 @@ func takeText(reader text.Reader, length int) ast.Node {
 	_, rest := reader.PeekLine()
 	reader.Advance(length)
 	return ast.NewRawTextSegment(rest.WithStop(rest.Start + length))
+}
+
+// placed notes on a node what the parser read to make it, since goldmark keeps only where a node starts.
+// Of a link, that is the part after its label.
+type placed struct{ parser.InlineParser }
+
+const placeAttribute = "place"
+
+func (p placed) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	_, before := reader.Position()
+	node := p.InlineParser.Parse(parent, reader, pc)
+	if _, after := reader.Position(); node != nil {
+		node.SetAttributeString(placeAttribute, span{start: before.Start, end: after.Start})
+	}
+	return node
+}
+
+// CloseBlock lets the link parser make text of the brackets that are left open.
+func (p placed) CloseBlock(parent ast.Node, reader text.Reader, pc parser.Context) {
+	if closer, ok := p.InlineParser.(parser.CloseBlocker); ok {
+		closer.CloseBlock(parent, reader, pc)
+	}
+}
+
+func placeOf(node ast.Node) span {
+	attribute, _ := node.AttributeString(placeAttribute)
+	place, _ := attribute.(span)
+	return place
 }
 
 // checkBox reads a task's box, but leaves "[X](URL)" to be a link.

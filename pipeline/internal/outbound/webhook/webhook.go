@@ -50,11 +50,15 @@ func (w *Webhook) Receive(ctx context.Context, reply responder.Reply) error {
 	if err != nil {
 		return err
 	}
-	return w.Post(ctx, reply.ID, body)
+	return w.post(ctx, reply.ID, body, replyRefusal)
 }
 
 // Post signs JSON and sends it once. Only a 2xx is success, and only a 410 ends the retries.
 func (w *Webhook) Post(ctx context.Context, id string, body []byte) error {
+	return w.post(ctx, id, body, refusal)
+}
+
+func (w *Webhook) post(ctx context.Context, id string, body []byte, refusal func(*http.Response) error) error {
 	header, err := w.header(id, body, time.Now())
 	if err != nil {
 		return err
@@ -71,11 +75,7 @@ func (w *Webhook) Post(ctx context.Context, id string, body []byte) error {
 	if res.StatusCode/100 == 2 {
 		return nil
 	}
-	err = fmt.Errorf("the webhook answered %d", res.StatusCode)
-	if res.StatusCode == http.StatusGone {
-		return responder.Permanent(err)
-	}
-	return responder.RetryAfter(err, outbound.RetryAfter(res.Header, time.Now()))
+	return refusal(res)
 }
 
 func (w *Webhook) header(id string, body []byte, now time.Time) (http.Header, error) {

@@ -41,6 +41,7 @@ func (a app) conversationRoutes() []endpoint {
 		a.route("POST "+one+"/resume", api.Resume.Spec),
 		a.route("POST "+one+"/stop", api.Stop.Spec),
 		a.route("POST "+one+"/reset", api.Reset.Spec),
+		a.routeWithBody("POST "+one+"/bounce", api.Bounce.Spec),
 		a.routeWithBody("POST /v1/drafts/{draft}/claim", api.Claim.Spec),
 
 		a.route("GET /v1/status", api.Status.Spec),

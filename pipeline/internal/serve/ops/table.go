@@ -53,6 +53,7 @@ var operations = []operation{
 	whole(api.Resume, control(journal.Resume)),
 	whole(api.Stop, control(journal.Stop)),
 	whole(api.Reset, control(journal.Reset)),
+	whole(api.Bounce, bounce),
 	whole(api.Claim, claim),
 	whole(api.Conversations, conversations),
 	whole(api.Timeline, timeline),

@@ -44,6 +44,10 @@ func pause(ctx context.Context, s Scope, r api.PauseRequest) (ingest.Ack, error)
 	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.PauseControl, For: r.For})
 }
 
+func bounce(ctx context.Context, s Scope, r api.BounceRequest) (ingest.Ack, error) {
+	return s.Intake.Bounce(ctx, r.Name, r.ID, r.Error)
+}
+
 func control(kind journal.ControlKind) func(context.Context, Scope, api.Conversation) (ingest.Ack, error) {
 	return func(ctx context.Context, s Scope, r api.Conversation) (ingest.Ack, error) {
 		return s.Intake.Control(ctx, r.Name, journal.Control{Kind: kind})

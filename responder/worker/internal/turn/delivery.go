@@ -19,6 +19,9 @@ func (t *Decider) deliver() Deliver {
 	}
 	step := Deliver{Seq: last.Seq, Attempt: last.Attempts, Outcome: last.Outcome, Done: slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return !p.Done() })}
 	step.Retry = last.Receipt.Retrying()
+	if last.Receipt.Result == journal.Partial {
+		step.Waiting = slices.DeleteFunc(slices.Clone(earlier), func(p journal.Part) bool { return p.Done() || p.Result == journal.Partial })
+	}
 	if last.Outcome.Result == journal.Failed {
 		step.Failure = t.failure()
 	}
@@ -48,7 +51,7 @@ func (t *Decider) nextForDelivery(now time.Time) Step {
 	switch {
 	case t.lease != holding:
 		return Yield{}
-	case t.log.Erasing, t.halted() && !slices.ContainsFunc(last.Receipt.Parts, underWay):
+	case t.log.Erasing, t.halted() && !underWay(last.Receipt.Parts):
 		return t.append(journal.Receipt{Reply: last.Seq, Attempt: last.Attempts, Result: journal.Cancelled, Parts: last.Receipt.Parts, Heard: last.Receipt.Heard})
 	case reported && now.Before(last.Receipt.RetryAt) && t.log.Hurry < last.Tried:
 		return t.postpone()
@@ -78,8 +81,14 @@ func (t *Decider) halted() bool {
 	return t.log.Stop > last.Seq || t.log.Halt > last.Seq && last.Outcome.Speaker == ""
 }
 
-// underWay is the next piece of a reply that has begun to arrive. Such a reply is finished.
-func underWay(part journal.Part) bool { return part.Result == journal.Partial && part.Index > 0 }
+// underWay reports whether the next piece is of a reply that has begun to arrive. Such a reply is finished.
+// After a request for parts, nothing has arrived yet.
+func underWay(parts []journal.Part) bool {
+	i := slices.IndexFunc(parts, func(p journal.Part) bool { return p.Result == journal.Partial })
+	return i >= 0 && slices.ContainsFunc(parts, func(p journal.Part) bool {
+		return p.Receiver == parts[i].Receiver && p.Index < parts[i].Index && p.Result != journal.Split
+	})
+}
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
 // the longest wait that a receiver asked for.
@@ -98,7 +107,7 @@ func (t *Decider) Sent(parts []journal.Part, retryAfter time.Duration, now time.
 			receipt.Result, receipt.RetryAt = journal.Partial, now.Add(retryAfter)
 			break
 		}
-		if part.Result != journal.Delivered && receipt.Result != journal.Undelivered {
+		if !part.Succeeded() && receipt.Result != journal.Undelivered {
 			receipt.Result = part.Result
 		}
 		if !part.Done() && now.Before(deadline) {

@@ -211,6 +211,7 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) *journal.Outcome {
 		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
 		o.Trace, o.Memory = reply.Trace, reply.Memory
 		o.Handover = reply.Handover
+		o.Bounced = reply.Bounced
 	}
 	return o
 }

@@ -91,6 +91,8 @@ type Deliver struct {
 	Retry   bool // the last attempt failed
 	Outcome journal.Outcome
 	Done    []journal.Part
+	// Waiting is the parts that have failed while another receiver gets its pieces. They are tried again after the last of those.
+	Waiting []journal.Part
 	// Failure is the failed turn of a notice. It is worth indexing now, since the delivery may take long.
 	Failure *journal.Failure
 }
