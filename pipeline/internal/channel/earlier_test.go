@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/names"
@@ -45,24 +46,24 @@ func TestAReportFindsAReceiptThatIsStoredWhileItLooks(t *testing.T) {
 	js := testkit.Connect(t, testkit.Server(t))
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "T_CHAT", Subjects: []string{"t.chat.>"}, AllowDirect: true})
 	testkit.OK(t, err)
-	link := &Link{log: journal.Log{JetStream: js, Namespace: "t"}}
+	log := journal.Log{JetStream: js, Namespace: "t"}
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i := range 20 {
 		key := names.Key(strconv.Itoa(i))
-		asked, err := js.Publish(t.Context(), link.log.Namespace.Chat(key), []byte("hi"))
+		asked, err := js.Publish(t.Context(), log.Namespace.Chat(key), []byte("hi"))
 		testkit.OK(t, err)
-		reply, err := link.log.Append(t.Context(), key, journal.Outcome{Result: journal.Replied}, asked.Sequence)
+		reply, err := log.Append(t.Context(), key, journal.Outcome{Result: journal.Replied}, asked.Sequence)
 		testkit.OK(t, err)
 		running.Go(func() {
-			turn, _, err := link.awaitReceipt(t.Context(), key, "out")
+			turn, _, err := intake.Direct(log).AwaitReceipt(t.Context(), key, "out")
 			if err != nil || turn == nil || turn.Seq != reply {
 				t.Errorf("found %+v, want the outcome at %d: %v", turn, reply, err)
 			}
 		})
-		_, err = link.log.Tail(t.Context(), key) // One round trip gives the report a head start.
+		_, err = log.Tail(t.Context(), key) // One round trip gives the report a head start.
 		testkit.OK(t, err)
-		_, err = link.log.Append(t.Context(), key, receiptOf(reply, "out"), reply)
+		_, err = log.Append(t.Context(), key, receiptOf(reply, "out"), reply)
 		testkit.OK(t, err)
 	}
 }

@@ -85,9 +85,14 @@ func (t *Decider) halted() bool {
 // After a request for parts, nothing has arrived yet.
 func underWay(parts []journal.Part) bool {
 	i := slices.IndexFunc(parts, func(p journal.Part) bool { return p.Result == journal.Partial })
-	return i >= 0 && slices.ContainsFunc(parts, func(p journal.Part) bool {
-		return p.Receiver == parts[i].Receiver && p.Index < parts[i].Index && p.Result != journal.Split
-	})
+	if i < 0 {
+		return false
+	}
+	next := parts[i]
+	if slices.ContainsFunc(parts, func(p journal.Part) bool { return p.Receiver == next.Receiver && p.Result == journal.Split }) {
+		return next.Index > 1
+	}
+	return next.Index > 0
 }
 
 // Sent takes the result of a [Deliver]: every part, done earlier or not, and
