@@ -57,7 +57,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 	body := func(name string) string {
 		return `{"conversation":"` + name + `","path":"` + name + `","id":"1","text":"x","content":"{}","version":1,"patch":{"a":1},"seq":1,"draft":"d",` +
 			`"pattern":"x","prefix":"` + name + `","paths":["` + name + `"],"wait":"0s","writes":[{"op":"append","path":"` + name + `","content":" "}],` +
-			`"reservation":"r","role":"staff","edits":[{"old":"{","new":"{ "}],"attachments":[{"type":"image/png","data":"AQI="}]}`
+			`"reservation":"r","role":"staff","error":"x","edits":[{"old":"{","new":"{ "}],"attachments":[{"type":"image/png","data":"AQI="}]}`
 	}
 	calls, successes := 0, 0
 	for path, methods := range doc.Paths {
