@@ -176,7 +176,7 @@ type Config struct {
 	AddressedOnly bool `envconfig:"TURNGATE_ADDRESSED_ONLY"`
 	// StaffPause is how long the bot stays out after staff reply on a channel, or after a message with Pause.
 	StaffPause time.Duration `envconfig:"TURNGATE_STAFF_PAUSE"`
-	// ResendUnknown repeats a send to a channel whose result is unknown, at the risk of a copy.
+	// ResendUnknown repeats a send of which a channel or a receiver does not know the result, at the risk of a copy.
 	ResendUnknown bool `envconfig:"TURNGATE_RESEND_UNKNOWN"`
 	// LoopLimit is how many turns in five minutes pause a conversation on a channel. With -1 none do.
 	LoopLimit int `envconfig:"TURNGATE_LOOP_LIMIT"`

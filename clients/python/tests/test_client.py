@@ -40,6 +40,11 @@ async def test_messages_and_controls(rig, client):
         await client.send(chat.id, "hello", id=first)
 
 
+async def test_a_bounce_of_no_known_reply_is_refused(client):
+    with pytest.raises(turngate.Error, match=r"404.*turn_none"):
+        await client.bounce("nobody", "turn_none", "unreachable")
+
+
 async def test_a_wrong_token_is_named(rig):
     async with turngate.Client(rig.url, "wrong") as client:
         with pytest.raises(turngate.Error, match=r"401.*token"):

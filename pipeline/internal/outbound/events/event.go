@@ -49,7 +49,7 @@ type failure struct {
 	Heard  bool             `json:"heard,omitempty"`
 }
 
-// bounced is the result of a delivery that a chat service first accepted, and later reported as failed.
+// bounced is the result of a delivery that a receiver first accepted, and later reported as failed.
 const bounced journal.Delivery = "bounced"
 
 type pause struct {
