@@ -28,9 +28,10 @@ type input struct {
 	Key   names.Key  `json:"key"`
 	Ack   string     `json:"ack"` // the subject that takes an answer, from any worker
 	Class fair.Class `json:"class,omitempty"`
+	// Redelivered says that it is back, perhaps for a reply that is still to be sent.
+	Redelivered bool `json:"redelivered,omitempty"`
 
-	redelivered bool
-	touched     time.Time // when the consumer last heard of it
+	touched time.Time // when the consumer last heard of it
 }
 
 // ackKind is an answer to the consumer, in JetStream's words.
@@ -144,18 +145,18 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		w.complain(err)
 		return
 	}
-	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), redelivered: meta.NumDelivered > 1}
+	in := input{Arrival: turn.Arrival{Seq: meta.Sequence.Stream, At: meta.Timestamp.UTC()}, Key: key, Ack: msg.Reply(), Redelivered: meta.NumDelivered > 1}
 	if journal.IsInput(body) {
 		_, in.Say = body.(journal.Say)
 		in.Bytes = journal.Weight(body)
 		in.Class = classOf(body)
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer() || message.Request.AtOnce
-		if ok && !in.redelivered {
+		if ok && !in.Redelivered {
 			w.Metrics.Messages.Inc()
 		}
 		// It stays with any worker that reaches as many receivers, so that a reply which only one can send finds that one.
-		in.redelivered = in.redelivered || journal.IsDue(body)
+		in.Redelivered = in.Redelivered || journal.IsDue(body)
 		if !w.peers.forward(in) {
 			accept(in)
 		}

@@ -149,11 +149,12 @@ func slotClassOf(step turn.Deliver) fair.Class {
 	return fair.Person
 }
 
-// offerToOthers gives the messages back to the consumer after a send that only another
+// offerToOthers gives the messages away after a send that only another
 // worker can make. Whichever worker gets them makes the next attempt.
 func (h *holder) offerToOthers(sendErr error) {
 	if errors.Is(sendErr, journal.ErrOtherWorker) {
-		answer(h.w.acks, h.held.takeThrough(h.held.newest()), redeliverAfter(0))
+		left := slices.DeleteFunc(h.held.takeThrough(h.held.newest()), h.w.peers.passOn)
+		answer(h.w.acks, left, redeliverAfter(0))
 	}
 }
 

@@ -60,7 +60,7 @@ func (b *inbox) add(in input, serve func(*mailbox)) bool {
 	}
 	b.latest = max(b.latest, in.Seq)
 	in.touched = time.Now()
-	if in.redelivered {
+	if in.Redelivered {
 		m.redelivered.Store(true)
 	}
 	if i, held := m.find(in.Seq); held {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -155,12 +156,42 @@ func (p *peers) broadcast(verb, body string) {
 func (p *peers) forward(in input) bool {
 	owner, receivers := p.owner(in.Key)
 	// A redelivery means that some worker failed, so it stays with one that is known to work, if that reaches as many.
-	if owner == p.self || in.redelivered && receivers == p.reach.count(in.Key) {
+	if owner == p.self || in.Redelivered && receivers == p.reach.count(in.Key) {
 		return false
 	}
-	bounce := p.namespace.Worker(p.self, verbBounce, owner, in.Ack)
+	return p.send(owner, in)
+}
+
+func (p *peers) send(to string, in input) bool {
+	bounce := p.namespace.Worker(p.self, verbBounce, to, in.Ack)
 	body, _ := json.Marshal(in) // No field can fail.
-	return p.conn.PublishRequest(p.namespace.Worker(owner, verbInput), bounce, body) == nil
+	return p.conn.PublishRequest(p.namespace.Worker(to, verbInput), bounce, body) == nil
+}
+
+// passOn sends a message to the next worker in a ring, and returns false if there is none.
+// The consumer would choose one by chance, and so might pass the right one over many times.
+func (p *peers) passOn(in input) bool {
+	in.Redelivered = true
+	next, found := p.next(in.Key)
+	return found && p.send(next, in)
+}
+
+// next returns the worker whose id follows this one's, among those that reach as many of a conversation's receivers.
+func (p *peers) next(key names.Key) (peer string, found bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var ring []string
+	for peer, last := range p.heard {
+		if time.Since(last.at) <= p.patience && last.reach.count(key) >= p.reach.count(key) {
+			ring = append(ring, peer)
+		}
+	}
+	if len(ring) == 0 {
+		return "", false
+	}
+	slices.Sort(ring)
+	place, _ := slices.BinarySearch(ring, p.self)
+	return ring[place%len(ring)], true
 }
 
 // owner returns a conversation's worker, and how many of its receivers that reaches.
