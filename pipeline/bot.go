@@ -55,6 +55,9 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	}
 	countBounce := func(receiver string) { m.DeliveryFailures.WithLabelValues(receiver).Inc() }
 	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc).CountingBounces(countBounce)}
+	if c.OwnChannel {
+		b.producer = b.producer.ForOwnChannel()
+	}
 	b.Log = s.Log()
 	b.Backend = &ops.Backend{Intake: b.producer.Limited(intake.Limits{Rate: c.MaxRate, Pending: c.MaxPending}), Claim: b.claim, Stopping: stopping}
 	b.Meter = c.meter(s)

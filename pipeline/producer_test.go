@@ -180,3 +180,15 @@ func TestAnOwnChannelGetsTheApologyAndTheLoopGuard(t *testing.T) {
 	settled(t, bot.js)
 	bot.request("GET", "/v1/conversations/ann", "").expect(t, 200, `"state":"paused"`)
 }
+
+func TestAnOwnChannelsErasedMessageStaysOutAfterARestart(t *testing.T) {
+	t.Parallel()
+	config := pipeline.Config{OwnChannel: true, DataDir: t.TempDir()}
+	const path, message = "/v1/conversations/ann/messages", `{"id":"m1","text":"secret","context":true}`
+	bot := start(t, config)
+	bot.request("POST", path, message).expect(t, 202, `"duplicate":false`)
+	bot.request("POST", path, message).expect(t, 202, `"duplicate":true`)
+	testkit.OK(t, bot.Admin().Erase(t.Context(), "ann"))
+	testkit.OK(t, bot.Close())
+	start(t, config).request("POST", path, message).expect(t, 409, "removed")
+}

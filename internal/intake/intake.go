@@ -47,6 +47,7 @@ type Intake struct {
 	bounces    func(receiver string)
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
 	relays     bool
+	ownChannel bool
 }
 
 // Direct returns an intake that leaves it to NATS to refuse input.
@@ -69,8 +70,17 @@ func (in Intake) Relaying() *Intake {
 	return &in
 }
 
+// ForOwnChannel returns a copy whose [Intake.Message] takes each message for one that a producer relays from a chat service.
+func (in Intake) ForOwnChannel() *Intake {
+	in.ownChannel = true
+	return &in
+}
+
 // Message stores m, unless its id was stored before.
 func (in *Intake) Message(ctx context.Context, conversation string, m journal.Message) (chat.Ack, error) {
+	if in.ownChannel {
+		in = in.Relaying()
+	}
 	return in.MessageUnder(ctx, conversation, m, m.ID)
 }
 
@@ -242,15 +252,22 @@ func (in *Intake) unlessErased(ctx context.Context, ack chat.Ack) (chat.Ack, err
 	if !ack.Duplicate {
 		return ack, nil
 	}
+	if ack.Seq == 0 { // Only the digest of a relayed id is left.
+		return chat.Ack{}, refusalOfErased(ack.ID)
+	}
 	switch stored, err := in.log.Has(ctx, ack.Seq); {
 	case err != nil && errors.Is(in.log.JetStream.Conn().LastError(), nats.ErrPermissionViolation):
 		return ack, nil // A producer that may only publish learns what a plain publish would.
 	case err != nil:
 		return chat.Ack{}, unconfirmed(err)
 	case !stored:
-		return chat.Ack{}, fmt.Errorf("%w: nothing was stored, because %q was used within the dedupe window for one that has since been removed; if this is a new one, give it a new id", ErrErased, ack.ID)
+		return chat.Ack{}, refusalOfErased(ack.ID)
 	}
 	return ack, nil
+}
+
+func refusalOfErased(id string) error {
+	return fmt.Errorf("%w: nothing was stored, because %q was used for one that has since been removed; if this is a new one, give it a new id", ErrErased, id)
 }
 
 func unconfirmed(cause error) error {

@@ -1,5 +1,6 @@
 import asyncio
 import time
+from datetime import UTC, datetime
 
 import pytest
 from rig import SECRET, TOKEN, Chat
@@ -20,7 +21,10 @@ async def test_messages_and_controls(rig, client):
     first = await client.send(chat.id, "hello", author="Ann")
     assert await client.send(chat.id, "hello", id=first, author="Ann") == first
     assert chat.reply() == "Hello."
-    await client.edit(chat.id, first, "hi")
+    await client.edit(chat.id, first, "hi", written=datetime.now(UTC))
+    await client.edit(chat.id, first, "an older edit", written="2020-01-31T09:00:00Z")
+    with pytest.raises(turngate.Error, match="RFC 3339"):
+        await client.send(chat.id, "no zone", written=datetime.now(UTC).replace(tzinfo=None))
     await client.typing(chat.id)
     await client.pause(chat.id, "1h")
     await client.delete(chat.id, await client.send(chat.id, "never mind"))
