@@ -63,7 +63,7 @@ type manners struct {
 }
 
 // dialects has the services that the suite holds. To join it, write a dialect and add it here.
-var dialects = []dialect{telegramAPI{}, slackAPI{}, whatsAppAPI{}}
+var dialects = []dialect{telegramAPI{}, slackAPI{}, whatsAppAPI{}, chatwootAPI{}}
 
 // post is something that happens in a chat. In a private one the user has the chat's number.
 type post struct {

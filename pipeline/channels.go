@@ -6,6 +6,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/pipeline/internal/channel"
+	"github.com/turngate/turngate/pipeline/internal/channel/chatwoot"
 	"github.com/turngate/turngate/pipeline/internal/channel/slack"
 	"github.com/turngate/turngate/pipeline/internal/channel/telegram"
 	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
@@ -14,6 +15,7 @@ import (
 
 // services are the chat services. A line here is all that registers one.
 var services = []channel.Service{
+	chatwoot.Service,
 	slack.Service,
 	telegram.Service,
 	whatsapp.Service,
@@ -38,16 +40,20 @@ func (c Config) validateChannels(check func(name string, err error)) {
 func (b *bot) connectChannels(p *process) {
 	c, w := b.config, &b.worker
 	w.Chats = map[string]func(responder.Reply, []journal.Part) []journal.Piece{}
+	w.Handovers = map[string]func(string) []journal.Piece{}
 	for _, s := range services {
 		values := c.valuesOf(s)
 		if values[channel.Token] == "" {
-			w.Chats[s.Name] = channel.Absent(s.Traits, channel.Format(c.ReplyFormat), b.Log, c.Logger)
+			absent := channel.NewAbsent(s.Traits, channel.Format(c.ReplyFormat), b.Log, c.Logger)
+			w.Chats[s.Name] = absent.Pieces
+			w.Handovers[s.Name] = absent.Handover
 			continue
 		}
 		service, policy := s.Open(values, p.client, c.channelPolicy())
 		link := channel.NewLink(s.Traits, service, policy, b.producer.Relaying(), b.Log, w.Metrics, c.Logger)
 		w.Model = link.Typing(link.Previews(b.Feed, w.Model))
 		w.Chats[link.Name()] = link.Pieces
+		w.Handovers[link.Name()] = link.Handover
 		w.ChatTokens = append(w.ChatTokens, link.Name())
 		b.Channels = append(b.Channels, link)
 	}

@@ -64,7 +64,7 @@ type Options struct {
 	Gate *gate.Gate
 	// Chats are the receivers that take a reply in pieces, or in none if it is not for them.
 	Chats map[string]func(reply responder.Reply, done []journal.Part) []journal.Piece
-	// Handovers has, for those of them with staff, the one piece that gives a conversation to the staff, or none if it is not theirs.
+	// Handovers gives, for each of them, the one piece that passes a conversation to its staff. There is none if it has no staff, or the conversation is not its.
 	Handovers map[string]func(conversation string) []journal.Piece
 	// ChatTokens names those of them whose token this worker has.
 	ChatTokens []string

@@ -13,29 +13,42 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// Absent stands in for [Link.Pieces] on a worker that lacks the service's token. Its pieces fail with [journal.ErrOtherWorker],
-// so that a reply never passes for delivered. It returns none if the conversation's id only looks like one of the service's.
-func Absent(traits Traits, format Format, log journal.Log, logger *slog.Logger) func(chat.Reply, []journal.Part) []journal.Piece {
-	l := &Link{traits: traits.withDefaults(), policy: Policy{Format: format}, log: log, logger: logger, renderings: newRenderings(log)}
-	return func(reply chat.Reply, done []journal.Part) []journal.Piece {
-		pieces := l.Pieces(reply, done)
-		if len(pieces) == 0 {
-			return nil
-		}
-		onService, err := l.isOnService(keyOfValid(reply.Conversation))
-		switch {
-		case err != nil:
-			err = notSent(err)
-		case onService:
-			err = fmt.Errorf("%s: %w: this one has no TURNGATE_%s_TOKEN", l.Name(), journal.ErrOtherWorker, strings.ToUpper(l.Name()))
-		default:
-			return nil
-		}
-		for i := range pieces {
-			pieces[i].Send = func(context.Context) (journal.Sent, error) { return journal.Sent{}, err }
-		}
-		return pieces
+// Absent stands in for a [Link] on a worker that lacks the service's token. Its pieces fail with [journal.ErrOtherWorker],
+// so that a reply never passes for delivered. It has none if the conversation's id only looks like one of the service's.
+type Absent struct{ link *Link }
+
+// NewAbsent returns the stand-in for a service.
+func NewAbsent(traits Traits, format Format, log journal.Log, logger *slog.Logger) Absent {
+	return Absent{&Link{traits: traits.withDefaults(), policy: Policy{Format: format}, log: log, logger: logger, renderings: newRenderings(log)}}
+}
+
+// Pieces stands in for [Link.Pieces].
+func (a Absent) Pieces(reply chat.Reply, done []journal.Part) []journal.Piece {
+	return a.link.leftToOthers(reply.Conversation, a.link.Pieces(reply, done))
+}
+
+// Handover stands in for [Link.Handover].
+func (a Absent) Handover(conversation string) []journal.Piece {
+	return a.link.leftToOthers(conversation, a.link.Handover(conversation))
+}
+
+func (l *Link) leftToOthers(conversation string, pieces []journal.Piece) []journal.Piece {
+	if len(pieces) == 0 {
+		return nil
 	}
+	onService, err := l.isOnService(keyOfValid(conversation))
+	switch {
+	case err != nil:
+		err = notSent(err)
+	case onService:
+		err = fmt.Errorf("%s: %w: this one has no TURNGATE_%s_TOKEN", l.Name(), journal.ErrOtherWorker, strings.ToUpper(l.Name()))
+	default:
+		return nil
+	}
+	for i := range pieces {
+		pieces[i].Send = func(context.Context) (journal.Sent, error) { return journal.Sent{}, err }
+	}
+	return pieces
 }
 
 // isOnService reports whether the log has a message from the service, or a send to it. It reads back

@@ -70,6 +70,19 @@ func (a API) Get(ctx context.Context, from *url.URL) (Response, error) {
 	return a.read(a.send(ctx, http.MethodGet, from, "", nil))
 }
 
+// GetPublic begins a request that has no token, and so may go to any host.
+func (a API) GetPublic(ctx context.Context, from *url.URL) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, from.String(), nil)
+	if err != nil {
+		return nil, a.noAnswer(err, false)
+	}
+	res, err := a.Client.Do(req)
+	if err != nil {
+		return nil, a.noAnswer(err, false)
+	}
+	return res, nil
+}
+
 // Fetch begins a download from a location that is [API.Within] domain.
 func (a API) Fetch(ctx context.Context, location, domain string) (io.ReadCloser, error) {
 	from, err := a.Within(location, domain)

@@ -23,7 +23,7 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 		return err
 	}
 	why := l.Name() + ": " + text.Line(e.Text, limits.ErrorText)
-	if say, found := l.substitute(turn, part, e.Cause); found {
+	if say, found := l.substitute(key.Conversation(), turn, part, e.Cause); found {
 		l.logger.Warn("the service accepted a message and then did not deliver it, so a substitute follows", "conversation", key.Conversation(), "error", why)
 		_, err := l.intake.Say(ctx, key.Conversation(), say)
 		return err
@@ -38,7 +38,7 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 
 // substitute returns what to say in place of a part that bounced: the reply's template, or a file's link. Its
 // id makes that happen once, and it has no substitute itself.
-func (l *Link) substitute(turn *story.Turn, part journal.Part, cause Cause) (say journal.Say, found bool) {
+func (l *Link) substitute(conversation string, turn *story.Turn, part journal.Part, cause Cause) (say journal.Say, found bool) {
 	if turn == nil {
 		return say, false
 	}
@@ -48,7 +48,7 @@ func (l *Link) substitute(turn *story.Turn, part journal.Part, cause Cause) (say
 		say.ID, say.Template = fmt.Sprint("template-", turn.Seq), reply.Template
 		return say, true
 	}
-	file, _ := fileAt(reply.Extras, part, len(l.cut(reply.Text, reply.Truncated, part.Rendered)))
+	file, _ := fileAt(reply.Extras, part, len(l.cut(conversation, reply.Text, reply.Truncated, part.Rendered)))
 	say.ID, say.Text = fmt.Sprint("link-", turn.Seq, "-", part.Index), file.URL
 	return say, cause == BadFile && file.URL != ""
 }

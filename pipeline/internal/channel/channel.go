@@ -37,6 +37,11 @@ type Typer interface {
 	Typing(ctx context.Context, to Address, message string) error
 }
 
+// TypingStopper is a [Typer] whose sign a message does not end.
+type TypingStopper interface {
+	StopTyping(ctx context.Context, to Address) error
+}
+
 // Downloader is a channel whose messages can have files.
 type Downloader interface {
 	// Download opens a file. A producer may have forged its id.

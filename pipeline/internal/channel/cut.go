@@ -13,7 +13,7 @@ import (
 )
 
 // newRenderings returns a cache of long replies, since each of their messages is a step of its own that asks for all.
-// Its key is the Markdown itself, so nothing in it can be out of date.
+// Its key has the Markdown itself, so nothing in it can be out of date.
 func newRenderings(log journal.Log) *recent.Map[[]markup.Piece] {
 	size := func(pieces []markup.Piece) (bytes int) {
 		for _, piece := range pieces {
@@ -52,13 +52,14 @@ func (c Cutter) Cut(text string, truncated bool, cut journal.Cut) (texts []strin
 }
 
 // cut returns a reply's messages. Others may have the same pieces, so do not change them.
-func (l *Link) cut(text string, truncated, rendered bool) []markup.Piece {
+func (l *Link) cut(conversation, text string, truncated, rendered bool) []markup.Piece {
+	dialect := l.traits.in(conversation).Markup
 	text = markTruncated(text, truncated)
-	verbatim := func() []markup.Piece { return l.traits.Markup.Verbatim(text) }
+	verbatim := func() []markup.Piece { return dialect.Verbatim(text) }
 	if !rendered {
 		return verbatim()
 	}
-	return Cutter{l.renderings, l.logger}.render(text, func() []markup.Piece { return l.traits.Markup.Render(text) }, verbatim)
+	return Cutter{l.renderings, l.logger}.render(conversation+"\n"+text, func() []markup.Piece { return dialect.Render(text) }, verbatim)
 }
 
 // markTruncated shows in the text what a chat has no field for. The blank line keeps the mark out of a table or a list.

@@ -45,7 +45,7 @@ func (l *Link) lookUp(ctx context.Context, key names.Key, id string) (earlier, e
 
 // wordsOf returns what one part of a reply said.
 func (l *Link) wordsOf(reply chat.Reply, part journal.Part) string {
-	texts := l.cut(reply.Text, reply.Truncated, part.Rendered)
+	texts := l.cut(reply.Conversation, reply.Text, reply.Truncated, part.Rendered)
 	if file, isFile := fileAt(reply.Extras, part, len(texts)); isFile {
 		return Note("attached", file.Name)
 	}

@@ -37,6 +37,8 @@ const (
 	Reacted Kind = "reacted"
 	// Moved says that the chat has a new id, MovedTo. Its conversation goes on.
 	Moved Kind = "moved"
+	// Passed says only who has the conversation now, in Custody.
+	Passed Kind = "passed"
 )
 
 // Cause is a reason for a failed send that turngate can work around. Any other reason is the zero value.
@@ -85,6 +87,9 @@ type Event struct {
 	Reaction Reaction
 	// Cause is why a message bounced.
 	Cause Cause
+
+	// Custody is who had the conversation, on a [Desk].
+	Custody Custody
 
 	// Album is shared by messages that were sent as one.
 	Album string

@@ -37,7 +37,7 @@ func (l *Link) Accept(r *http.Request, body []byte) (string, error) {
 		return "", err
 	}
 	// Storing goes on if the service hangs up, so that each retry gets further.
-	return batch.Answer, l.store(context.WithoutCancel(r.Context()), batch)
+	return batch.Answer, l.traits.retriable(l.store(context.WithoutCancel(r.Context()), batch))
 }
 
 func (l *Link) store(ctx context.Context, batch Batch) error {
@@ -70,7 +70,7 @@ func (l *Link) take(ctx context.Context, e Event) (result string, err error) {
 	switch {
 	case e.Kind == Ignored || e.Kind == Unknown:
 		return string(e.Kind), nil
-	case e.Kind == Malformed || e.Chat == "" || e.Message == "" && e.Kind != Moved:
+	case e.Kind == Malformed || e.Chat == "" || e.Message == "" && e.Kind != Moved && e.Kind != Passed:
 		err = errMalformed
 	case !l.policy.answersFor(e.Account):
 		l.logger.Info("left out an event for an account that is not listed", "account", e.Account)
@@ -102,6 +102,11 @@ func (l *Link) takeInput(ctx context.Context, e Event) (result string, err error
 	}
 	if key, err = l.settle(ctx, e, key, settled); err != nil {
 		return "", err
+	}
+	if e.Custody.Holder != 0 {
+		if result, err = l.followCustody(ctx, key, e); err != nil || e.Kind == Passed {
+			return result, err
+		}
 	}
 	if l.traits.CountsByChat && e.Chat != l.home(key).Chat {
 		e = e.WithIDs(e.Chat + "-")

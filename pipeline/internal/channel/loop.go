@@ -107,6 +107,9 @@ func (b *Breaker) breakLoop(ctx context.Context, channel string, turn responder.
 	if !tooFast {
 		return true, nil
 	}
+	if link := b.Links.Of(turn.Conversation); link != nil { // It may be a person after all, whom staff should then see.
+		link.tryHandOver(context.WithoutCancel(ctx), turn.Conversation)
+	}
 	pause := journal.Control{Kind: journal.PauseControl, For: limits.LoopPause.String(), Text: "so many turns look like a loop between bots"}
 	_, err = b.Intake.ControlOnce(ctx, turn.Conversation, pause, turn.ID)
 	return true, err

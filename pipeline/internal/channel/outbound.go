@@ -33,7 +33,7 @@ func (l *Link) Pieces(reply chat.Reply, done []journal.Part) (pieces []journal.P
 	if i := slices.IndexFunc(done, func(part journal.Part) bool { return part.Receiver == l.Name() }); i >= 0 {
 		rendered = done[i].Rendered
 	}
-	laidOut := l.traits.layOut(l.cut(reply.Text, reply.Truncated, rendered), reply.Extras)
+	laidOut := l.traits.in(reply.Conversation).layOut(l.cut(reply.Conversation, reply.Text, reply.Truncated, rendered), reply.Extras)
 	if reply.Template != nil && strings.TrimSpace(reply.Text) == "" && len(reply.Attachments) == 0 {
 		laidOut = []forms{nil} // The template is all that there is to send.
 	}
@@ -77,7 +77,7 @@ func (l *Link) send(ctx context.Context, to Address, piece forms) (message strin
 		if form.Rich && l.policy.Format != Rich {
 			continue
 		}
-		if !form.isText() && !l.traits.Takes(form) {
+		if !form.isText() && !l.traits.in(l.traits.conversation(to)).Takes(form) {
 			l.logger.Info("buttons or a file are beyond the service's limits, so they go as text", "chat", to.Chat)
 			continue
 		}

@@ -69,7 +69,7 @@ const noText = "[no text]"
 
 // writes returns the entries to store for an event and its message, in order.
 func (p Policy) writes(e Event, m journal.Message, now time.Time) []write {
-	m.Pause = m.Staff
+	m.Pause = m.Staff && e.Custody.Holder == 0 // A custody brings its own pause, unless the reply comes too late for one.
 	if e.Kind == Said {
 		if m.Staff && m.Text == "" && len(m.Attachments) == 0 { // An empty message would be refused, and its pause with it.
 			m.Text = noText

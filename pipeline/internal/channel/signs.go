@@ -44,7 +44,11 @@ func (l *Link) Typing(model responder.Model) responder.Model {
 		defer typing.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		typing.Go(func() { l.keepTyping(ctx, to, newest.ID) })
+		typing.Go(func() {
+			l.keepTyping(ctx, to, newest.ID)
+			<-ctx.Done()
+			l.stopTyping(ctx, to)
+		})
 		return model.Answer(ctx, turn)
 	})
 }
@@ -63,6 +67,20 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 			l.logger.Debug("the typing sign failed", "error", err)
 			return
 		}
+	}
+}
+
+// stopTyping ends a sign that would outlast the reply. The next draft then shows it anew.
+func (l *Link) stopTyping(ctx context.Context, to Address) {
+	service, must := l.channel.(TypingStopper)
+	if !must || l.heldOff(to.Chat) > 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), previewTimeout)
+	defer cancel()
+	l.typed.Refill(l.traits.conversation(to), time.Now())
+	if err := service.StopTyping(ctx, to); err != nil {
+		l.logger.Debug("the typing sign was not ended", "error", err)
 	}
 }
 

@@ -16,7 +16,7 @@ var newCommand = regexp.MustCompile(`(?i)^\s*/new(@\w+)?\s*$`)
 
 // startsOver reports whether an event is the command to clear the history.
 func (p Policy) startsOver(e Event) bool {
-	return p.ObeysNew && e.Kind == Said && !e.Group && !e.Staff && len(e.Files) == 0 && e.Button == "" && newCommand.MatchString(e.Text)
+	return p.ObeysNew && e.Kind == Said && !e.Group && !e.Staff && e.Custody.Holder != WithStaff && len(e.Files) == 0 && e.Button == "" && newCommand.MatchString(e.Text)
 }
 
 // startOver clears a history, and says so. That message has no receipt and no retries, since it is part of no turn.

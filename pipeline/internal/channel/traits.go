@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
@@ -19,6 +20,8 @@ type Traits struct {
 	Markup markup.Dialect
 	// Takes reports whether a form with buttons or a file is within the service's limits. If it is nil, they all go as text.
 	Takes func(Form) bool
+	// LimitsAt, if it is set, gives Markup and Takes for each conversation, on a service that passes messages on to others.
+	LimitsAt func(Address) (markup.Dialect, func(Form) bool)
 	// ButtonText is the longest text that can have buttons under it. With 0 they always get a message of their own.
 	ButtonText int
 	// Window is how long after a person's message free text is allowed. It is 0 for a service that needs no templates.
@@ -36,6 +39,10 @@ type Traits struct {
 	ReactionsLackThread bool
 	// Retries is how long the service keeps repeating a webhook. The default of the dedupe window is at least that.
 	Retries time.Duration
+	// RetriesOn is the status after which it repeats a webhook, if a 503 will not do.
+	RetriesOn int
+	// HasDesk says that the channel is a [Desk].
+	HasDesk bool
 }
 
 // Always returns a trait that is the same for every chat.
@@ -53,4 +60,21 @@ func (t Traits) withDefaults() Traits {
 	t.Rate = cmp.Or(t.Rate, math.MaxInt32)
 	t.TypingEvery = cmp.Or(t.TypingEvery, 4*time.Second)
 	return t
+}
+
+// in returns the traits that hold in one conversation.
+func (t Traits) in(conversation string) Traits {
+	if t.LimitsAt != nil {
+		a, _ := t.address(conversation)
+		t.Markup, t.Takes = t.LimitsAt(a)
+	}
+	return t
+}
+
+// retriable gives a failure to store an event the status that makes the service send it again.
+func (t Traits) retriable(err error) error {
+	if err == nil || t.RetriesOn == 0 {
+		return err
+	}
+	return api.NewProblem(t.RetriesOn, err.Error())
 }

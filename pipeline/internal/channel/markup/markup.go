@@ -6,6 +6,8 @@ type Dialect struct {
 	limit    int // in UTF-16 units after escaping
 	escaping map[rune]string
 	syntax   syntax
+	// keepsMarkdown stands in for a syntax.
+	keepsMarkdown bool
 }
 
 // The dialects of the services.
@@ -26,6 +28,9 @@ type Piece struct {
 // Render converts Markdown, and cuts it into messages. Text that would show as nothing, or would grow out of all
 // proportion, is sent as it was written.
 func (d Dialect) Render(markdown string) []Piece {
+	if d.keepsMarkdown {
+		return d.keep(markdown)
+	}
 	doc, ok := convert(markdown)
 	if !ok {
 		return d.Verbatim(markdown)
@@ -43,5 +48,9 @@ func (d Dialect) Verbatim(text string) (pieces []Piece) {
 
 // Literal returns a short text in both forms, so that it can be added to either form of another piece. It cuts nothing.
 func (d Dialect) Literal(text string) Piece {
+	if d.keepsMarkdown {
+		text = withoutImages(text)
+		return Piece{Rich: text, Plain: text}
+	}
 	return Piece{Rich: d.syntax.prose(text), Plain: d.escape(text)}
 }

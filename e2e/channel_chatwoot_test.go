@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/turngate/turngate/internal/testkit"
+)
+
+// changed has Chatwoot report a change of the conversation. The id orders it among the posts.
+func (s scene) changed(id int, status, attribute, value string) {
+	s.Helper()
+	s.deliver(fmt.Sprintf(`{"event":"conversation_updated","account":{"id":1},%s,"changed_attributes":[{%q:{"previous_value":null,"current_value":%s}}]}`,
+		chatwootConversation(s.fill(post{id: id}), status), attribute, value))
+}
+
+func (s scene) setStatus(id int, status string) {
+	s.Helper()
+	s.changed(id, status, "status", quoted(status))
+}
+
+func (s scene) postWhile(status string, p post) {
+	s.Helper()
+	s.postAs(p, `"pending"`, quoted(status))
+}
+
+func (s scene) awaitKept(what, want string) {
+	s.Helper()
+	testkit.Eventually(s, what+" to be "+want, func() bool {
+		got, _ := s.kept(what + " " + s.id())
+		return got == want
+	})
+}
+
+func (s scene) awaitState(state string) {
+	s.Helper()
+	s.awaitIn("/v1/conversations/"+s.id(), `"state":"`+state+`"`)
+}
+
+const handingOver = `{"text":"Bo will help.","effects":{"pause":{}}}`
+
+var chatwootCases = map[string]func(s scene){
+	"a handover opens the conversation after the reply, and pending gives it back": func(s scene) {
+		s.post(post{id: 1, text: handingOver})
+		s.awaitKept("status", "open after 1")
+		s.post(post{id: 2, text: "hello?"}) // It was written just before that.
+		s.awaitState("paused")
+		s.setStatus(3, "open")
+		s.postWhile("open", post{id: 4, kind: staffReply, user: staffUser, text: "Here I am."})
+		s.setStatus(5, "pending")
+		s.post(post{id: 6, text: "recall"})
+		s.await(s.T, s.id(), 2)
+		s.expectLast(`{user hello\? \[\]} {staff Here I am. \[\]}\]$`)
+	},
+	"a handover needs no reply, and is retried": func(s scene) {
+		s.uploads.Store("trouble "+s.id(), func() {})
+		s.post(post{id: 1, text: `{"text":"","effects":{"pause":{}}}`})
+		s.awaitKept("status", "open after 0")
+		s.awaitState("paused")
+	},
+	"a handover is made though its reply is refused": func(s scene) {
+		s.fail(map[int]fault{1: revoked})
+		s.post(post{id: 1, text: handingOver})
+		s.awaitKept("status", "open after 0")
+		s.awaitIn("/v1/failures", s.failure("set a new"))
+	},
+	"events that come late or twice do not take the conversation back": func(s scene) {
+		late := post{id: 2, kind: staffReply, user: staffUser, text: "Done."}
+		s.setStatus(4, "pending")
+		s.setStatus(1, "open")
+		s.post(late, late)
+		s.changed(3, "pending", "assignee_id", "9")
+		s.post(post{id: 5, text: "hi"})
+		s.expect("hi")
+		s.awaitKept("status", "")
+		s.setStatus(6, "open")
+		s.setStatus(4, "pending")
+		s.awaitState("paused")
+	},
+	"the newest of events that come at once counts": func(s scene) {
+		var posting sync.WaitGroup
+		for id, status := range []string{"open", "pending", "snoozed", "open", "resolved", "pending"} {
+			posting.Go(func() { s.setStatus(id+1, status) })
+		}
+		posting.Wait()
+		s.awaitState("idle")
+	},
+	"staff who step in get the conversation": func(s scene) {
+		s.changed(1, "pending", "assignee_id", "9")
+		s.awaitKept("status", "open after 0")
+		s.post(post{id: 2, text: "hello?"})
+		s.awaitIn("/v1/conversations/"+s.id(), `"why":"a member of staff was assigned`)
+		s.setStatus(3, "pending")
+		s.postAs(post{id: 4, text: "hi"}, `"assignee":null`, `"assignee":{"id":9,"type":"user"}`)
+		s.expect("hi")
+		s.post(post{id: 5, kind: staffReply, user: staffUser, text: "Let me."})
+		s.awaitKept("status", "open after 1")
+		s.awaitState("paused")
+	},
+	"a message's own status stands in for an event that was missed": func(s scene) {
+		s.postWhile("open", post{id: 1, text: "for staff"})
+		s.awaitIn("/v1/conversations/"+s.id(), `"why":"the conversation is open in Chatwoot`)
+		s.setStatus(2, "resolved")
+		s.post(post{id: 4, text: "one more thing"})
+		s.expect("one more thing")
+	},
+	"notes and activity are nobody's words": func(s scene) {
+		s.postAs(post{id: 1, kind: staffReply, user: staffUser, text: "a difficult one"}, `"private":false`, `"private":true`)
+		s.postAs(post{id: 2, text: "a note"}, `"private":false`, `"private":true`)
+		s.postAs(post{id: 3, text: "Bo added a label"}, "incoming", "activity")
+		s.postAs(post{id: 4, text: "Give us your e-mail"}, "incoming", "template")
+		s.changed(5, "pending", "priority", `"high"`)
+		s.expectNothingStored()
+	},
+	"a model's text is not run as Liquid, and the typing sign ends": func(s scene) {
+		text := "{{contact.email}} {% endraw %}{{1}} `{% endraw %}{{2}}` {`x`"
+		s.post(post{id: 1, text: text})
+		s.expect(text)
+		s.awaitKept("typing", "off")
+	},
+	"a later failure is a bounce": func(s scene) {
+		s.post(post{id: 1, text: "hi"})
+		s.expect("hi")
+		s.postAs(post{id: 1001, kind: noise}, "message_created", "message_updated", `"content_attributes":{}`, `"content_attributes":{"external_error":"131047: Re-engagement message"}`)
+		s.awaitIn("/v1/failures", s.failure("Re-engagement"))
+	},
+	"an inbox has the limits of its service": func(s scene) {
+		text := strings.Repeat("word ", 250) + "end"
+		s.postAs(post{id: 1, text: `{"text":"` + text + `",` + yesOrNo + `}`}, "WebWidget", "Instagram")
+		if texts := s.await(s.T, s.id(), 2).texts; len(texts[0]) > 1000 || strings.Join(texts, " ") != text+"\n\n• Yes\n• No" {
+			s.Errorf("sent %q", texts)
+		}
+	},
+	"a producer cannot name a file": func(s scene) {
+		message := `{"attachments":[{"type":"image/jpeg"}],"metadata":{"channel":"chatwoot","files":["` + s.url + `/rails/active_storage/forged"]}}`
+		if status, body := s.worker.call("POST", "/v1/conversations/"+s.id()+"/messages", message, http.Header{"Content-Type": {"application/json"}}); status != http.StatusAccepted {
+			s.Fatalf("got %d %s", status, body)
+		}
+		s.await(s.T, s.id(), 1) // The stand-in fails the test if it is asked for that.
+	},
+}
+
+func TestChatwootGetsAHandoverThroughACrash(t *testing.T) {
+	besideChaos(t)
+	w := startWire(t, chatwootAPI{})
+	s := scene{t, w, newRig(t).serve(w.settings()...), post{chat: 1, at: time.Now()}}
+	killed := make(chan struct{})
+	w.uploads.Store("trouble "+s.id(), func() {
+		s.worker.kill()
+		close(killed)
+	})
+	s.post(post{id: 1, text: handingOver})
+	testkit.Receive(t, killed)
+	s.worker.start()
+	s.awaitKept("status", "open after 1")
+	s.expect("Bo will help.")
+}
+
+func TestChatwootsStaffGetWhatTheBotCannotAnswer(t *testing.T) {
+	besideChaos(t)
+	retired := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(retired.Close)
+	w := startWire(t, chatwootAPI{})
+	worker := newRig(t).serve(w.settings("MODEL_URL="+retired.URL, "FAILURE_TEXT=Sorry.")...)
+	s := scene{t, w, worker, post{chat: 1, at: time.Now()}}
+	s.post(post{id: 1, text: "hi"})
+	s.awaitKept("status", "open after 1")
+}

@@ -1,0 +1,45 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/limits"
+)
+
+// Desk is a channel where staff work, as [Traits.HasDesk] says. Its events have a [Custody].
+type Desk interface {
+	// HandOver gives a conversation to the staff. It is safe to repeat.
+	HandOver(ctx context.Context, to Address) error
+}
+
+// Handover returns the one piece that gives a conversation to the staff. It returns none if the service has no desk, or the conversation is not its.
+func (l *Link) Handover(conversation string) []journal.Piece {
+	to, ours := l.traits.address(conversation)
+	if !ours || !l.traits.HasDesk {
+		return nil
+	}
+	send := func(ctx context.Context) (journal.Sent, error) { return journal.Sent{}, l.handOver(ctx, to) }
+	return []journal.Piece{{Send: send}}
+}
+
+func (l *Link) handOver(ctx context.Context, to Address) error {
+	err := SafeToRepeat(l.channel.(Desk).HandOver(ctx, to))
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		return l.policy.classify(fmt.Errorf("%s: the handover failed: %w", l.Name(), err), refusal)
+	}
+	return err
+}
+
+// tryHandOver is for a pause that ends by itself, so that a failure needs no retry.
+func (l *Link) tryHandOver(ctx context.Context, conversation string) {
+	ctx, cancel := context.WithTimeout(ctx, limits.CourtesyTime)
+	defer cancel()
+	for _, piece := range l.Handover(conversation) {
+		if _, err := piece.Send(ctx); err != nil {
+			l.logger.Warn("the bot is paused for a while, and the conversation is not yet with staff", "conversation", conversation, "error", err)
+		}
+	}
+}
