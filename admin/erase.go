@@ -21,7 +21,7 @@ import (
 // frozenWorkerWait is above the default lease.
 const frozenWorkerWait = 15 * time.Second
 
-// Erase stops a conversation, and overwrites its log, state, wake-up, aliases, replies, failures and bucket keys.
+// Erase stops a conversation, and overwrites its log, uploads, state, wake-up, aliases, replies, failures and bucket keys.
 // On an embedded server, that includes what retention has removed. An observer is told.
 // Erasing one that does not exist is no error. After an error, call it again.
 func (a *Admin) Erase(ctx context.Context, conversation string) error {
@@ -41,6 +41,7 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		a.log.KeepRelayedIDs(ctx, key),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alarm(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Chat(key))),
+		stream.Erase(ctx, a.js, a.log.Uploaded(key, names.Any)),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Parked(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alias(names.Any, key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ReplyStream(), a.ns.Reply(key))),

@@ -19,6 +19,9 @@ func (g *Gate) Prune(ctx context.Context, cutoff time.Time) error {
 	needed := map[string][]uint64{} // by subject: the layers of the last old version, and then any change of the queue
 	pieces := newPieceList()
 	err := stream.ScanBefore(ctx, js, ns.DocumentStream(), cutoff, func(stored stream.Stored) {
+		if strings.HasPrefix(stored.Subject, ns.Uploads()) { // Those last as long as their messages.
+			return
+		}
 		if strings.HasPrefix(stored.Subject, ns.Pieces("")) {
 			pieces.add(stored)
 			return

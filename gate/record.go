@@ -14,7 +14,7 @@ import (
 )
 
 // stateHeader holds an entry's state, so that a listing can skip the body.
-const stateHeader = "Turngate-State"
+const stateHeader = stream.StateHeader
 
 // deltaHeader holds a [storedDelta].
 const deltaHeader = "Turngate-Delta"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/turngate/turngate/internal/journal/sweep"
 	"github.com/turngate/turngate/internal/journal/wake"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/names"
@@ -23,7 +24,7 @@ const sweepEvery = 10 * time.Minute
 
 // lead does the jobs that one worker does for all, whenever this one is the leader, until ctx ends.
 func (b *bot) lead(ctx context.Context) {
-	jobs := kv.Jobs{"wake": b.wakeUp}
+	jobs := kv.Jobs{"wake": b.wakeUp, "retention": b.keepPruning}
 	if b.relay != nil {
 		jobs["events"] = b.relayEvents
 	}
@@ -31,9 +32,6 @@ func (b *bot) lead(ctx context.Context) {
 		if link.Polls() {
 			jobs[link.Name()] = link.Poll
 		}
-	}
-	if *b.config.Retention > 0 {
-		jobs["retention"] = b.keepPruning
 	}
 	buckets := kv.Buckets{JetStream: b.store.JetStream(), Namespace: b.store.Namespace()}
 	buckets.Lead(ctx, kv.Claimant{ID: names.NewWorker(), TTL: b.worker.LeaseTTL, Now: b.store.Now}, jobs)
@@ -66,13 +64,21 @@ func (b *bot) wakeUp(ctx context.Context) {
 	}
 }
 
-// keepPruning applies the retention period now and then.
+// keepPruning now and then applies the retention period, if there is one, and removes the uploads that no message needs.
 func (b *bot) keepPruning(ctx context.Context) {
 	retention := *b.config.Retention
-	every := min(max(retention/10, time.Second), sweepEvery)
+	every := sweepEvery
+	if retention > 0 {
+		every = min(max(retention/10, time.Second), sweepEvery)
+	}
+	uploads := sweep.Sweeper{Log: b.store.Log()}
 	for wait := firstSweep(every); backoff.Wait(ctx, wait); wait = every {
-		cutoff := b.store.Now().Add(-retention)
-		err := errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), b.Gate.Prune(ctx, cutoff))
+		var err error
+		if retention > 0 {
+			cutoff := b.store.Now().Add(-retention)
+			err = errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), b.Gate.Prune(ctx, cutoff))
+		}
+		err = errors.Join(err, uploads.Sweep(ctx, b.store.Now()))
 		if err != nil && ctx.Err() == nil {
 			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
 		}

@@ -74,8 +74,6 @@ func TestBadRequestsNameTheCauseAndStoreNothing(t *testing.T) {
 		request(t, "POST", messages, body).expect(t, 400, cause)
 	}
 	request(t, "POST", messages, `{"text":"`+strings.Repeat("x", 65537)+`"}`).expect(t, 413, "at most 65536")
-	request(t, "POST", messages, strings.Repeat(" ", 1<<20)).expect(t, 413, "over 1040384 bytes")
-	request(t, "POST", messages, `{"attachments":[{"type":"image/png","data":"`+strings.Repeat("AAAA", 220_000)+`"}]}`).expect(t, 413, "send a url")
 	request(t, "PATCH", messages+"/nothing", `{"text":"a"}`).expect(t, 404, "none with the id")
 	request(t, "PATCH", messages+"/nothing", `{}`).expect(t, 400, "no text")
 	request(t, "DELETE", messages+"/nothing", "").expect(t, 404, "none with the id")

@@ -18,7 +18,7 @@ type Part int
 const (
 	// Bodies is for requests over HTTP and NATS, as their bytes arrive.
 	Bodies Part = iota
-	// Uploads is for large writes of documents, which wait before they are read.
+	// Uploads is for large messages and large writes of documents, which wait before they are read.
 	Uploads
 	// Prompts is for the files and memories of model calls, and for audio that is being transcribed.
 	Prompts

@@ -16,6 +16,7 @@ import (
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/sweep"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 	"github.com/turngate/turngate/internal/tracing"
@@ -35,6 +36,7 @@ var (
 type Storage interface {
 	Log() journal.Log
 	Charge(bytes int) error
+	Fits(ctx context.Context, bytes int) error
 	Refund(bytes int)
 	OutcomeBytes() int
 }
@@ -48,14 +50,18 @@ type Intake struct {
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
 	relays     bool
 	ownChannel bool
+	// uploading is held while an upload is stored, so that no other takes the room that has been measured for it.
+	uploading chan struct{}
 }
 
 // Direct returns an intake that leaves it to NATS to refuse input.
-func Direct(log journal.Log) *Intake { return &Intake{log: log} }
+func Direct(log journal.Log) *Intake {
+	return &Intake{log: log, duplicates: func() {}, uploading: make(chan struct{}, 1)}
+}
 
 // New returns an intake that refuses input when the storage is nearly full. It calls duplicates for each repeat that it drops.
 func New(s Storage, duplicates func()) *Intake {
-	return &Intake{log: s.Log(), store: s, duplicates: duplicates}
+	return &Intake{log: s.Log(), store: s, duplicates: duplicates, uploading: make(chan struct{}, 1)}
 }
 
 // Limited returns a copy that also refuses a conversation's flood.
@@ -97,7 +103,9 @@ func (in *Intake) MessageUnder(ctx context.Context, conversation string, m journ
 // MessageOnce is [Intake.MessageUnder], except that the repeat of an erased message is a duplicate like any other.
 // It is for a sender that never uses a key twice, and that would only retry after a refusal, as a chat service does.
 func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journal.Message, once string) (chat.Ack, error) {
-	key, err := validate(conversation, m.Validate(), m.CheckSize())
+	invalid := m.Validate()
+	m, contents := m.SetApart()
+	key, err := validate(conversation, invalid, m.CheckSize())
 	if err != nil {
 		return chat.Ack{}, err
 	}
@@ -107,7 +115,12 @@ func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journa
 		}
 	}
 	m.Trace = tracing.Of(ctx)
-	ack, err := in.add(ctx, key, m, once)
+	var ack chat.Ack
+	if contents == nil {
+		ack, err = in.add(ctx, key, m, once)
+	} else {
+		ack, err = in.addWithUpload(ctx, key, m, contents, once)
+	}
 	if err == nil {
 		ack.ID = cmp.Or(m.ID, journal.DefaultID(ack.Seq))
 	}
@@ -141,6 +154,9 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 	ack, err := in.add(ctx, key, c, once)
 	if err == nil {
 		ack.ID = c.ID
+	}
+	if err == nil && c.Kind == journal.Delete && in.store != nil {
+		_ = sweep.Deleted(ctx, in.log, key) // No reader gets the files now, and the next sweep tries again.
 	}
 	return ack, err
 }
@@ -197,16 +213,21 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 	if refusal != nil {
 		return in.unlessStored(ctx, msg, refusal)
 	}
+	return in.publish(ctx, msg, charged)
+}
+
+// publish stores an entry that has been admitted. It refunds the charge unless the entry is new.
+func (in *Intake) publish(ctx context.Context, msg *nats.Msg, charged int) (chat.Ack, error) {
 	stored, err := stream.Publish(ctx, in.log.JetStream, msg)
 	if in.store != nil && (err != nil || stored.Duplicate) {
 		in.store.Refund(charged)
 	}
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):
-		return chat.Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send attachments by url", ErrTooLarge)
+		return chat.Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send the text and the attachments as two messages", ErrTooLarge)
 	case err != nil:
 		return chat.Ack{}, unconfirmed(err)
-	case stored.Duplicate && in.duplicates != nil:
+	case stored.Duplicate:
 		in.duplicates()
 	}
 	return chat.Ack{Seq: stored.Sequence, Duplicate: stored.Duplicate}, nil

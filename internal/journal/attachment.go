@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"mime"
@@ -56,9 +58,20 @@ func ParseFileID(s string) (id FileID) {
 type Attachments []chat.Attachment
 
 // UnmarshalJSON stops at the first one past the limit, which is enough for [Message.CheckSize] to refuse the message.
-func (a *Attachments) UnmarshalJSON(data []byte) (err error) {
-	if *a, err = jsontext.List[chat.Attachment](data, limits.Attachments); errors.Is(err, jsontext.ErrTooMany) {
-		return nil
+// It reads each where it lies, since a decoder would copy a large file several times.
+func (a *Attachments) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		return json.Unmarshal(data, (*[]chat.Attachment)(a)) // It takes null, and says what else it has found.
 	}
-	return err
+	*a = Attachments{}
+	for item := range jsontext.Items(data) {
+		var file chat.Attachment
+		if err := file.UnmarshalJSON(item); err != nil {
+			return err
+		}
+		if *a = append(*a, file); len(*a) > limits.Attachments {
+			break
+		}
+	}
+	return nil
 }

@@ -122,6 +122,9 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 	if request := header.Get(requestHeader); request != "" && err == nil {
 		err = json.Unmarshal([]byte(request), &m.Request)
 	}
+	if upload := header.Get(uploadHeader); upload != "" && err == nil {
+		m.Upload, err = parseUpload(upload)
+	}
 	if m.ID == "" {
 		m.ID = strings.TrimPrefix(header.Get(jetstream.MsgIDHeader), dedupeID(key, ""))
 		if m.ID == "" || validateID(m.ID) != nil {
@@ -161,6 +164,10 @@ func encode(body Body) (nats.Header, []byte, error) {
 	if m.Request != (Request{}) {
 		request, _ := json.Marshal(m.Request) // No field can fail.
 		header.Set(requestHeader, string(request))
+	}
+	if m.Upload != nil {
+		upload, _ := json.Marshal(m.Upload) // No field can fail.
+		header.Set(uploadHeader, string(upload))
 	}
 	if len(header) > 0 || m.Pause || !m.Written.IsZero() {
 		stream.Stamp(header)

@@ -30,6 +30,8 @@ type Message struct {
 	FromService bool `json:"-"`
 	// PauseFor is how long its Pause lasts. It is kept in a header too, or else is the reader's [Log.StaffPause].
 	PauseFor time.Duration `json:"-"`
+	// Upload is set if the data of its attachments is stored apart from it. It is kept in a header too.
+	Upload *Upload `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
 	Trace tracing.Context `json:"-"`
 	// Shelved is set only in memory.
@@ -57,7 +59,7 @@ type Request struct {
 // ErrAbandoned means that the caller of a [Request] no longer waits, so there is no prompt.
 var ErrAbandoned = errors.New("the caller of the request has left")
 
-// Size returns the bytes of m's text and files.
+// Size returns the bytes of m's text and files, without its upload.
 func (m Message) Size() int {
 	size := len(m.Text) + m.Shelved.FileBytes()
 	for _, file := range m.Attachments {
@@ -104,8 +106,10 @@ func ParseMessage(data []byte) (Message, error) {
 	if m, isPlain := parsePlain(data); isPlain {
 		return Message{Message: m}, nil
 	}
+	data, files := decodeLargeFiles(data)
 	var fields MessageJSON
 	err := parseObject(data, &fields, example)
+	files.restore(fields.Attachments)
 	return Message{Message: fields.Plain()}, err
 }
 
@@ -222,8 +226,10 @@ func (m Message) CheckSize() error {
 		return fmt.Errorf("the text has %d bytes; shorten or split it to at most %d", len(m.Text), limits.MessageText)
 	case len(m.Attachments) > limits.Attachments:
 		return fmt.Errorf("the message has too many attachments; send at most %d in one", limits.Attachments)
+	case m.Upload.Size() > limits.Upload:
+		return fmt.Errorf("the attachments have %d bytes, and may have %d (%d MiB) together; send smaller files, or one in each message", m.Upload.Size(), limits.Upload, limits.Upload>>20)
 	case data > limits.AttachmentData:
-		return fmt.Errorf("the attachments have %d bytes, and may have %d; send a url in place of the data", data, limits.AttachmentData)
+		return fmt.Errorf("the attachments have %d bytes, and a plain publish may have %d; send the message over HTTP or from Go", data, limits.AttachmentData)
 	case len(m.Metadata) > limits.Metadata:
 		return fmt.Errorf("the metadata has %d bytes; shorten it to %d", len(m.Metadata), limits.Metadata)
 	}

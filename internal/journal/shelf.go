@@ -43,7 +43,7 @@ func Weight(body Body) int {
 
 // Weight is the [Weight] of m.
 func (m Message) Weight() int {
-	return max(m.Shelved.Weight, weigh(len(m.Text)+len(m.Metadata), m.Attachments))
+	return max(m.Shelved.Weight, weigh(len(m.Text)+len(m.Metadata)+m.Upload.Size(), m.Attachments))
 }
 
 // Weight is the [Weight] of s.

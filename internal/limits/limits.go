@@ -16,8 +16,14 @@ const (
 	MessageBody = NATSPayload - 8<<10
 	// Attachments is the most in one message.
 	Attachments = 10
-	// AttachmentData is what a message's attachments may hold together. Larger ones go by URL.
+	// AttachmentData is how much data of attachments a message holds itself. More than that is stored apart, as an upload.
 	AttachmentData = 640 << 10
+	// Upload is what a message's attachments may hold together, which is the most that is transcribed.
+	Upload = Audio
+	// UploadRequest is the largest message as JSON over HTTP: its upload as base64, with room for escapes, and the rest of it.
+	UploadRequest = 36 << 20
+	// UploadTime bounds the storing of an upload and its message.
+	UploadTime = 2 * time.Minute
 	// AttachmentURL is the longest URL, enough for a signed one.
 	AttachmentURL = 4 << 10
 	// Label is the longest author, or attachment name or type.
@@ -198,6 +204,11 @@ const (
 	PageBurst = 30
 	// PageBytes is how much of a message counts as one more request.
 	PageBytes = 32 << 10
+	// PageUpload takes the place of Upload for a page, and PageUploadRequest that of UploadRequest.
+	PageUpload        = 10 << 20
+	PageUploadRequest = 15 << 20
+	// PageUploadBurst is how many bytes a conversation's pages may upload at once. It is refilled by PageBytes a second.
+	PageUploadBurst = 2 * PageUpload
 	// PageRequests is how many of those requests may be open together.
 	PageRequests = 20
 	// PageEntries is how much of its conversation a new page is sent: about 40 turns.
@@ -270,7 +281,7 @@ const (
 	DocumentRequest = 2*Commit + 2<<20
 	// CallRequest is the largest request for any other operation, and for all over MCP, whose library copies it several times.
 	CallRequest = 4 << 20
-	// Uploads is how many bytes of large writes over HTTP are in memory at once. The others wait.
+	// Uploads is how many bytes of large writes and messages over HTTP are in memory at once. The others wait.
 	Uploads = DocumentRequest
 	// LargeRequests is how many at a time read or change large documents. The others wait.
 	LargeRequests = 4

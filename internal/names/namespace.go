@@ -58,7 +58,7 @@ func (n Namespace) ReplyStream() string { return n.stream("REPLIES") }
 // FailureStream is the index of failed turns and deliveries.
 func (n Namespace) FailureStream() string { return n.stream("FAILURES") }
 
-// DocumentStream holds every version of every document, and every refusal.
+// DocumentStream holds every version of every document, every refusal, and messages' uploads.
 func (n Namespace) DocumentStream() string { return n.stream("DOCS") }
 
 // Document is the one subject of a document's versions and reservations.
@@ -69,6 +69,18 @@ func (n Namespace) Refusals(p Path) string { return n.subject("refusal", string(
 
 // Pieces is the subject of the pieces of a document's large versions. It is no path's refusals, since no path has that first token.
 func (n Namespace) Pieces(p Path) string { return n.Refusals("=piece." + p) }
+
+// Upload is the subject of the pieces of a message's large attachments. Like [Namespace.Pieces], it is no path's refusals.
+func (n Namespace) Upload(k, id Key) string { return n.Uploads() + string(k+"."+id) }
+
+// UploadOf is the inverse of Upload.
+func (n Namespace) UploadOf(subject string) (k, id Key) {
+	first, second, _ := strings.Cut(strings.TrimPrefix(subject, n.Uploads()), ".")
+	return Key(first), Key(second)
+}
+
+// Uploads is how the subject of every upload begins.
+func (n Namespace) Uploads() string { return n.Refusals("=upload.") }
 
 // Operation is the subject of an operation of the NATS service.
 func (n Namespace) Operation(group, name string) string { return n.subject(group, name) }

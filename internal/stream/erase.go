@@ -52,6 +52,11 @@ func Erase(ctx context.Context, js jetstream.JetStream, s Selection) error {
 	return askToOverwrite(ctx, js, s)
 }
 
+// RemoveAll removes the selected entries, and overwrites none.
+func RemoveAll(ctx context.Context, js jetstream.JetStream, s Selection) error {
+	return removeSelected(ctx, js, s, false)
+}
+
 // Overwrite overwrites those of the selected entries that have been removed already. Only an
 // embedded server can, so on any other it does nothing.
 func Overwrite(ctx context.Context, js jetstream.JetStream, s Selection) error {

@@ -13,6 +13,9 @@ const Format = 3
 // FormatHeader is where a record holds its Format.
 const FormatHeader = "Turngate-Format"
 
+// StateHeader holds a document's state. Any other entry of the document stream has "{}" there, or it would count as a write.
+const StateHeader = "Turngate-State"
+
 // Layout is the version of the streams and buckets themselves, and LayoutKey is where their metadata holds it.
 const (
 	Layout    = 1

@@ -61,7 +61,7 @@ func (p Pieces) Join(ctx context.Context, js jetstream.JetStream, stream, subjec
 	group.SetLimit(piecesInFlight)
 	for i := range pieces {
 		group.Go(func() (err error) {
-			pieces[i], err = readPiece(ctx, js, stream, subject, within.First+uint64(i))
+			pieces[i], err = ReadPiece(ctx, js, stream, subject, within.First+uint64(i))
 			return err
 		})
 	}
@@ -81,8 +81,9 @@ func (p Pieces) Join(ctx context.Context, js jetstream.JetStream, stream, subjec
 	return body.String(), nil
 }
 
-// readPiece asks any replica, since a piece never changes and that answer needs no decoding. Only the leader can say that it is gone.
-func readPiece(ctx context.Context, js jetstream.JetStream, stream, subject string, seq uint64) ([]byte, error) {
+// ReadPiece returns the piece at seq, or [ErrPieceGone]. It asks any replica, since a piece never
+// changes and that answer needs no decoding. Only the leader can say that it is gone.
+func ReadPiece(ctx context.Context, js jetstream.JetStream, stream, subject string, seq uint64) ([]byte, error) {
 	msg, err := AskAny(ctx, js, "DIRECT.GET."+stream, []byte(`{"seq":`+strconv.FormatUint(seq, 10)+`}`))
 	if err == nil && msg.Header.Get(jetstream.SubjectHeader) == subject {
 		return msg.Data, nil

@@ -30,17 +30,25 @@ func NewFiles(log journal.Log, links Links) *Files {
 	return &Files{log: log, links: links, images: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size, Room: stream.ShareOf(log.JetStream).Caches()}}
 }
 
-// located is an attachment, and for one that a service keeps, the service and its id there.
+// located is an attachment, and where its data is if its message does not have that.
 type located struct {
 	chat.Attachment
+	// link and id are set if a service keeps it.
 	link *Link
 	id   string
+	// uploaded opens it if it is part of an upload, and size is its length then.
+	uploaded func() (io.Reader, error)
+	size     int
 }
 
 // Open returns an attachment and its content, which the caller must close. One that has a URL has no content:
 // turngate fetches no address that a producer chose.
 func (f *Files) Open(ctx context.Context, conversation string, id journal.FileID) (chat.Attachment, io.ReadCloser, error) {
 	file, err := f.locate(ctx, conversation, id)
+	if file.uploaded != nil {
+		content, err := file.uploaded()
+		return file.Attachment, io.NopCloser(content), err
+	}
 	if err != nil || file.link == nil {
 		return file.Attachment, io.NopCloser(bytes.NewReader(file.Data)), err
 	}
@@ -51,10 +59,13 @@ func (f *Files) Open(ctx context.Context, conversation string, id journal.FileID
 // Read returns an attachment with its URL, or else with its data if that has at most limit bytes.
 func (f *Files) Read(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error) {
 	file, err := f.locate(ctx, conversation, id)
-	if err == nil && file.link != nil {
+	switch {
+	case file.link != nil:
 		file.Data, err = f.fetch(ctx, file, limit)
+	case file.uploaded != nil && file.size <= limit:
+		file.Data, err = file.readUploaded()
 	}
-	if len(file.Data) > limit {
+	if max(len(file.Data), file.size) > limit {
 		return chat.Attachment{}, fmt.Errorf("%w: it is over %d bytes", journal.ErrFileTooLarge, limit)
 	}
 	return file.Attachment, err
@@ -76,12 +87,28 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 	if file.URL != "" || len(file.Data) > 0 {
 		return file, nil
 	}
+	if file.size = m.Upload.File(id.Index).Size; file.size > 0 {
+		file.uploaded = func() (io.Reader, error) { return f.log.OpenUploaded(ctx, key, m.Upload, id.Index) }
+		return file, nil
+	}
 	ids := originOf(m.Metadata).Files
 	if file.link = f.links.Of(conversation); file.link == nil || id.Index >= len(ids) {
 		return located{}, journal.ErrNotKept
 	}
 	file.id = ids[id.Index]
 	return file, nil
+}
+
+func (file located) readUploaded() ([]byte, error) {
+	content, err := file.uploaded()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, file.size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return nil, err
+	}
+	return data, nil
 }
 
 // fetch reads at most one byte past the limit.

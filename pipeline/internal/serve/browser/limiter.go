@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/turngate/turngate/api"
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -16,6 +18,8 @@ import (
 // Limiter holds each conversation's pages to a rate, and to a number of open requests. It is safe for concurrent use.
 type Limiter struct {
 	rates *throttle.Keyed
+	// uploads is apart from the rate of requests, or a photo would keep its sender from writing for minutes.
+	uploads *throttle.Keyed
 
 	mu   sync.Mutex
 	open map[string]int
@@ -23,9 +27,11 @@ type Limiter struct {
 
 // NewLimiter returns one that has seen no request.
 func NewLimiter() *Limiter {
-	const refilled = 10 * time.Minute // By then even the largest messages are paid for.
-	rates := throttle.New(refilled, limits.PageBurst, func(string) rate.Limit { return limits.PageRate })
-	return &Limiter{rates: rates, open: map[string]int{}}
+	const refilled = 20 * time.Minute // By then even the largest messages are paid for.
+	pageRate := func(string) rate.Limit { return limits.PageRate }
+	rates := throttle.New(refilled, limits.PageBurst, pageRate)
+	uploads := throttle.New(refilled, limits.PageUploadBurst/limits.PageBytes, pageRate)
+	return &Limiter{rates: rates, uploads: uploads, open: map[string]int{}}
 }
 
 // Enter admits a request, which must then call Leave.
@@ -49,6 +55,24 @@ func (l *Limiter) Leave(conversation string) {
 	if l.open[conversation]--; l.open[conversation] == 0 {
 		delete(l.open, conversation)
 	}
+}
+
+// ChargeMessage is [Limiter.Charge] for a new message. It refuses one whose files are too large, or come too soon after other large ones.
+func (l *Limiter) ChargeMessage(conversation string, m journal.Message, now time.Time) error {
+	files := m.Size() - len(m.Text)
+	switch {
+	case files <= limits.AttachmentData:
+		l.Charge(conversation, m.Size(), now)
+		return nil
+	case files > limits.PageUpload:
+		const tooLarge = "the attachments have %d bytes, and a page's may have %d (%d MiB) together; send smaller files, or one in each message"
+		return api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf(tooLarge, files, limits.PageUpload, limits.PageUpload>>20))
+	}
+	if wait := l.uploads.Take(conversation, now); wait > 0 {
+		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("the conversation has sent many large files; send this one again in %.0f s", math.Ceil(wait.Seconds())))
+	}
+	l.uploads.Charge(conversation, now, m.Size()/limits.PageBytes)
+	return nil
 }
 
 // Charge makes later requests wait for a large message, so that a page cannot fill the storage at the rate of small ones.

@@ -2,17 +2,49 @@ package httpapi
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/kit/fair"
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// readUpload is [readBody] for a write of documents. A large one waits for its turn in its own part
-// of the budget, so that it is not refused halfway, and takes nothing from the bodies of messages.
+// drainTime is how long the body of a request that is too large is read in vain. Many clients read no answer until they have sent all.
+const drainTime = time.Second
+
+// readMessage reads the body of a message, which may have large files. It keeps nothing of a body that announces too much.
+func readMessage(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	limit, files := int64(limits.UploadRequest), limits.Upload
+	if isPage(r) {
+		limit, files = limits.PageUploadRequest, limits.PageUpload
+	}
+	if r.ContentLength <= limit {
+		body, err := readUpload(w, r, limit)
+		if problem, _ := errors.AsType[*api.Problem](err); problem == nil || problem.Status != http.StatusRequestEntityTooLarge {
+			return body, err
+		}
+	}
+	drain(r)
+	const tooLarge = "the body is over %d bytes; a message's attachments may have %d MiB together, so send smaller files, or one in each message"
+	return nil, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf(tooLarge, limit, files>>20))
+}
+
+// drain discards a body for up to drainTime, unless its client waits to be asked for it.
+func drain(r *http.Request) {
+	if body, budgeted := r.Body.(*budgetedBody); budgeted && r.Header.Get("Expect") == "" {
+		_ = body.control.SetReadDeadline(time.Now().Add(drainTime))
+		_, _ = io.Copy(io.Discard, body.ReadCloser) // The answer is the same however that ends.
+	}
+}
+
+// readUpload is [readBody] for a message or a write of documents. A large one waits for its turn in its own
+// part of the budget, so that it is not refused halfway, and takes nothing from the bodies of ordinary requests.
 func readUpload(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if body, budgeted := r.Body.(*budgetedBody); budgeted {
 		body.onLarge = func() error { return body.awaitTurn(r, limit) }

@@ -29,7 +29,7 @@ type sendAnswer struct {
 var messageFields = shape.Of(reflect.TypeFor[journal.MessageJSON]())
 
 func (a app) sendMessage(bot *Bot, w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, limits.MessageBody)
+	body, err := readMessage(w, r)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,9 @@ func (a app) store(bot *Bot, r *http.Request, m journal.Message) (chat.Ack, erro
 	if err != nil {
 		return chat.Ack{}, err
 	}
-	a.pages.Charge(conversation, m.Size(), time.Now())
+	if err := a.pages.ChargeMessage(conversation, m, time.Now()); err != nil {
+		return chat.Ack{}, err
+	}
 	return bot.Intake.MessageUnder(r.Context(), conversation, m, browser.Once(m.ID))
 }
 
