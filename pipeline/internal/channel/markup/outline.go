@@ -8,6 +8,7 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/util"
 )
 
 // outliner makes a source of parsed Markdown. It copies the Markdown from left to right, and skips the signs that it
@@ -15,25 +16,28 @@ import (
 type outliner struct {
 	converter
 	size   int
+	depth  int
 	copied int // The Markdown before this has been copied or skipped.
 	// taken is the length of the signs around the current node.
 	taken      int
 	enclosures []enclosure
+	itemStarts []int
+	referenced map[string]bool // It holds the labels of the definitions that links use.
 }
 
 // outline prepares Markdown for being cut into parts of a size. It fails as [convert] does.
 func outline(markdown string, size int) (*source, bool) {
-	o := outliner{converter: newConverter(markdown), size: size}
+	o := outliner{converter: newConverter(markdown), size: size, referenced: map[string]bool{}}
 	root := parse(o.source)
 	_ = ast.Walk(root, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // Nothing in it fails.
-		if destination, _, isReference := targetOf(node); isReference {
-			o.linked[string(destination)] = true
+		if _, _, reference := targetOf(node); reference != nil {
+			o.referenced[util.ToLinkReference(reference.Value)] = true
 		}
 		return ast.WalkContinue, nil
 	})
 	o.children(root)
 	o.copyTo(len(o.source))
-	s := &source{document: document{text: string(o.text), spans: o.spans}, size: size, enclosures: o.enclosures, lineStarts: []int{0}}
+	s := &source{document: document{text: string(o.text), spans: o.spans}, size: size, enclosures: o.enclosures, itemStarts: o.itemStarts, lineStarts: []int{0}}
 	for line := range strings.Lines(s.text) {
 		s.lineStarts = append(s.lineStarts, s.lineStarts[len(s.lineStarts)-1]+len(line))
 	}
@@ -55,10 +59,13 @@ func (o *outliner) endOfLine(at int) int {
 	return at + len(line)
 }
 
+// children outlines what a node holds. What lies too deep is left to be copied as text, since each level measures all below it.
 func (o *outliner) children(parent ast.Node) {
-	for node := parent.FirstChild(); node != nil && !o.overgrown(); node = node.NextSibling() {
+	o.depth++
+	for node := parent.FirstChild(); node != nil && o.depth < 2*maxDepth && !o.overgrown(); node = node.NextSibling() {
 		o.node(node)
 	}
+	o.depth--
 }
 
 func (o *outliner) node(node ast.Node) {
@@ -69,6 +76,10 @@ func (o *outliner) node(node ast.Node) {
 			o.children(node)
 			o.copyTo(o.endOf(node))
 		})
+	case *ast.ListItem:
+		o.copyTo(o.lineStart(node))
+		o.itemStarts = append(o.itemStarts, len(o.text))
+		o.children(node)
 	case *ast.FencedCodeBlock:
 		o.fenced(node)
 	case *ast.CodeBlock:
@@ -77,7 +88,7 @@ func (o *outliner) node(node ast.Node) {
 	case *gfm.Table:
 		o.rows(node)
 	case *ast.LinkReferenceDefinition:
-		if o.linked[string(node.Destination)] && node.Lines().Len() > 0 { // Each link to it now has the URL.
+		if o.referenced[util.ToLinkReference(node.Label)] && node.Lines().Len() > 0 { // Each link to it now has the URL.
 			o.copyTo(node.Lines().At(0).Start)
 			o.skipTo(o.endOf(node))
 		}
@@ -233,14 +244,14 @@ func (o *outliner) rows(node *gfm.Table) {
 	o.styled(table, func() { o.enclose(e, func() { write(headings.NextSibling()) }) })
 }
 
-func targetOf(node ast.Node) (destination, title []byte, isReference bool) {
+func targetOf(node ast.Node) (destination, title []byte, reference *ast.ReferenceLink) {
 	switch node := node.(type) {
 	case *ast.Link:
-		return node.Destination, node.Title, node.Reference != nil
+		return node.Destination, node.Title, node.Reference
 	case *ast.Image:
-		return node.Destination, node.Title, node.Reference != nil
+		return node.Destination, node.Title, node.Reference
 	}
-	return nil, nil, false
+	return nil, nil, nil
 }
 
 var parentheses = strings.NewReplacer("(", "%28", ")", "%29")
@@ -250,11 +261,11 @@ var parentheses = strings.NewReplacer("(", "%28", ")", "%29")
 func (o *outliner) inlineLink(node ast.Node) {
 	start, end := o.extent(node)
 	labelEnd := placeOf(node).start
-	destination, title, isReference := targetOf(node)
+	destination, title, reference := targetOf(node)
 	url, target := urlEncoding.Replace(string(destination)), string(o.source[labelEnd:end])
-	if isReference && len(title) > 0 && !bytes.ContainsRune(title, '"') {
+	if reference != nil && len(title) > 0 && !bytes.ContainsRune(title, '"') {
 		target = "](" + parentheses.Replace(url) + ` "` + string(title) + `")`
-	} else if isReference {
+	} else if reference != nil {
 		target = "](" + parentheses.Replace(url) + ")"
 	}
 	o.copyTo(start)

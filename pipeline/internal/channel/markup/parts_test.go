@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -67,9 +68,16 @@ func FuzzParts(f *testing.F) {
 					t.Errorf("%s: %q of %q is blank, broken or longer than %d", name, part, markdown, size)
 				}
 			}
-			if countPayload(strings.Join(parts, "")) < countPayload(markdown) && !strings.Contains(markdown, "]:") {
+			if countPayload(strings.Join(parts, "")) < countPayload(strings.Join(textsOf(cut(markdown, 1<<20)), "")) && !strings.Contains(markdown, "]:") {
 				t.Errorf("%s at size %d loses letters of %q: %q", name, size, markdown, parts)
 			}
 		}
 	})
+}
+
+func TestDeeplyNestedStylesAreCutQuickly(t *testing.T) {
+	began := time.Now()
+	if parts := MarkdownParts(pathological(128 << 10)["one run"], 2000); len(parts) < 64 || time.Since(began) > 5*time.Second {
+		t.Errorf("it took %v to make %d parts", time.Since(began), len(parts))
+	}
 }

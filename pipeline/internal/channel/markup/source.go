@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode"
 )
 
 // source is a document whose text is the Markdown as it was written, less the signs of its enclosures.
@@ -13,6 +14,7 @@ type source struct {
 	size       int
 	enclosures []enclosure
 	lineStarts []int
+	itemStarts []int // These are the starts of the lines that begin an item of a list.
 }
 
 // enclosure is a range of a source that needs signs around it in each part that it reaches into: a style, code, or
@@ -36,15 +38,29 @@ func reachingInto(enclosures []enclosure, start, end int) []enclosure {
 	return enclosures[:sort.Search(len(enclosures), func(i int) bool { return enclosures[i].start >= end })]
 }
 
-// write returns a range as Markdown that reads as it did in its place.
+// write returns a range as Markdown that reads as it did in its place. If it begins inside an item of a list, the next
+// item comes after a blank line, since it could otherwise be read as more of the same paragraph.
 func (s *source) write(start, end int) string {
-	var part strings.Builder
+	next, atItem := slices.BinarySearch(s.itemStarts, start)
+	if atItem || !s.inList(start) || next == len(s.itemStarts) || s.itemStarts[next] >= end {
+		return s.writeBlocks(start, end)
+	}
+	item := s.itemStarts[next]
+	rest := s.writeBlocks(start, start+len(strings.TrimRightFunc(s.text[start:item], unicode.IsSpace)))
+	return strings.TrimLeft(rest+"\n\n"+s.writeBlocks(item, end), "\n")
+}
+
+func (s *source) inList(at int) bool { return len(s.overlapping(list, at, at+1)) > 0 }
+
+func (s *source) writeBlocks(start, end int) string {
 	margin, from := s.marginAt(start, end)
 	if from == end {
 		return ""
 	}
+	var part strings.Builder
 	s.enclose(&part, s.enclosures, margin, from, end)
-	if len(s.overlapping(list, from, from+1)) > 0 {
+	isIndentedCode := len(s.overlapping(codeBlock, from, from+1)) > 0 && !inCode(s.enclosures, from)
+	if s.inList(from) && !isIndentedCode {
 		return outdent(part.String())
 	}
 	return part.String()
@@ -103,14 +119,18 @@ func inCode(enclosures []enclosure, at int) bool {
 // marginOf returns the indent and the quote marks that start a line.
 func marginOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t>"))] }
 
+var quoteMarks = regexp.MustCompile(`^(> ?)*`)
+
 // outdent moves a part that begins inside a list to the left, since its indent would otherwise make code of it.
 func outdent(part string) string {
 	var moved strings.Builder
-	indent := len(part)
+	quotes, indent := quoteMarks.FindString(part), len(part)
 	for line := range strings.Lines(part) {
-		if strings.TrimSpace(line) != "" {
-			indent = min(indent, len(line)-len(strings.TrimLeft(line, " \t")))
-			line = line[indent:]
+		if rest, isInside := strings.CutPrefix(line, quotes); isInside && strings.TrimSpace(rest) != "" {
+			indent = min(indent, len(rest)-len(strings.TrimLeft(rest, " \t")))
+			line = quotes + rest[indent:]
+		} else if strings.Trim(line, "> \t\n") != "" {
+			indent = 0
 		}
 		moved.WriteString(line)
 	}
