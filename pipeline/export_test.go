@@ -2,8 +2,12 @@ package pipeline
 
 import (
 	"net/http"
+	"slices"
+	"testing"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
 // InProcess returns the options that connect a test to the embedded server without a socket.
@@ -24,4 +28,11 @@ func (p *Pipeline) Sent() uint64 { return p.host.process.conn.Stats().OutMsgs }
 // CallThrough replaces the transport of the calls to models, receivers and chat services. Call it before the first turn.
 func (p *Pipeline) CallThrough(transport http.RoundTripper) {
 	p.host.process.client.Transport = transport
+}
+
+// Register adds a chat service until the test ends. The test must not be parallel.
+func Register(t *testing.T, service channel.Service) {
+	before := services
+	services = append(slices.Clone(before), service)
+	t.Cleanup(func() { services = before })
 }

@@ -50,7 +50,7 @@ const (
 	PromptText = 256 << 10
 	// PromptAttachments is how many attachments one turn takes.
 	PromptAttachments = 20
-	// Buttons is how many one reply has, which is what a list on WhatsApp holds. ButtonID is Telegram's limit.
+	// Buttons is how many one reply has, and ButtonID is the length of an id. Each is the least that a channel with buttons allows.
 	Buttons  = 10
 	ButtonID = 64
 	// ReplyData is the largest JSON that a reply has for the user's own receiver, and State the largest that a conversation keeps.
@@ -217,8 +217,10 @@ const (
 
 // What the chat services get, and may send.
 const (
-	// ChannelRequest is the largest webhook body. WhatsApp's may have 3 MB.
+	// ChannelRequest is the largest webhook body. A batch of a thousand events may have 3 MB.
 	ChannelRequest = 4 << 20
+	// SignatureLife is how long the signature of a webhook is valid, if it covers a time.
+	SignatureLife = 5 * time.Minute
 	// ChannelResponse is the largest response, enough for 100 updates.
 	ChannelResponse = 16 << 20
 	// Image is the largest image. As base64 it fits the 5 MB that model APIs allow.
@@ -238,7 +240,7 @@ const (
 	KnownImages = 16 << 20
 	// Audio is the largest file that is transcribed. It is OpenAI's limit.
 	Audio = 25 << 20
-	// File is the largest file that a Go program is given whole. It is WhatsApp's limit.
+	// File is the largest file that a Go program is given whole. It is the most that a channel's document may have.
 	File = 100 << 20
 	// Transcriptions is how many a process has under way at once. Each holds its audio in memory.
 	Transcriptions = 8
@@ -254,7 +256,7 @@ const (
 	ExchangeEntries = 30
 	// FollowUp is how long after a person's last message in a thread their next one needs no mention.
 	FollowUp = 24 * time.Hour
-	// CourtesyTime bounds a call that is made while a webhook waits. Slack allows 3 s for the whole answer.
+	// CourtesyTime bounds a call that is made while a webhook waits. A service may allow only 3 s for the whole answer.
 	CourtesyTime = 2 * time.Second
 	// Quote is how many bytes of a quoted message go into the prompt.
 	Quote = 2 << 10

@@ -15,12 +15,13 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/outbound"
 )
 
 // Refusal is why a call to a service failed. It wraps nothing, since the errors
-// of net/http hold URLs, and Telegram's hold the token.
+// of net/http hold URLs, which may hold the token.
 type Refusal struct {
 	Reason string
 	// Permanent says that trying again cannot help, and Unsure that the call may have taken effect.
@@ -157,6 +158,24 @@ func (a API) noAnswer(cause error, sent bool) *Refusal {
 	return &Refusal{Reason: "no answer: " + strings.ReplaceAll(outbound.WithoutURL(cause).Error(), a.Token, "[token]"), Unsure: sent}
 }
 
+// Decode reads the answer of a service that tells success by the status alone. An empty body is the zero answer.
+// It takes a call's two results.
+func Decode[Answer any](res Response, err error) (a Answer, _ error) {
+	switch {
+	case err != nil:
+		return a, err
+	case !res.Succeeded():
+		return a, res.Refusal(Join(": ", fmt.Sprint("status ", res.Status), text.Line(string(res.Body), limits.Label)))
+	case len(res.Body) > 0 && json.Unmarshal(res.Body, &a) != nil:
+		return a, res.Unreadable()
+	default:
+		return a, nil
+	}
+}
+
+// Succeeded reports whether the status is one of success.
+func (r Response) Succeeded() bool { return r.Status/100 == 2 }
+
 // Refusal classifies a failed call by its status. A service's own codes refine that.
 func (r Response) Refusal(reason string) *Refusal {
 	return &Refusal{
@@ -170,7 +189,7 @@ func (r Response) Refusal(reason string) *Refusal {
 // Unreadable returns the refusal for a body that does not parse. It is retried, since a proxy may have sent it.
 func (r Response) Unreadable() *Refusal {
 	refusal := r.Refusal(fmt.Sprintf("status %d, with a body that is not the service's; check the API URL", r.Status))
-	refusal.Permanent, refusal.Unsure = false, refusal.Unsure || r.Status == http.StatusOK
+	refusal.Permanent, refusal.Unsure = false, refusal.Unsure || r.Succeeded()
 	return refusal
 }
 

@@ -50,8 +50,8 @@ type Downloader interface {
 
 // Poller is a channel that polls for its events.
 type Poller interface {
-	// Poll waits for events, and confirms those before offset. It returns the offset that would confirm these.
-	Poll(ctx context.Context, offset int64) (batch Batch, next int64, err error)
+	// Poll waits for events, and confirms those before cursor, which is empty at first. It returns the cursor that would confirm these.
+	Poll(ctx context.Context, cursor string) (batch Batch, next string, err error)
 }
 
 // Acknowledger is a channel that wants to be told that a tap has arrived.

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheTextThatStandsForButtonsIsEscapedAndFits(t *testing.T) {
-	traits := Traits{Markup: markup.Telegram, ButtonText: 4096}
+	traits := Traits{Markup: boldHTML, ButtonText: 4096}
 	extras := chat.Extras{Buttons: []chat.Button{{ID: "a", Title: "<b>"}}}
 	pieces := traits.layOut(traits.Markup.Render("**a**"), extras)
 	if f := pieces[0]; len(pieces) != 1 || len(f) != 4 || f[2].Text != "<b>a</b>\n\n• &lt;b&gt;" || f[3].Text != "a\n\n• <b>" {
@@ -22,7 +22,7 @@ func TestTheTextThatStandsForButtonsIsEscapedAndFits(t *testing.T) {
 }
 
 func TestALinkIsNeverCut(t *testing.T) {
-	traits := Traits{Markup: markup.WhatsApp}
+	traits := Traits{Markup: markup.Dialect{Limit: 4096}}
 	file := chat.Attachment{Type: "text/plain; charset=utf-8", URL: "https://a.test/" + strings.Repeat("a", 4080)}
 	f := traits.layOut(nil, chat.Extras{Attachments: []chat.Attachment{file}})[0]
 	if f[0].File.Type != "text/plain" || f[1].Text != "[a file could not be sent: file.txt]" {

@@ -190,13 +190,13 @@ func (l *Link) Polls() bool {
 }
 
 // Poll asks for events until ctx ends or the service refuses for good. Only one worker may do so at a time. It
-// stores no offset, since the service repeats whatever is unconfirmed and repeats are deduplicated.
+// stores no cursor, since the service repeats whatever is unconfirmed and repeats are deduplicated.
 func (l *Link) Poll(ctx context.Context) {
 	poller := l.channel.(Poller)
 	l.logger.Info("polling for updates")
-	var offset int64
+	var cursor string
 	for failures := 0; ; {
-		batch, next, err := poller.Poll(ctx, offset)
+		batch, next, err := poller.Poll(ctx, cursor)
 		if err == nil {
 			err = l.store(ctx, batch)
 		}
@@ -205,7 +205,7 @@ func (l *Link) Poll(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		case err == nil:
-			offset, failures = next, 0
+			cursor, failures = next, 0
 			continue
 		case !ok:
 			refusal = &Refusal{}

@@ -13,7 +13,12 @@ import (
 // mirror is a service that answers a send with its chat and its text.
 type mirror struct{ Channel }
 
-var mirrorTraits = Traits{Name: "x", Markup: markup.Telegram}
+// boldHTML is a dialect that writes every style as bold.
+var boldHTML = markup.Dialect{Limit: 4096, Syntax: &markup.Syntax{
+	Escape: markup.EscapeHTML, Prose: markup.EscapeHTML, Enclose: func(_ markup.Style, html string, _ bool) string { return "<b>" + html + "</b>" },
+}}
+
+var mirrorTraits = Traits{Name: "x", Markup: boldHTML}
 
 func (mirror) Send(_ context.Context, to Address, form Form) (string, error) {
 	return to.Chat + " " + form.Text, nil

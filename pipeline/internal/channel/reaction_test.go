@@ -10,7 +10,6 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/limits"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
 func TestWhatAsks(t *testing.T) {
@@ -70,7 +69,7 @@ func logOfWords(words string) story.Story {
 
 // reactionsTo says what is stored for a reaction in a group where sam is staff.
 func reactionsTo(past story.Story, user string, r Reaction) string {
-	link := &Link{traits: Traits{Markup: markup.Telegram}, policy: Policy{Staff: []string{"sam"}, AddressedOnly: true}}
+	link := &Link{traits: Traits{Markup: boldHTML}, policy: Policy{Staff: []string{"sam"}, AddressedOnly: true}}
 	var stored []string
 	for _, w := range link.reactionWrites(past, Event{Message: "r", User: user, Group: true, Addressed: true, Reaction: r}, Address{}) {
 		if w.message == nil {
@@ -138,7 +137,7 @@ func TestWhatARemovalDeletes(t *testing.T) {
 func TestOnlyThePartThatAsksIsAQuestion(t *testing.T) {
 	reply := journal.Outcome{Result: journal.Replied, Text: strings.Repeat("Вот меню. ", 700) + "Book it?"}
 	reply.Attachments, reply.Buttons = []chat.Attachment{{Name: "menu.pdf"}}, []chat.Button{{ID: "y", Title: "Yes"}}
-	texts := len(markup.Telegram.Verbatim(reply.Text))
+	texts := len(boldHTML.Verbatim(reply.Text))
 	ids := append(make([]string, texts-2), "text", "question", "file", "buttons")
 	past := story.Of([]journal.Entry{{Seq: 1, At: time.Now(), Body: reply}, {Seq: 2, Body: receiptOf(1, ids...)}})
 	for id, want := range map[string]bool{"text": false, "question": true, "file": false, "buttons": true, "unknown": false} {

@@ -11,7 +11,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// newCommand allows the bot's name, which Telegram's menu may add.
+// newCommand allows the bot's name, which a service's menu of commands may add.
 var newCommand = regexp.MustCompile(`(?i)^\s*/new(@\w+)?\s*$`)
 
 // startsOver reports whether an event is the command to clear the history.

@@ -99,24 +99,27 @@ func (c cutter) piece(start, end int) (Piece, bool) {
 	if c.write != nil {
 		return c.written(start, end)
 	}
-	rich := message{d.syntax, c.doc, start, end}.markup(table, start, end)
-	if strings.TrimSpace(rich) == "" || rich == d.syntax.escape(text) || !d.syntax.alwaysOn && rich == d.syntax.prose(text) {
+	if d.Syntax == nil {
+		return Piece{Plain: d.escape(text)}, true
+	}
+	rich := message{d.Syntax, c.doc, start, end}.markup(table, start, end)
+	if strings.TrimSpace(rich) == "" || rich == d.Syntax.Escape(text) || !d.Syntax.AlwaysOn && rich == d.Syntax.Prose(text) {
 		rich = ""
 	}
 	piece := Piece{Rich: rich, Plain: d.escape(text)}
-	if d.syntax.maxTags > 0 {
-		return piece, strings.Count(rich, "</") <= d.syntax.maxTags
+	if d.Syntax.MaxTags > 0 {
+		return piece, strings.Count(rich, "</") <= d.Syntax.MaxTags
 	}
-	return piece, len(utf16.Encode([]rune(rich))) <= d.limit
+	return piece, len(utf16.Encode([]rune(rich))) <= d.limit()
 }
 
 // written is [cutter.piece] with write. One character always fits, if need be without its markup, so that the cutting ends.
 func (c cutter) written(start, end int) (Piece, bool) {
 	text := c.write(start, end)
-	if length(text) > c.dialect.limit && utf8.RuneCountInString(c.doc.text[start:end]) == 1 {
+	if length(text) > c.dialect.limit() && utf8.RuneCountInString(c.doc.text[start:end]) == 1 {
 		text = c.doc.text[start:end]
 	}
-	return Piece{Plain: text}, length(text) <= c.dialect.limit
+	return Piece{Plain: text}, length(text) <= c.dialect.limit()
 }
 
 // bareMarker matches the start of a line that has no words yet.

@@ -110,7 +110,7 @@ func (c *converter) codeSpan(node *ast.CodeSpan) {
 // writeStyled adds text of one line in a style that leaves out the line's indent.
 func (c *converter) writeStyled(s style, text string) {
 	c.write(text)
-	if !c.inLink || s != code { // Telegram allows no code in a link.
+	if !c.inLink || s != code { // Some services allow no code in a link.
 		c.mark(s, span{start: len(c.text) - len(text), end: len(c.text)})
 	}
 }

@@ -7,12 +7,12 @@ import (
 )
 
 // Markdown is the dialect of a service that reads Markdown itself, in messages of up to limit UTF-16 units.
-func Markdown(limit int) Dialect { return Dialect{limit: limit, keepsMarkdown: true} }
+func Markdown(limit int) Dialect { return Dialect{Limit: limit, keepsMarkdown: true} }
 
 // keep cuts Markdown into messages that have the model's own markup. One whose plain form would not fit has the markup in both.
 func (d Dialect) keep(markdown string) (pieces []Piece) {
-	for _, part := range MarkdownParts(withoutImages(markdown), d.limit) {
-		if plain := PlainParts(part.Plain, d.limit); len(plain) == 1 && plain[0].Plain != part.Plain {
+	for _, part := range MarkdownParts(withoutImages(markdown), d.limit()) {
+		if plain := PlainParts(part.Plain, d.limit()); len(plain) == 1 && plain[0].Plain != part.Plain {
 			part = Piece{Rich: part.Plain, Plain: plain[0].Plain}
 		}
 		pieces = append(pieces, part)

@@ -1,21 +1,25 @@
 // Package markup turns a model's Markdown into messages that a chat service shows as they were meant. It is pure.
 package markup
 
-// Dialect is a service's markup, and the length of its messages.
+import "cmp"
+
+// Dialect is a service's markup, and the length of its messages. Its zero value is plain text in short messages.
 type Dialect struct {
-	limit    int // in UTF-16 units after escaping
-	escaping map[rune]string
-	syntax   syntax
-	// keepsMarkdown stands in for a syntax.
+	// Limit is the length of a message, in UTF-16 units after escaping.
+	Limit int
+	// Escaping replaces characters that the service would misread even in plain text.
+	Escaping map[rune]string
+	// Syntax is nil for a service that has no styles.
+	Syntax *Syntax
+
+	// keepsMarkdown is set by [Markdown], in place of a syntax.
 	keepsMarkdown bool
 }
 
-// The dialects of the services.
-var (
-	Telegram = Dialect{limit: 4096, syntax: telegramSyntax}
-	Slack    = Dialect{limit: 4000, escaping: map[rune]string{'&': "&amp;", '<': "&lt;", '>': "&gt;"}, syntax: slackSyntax}
-	WhatsApp = Dialect{limit: 4096, syntax: whatsAppSyntax}
-)
+// safeLimit is the length of a long SMS, which is less than what chat services allow.
+const safeLimit = 1600
+
+func (d Dialect) limit() int { return cmp.Or(d.Limit, safeLimit) }
 
 // Piece is one message of a reply. Both of its forms fit the service's limit, and are ready to send.
 type Piece struct {
@@ -52,5 +56,8 @@ func (d Dialect) Literal(text string) Piece {
 		text = withoutImages(text)
 		return Piece{Rich: text, Plain: text}
 	}
-	return Piece{Rich: d.syntax.prose(text), Plain: d.escape(text)}
+	if d.Syntax == nil {
+		return Piece{Plain: d.escape(text)}
+	}
+	return Piece{Rich: d.Syntax.Prose(text), Plain: d.escape(text)}
 }

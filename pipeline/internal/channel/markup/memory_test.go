@@ -1,12 +1,14 @@
 // The race detector makes pools drop what they hold, so allocations would say nothing under it.
 //go:build !race
 
-package markup
+package markup_test
 
 import (
 	"runtime"
 	"testing"
 	"time"
+
+	"github.com/turngate/turngate/pipeline/internal/channel/slack"
 )
 
 func TestPathologicalTextTakesBoundedMemoryAndTime(t *testing.T) {
@@ -16,7 +18,7 @@ func TestPathologicalTextTakesBoundedMemoryAndTime(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		began := time.Now()
-		pieces := Slack.Render(text)
+		pieces := slack.Service.Markup.Render(text)
 		if took := time.Since(began); took > patience {
 			t.Errorf("%q took %v", name, took)
 		}

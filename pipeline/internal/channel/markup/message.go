@@ -9,7 +9,7 @@ import (
 // message is a range of a document, to be written in a service's syntax. A span that reaches beyond the range is
 // written as far as it lies inside, which closes a style at a cut and opens it again in the next message.
 type message struct {
-	syntax     syntax
+	syntax     *Syntax
 	doc        *document
 	start, end int
 }
@@ -17,7 +17,7 @@ type message struct {
 // markup writes a part of the message with the style s and those that it may enclose.
 func (m message) markup(s style, start, end int) string {
 	if s == styleCount || start == end {
-		return m.syntax.prose(m.doc.text[start:end])
+		return m.syntax.Prose(m.doc.text[start:end])
 	}
 	var markup strings.Builder
 	for _, whole := range m.doc.overlapping(s, start, end) {
@@ -36,20 +36,20 @@ func (m message) span(s style, whole span, start, end int) string {
 	case table:
 		return m.markup(s+1, start, end)
 	case codeBlock:
-		return m.syntax.codeBlock(m.syntax.escape(text), whole.language)
+		return m.syntax.CodeBlock(m.syntax.Escape(text), whole.language)
 	case quoteMark, strikeMark:
 		return ""
 	case link:
 		return m.link(whole, start, end)
 	case address:
-		return m.syntax.escape(text)
+		return m.syntax.Escape(text)
 	case code:
-		inner = m.syntax.escape(text)
+		inner = m.syntax.Escape(text)
 	default:
 		inner = m.markup(s+1, start, end)
 	}
 	midWord := m.touchesWord(start, end)
-	return insideSpace(inner, func(words string) string { return m.syntax.enclose(s, words, midWord) })
+	return insideSpace(inner, func(words string) string { return m.syntax.Enclose(styleOf[s], words, midWord) })
 }
 
 // link writes a link. One that is cut, unsafe or of no use to the service stays "label (URL)".
@@ -57,11 +57,11 @@ func (m message) link(whole span, start, end int) string {
 	labelEnd := min(max(start, whole.labelEnd), end)
 	label := m.markup(link+1, start, labelEnd)
 	if start == whole.start && end == whole.end && safeURL.MatchString(whole.url) {
-		if markup := m.syntax.link(whole.url, label); markup != "" {
+		if markup := m.syntax.Link(whole.url, label); markup != "" {
 			return markup
 		}
 	}
-	return label + m.syntax.escape(m.doc.text[labelEnd:end])
+	return label + m.syntax.Escape(m.doc.text[labelEnd:end])
 }
 
 // touchesWord reports whether a word or a URL stands right before or after a range, with no space between.

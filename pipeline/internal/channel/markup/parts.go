@@ -7,18 +7,13 @@ import (
 
 // PlainParts converts Markdown to plain text, and cuts it into parts of up to size UTF-16 units.
 func PlainParts(markdown string, size int) []Piece {
-	d := Dialect{limit: size}
-	doc, ok := convert(markdown)
-	if !ok {
-		return d.Verbatim(markdown)
-	}
-	return cutter{dialect: d, doc: doc, write: func(start, end int) string { return doc.text[start:end] }}.pieces()
+	return Dialect{Limit: size}.Render(markdown)
 }
 
 // MarkdownParts cuts Markdown into parts of up to size UTF-16 units, each of which is valid by itself. It is in Plain.
 // The parts keep the model's own markup, and a text that fits in one is not changed at all.
 func MarkdownParts(markdown string, size int) []Piece {
-	d := Dialect{limit: size}
+	d := Dialect{Limit: size}
 	if d.fitting(markdown) == len(markdown) && strings.TrimSpace(markdown) != "" {
 		return []Piece{{Plain: markdown}}
 	}
@@ -30,7 +25,7 @@ func MarkdownParts(markdown string, size int) []Piece {
 }
 
 // TextParts cuts text into parts of up to size UTF-16 units, and converts nothing.
-func TextParts(text string, size int) []Piece { return Dialect{limit: size}.Verbatim(text) }
+func TextParts(text string, size int) []Piece { return Dialect{Limit: size}.Verbatim(text) }
 
 func length(text string) (units int) {
 	for _, r := range text {

@@ -1,4 +1,4 @@
-package markup
+package markup_test
 
 import (
 	"math/rand/v2"
@@ -7,9 +7,12 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/turngate/turngate/pipeline/internal/channel"
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
-func textsOf(pieces []Piece) (texts []string) {
+func textsOf(pieces []markup.Piece) (texts []string) {
 	for _, piece := range pieces {
 		texts = append(texts, piece.Plain)
 	}
@@ -37,14 +40,14 @@ func TestEachMarkdownPartIsValidByItself(t *testing.T) {
 		"a sign":      {"one two three fours - five six", 20, []string{"one two three fours", `\- five six`}},
 		"emoji":       {strings.Repeat("😀", 11), 20, []string{strings.Repeat("😀", 10), "😀"}},
 	} {
-		if got := textsOf(MarkdownParts(c.markdown, c.size)); !slices.Equal(got, c.want) {
+		if got := textsOf(markup.MarkdownParts(c.markdown, c.size)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
 func TestPlainPartsHaveNoMarkup(t *testing.T) {
-	got := textsOf(PlainParts("# Today\n\n**Soup** & _bread_, see [the menu](http://e.com/m)", 32))
+	got := textsOf(markup.PlainParts("# Today\n\n**Soup** & _bread_, see [the menu](http://e.com/m)", 32))
 	if want := []string{"Today\n\nSoup & bread, see", "the menu (http://e.com/m)"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -61,10 +64,10 @@ func FuzzParts(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, markdown string, extra uint8) {
 		size := 20 + int(extra)
-		for name, cut := range map[string]func(string, int) []Piece{"plain": PlainParts, "markdown": MarkdownParts} {
+		for name, cut := range map[string]func(string, int) []markup.Piece{"plain": markup.PlainParts, "markdown": markup.MarkdownParts} {
 			parts := textsOf(cut(markdown, size))
 			for _, part := range parts {
-				if strings.TrimSpace(part) == "" || length(part) > size || utf8.ValidString(markdown) && !utf8.ValidString(part) {
+				if strings.TrimSpace(part) == "" || channel.Length(part) > size || utf8.ValidString(markdown) && !utf8.ValidString(part) {
 					t.Errorf("%s: %q of %q is blank, broken or longer than %d", name, part, markdown, size)
 				}
 			}

@@ -1,4 +1,4 @@
-package markup
+package markup_test
 
 import (
 	"encoding/xml"
@@ -13,6 +13,9 @@ import (
 	"testing"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
+	"github.com/turngate/turngate/pipeline/internal/channel/slack"
 )
 
 // fragments are what random Markdown is made of. Its words are letters of payload, which no markup consumes.
@@ -36,7 +39,7 @@ func FuzzRender(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, markdown string, extra uint8) {
 		for name, d := range dialects {
-			d.limit = 30 + int(extra)
+			d.Limit = 30 + int(extra)
 			pieces := d.Render(markdown)
 			if len(pieces) == 0 && strings.TrimSpace(markdown) != "" {
 				t.Errorf("%s shows nothing of %q", name, markdown)
@@ -44,7 +47,7 @@ func FuzzRender(f *testing.F) {
 			var plain string
 			for _, piece := range pieces {
 				plain += piece.Plain
-				if fault := pieceFault(name, d.limit, piece); fault != "" {
+				if fault := pieceFault(name, d.Limit, piece); fault != "" {
 					t.Errorf("%s: %s in %q of %q", name, fault, piece, markdown)
 				}
 			}
@@ -68,7 +71,7 @@ var (
 )
 
 // pieceFault says what is wrong with a piece, if anything is.
-func pieceFault(service string, limit int, piece Piece) string {
+func pieceFault(service string, limit int, piece markup.Piece) string {
 	counted := piece.Rich
 	if service == "Telegram" {
 		counted = html.UnescapeString(htmlTag.ReplaceAllString(piece.Rich, ""))
@@ -155,7 +158,7 @@ func BenchmarkPathologicalText(b *testing.B) {
 			b.Run(fmt.Sprintf("%q/%d", name, size), func(b *testing.B) {
 				b.SetBytes(int64(len(text)))
 				for b.Loop() {
-					Slack.Render(text)
+					slack.Service.Markup.Render(text)
 				}
 			})
 		}

@@ -1,4 +1,4 @@
-package markup
+package markup_test
 
 import (
 	"cmp"
@@ -6,9 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
+	"github.com/turngate/turngate/pipeline/internal/channel/slack"
+	"github.com/turngate/turngate/pipeline/internal/channel/telegram"
+	"github.com/turngate/turngate/pipeline/internal/channel/whatsapp"
 )
 
-var dialects = map[string]Dialect{"Telegram": Telegram, "Slack": Slack, "WhatsApp": WhatsApp}
+var dialects = map[string]markup.Dialect{"Telegram": telegram.Service.Markup, "Slack": slack.Service.Markup, "WhatsApp": whatsapp.Service.Markup}
 
 func TestProseIsUnchanged(t *testing.T) {
 	for _, text := range []string{
@@ -19,7 +24,7 @@ func TestProseIsUnchanged(t *testing.T) {
 		"مرحبا بالعالم", "今日は。👩\u200d🍳",
 	} {
 		for name, d := range dialects {
-			if got := d.Render(text); !slices.Equal(got, []Piece{{Plain: d.escape(text)}}) {
+			if got := d.Render(text); !slices.Equal(got, []markup.Piece{{Plain: d.Literal(text).Plain}}) {
 				t.Errorf("%s shows %q as %q", name, text, got)
 			}
 		}
@@ -78,7 +83,7 @@ func TestConstructs(t *testing.T) {
 	} {
 		for name, rich := range map[string]string{"Telegram": c.telegram, "Slack": c.slack, "WhatsApp": c.whatsApp} {
 			d := dialects[name]
-			want := []Piece{{Rich: rich, Plain: d.escape(c.plain)}}
+			want := []markup.Piece{{Rich: rich, Plain: d.Literal(c.plain).Plain}}
 			if got := d.Render(c.markdown); !slices.Equal(got, want) {
 				t.Errorf("%s shows %q as\n%q, want\n%q", name, c.markdown, got, want)
 			}
@@ -87,8 +92,8 @@ func TestConstructs(t *testing.T) {
 }
 
 func TestCuts(t *testing.T) {
-	small := Telegram
-	small.limit = 30
+	small := telegram.Service.Markup
+	small.Limit = 30
 	for markdown, want := range map[string][]string{
 		"**one two three four five six seven eight**":    {"<b>one two three four five six</b>", "<b>seven eight</b>"},
 		"> one two three four five six seven":            {"<blockquote>one two three four five six</blockquote>", "<blockquote>seven</blockquote>"},
@@ -113,8 +118,8 @@ func TestCuts(t *testing.T) {
 func TestCodeThatJustFitsIsWhole(t *testing.T) {
 	for length := 3985; length <= 3992; length++ {
 		block := "```\n" + strings.Repeat("abc\n\n", 800)[:length-1] + "z\n```"
-		pieces := Slack.Render("Before\n\n" + block + "\n\nAfter")
-		if !slices.ContainsFunc(pieces, func(p Piece) bool { return strings.Contains(p.Rich, block) }) {
+		pieces := slack.Service.Markup.Render("Before\n\n" + block + "\n\nAfter")
+		if !slices.ContainsFunc(pieces, func(p markup.Piece) bool { return strings.Contains(p.Rich, block) }) {
 			t.Errorf("code of %d characters is cut", length)
 		}
 	}
@@ -122,7 +127,7 @@ func TestCodeThatJustFitsIsWhole(t *testing.T) {
 
 func TestTelegramGetsAHundredStylesAtMost(t *testing.T) {
 	var got []int
-	for _, piece := range Telegram.Render(strings.Repeat("**a** b\n", 250)) {
+	for _, piece := range telegram.Service.Markup.Render(strings.Repeat("**a** b\n", 250)) {
 		got = append(got, strings.Count(piece.Rich, "<b>"))
 	}
 	if want := []int{100, 100, 50}; !slices.Equal(got, want) {
@@ -131,7 +136,7 @@ func TestTelegramGetsAHundredStylesAtMost(t *testing.T) {
 }
 
 func ExampleDialect_Render() {
-	piece := Slack.Render("## Hours\n**Closed** today, see [details](https://example.com).")[0]
+	piece := slack.Service.Markup.Render("## Hours\n**Closed** today, see [details](https://example.com).")[0]
 	fmt.Println(piece.Rich)
 	fmt.Println(piece.Plain)
 	// Output:
@@ -147,7 +152,7 @@ func TestSignsThatAreNoMarkdownStay(t *testing.T) {
 		"Use *.txt, *.md or foo*", "src/**/*.go and lib/**/*.ts", "COUNT(*) and COUNT(*)", "SELECT a.*, b.*, c", "*/5 or 0-30/*",
 		"***-**-1234", "1234-****-****-5678", "4111****1111 or 5500****0004", "J**n D**e", "a***b@e***l.com", ">5 guests", ">= 3", ">€20",
 	} {
-		if got := Telegram.Render(text); len(got) != 1 || got[0] != (Piece{Plain: text}) {
+		if got := telegram.Service.Markup.Render(text); len(got) != 1 || got[0] != (markup.Piece{Plain: text}) {
 			t.Errorf("%q became %q", text, got)
 		}
 	}

@@ -29,7 +29,7 @@ func (d Dialect) split(text string) (pieces []string) {
 func (d Dialect) fitting(text string) int {
 	length := 0
 	for i, r := range text {
-		if length += max(utf16.RuneLen(r), len(d.escaping[r])); length > d.limit {
+		if length += max(utf16.RuneLen(r), len(d.Escaping[r])); length > d.limit() {
 			return i
 		}
 	}
@@ -69,7 +69,7 @@ func joined(before, after rune) bool {
 func (d Dialect) escape(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if replacement, ok := d.escaping[r]; ok {
+		if replacement, ok := d.Escaping[r]; ok {
 			escaped.WriteString(replacement)
 		} else {
 			escaped.WriteRune(r)

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-var narrow = Dialect{limit: 20, escaping: map[rune]string{'&': "&amp;"}}
+var narrow = Dialect{Limit: 20, Escaping: map[rune]string{'&': "&amp;"}}
 
 func TestSplitPrefersNaturalBreaks(t *testing.T) {
 	for text, want := range map[string][]string{
@@ -44,7 +44,7 @@ func FuzzSplitLosesOnlySpace(f *testing.F) {
 		text = strings.ToValidUTF8(text, "?")
 		pieces := narrow.split(text)
 		for _, piece := range pieces {
-			if squeezed(piece) == "" || !utf8.ValidString(piece) || len(utf16.Encode([]rune(narrow.escape(piece)))) > narrow.limit {
+			if squeezed(piece) == "" || !utf8.ValidString(piece) || len(utf16.Encode([]rune(narrow.escape(piece)))) > narrow.limit() {
 				t.Errorf("%q has the piece %q", text, piece)
 			}
 		}

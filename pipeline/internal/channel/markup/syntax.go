@@ -6,103 +6,79 @@ import (
 	"unicode"
 )
 
-// syntax is how a service writes styles.
-type syntax struct {
-	// escape keeps text from being read as tags. It is all that code and URLs get.
-	escape func(text string) string
-	// prose escapes text, and keeps it from being read as a style.
-	prose func(text string) string
-	// enclose gives a style to markup that has no white space at its ends. midWord is set if a word touches it.
-	enclose   func(s style, markup string, midWord bool) string
-	codeBlock func(escaped, language string) string
-	// link returns a link with a label, or "" if the service would not show it.
-	link func(url, label string) string
-	// maxTags is set if the service limits the number of styles in a message, and does not count markup as length.
-	maxTags int
-	// alwaysOn is set if the service reads markup in plain messages too.
-	alwaysOn bool
+// Syntax is how a service writes styles.
+type Syntax struct {
+	// Escape keeps text from being read as tags. It is all that code and URLs get.
+	Escape func(text string) string
+	// Prose escapes text, and keeps it from being read as a style.
+	Prose func(text string) string
+	// Enclose gives a style to markup that has no white space at its ends. midWord is set if a word touches it.
+	Enclose   func(s Style, markup string, midWord bool) string
+	CodeBlock func(escaped, language string) string
+	// Link returns a link with a label, or "" if the service would not show it.
+	Link func(url, label string) string
+	// MaxTags is set if the service limits the number of HTML tags in a message, and does not count markup as length.
+	MaxTags int
+	// AlwaysOn is set if the service reads markup in plain messages too.
+	AlwaysOn bool
 }
 
-var escapeHTML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+// Style is a style that a [Syntax] writes around words.
+type Style int
 
-// webURL matches what Telegram accepts in a link. It drops or garbles other URLs, and reports no error.
-var webURL = regexp.MustCompile(`^(?i:https?)://[^/?#]+\.[^/?#]`)
+// The styles.
+const (
+	Quote Style = iota
+	Code
+	Bold
+	Italic
+	Strike
+)
 
-var telegramSyntax = syntax{
-	escape: escapeHTML,
-	prose:  escapeHTML,
-	enclose: func(s style, markup string, _ bool) string {
-		tag := [styleCount]string{quote: "blockquote", code: "code", bold: "b", italic: "i", strike: "s"}[s]
-		return "<" + tag + ">" + markup + "</" + tag + ">"
-	},
-	codeBlock: func(escaped, language string) string {
-		if language == "" {
-			return "<pre>" + escaped + "</pre>"
-		}
-		return `<pre><code class="language-` + language + `">` + escaped + "</code></pre>"
-	},
-	link: func(url, label string) string {
-		if !webURL.MatchString(url) {
-			return ""
-		}
-		return `<a href="` + escapeHTML(url) + `">` + label + "</a>"
-	},
-	maxTags: 100,
-}
+// styleOf has the Style of each kind of span that has one.
+var styleOf = [styleCount]Style{quote: Quote, code: Code, bold: Bold, italic: Italic, strike: Strike}
 
-var slackSyntax = syntax{
-	escape:    escapeHTML,
-	prose:     func(text string) string { return disarm(escapeHTML(text)) },
-	enclose:   encloseInSigns,
-	codeBlock: fence,
-	link:      func(url, label string) string { return "<" + escapeHTML(url) + "|" + label + ">" },
-}
+// EscapeHTML escapes the three characters that make tags and entities.
+var EscapeHTML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
-var whatsAppSyntax = syntax{
-	escape:    func(text string) string { return text },
-	prose:     disarm,
-	enclose:   encloseInSigns,
-	codeBlock: fence,
-	link:      func(_, _ string) string { return "" },
-	alwaysOn:  true,
-}
+// The rest of this file is for the services that write *bold*, _italic_ and ~struck~, and have no escape for those signs.
 
-// falseBacktick looks like a backtick, and stands in for one that would start or end code. Slack and WhatsApp have
-// no escape for it.
+// falseBacktick looks like a backtick, and stands in for one that would start or end code.
 const falseBacktick = "\u02cb"
 
-// accidentalStyle matches text that Slack and WhatsApp would read as bold, italic or struck.
+// accidentalStyle matches text that would be read as bold, italic or struck.
 var accidentalStyle = regexp.MustCompile(`(^|[^\pL\pN*_~])(` +
 	`\*+[^\s*]([^*\n]*[^\s*])?\*+\B|~+[^\s~]([^~\n]*[^\s~])?~+\B|_+[^\s_]([^_\n]*[^\s_])?_+\b(\.\w+)?)`)
 
-// disarm makes code of text that would be read as a style, which is the one way to keep its signs.
-func disarm(text string) string {
+// Disarm makes code of text that would be read as a style, which is the one way to keep its signs.
+func Disarm(text string) string {
 	if !strings.ContainsAny(text, "*_~`") {
 		return text
 	}
 	return accidentalStyle.ReplaceAllString(strings.ReplaceAll(text, "`", falseBacktick), "$1`$2`")
 }
 
-func fence(escaped, _ string) string {
+// Fence writes a block of code between three backticks.
+func Fence(escaped, _ string) string {
 	return "```\n" + strings.ReplaceAll(escaped, "```", strings.Repeat(falseBacktick, 3)) + "\n```"
 }
 
-// encloseInSigns writes a style for Slack or WhatsApp, a line at a time. It leaves out a style that they would show as
+// EncloseInSigns writes a style, a line at a time. It leaves out a style that would show as
 // stray signs, which is one inside a word or one around its own sign. Struck text keeps its signs even so, for its meaning.
-func encloseInSigns(s style, markup string, midWord bool) string {
-	if s == quote {
+func EncloseInSigns(s Style, markup string, midWord bool) string {
+	if s == Quote {
 		return "> " + strings.ReplaceAll(markup, "\n", "\n> ")
 	}
-	if s == code {
+	if s == Code {
 		markup = strings.ReplaceAll(markup, "`", falseBacktick)
 		if midWord {
-			return disarm(markup)
+			return Disarm(markup)
 		}
 	}
-	sign := [styleCount]string{code: "`", bold: "*", italic: "_", strike: "~"}[s]
+	sign := [...]string{Code: "`", Bold: "*", Italic: "_", Strike: "~"}[s]
 	lines := strings.Split(markup, "\n")
 	for i, line := range lines {
-		if s == strike || !midWord && !strings.Contains(line, sign) {
+		if s == Strike || !midWord && !strings.Contains(line, sign) {
 			lines[i] = insideSpace(line, func(words string) string { return sign + words + sign })
 		}
 	}

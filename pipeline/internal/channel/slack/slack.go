@@ -9,16 +9,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"sync/atomic"
-	"time"
 
 	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
-
-// signatureLife is how long a signature is valid, which limits replays.
-const signatureLife = 5 * time.Minute
 
 type slack struct {
 	api    channel.API
@@ -36,9 +31,8 @@ func New(api channel.API, secret string) channel.Channel {
 
 func (s *slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	stamp := r.Header.Get("X-Slack-Request-Timestamp")
-	seconds, _ := strconv.ParseInt(stamp, 10, 64)
 	signed := secret.Same(r.Header.Get("X-Slack-Signature"), "v0="+secret.Sign(s.secret, "v0:"+stamp+":", body))
-	if !signed || time.Since(time.Unix(seconds, 0)).Abs() > signatureLife {
+	if !signed || !channel.Fresh(stamp) {
 		return channel.Batch{}, channel.ErrForged
 	}
 	batch, self := read(body)

@@ -7,20 +7,19 @@ import (
 	"time"
 
 	"github.com/turngate/turngate/pipeline/internal/channel"
-	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
 // Service describes Telegram.
 var Service = channel.Service{
 	Traits: channel.Traits{
-		Name: "telegram", Markup: markup.Telegram, Pace: pace, Rate: 30, Retries: 24 * time.Hour,
+		Name: "telegram", Markup: dialect, Pace: pace, Rate: 30, Retries: 24 * time.Hour,
 		CountsByChat: true, ReactionsLackThread: true, KeepsID: isPrivate, Takes: takes, ButtonText: 4096,
 	},
 	Settings: []channel.Setting{
 		{Name: channel.Token, Check: checkToken, Help: "the bot's token, from BotFather"},
 		{Name: "WEBHOOK_SECRET", Kind: channel.WebhookSecret, Optional: true, Check: checkSecret, Help: "with it, updates come to `/channels/telegram`; without, by long polling"},
 		{Name: "API_URL", Kind: channel.URL, Default: "https://api.telegram.org", Help: "where the Bot API is"},
-		{Name: channel.Allow, Kind: channel.List, Help: "ids of the chats and users that may write"},
+		{Name: channel.Allow, Kind: channel.List, Help: "ids of the chats and users that may write; empty is all"},
 		{Name: channel.Staff, Kind: channel.List, Help: "ids of the users whose words in a group pause the bot"},
 		{Name: "PREVIEWS", Kind: channel.Switch, Default: "false", Help: "show [words as they are written](channels.md#previews-on-telegram), in private chats"},
 	},

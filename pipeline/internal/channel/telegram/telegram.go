@@ -65,12 +65,13 @@ func (t *telegram) Receive(r *http.Request, body []byte) (channel.Batch, error) 
 }
 
 // Poll fetches updates. Once all are confirmed the offset is 0, since ids restart after an idle week.
-func (p poller) Poll(ctx context.Context, offset int64) (channel.Batch, int64, error) {
+func (p poller) Poll(ctx context.Context, cursor string) (channel.Batch, string, error) {
+	offset, _ := strconv.ParseInt(cursor, 10, 64) // The first is 0.
 	ctx, cancel := context.WithTimeout(ctx, 2*pollFor)
 	defer cancel()
 	updates, err := call[[]json.RawMessage](ctx, p.api, "getUpdates", request{Offset: offset, Timeout: int(pollFor.Seconds()), Updates: wantedUpdates})
 	if err != nil {
-		return channel.Batch{}, 0, err
+		return channel.Batch{}, "", err
 	}
 	var next int64
 	for _, raw := range updates.Result {
@@ -81,7 +82,7 @@ func (p poller) Poll(ctx context.Context, offset int64) (channel.Batch, int64, e
 		next = max(next, numbered.ID+1)
 	}
 	batch, err := p.read(ctx, updates.Result...)
-	return batch, next, err
+	return batch, number(next), err
 }
 
 func (t *telegram) read(ctx context.Context, updates ...json.RawMessage) (batch channel.Batch, err error) {
