@@ -73,15 +73,8 @@ func (a API) Get(ctx context.Context, from *url.URL) (Response, error) {
 
 // GetPublic begins a request that has no token, and so may go to any host.
 func (a API) GetPublic(ctx context.Context, from *url.URL) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, from.String(), nil)
-	if err != nil {
-		return nil, a.noAnswer(err, false)
-	}
-	res, err := a.Client.Do(req)
-	if err != nil {
-		return nil, a.noAnswer(err, false)
-	}
-	return res, nil
+	a.InPath, a.Header = true, "" // No header gets the token then, and the URL is the caller's.
+	return a.send(ctx, http.MethodGet, from, "", nil)
 }
 
 // Fetch begins a download from a location that is [API.Within] domain.
@@ -94,6 +87,11 @@ func (a API) Fetch(ctx context.Context, location, domain string) (io.ReadCloser,
 	if err != nil {
 		return nil, err
 	}
+	return Content(res)
+}
+
+// Content returns the body of a download, which the caller must close, or else closes it and returns the refusal.
+func Content(res *http.Response) (io.ReadCloser, error) {
 	if res.StatusCode != http.StatusOK {
 		res.Body.Close()
 		return nil, Response{Status: res.StatusCode, Header: res.Header}.Refusal(fmt.Sprint("the download answered ", res.StatusCode))

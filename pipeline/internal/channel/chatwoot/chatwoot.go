@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,9 +20,6 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
-
-// signatureLife is how long a signature is valid, which limits replays. Chatwoot signs each retry anew.
-const signatureLife = 5 * time.Minute
 
 type chatwoot struct {
 	api    channel.API
@@ -38,9 +34,7 @@ func newChatwoot(api channel.API, webhookSecret string) *chatwoot {
 
 func (c *chatwoot) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	stamp := r.Header.Get("X-Chatwoot-Timestamp")
-	seconds, _ := strconv.ParseInt(stamp, 10, 64)
-	signed := secret.Same(r.Header.Get("X-Chatwoot-Signature"), "sha256="+secret.Sign(c.secret, stamp+".", body))
-	if !signed || time.Since(time.Unix(seconds, 0)).Abs() > signatureLife {
+	if !channel.SignedLately(r.Header.Get("X-Chatwoot-Signature"), "sha256="+secret.Sign(c.secret, stamp+".", body), stamp) {
 		return channel.Batch{}, channel.ErrForged
 	}
 	e := read(body, time.Now())
@@ -62,14 +56,11 @@ func (c *chatwoot) Send(ctx context.Context, to channel.Address, f channel.Form)
 	} else {
 		res, err = c.post(ctx, to, "messages", messageOf(f))
 	}
-	if err != nil {
-		return "", err
-	}
-	var sent struct{ ID json.Number }
-	if json.Unmarshal(res.Body, &sent) != nil || sent.ID == "" {
+	sent, err := channel.Decode[struct{ ID json.Number }](res, err)
+	if err == nil && sent.ID == "" {
 		return "", res.Unreadable()
 	}
-	return sent.ID.String(), nil
+	return sent.ID.String(), err
 }
 
 func messageOf(f channel.Form) map[string]any {
@@ -125,7 +116,7 @@ const floodWait = 15 * time.Second
 
 // checked turns any answer but a success into a refusal.
 func checked(res channel.Response, err error) (channel.Response, error) {
-	if err != nil || res.Status/100 == 2 {
+	if err != nil || res.Succeeded() {
 		return res, err
 	}
 	var problem struct{ Error, Message string }

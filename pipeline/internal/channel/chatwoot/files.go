@@ -6,7 +6,6 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -96,16 +95,13 @@ func (c *chatwoot) Download(ctx context.Context, file string) (io.ReadCloser, er
 		if err != nil {
 			return nil, err
 		}
-		if res.StatusCode == http.StatusOK {
-			return res.Body, nil
-		}
-		res.Body.Close()
+		content, refusal := channel.Content(res)
 		next, err := res.Location()
 		switch {
 		case left > 0 && res.StatusCode/100 == 3 && err == nil:
 			from = next
 		case left == 0 || res.StatusCode != http.StatusNotFound:
-			return nil, channel.Response{Status: res.StatusCode, Header: res.Header}.Refusal(fmt.Sprint("the download answered ", res.StatusCode))
+			return content, refusal
 		case !backoff.Wait(ctx, storeWait):
 			return nil, ctx.Err()
 		}

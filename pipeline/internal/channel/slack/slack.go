@@ -31,8 +31,7 @@ func New(api channel.API, secret string) channel.Channel {
 
 func (s *slack) Receive(r *http.Request, body []byte) (channel.Batch, error) {
 	stamp := r.Header.Get("X-Slack-Request-Timestamp")
-	signed := secret.Same(r.Header.Get("X-Slack-Signature"), "v0="+secret.Sign(s.secret, "v0:"+stamp+":", body))
-	if !signed || !channel.Fresh(stamp) {
+	if !channel.SignedLately(r.Header.Get("X-Slack-Signature"), "v0="+secret.Sign(s.secret, "v0:"+stamp+":", body), stamp) {
 		return channel.Batch{}, channel.ErrForged
 	}
 	batch, self := read(body)
