@@ -185,10 +185,14 @@ func TestAnOwnChannelsErasedMessageStaysOutAfterARestart(t *testing.T) {
 	t.Parallel()
 	config := pipeline.Config{OwnChannel: true, DataDir: t.TempDir()}
 	const path, message = "/v1/conversations/ann/messages", `{"id":"m1","text":"secret","context":true}`
+	large := messageJSON(ingest.Message{ID: "m2", Context: true, Attachments: []ingest.Attachment{{Type: "audio/ogg", Data: make([]byte, 700<<10)}}})
 	bot := start(t, config)
+	bot.request("POST", path, large).expect(t, 202, `"duplicate":false`)
 	bot.request("POST", path, message).expect(t, 202, `"duplicate":false`)
 	bot.request("POST", path, message).expect(t, 202, `"duplicate":true`)
 	testkit.OK(t, bot.Admin().Erase(t.Context(), "ann"))
 	testkit.OK(t, bot.Close())
-	start(t, config).request("POST", path, message).expect(t, 409, "removed")
+	bot = start(t, config)
+	bot.request("POST", path, message).expect(t, 409, "removed")
+	bot.request("POST", path, large).expect(t, 409, "removed")
 }

@@ -194,20 +194,30 @@ func validate(conversation string, invalid, tooLarge error) (names.Key, error) {
 	return key, nil
 }
 
-func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, once string) (chat.Ack, error) {
-	msg, err := in.log.Encode(key, body, once)
+// encode returns an entry as it is stored, and reports whether it is the repeat of a relayed one that has been erased.
+func (in *Intake) encode(ctx context.Context, key names.Key, body journal.Body, once string) (msg *nats.Msg, erased bool, err error) {
+	msg, err = in.log.Encode(key, body, once)
 	if err != nil {
-		return chat.Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return nil, false, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if in.relays && once != "" {
-		msg.Header.Set(journal.RelayedHeader, "true")
-		switch erased, err := in.log.WasErased(ctx, msg); {
-		case err != nil:
-			return chat.Ack{}, unconfirmed(err)
-		case erased:
-			in.duplicates()
-			return chat.Ack{Duplicate: true}, nil
-		}
+	if !in.relays || once == "" {
+		return msg, false, nil
+	}
+	msg.Header.Set(journal.RelayedHeader, "true")
+	erased, err = in.log.WasErased(ctx, msg)
+	if err != nil {
+		return nil, false, unconfirmed(err)
+	}
+	if erased {
+		in.duplicates()
+	}
+	return msg, erased, nil
+}
+
+func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, once string) (chat.Ack, error) {
+	msg, erased, err := in.encode(ctx, key, body, once)
+	if err != nil || erased {
+		return chat.Ack{Duplicate: erased}, err
 	}
 	charged, refusal := in.admit(ctx, key, body, msg.Size())
 	if refusal != nil {

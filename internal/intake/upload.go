@@ -35,7 +35,11 @@ func (in *Intake) addWithUpload(ctx context.Context, key names.Key, m journal.Me
 		in.discard(ctx, key, m.Upload, charged)
 		return chat.Ack{}, unconfirmed(err)
 	}
-	msg, _ := in.log.Encode(key, m, once) // It has been encoded once already.
+	msg, erased, err := in.encode(ctx, key, m, once) // It now says where its data is.
+	if err != nil || erased {
+		in.discard(ctx, key, m.Upload, charged)
+		return chat.Ack{Duplicate: erased}, err
+	}
 	ack, err := in.publish(ctx, msg, 0)
 	if ack.Duplicate && in.isAnothers(ctx, key, ack.Seq, m.Upload) {
 		in.discard(ctx, key, m.Upload, charged)
@@ -45,12 +49,9 @@ func (in *Intake) addWithUpload(ctx context.Context, key names.Key, m journal.Me
 
 // earlier acknowledges m as a duplicate if it has been stored before, so that a repeat stores none of its data.
 func (in *Intake) earlier(ctx context.Context, key names.Key, m journal.Message, once string) (chat.Ack, error) {
-	msg, err := in.log.Encode(key, m, once)
-	if err != nil {
-		return chat.Ack{}, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	if once == "" {
-		return chat.Ack{}, nil
+	msg, erased, err := in.encode(ctx, key, m, once)
+	if err != nil || erased || once == "" {
+		return chat.Ack{Duplicate: erased}, err
 	}
 	seq, err := stream.LookUp(ctx, in.log.JetStream, msg.Subject, msg.Header.Get(jetstream.MsgIDHeader))
 	if err != nil {
