@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ack, Document, Duration, Message, Say } from "./protocol.js";
+import type { Ack, Document, Duration, LiveEvent, Message, Say } from "./protocol.js";
 
 /** How often a request that is safe to repeat is sent, while its result is unknown. */
 const SENDS = 5;
@@ -75,9 +77,9 @@ export class Client {
     return this.#post("turns/say", { ...say, conversation, id: say.id || randomUUID() }, SENDS);
   }
 
-  /** Replaces a message's text. */
-  async edit(conversation: string, id: string, text: string): Promise<void> {
-    await this.#post("turns/edit", { conversation, id, text });
+  /** Replaces a message's text. With the time at which the edit was `written`, it never undoes a newer one. */
+  async edit(conversation: string, id: string, text: string, written?: string): Promise<void> {
+    await this.#post("turns/edit", { conversation, id, text, written });
   }
 
   /** Removes a message. */
@@ -113,6 +115,26 @@ export class Client {
   /** Removes a conversation for good. */
   async erase(conversation: string): Promise<void> {
     await this.#post("turns/erase", { conversation });
+  }
+
+  /** Reports that a reply or a part, which your webhook had accepted, has failed after all. */
+  async bounce(conversation: string, id: string, error: string): Promise<void> {
+    await this.#post("turns/bounce", { conversation, id, error }, SENDS);
+  }
+
+  /** Follows a conversation's live events, until the signal is aborted or the loop is left. They can be lost. */
+  async *events(conversation: string, signal?: AbortSignal): AsyncGenerator<LiveEvent> {
+    const url = `${this.#url}/v1/conversations/${encodeURIComponent(conversation)}/events`;
+    const response = await fetch(url, { headers: this.#headers(), signal });
+    if (!response.ok) throw await errorOf(response);
+    const input = Readable.fromWeb(response.body as never);
+    try {
+      for await (const line of createInterface({ input })) {
+        if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length));
+      }
+    } finally {
+      input.destroy();
+    }
   }
 
   /** Claims a draft, and returns whether it is fresh. It throws if that is not known. */
@@ -189,10 +211,13 @@ export class Client {
     return this.#post(`gate/${encodeURIComponent(operation)}`, request);
   }
 
+  #headers(): Record<string, string> {
+    return this.#token ? { authorization: `Bearer ${this.#token}` } : {};
+  }
+
   /** Posts a request, up to `sends` times while turngate is unreachable or unavailable. */
   async #post<Result>(route: string, json: object, sends = 1): Promise<Result> {
-    const headers = new Headers({ "content-type": "application/json" });
-    if (this.#token) headers.set("authorization", `Bearer ${this.#token}`);
+    const headers = { ...this.#headers(), "content-type": "application/json" };
     const request = new Request(`${this.#url}/v1/${route}`, { method: "POST", headers, body: JSON.stringify(json) });
     for (let attempt = 1; ; attempt++) {
       try {
@@ -207,19 +232,23 @@ export class Client {
 }
 
 async function resultOf<Result>(response: Response): Promise<Result> {
-  if (response.ok) return (await response.json()) as Result;
+  if (!response.ok) throw await errorOf(response);
+  return (await response.json()) as Result;
+}
+
+async function errorOf(response: Response): Promise<TurngateError> {
   // A proxy in front of turngate answers its own errors in any format.
   const isProblem = response.headers.get("content-type")?.includes("json");
   const problem = isProblem ? await response.json() : { detail: await response.text() };
-  throw new TurngateError(response.status, problem as TurngateError["problem"]);
+  return new TurngateError(response.status, problem as TurngateError["problem"]);
 }
 
-function hasStatus(error: unknown, status: number): boolean {
+export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof TurngateError && error.status === status;
 }
 
 /** Waits twice as long after each attempt, up to two seconds. The wait is partly random, so that rivals drift apart. */
-function backOff(attempt: number, firstMs: number): Promise<void> {
+export function backOff(attempt: number, firstMs: number): Promise<void> {
   const longestMs = Math.min(firstMs * 2 ** (attempt - 1), 2000);
   return sleep((longestMs * (1 + Math.random())) / 2);
 }

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Handler } from "./agent.js";
 
-/** Mounts an agent on `node:http` or Express. The run is cancelled when turngate closes the connection. */
+/** Mounts an agent or a bridge on `node:http` or Express. A run is cancelled when turngate closes the connection. */
 export function listener(handler: Handler): RequestListener {
   return (incoming, outgoing) => {
     serve(handler, incoming, outgoing).catch((error) => outgoing.destroy(error));
@@ -17,10 +17,11 @@ async function serve(handler: Handler, incoming: IncomingMessage, outgoing: Serv
   });
   // A middleware such as express.json() has read the stream already, and left the result as `body`.
   const body = incoming.readableEnded && "body" in incoming ? JSON.stringify(incoming.body) : Readable.toWeb(incoming);
-  const request = new Request("http://agent/", {
-    method: "POST",
-    headers: { authorization: incoming.headers.authorization ?? "" },
-    body,
+  const { method, headers, url = "/" } = incoming;
+  const request = new Request(new URL(url, `http://${headers.host ?? "localhost"}`), {
+    method,
+    headers,
+    body: method === "GET" || method === "HEAD" ? undefined : body,
     duplex: "half",
     signal: hangUp.signal,
   } as RequestInit);

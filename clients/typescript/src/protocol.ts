@@ -38,6 +38,10 @@ export interface Message {
   context?: boolean;
   /** The message is context that one of your staff wrote. */
   staff?: boolean;
+  /** With `staff`, pauses the bot for `STAFF_PAUSE`. */
+  pause?: boolean;
+  /** When it was written, in RFC 3339. A turn's messages are in this order. */
+  written?: string;
 }
 
 /** Words to send that no turn has asked for. */
@@ -70,13 +74,22 @@ export interface Reply extends Extras {
   metadata?: unknown;
   role?: Say["role"];
   author?: string;
+  /** Which part this is, from 1, if the webhook has asked for parts. `id` is then the part's own. */
+  part?: number;
+  parts?: number;
+}
+
+/** What is happening in a conversation now. It has further fields, which depend on `event`. */
+export interface LiveEvent {
+  event: string;
+  at: string;
+  [field: string]: unknown;
 }
 
 /** One thing that was said, as an agent is shown it. */
-export interface Line extends Omit<Message, "context" | "staff"> {
+export interface Line extends Omit<Message, "context" | "staff" | "pause"> {
   id: string;
   role: "user" | "assistant" | "staff";
-  written?: string;
   /** What the agent's answer had as its `memory`. */
   memory?: unknown;
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 import { Client, SignatureError, verifyWebhook } from "turngate";
-import { secret, serve, startTurngate, token } from "./rig.js";
+import { eventually, secret, serve, startTurngate, token } from "./rig.js";
 
 test("the client", async (t) => {
   const { url, client, posts, reply } = await startTurngate(t);
@@ -22,6 +22,20 @@ test("the client", async (t) => {
     await assert.rejects(new Client({ url, token: "wrong" }).stop("ann"), { name: "TurngateError", status: 401 });
     await assert.rejects(client.pause("ann", "soon"), { status: 400, message: /soon/ });
     await assert.rejects(client.edit("ann", "unknown", "hi"), { status: 404 });
+  });
+
+  await t.test("follows live events until its signal is aborted", async () => {
+    const stop = new AbortController();
+    const events = client.events("live", stop.signal);
+    let first;
+    const heard = events.next().then(({ value }) => (first = value));
+    await eventually("an event", () => first ?? client.send("live", "hi").then(() => false));
+    assert.equal(typeof (await heard).event, "string");
+    stop.abort();
+    await assert.rejects(async () => {
+      for await (const _ of events);
+    }, /abort/i);
+    await assert.rejects(new Client({ url, token: "wrong" }).events("live").next(), { status: 401 });
   });
 
   await t.test("computes a document again after a conflict", async () => {
