@@ -1,4 +1,4 @@
-package markup
+package markup_test
 
 import (
 	"fmt"
@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 )
 
 // Well-formed Markdown is made of these. A W stands for some words, and an I for some inlines.
@@ -80,7 +82,7 @@ func TestMarkdownPartsShowEachWordAsTheWholeDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 300 {
 		markdown, size := randomMarkdown(random), 70+random.IntN(100)
-		parts, want := textsOf(MarkdownParts(markdown, size)), meaningOf(markdown)
+		parts, want := textsOf(markup.MarkdownParts(markdown, size)), meaningOf(markdown)
 		for i, part := range parts {
 			got := meaningOf(part)
 			if len(got) > len(want) || !slices.Equal(got, want[:len(got)]) {

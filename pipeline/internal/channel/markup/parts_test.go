@@ -80,7 +80,7 @@ func FuzzParts(f *testing.F) {
 
 func TestDeeplyNestedStylesAreCutQuickly(t *testing.T) {
 	began := time.Now()
-	if parts := MarkdownParts(pathological(128 << 10)["one run"], 2000); len(parts) < 64 || time.Since(began) > 5*time.Second {
+	if parts := markup.MarkdownParts(pathological(128 << 10)["one run"], 2000); len(parts) < 64 || time.Since(began) > 5*time.Second {
 		t.Errorf("it took %v to make %d parts", time.Since(began), len(parts))
 	}
 }
