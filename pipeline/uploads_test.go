@@ -126,7 +126,7 @@ func TestADeleteAndAnEraseOverwriteUploads(t *testing.T) {
 func TestAnUploadLastsAsLongAsAMessageNamesIt(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		var failOnce sync.Once
-		bot := start(t, pipeline.Config{Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (_ responder.Answer, err error) {
+		bot := start(t, pipeline.Config{Model: responder.ModelFunc(func(_ context.Context, _ responder.Turn) (_ responder.Answer, err error) {
 			failOnce.Do(func() { err = responder.Permanent(errors.New("down")) })
 			return responder.Answer{Text: "ok"}, err
 		})})
