@@ -91,7 +91,7 @@ func (c *chatwoot) Download(ctx context.Context, file string) (io.ReadCloser, er
 		return nil, err
 	}
 	for left := requests - 1; ; left-- {
-		res, err := c.api.GetPublic(ctx, from)
+		res, err := c.api.GetPublic(ctx, from) //nolint:bodyclose // Content closes it, or returns it to be closed.
 		if err != nil {
 			return nil, err
 		}
