@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -163,11 +162,15 @@ func TestChatwootGetsAHandoverThroughACrash(t *testing.T) {
 
 func TestChatwootsStaffGetWhatTheBotCannotAnswer(t *testing.T) {
 	besideChaos(t)
-	retired := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(retired.Close)
 	w := startWire(t, chatwootAPI{})
-	worker := newRig(t).serve(w.settings("MODEL_URL="+retired.URL, "FAILURE_TEXT=Sorry.")...)
-	s := scene{t, w, worker, post{chat: 1, at: time.Now()}}
-	s.post(post{id: 1, text: "hi"})
-	s.awaitKept("status", "open after 1")
+	worker := newRig(t).serve(w.settings("LOOP_LIMIT=1")...)
+	failing := scene{t, w, worker, post{chat: 1, at: time.Now()}}
+	failing.post(post{id: 1, text: `{"text":"Soon.","effects":{"pause":{"for":"never"}}}`})
+	looping := scene{t, w, worker, post{chat: 2, at: time.Now()}}
+	looping.post(post{id: 1, text: "ping"})
+	looping.expect("ping")
+	looping.post(post{id: 2, text: "ping"})
+	looping.awaitKept("status", "open after 1")
+	failing.awaitKept("status", "open after 1")
+	failing.expectLast("^Sorry")
 }

@@ -183,6 +183,9 @@ func (m message) spoken(e channel.Event, updated bool) channel.Event {
 		return e
 	}
 	e = m.fill(e)
+	if updated && e.Text == "" { // Chatwoot has added to a file, as when it transcribes a voice note.
+		return channel.Event{Kind: channel.Ignored}
+	}
 	if updated {
 		e.Kind = channel.Edited
 		e.Changed, _ = time.Parse(time.RFC3339, m.last().Updated)

@@ -61,3 +61,10 @@ func TestAChoiceThatWasNotOfferedIsNoButton(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 }
+
+func TestAnUpdateOfAFileAloneIsNoEdit(t *testing.T) {
+	e := readMessage(`"event":"message_updated","content":null,"attachments":[{"file_type":"audio","transcribed_text":"hi"}]`)
+	if e.Kind != channel.Ignored {
+		t.Errorf("got %+v", e)
+	}
+}
