@@ -62,6 +62,15 @@ var chatwootCases = map[string]func(s scene){
 		s.awaitKept("status", "open after 0")
 		s.awaitState("paused")
 	},
+	"a reply stays in the history though staff are quicker than its handover": func(s scene) {
+		s.uploads.Store("trouble "+s.id(), func() { s.setStatus(2, "open") })
+		s.post(post{id: 1, text: handingOver})
+		s.awaitState("paused")
+		s.setStatus(3, "pending")
+		s.post(post{id: 4, text: "recall"})
+		s.await(s.T, s.id(), 2)
+		s.expectLast("{assistant Bo will help")
+	},
 	"a handover is made though its reply is refused": func(s scene) {
 		s.fail(map[int]fault{1: revoked})
 		s.post(post{id: 1, text: handingOver})

@@ -162,9 +162,12 @@ func (o Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil
 // HasDelivery reports whether it has that or a handover, and so needs a receipt.
 func (o Outcome) HasDelivery() bool { return o.HasReply() || o.Handover }
 
+// IsChatOnly reports whether it has nothing for any receiver but the conversation's chat service.
+func (o Outcome) IsChatOnly() bool { return !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly }
+
 // Broadcast is [Outcome.Reply] if that goes to every receiver, and otherwise nil.
 func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
-	if !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly {
+	if o.IsChatOnly() {
 		return nil
 	}
 	return new(o.Reply(key, seq))

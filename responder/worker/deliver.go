@@ -89,7 +89,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	}
 	reply := step.Outcome.Reply(h.key, step.Seq)
 	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
-	chatOnly := !step.Outcome.HasReply() || step.Outcome.Notice != nil && step.Outcome.Notice.ChatOnly
+	chatOnly := step.Outcome.IsChatOnly()
 	parts := slices.Concat(step.Done, step.Waiting)
 	var retryAfter time.Duration
 	var heard bool
@@ -99,12 +99,11 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 			continue
 		}
 		pieces := receiver.pieces(reply, parts, step.Outcome.Bounced)
-		if step.Outcome.Handover && receiver.isChat {
-			pieces = h.w.withHandover(receiver.name, reply.Conversation, pieces)
-		}
+		handover := h.w.handoverOf(&step.Outcome, receiver, reply.Conversation)
+		pieces = followedBy(pieces, handover)
 		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
 		if !wanted {
-			heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
+			heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces)-len(handover))
 			continue
 		}
 		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
@@ -124,7 +123,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		if part.Result == journal.Split {
 			pieces = receiver.pieces(reply, parts, step.Outcome.Bounced)
 		}
-		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces))
+		heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces)-len(handover))
 		if next, more := turn.NextPiece(parts, receiver.name, len(pieces)); more && part.Done() {
 			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial, Rendered: part.Rendered})
 		}
@@ -162,7 +161,7 @@ func (h *holder) offerToOthers(sendErr error) {
 func tookAll(parts []journal.Part, receiver string, pieces int) bool {
 	arrived := 0
 	for _, part := range parts {
-		if part.Receiver == receiver && part.Result == journal.Delivered {
+		if part.Receiver == receiver && part.Index < pieces && part.Result == journal.Delivered {
 			arrived++
 		}
 	}

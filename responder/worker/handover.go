@@ -20,20 +20,23 @@ func (w *worker) handsOver(conversation string) bool {
 	return false
 }
 
-// withHandover puts a chat service's handover after the pieces of a reply, of which there may be none.
+// handoverOf returns the piece with which a receiver makes an outcome's handover, or none.
+func (w *worker) handoverOf(o *journal.Outcome, receiver namedReceiver, conversation string) []journal.Piece {
+	if handover := w.Handovers[receiver.name]; o.Handover && receiver.isChat && handover != nil {
+		return handover(conversation)
+	}
+	return nil
+}
+
+// followedBy puts a handover after the pieces of a reply. Either may be empty.
 // As a piece it has a receipt and retries, and another worker makes it if this one dies.
-func (w *worker) withHandover(service, conversation string, pieces []journal.Piece) []journal.Piece {
-	handover := w.Handovers[service]
-	if handover == nil {
+func followedBy(pieces, handover []journal.Piece) []journal.Piece {
+	if len(handover) == 0 {
 		return pieces
 	}
-	last := handover(conversation)
-	if len(last) == 0 {
-		return pieces
-	}
-	all := slices.Concat(pieces, last)
+	all := slices.Concat(pieces, handover)
 	for i, piece := range pieces {
-		all[i].Send = orElse(piece, last[0])
+		all[i].Send = orElse(piece, handover[0])
 		all[len(pieces)].Rendered = piece.Rendered
 	}
 	return all
