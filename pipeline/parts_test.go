@@ -15,6 +15,8 @@ import (
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/ingest"
+	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
 	"github.com/turngate/turngate/responder"
@@ -257,11 +259,17 @@ func TestAFailingReceiverIsNotTriedWithEachOfAnothersParts(t *testing.T) {
 	var tries atomic.Int32
 	bot := start(t, pipeline.Config{Quiet: atOnce, WebhookURL: url, Receiver: responder.ReceiverFunc(func(context.Context, responder.Reply) error {
 		if len(parts) < 3 {
-			return fmt.Errorf("try %d fails", tries.Add(1))
+			return responder.RetryAfter(fmt.Errorf("try %d fails", tries.Add(1)), time.Hour)
 		}
 		return nil
 	})})
 	bot.Say("ann", threeParts)
+	testkit.Eventually(t, "the other receiver's wait to outlast the parts", func() bool {
+		last := must(journal.Log{JetStream: bot.js, Namespace: names.Default}.Last(t.Context(), "ann"))
+		receipt, _ := last.Body.(journal.Receipt)
+		return receipt.Retrying() && time.Until(receipt.RetryAt) > time.Hour/2
+	})
+	testkit.OK(t, bot.Admin().Deliver(t.Context(), "ann"))
 	expectReply(t, bot, "ann", threeParts)
 	if first := testkit.Receive(t, parts); first.Text != "the **first** of them" || tries.Load() != 1 {
 		t.Errorf("the first part is %+v, and the other receiver failed %d times", first, tries.Load())

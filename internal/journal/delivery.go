@@ -94,6 +94,8 @@ type Part struct {
 	Result    Delivery `json:"result"`
 	Error     string   `json:"error,omitempty"`
 	Permanent bool     `json:"permanent,omitempty"`
+	// NotBefore ends the wait that the receiver asked for when it refused the piece.
+	NotBefore time.Time `json:"not_before,omitzero"`
 	// Message is the id by which the receiver knows the piece.
 	Message string `json:"message,omitempty"`
 	// Rendered says that the reply was cut into pieces as Markdown. All its pieces must be cut the same way.

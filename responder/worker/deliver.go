@@ -91,7 +91,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
 	chatOnly := step.Outcome.IsChatOnly()
 	parts := slices.Concat(step.Done, step.Waiting)
-	var retryAfter time.Duration
+	retryAfter := waitLeft(step.Waiting, h.w.Store.Now())
 	var heard bool
 	for _, receiver := range h.w.receivers {
 		waits := slices.ContainsFunc(step.Waiting, func(part journal.Part) bool { return part.Receiver == receiver.name })
@@ -119,7 +119,11 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		if part.Error != "" {
 			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
 		}
-		parts, retryAfter = append(parts, part), max(retryAfter, hintOf(err).Wait)
+		wait := hintOf(err).Wait
+		if wait > 0 && !part.Done() {
+			part.NotBefore = h.w.Store.Now().Add(wait)
+		}
+		parts, retryAfter = append(parts, part), max(retryAfter, wait)
 		if part.Result == journal.Split {
 			pieces = receiver.pieces(reply, parts, step.Outcome.Bounced)
 		}
@@ -128,6 +132,7 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 			parts = append(parts, journal.Part{Receiver: receiver.name, Index: next, Result: journal.Partial, Rendered: part.Rendered})
 		}
 		if parts[len(parts)-1].Result == journal.Partial {
+			retryAfter = wait // Another receiver's wait does not hold up these pieces.
 			break
 		}
 	}
@@ -138,6 +143,14 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	if heard {
 		h.decider.Heard()
 	}
+}
+
+// waitLeft returns what is left of the longest wait that the parts' receivers have asked for.
+func waitLeft(parts []journal.Part, now time.Time) (longest time.Duration) {
+	for _, part := range parts {
+		longest = max(longest, part.NotBefore.Sub(now))
+	}
+	return longest
 }
 
 // slotClassOf puts a send that follows a failure behind all others.
