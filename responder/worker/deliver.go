@@ -88,42 +88,25 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 		_ = h.w.log.AddFailure(ctx, h.key, *step.Failure) // It is stored again before the turn is acknowledged.
 	}
 	reply := step.Outcome.Reply(h.key, step.Seq)
-	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
-	chatOnly := step.Outcome.IsChatOnly()
 	parts := slices.Concat(step.Done, step.Waiting)
 	retryAfter := waitLeft(step.Waiting, h.w.Store.Now())
 	var heard bool
 	for _, receiver := range h.w.receivers {
-		waits := slices.ContainsFunc(step.Waiting, func(part journal.Part) bool { return part.Receiver == receiver.name })
-		if waits || chatOnly && !receiver.isChat {
+		if !receiver.takesPartIn(step) {
 			continue
 		}
-		pieces := receiver.pieces(reply, parts, step.Outcome.Bounced)
 		handover := h.w.handoverOf(&step.Outcome, receiver, reply.Conversation)
-		pieces = followedBy(pieces, handover)
+		pieces := followedBy(receiver.pieces(reply, parts, step.Outcome.Bounced), handover)
 		index, wanted := turn.NextPiece(parts, receiver.name, len(pieces))
 		if !wanted {
 			heard = heard || receiver.isChat && tookAll(parts, receiver.name, len(pieces)-len(handover))
 			continue
 		}
-		traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
-		sent, err := h.send(traced, receiver, pieces[index], slotClassOf(step))
-		h.offerToOthers(err)
-		part := partOf(receiver.name, index, sent.Cut, err)
-		span.Sent(part)
-		span.End(h.w.Store.Now())
-		part.Message, part.Template, part.Rendered = sent.Message, sent.Template, pieces[index].Rendered
+		part, wait := h.sendPiece(ctx, step, receiver, pieces[index], index)
+		parts, retryAfter = append(parts, part), max(retryAfter, wait)
 		if part.Template {
 			pieces = pieces[:index+1]
 		}
-		if part.Error != "" {
-			h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
-		}
-		wait := hintOf(err).Wait
-		if wait > 0 && !part.Done() {
-			part.NotBefore = h.w.Store.Now().Add(wait)
-		}
-		parts, retryAfter = append(parts, part), max(retryAfter, wait)
 		if part.Result == journal.Split {
 			pieces = receiver.pieces(reply, parts, step.Outcome.Bounced)
 		}
@@ -143,6 +126,32 @@ func (h *holder) deliver(ctx context.Context, step turn.Deliver) {
 	if heard {
 		h.decider.Heard()
 	}
+}
+
+// takesPartIn reports whether an attempt is for the receiver.
+func (r namedReceiver) takesPartIn(step turn.Deliver) bool {
+	waits := slices.ContainsFunc(step.Waiting, func(part journal.Part) bool { return part.Receiver == r.name })
+	return !waits && (r.isChat || !step.Outcome.IsChatOnly())
+}
+
+// sendPiece returns the part that records a send, and the wait that the receiver has asked for.
+func (h *holder) sendPiece(ctx context.Context, step turn.Deliver, receiver namedReceiver, piece journal.Piece, index int) (journal.Part, time.Duration) {
+	origin := spans.Turn{Key: h.key, ID: step.Outcome.ID, Trace: step.Outcome.Trace}
+	traced, span := h.w.spans.Deliver(ctx, origin, receiver.name, step.Attempt, h.w.Store.Now())
+	sent, err := h.send(traced, receiver, piece, slotClassOf(step))
+	h.offerToOthers(err)
+	part := partOf(receiver.name, index, sent.Cut, err)
+	span.Sent(part)
+	span.End(h.w.Store.Now())
+	part.Message, part.Template, part.Rendered = sent.Message, sent.Template, piece.Rendered
+	if part.Error != "" {
+		h.w.Metrics.DeliveryFailures.WithLabelValues(receiver.name).Inc()
+	}
+	wait := hintOf(err).Wait
+	if wait > 0 && !part.Done() {
+		part.NotBefore = h.w.Store.Now().Add(wait)
+	}
+	return part, wait
 }
 
 // waitLeft returns what is left of the longest wait that the parts' receivers have asked for.

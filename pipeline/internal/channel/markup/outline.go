@@ -109,9 +109,10 @@ func (o *outliner) node(node ast.Node) {
 	}
 }
 
-// endOf returns where the last line of a block ends, without its line break.
+// endOf returns where the last line of a block ends, without its line break. It does not ask a table's cell,
+// since the parser makes up those that a row lacks.
 func (o *outliner) endOf(block ast.Node) int {
-	if last := block.LastChild(); last != nil && last.Type() == ast.TypeBlock {
+	if last := block.LastChild(); last != nil && last.Type() == ast.TypeBlock && last.Kind() != gfm.KindTableCell {
 		return o.endOf(last)
 	}
 	if lines := block.Lines(); lines.Len() > 0 {

@@ -1,7 +1,6 @@
 package markup_test
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +33,7 @@ func TestEachMarkdownPartIsValidByItself(t *testing.T) {
 		"whole code":  {"Run these two lines:\n```sh\nmake\n\nmake test\n```\nDone.", 40, []string{"Run these two lines:", "```sh\nmake\n\nmake test\n```\nDone."}},
 		"long code":   {"```go\nfirst(line)\n  second(line)\nthird(line)", 30, []string{"```go\nfirst(line)\n```", "```go\n  second(line)\n```", "```go\nthird(line)\n```"}},
 		"long table":  {"|a|b|\n|-|-|\n|one|two|\n|three|four|\n|five|six|", 36, []string{"|a|b|\n|-|-|\n|one|two|\n|three|four|", "|a|b|\n|-|-|\n|five|six|"}},
+		"short row":   {"Some words come first.\n\n|a|b|\n|-|-|\n|one|", 30, []string{"Some words come first.", "|a|b|\n|-|-|\n|one|"}},
 		"a quote":     {"> **one two three\n> four five** six seven eight", 22, []string{"> **one two three**", "> **four five** six", "> seven eight"}},
 		"deep list":   {"- one two three\n    - four five\n    - six\n- seven", 22, []string{"- one two three", "- four five", "- six\n- seven"}},
 		"item's code": {"1. Do:\n   ```\n   first(line)\n     second(line)\n   ```", 34, []string{"1. Do:", "```\nfirst(line)\n  second(line)\n```"}},
@@ -54,14 +54,7 @@ func TestPlainPartsHaveNoMarkup(t *testing.T) {
 }
 
 func FuzzParts(f *testing.F) {
-	random := rand.New(rand.NewPCG(5, 6))
-	for range 500 {
-		var markdown strings.Builder
-		for range random.IntN(80) {
-			markdown.WriteString(fragments[random.IntN(len(fragments))])
-		}
-		f.Add(markdown.String(), uint8(random.UintN(100)))
-	}
+	addRandomMarkdown(f, 100)
 	f.Fuzz(func(t *testing.T, markdown string, extra uint8) {
 		size := 20 + int(extra)
 		for name, cut := range map[string]func(string, int) []markup.Piece{"plain": markup.PlainParts, "markdown": markup.MarkdownParts} {

@@ -28,15 +28,20 @@ var fragments = []string{
 
 const payload = "ж字"
 
-func FuzzRender(f *testing.F) {
+// addRandomMarkdown seeds a fuzz test with texts, each with a number below extras to add to the size.
+func addRandomMarkdown(f *testing.F, extras uint) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
 		var markdown strings.Builder
 		for range random.IntN(80) {
 			markdown.WriteString(fragments[random.IntN(len(fragments))])
 		}
-		f.Add(markdown.String(), uint8(random.UintN(256)))
+		f.Add(markdown.String(), uint8(random.UintN(extras)))
 	}
+}
+
+func FuzzRender(f *testing.F) {
+	addRandomMarkdown(f, 256)
 	f.Fuzz(func(t *testing.T, markdown string, extra uint8) {
 		for name, d := range dialects {
 			d.Limit = 30 + int(extra)
