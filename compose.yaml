@@ -16,6 +16,7 @@ x-worker: &worker
     TURNGATE_REPLICAS: 3
     TURNGATE_MAX_STORAGE_MB: 30720 # max_file_store, times the replicas
     # A name with no value comes from .env or the shell. If neither has it, it stays unset and keeps its default.
+    TURNGATE_STAFF_TOKEN:
     TURNGATE_ALLOWED_ORIGINS:
     TURNGATE_NAMESPACE:
     TURNGATE_DEDUPE_WINDOW:

@@ -13,16 +13,26 @@ import (
 //
 // Names that differ only in case need no rule here. Their streams have the same names,
 // so the storage refuses the bot that did not create them, in whichever process it runs.
-type exclusive struct{ name, value, harm string }
+type exclusive struct {
+	name string
+	possession
+}
+
+// possession leaves the setting's name out, since one bot's TOKEN must not be another's STAFF_TOKEN either.
+type possession struct{ value, harm string }
 
 func (c Config) exclusives() (all []exclusive) {
+	const opensBoth = "it would open both"
 	if c.Token != "" {
-		all = append(all, exclusive{"TOKEN", c.Token, "it would open both"})
+		all = append(all, exclusive{"TOKEN", possession{c.Token, opensBoth}})
+	}
+	if c.StaffToken != "" {
+		all = append(all, exclusive{"STAFF_TOKEN", possession{c.StaffToken, opensBoth}})
 	}
 	for _, s := range services {
 		if token := s.Variable(channel.Token); s.Exclusive != "" && c.channelValue(token) != "" {
 			location := strings.TrimSuffix(s.Location(c.valuesOf(s)), "/")
-			all = append(all, exclusive{token, location + " " + c.channelValue(token), s.Exclusive})
+			all = append(all, exclusive{token, possession{location + " " + c.channelValue(token), s.Exclusive}})
 		}
 	}
 	return all
@@ -43,7 +53,7 @@ func clashes(current, changes map[string]Config) map[string]problem {
 		owners := ownersIn(next)
 		for name := range changes {
 			for _, e := range next[name].exclusives() {
-				others := slices.DeleteFunc(slices.Clone(owners[e]), func(owner string) bool { return owner == name })
+				others := slices.DeleteFunc(slices.Clone(owners[e.possession]), func(owner string) bool { return owner == name })
 				if len(others) > 0 && !slices.Contains(current[name].exclusives(), e) {
 					refused[name] = problem{e.name, fmt.Errorf("it is also that of the bot %s, so %s; give each its own", slices.Min(others), e.harm)}
 				}
@@ -53,11 +63,11 @@ func clashes(current, changes map[string]Config) map[string]problem {
 	return refused
 }
 
-func ownersIn(bots map[string]Config) map[exclusive][]string {
-	owners := map[exclusive][]string{}
+func ownersIn(bots map[string]Config) map[possession][]string {
+	owners := map[possession][]string{}
 	for name, config := range bots {
 		for _, e := range config.exclusives() {
-			owners[e] = append(owners[e], name)
+			owners[e.possession] = append(owners[e.possession], name)
 		}
 	}
 	return owners

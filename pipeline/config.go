@@ -24,6 +24,8 @@ type Config struct {
 	HTTPAddr string `envconfig:"TURNGATE_HTTP_ADDR" scope:"host"`
 	// Token guards the HTTP API and the embedded server. Listening beyond loopback requires one.
 	Token string `envconfig:"TURNGATE_TOKEN" scope:"bot" secret:"true"`
+	// StaffToken can read conversations and their files, and say, pause and resume, over HTTP. It needs a Token.
+	StaffToken string `envconfig:"TURNGATE_STAFF_TOKEN" scope:"bot" secret:"true"`
 	// AllowedOrigins lists the sites whose pages may use a conversation's token, such as https://shop.example. "*" is any.
 	AllowedOrigins []string `envconfig:"TURNGATE_ALLOWED_ORIGINS"`
 

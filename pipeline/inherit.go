@@ -165,6 +165,9 @@ func (c Config) fromProgram(name string, config Config) (Config, error) {
 
 // botProblems checks the settings of one of a host's bots.
 func (c Config) botProblems(host Config) []problem {
+	if c.StaffToken != "" && c.StaffToken == host.Token {
+		return []problem{{"STAFF_TOKEN", errors.New("it is the host's token, which opens every bot; give staff another")}}
+	}
 	switch c.Token {
 	case "":
 		c.Token = host.Token

@@ -23,7 +23,7 @@ type openAPI struct {
 		Parameters  []struct{ Name, Description string }
 		RequestBody openAPIContent
 		Responses   map[string]openAPIContent
-		Security    []struct{}
+		Security    []map[string]any
 	}
 	Components struct{ Schemas map[string]*jsonschema.Schema }
 }

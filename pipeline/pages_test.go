@@ -99,10 +99,13 @@ func TestAConversationsTokenOpensFourRoutes(t *testing.T) {
 			if len(op.Security) == 0 {
 				continue
 			}
-			if status("bob") != 401 || (status("ann") != 401) != (len(op.Security) == 3) {
+			forPages := strings.Contains(fmt.Sprint(op.Security), "conversation_token")
+			if status("bob") != 401 || (status("ann") != 401) != forPages {
 				t.Errorf("%s %s gives Ann's token %d for Ann, and %d for Bob", method, path, status("ann"), status("bob"))
 			}
-			opened += len(op.Security) - 2
+			if forPages {
+				opened++
+			}
 		}
 	}
 	if opened != 4 {

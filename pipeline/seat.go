@@ -83,7 +83,7 @@ func (s *seat) prepare(c Config) *instance {
 	next.handler = httpapi.New(httpapi.Config{
 		Channels: serviceNames(),
 		Bot:      s.awaitBot, Ready: s.ready, Metrics: s.host.metricsOf(s), Prefix: s.host.prefixOf(s),
-		Token: cmp.Or(c.Token, s.host.config.Token), HostToken: s.host.config.Token,
+		Token: cmp.Or(c.Token, s.host.config.Token), StaffToken: c.StaffToken, HostToken: s.host.config.Token,
 		Namespace: names.Namespace(c.Namespace), Origins: trimmed(c.AllowedOrigins),
 	})
 	s.mu.Lock()
@@ -94,7 +94,7 @@ func (s *seat) prepare(c Config) *instance {
 	}
 	s.latest = next
 	s.refused = nil
-	if serving != nil && serving.config.Token == c.Token && slices.Equal(serving.config.AllowedOrigins, c.AllowedOrigins) {
+	if serving != nil && serving.config.admitsSameCallers(c) {
 		next.access = serving.access
 	} else {
 		next.access = &access{}
@@ -104,6 +104,10 @@ func (s *seat) prepare(c Config) *instance {
 		s.route(next)
 	}
 	return next
+}
+
+func (c Config) admitsSameCallers(other Config) bool {
+	return c.Token == other.Token && c.StaffToken == other.StaffToken && slices.Equal(c.AllowedOrigins, other.AllowedOrigins)
 }
 
 // route sends requests to an instance, and retires the one that had them. It needs the lock.

@@ -54,6 +54,13 @@ func (c Config) problems() (problems []problem) {
 	}
 	check("HTTP_ADDR", checkListener(c.HTTPAddr, c.Token))
 	check("TOKEN", checkSecret(c.Token))
+	if c.StaffToken != "" {
+		check("STAFF_TOKEN", cmp.Or(
+			checkSecret(c.StaffToken),
+			want(c.Token != "", "without TURNGATE_TOKEN everyone may do everything; set that too"),
+			want(c.StaffToken != c.Token, "it is the same as TURNGATE_TOKEN, which allows everything; give staff another"),
+		))
+	}
 	for _, origin := range trimmed(c.AllowedOrigins) {
 		check("ALLOWED_ORIGINS", cmp.Or(browser.CheckOrigin(origin), want(c.Token != "", "pages need tokens, which TURNGATE_TOKEN signs; set that too")))
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	Ready   func() error
 	Metrics http.Handler
 	Token   string // empty: none is asked for
+	// StaffToken opens only the routes that are marked as the staff's. It may be empty.
+	StaffToken string
 	// HostToken opens this bot too, and Prefix is what its host has taken off each path. Both may be empty.
 	HostToken, Prefix string
 	// Namespace is signed into a conversation's token, and Origins are the sites whose pages may use one.
@@ -94,15 +96,20 @@ func New(config Config) http.Handler {
 
 // guarded puts the checks of a route's callers in front of it.
 func (a app) guarded(e endpoint) handler {
-	switch {
-	case e.open:
+	if e.open {
 		return e.serve
+	}
+	serve := e.namingIgnored()
+	if !e.forStaff {
+		serve = a.closedToStaff(serve)
+	}
+	switch {
 	case e.forPages:
-		return a.admitPages(e.namingIgnored())
+		return a.admitPages(serve)
 	case e.asOpenAI:
-		return refusingAsOpenAI(a.guard(e.namingIgnored()))
+		return refusingAsOpenAI(a.guard(serve))
 	default:
-		return a.guard(e.namingIgnored())
+		return a.guard(serve)
 	}
 }
 

@@ -27,11 +27,11 @@ func (a app) conversationRoutes() []endpoint {
 	return []endpoint{
 		{
 			pattern: "GET " + one + "/events", id: "watch", summary: "Watch a conversation's live events.",
-			answers: content{eventsType: nil}, serve: a.withBot(streamEvents),
+			answers: content{eventsType: nil}, forStaff: true, serve: a.withBot(streamEvents),
 		},
 		{
 			pattern: "GET " + one + "/files/{file}", id: "get_file", summary: "Download an attachment. One that was sent by URL redirects there.",
-			answers: content{"*/*": nil}, statuses: []int{http.StatusOK, http.StatusFound}, serve: a.withBot(getFile),
+			answers: content{"*/*": nil}, statuses: []int{http.StatusOK, http.StatusFound}, forStaff: true, serve: a.withBot(getFile),
 		},
 		a.routeWithBody("PATCH "+one+"/messages/{message}", api.EditMessage.Spec),
 		a.route("DELETE "+one+"/messages/{message}", api.DeleteMessage.Spec),

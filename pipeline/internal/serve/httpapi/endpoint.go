@@ -21,6 +21,7 @@ type endpoint struct {
 	statuses        []int // of success; 200 if there are none
 	open            bool  // it needs no token
 	forPages        bool  // it also takes the conversation's own token
+	forStaff        bool  // it also takes the staff's token
 	asOpenAI        bool  // its problems have OpenAI's error too
 	writes          bool  // it changes documents or their reservations
 	serve           handler
@@ -54,7 +55,7 @@ func (a app) replyRoutes() []endpoint {
 		},
 		{
 			pattern: "GET " + oneConversation + "/messages", id: "follow_messages", summary: "Follow what the person may see: messages, replies and previews.",
-			parameters: []parameter{tokenQuery, cursorQuery, cursorHeader}, answers: content{eventsType: nil}, forPages: true, serve: a.withBot(streamMessages),
+			parameters: []parameter{tokenQuery, cursorQuery, cursorHeader}, answers: content{eventsType: nil}, forPages: true, forStaff: true, serve: a.withBot(streamMessages),
 		},
 		{
 			pattern: "POST " + oneConversation + "/chat", id: "use_chat", summary: "Answer the AI SDK's useChat.",
@@ -79,7 +80,8 @@ func (a app) replyRoutes() []endpoint {
 func (a app) endpoints() []endpoint {
 	plain := content{textType: nil}
 	return slices.Concat(a.conversationRoutes(), a.replyRoutes(), a.documentRoutes(), a.gateRoutes(), a.operationRoutes(), a.channelRoutes(), []endpoint{
-		{pattern: "GET /{$}", id: "console", summary: "The console.", answers: content{"text/html": nil}, serve: serveConsole},
+		{pattern: "GET /{$}", id: "console", summary: "The console.", answers: content{"text/html": nil}, forStaff: true, serve: serveConsole},
+		{pattern: "GET /v1/access", id: "access", summary: "Say whose token this is.", answers: jsonOf[accessAnswer](), forStaff: true, serve: a.showAccess},
 		{pattern: "GET /healthz", id: "health", summary: "Say that the process runs.", answers: plain, open: true, serve: healthy},
 		{pattern: "GET /readyz", id: "readiness", summary: "Say whether a message can be stored and answered.", answers: plain, open: true, serve: a.ready},
 		{pattern: "GET /metrics", id: "metrics", summary: "Metrics for Prometheus.", answers: plain, serve: wrap(a.Metrics)},

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/turngate/turngate/api"
-	"github.com/turngate/turngate/internal/kit/secret"
 	"github.com/turngate/turngate/pipeline/internal/serve/browser"
 	"github.com/turngate/turngate/pipeline/internal/serve/console"
 )
@@ -18,7 +17,7 @@ func (a app) guard(next handler) handler {
 		return fromHere(next)
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if a.isOperator(r) {
+		if a.roleOf(r) != stranger {
 			return next(w, r)
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -31,11 +30,6 @@ func (a app) guard(next handler) handler {
 		}
 		return api.NewProblem(http.StatusUnauthorized, "the token is missing or wrong; send the server's TURNGATE_TOKEN as Authorization: Bearer <token>")
 	}
-}
-
-func (a app) isOperator(r *http.Request) bool {
-	token := bearerOf(r)
-	return secret.Same(token, a.Token) || a.HostToken != "" && secret.Same(token, a.HostToken)
 }
 
 func bearerOf(r *http.Request) string {

@@ -74,6 +74,7 @@ func describe(endpoints []endpoint) document {
 			Schemas: map[string]*jsonschema.Schema{"Problem": withIgnored(schemaOf(reflect.TypeFor[api.Problem]()))},
 			Security: map[string]map[string]string{
 				"token":              {"type": "http", "scheme": "bearer", "description": "TURNGATE_TOKEN, if it is set."},
+				"staff_token":        {"type": "http", "scheme": "bearer", "description": "TURNGATE_STAFF_TOKEN, if it is set."},
 				"conversation_token": {"type": "http", "scheme": "bearer", "description": "A token that was made for the conversation in the path."},
 			},
 		},
@@ -95,6 +96,9 @@ func (e endpoint) operation() operation {
 	}}}
 	if !e.open {
 		o.Security = []map[string][]string{{"token": {}}, {}}
+	}
+	if e.forStaff {
+		o.Security = append(o.Security, map[string][]string{"staff_token": {}})
 	}
 	if e.forPages {
 		o.Security = append(o.Security, map[string][]string{"conversation_token": {}})

@@ -77,6 +77,7 @@ func (a app) serving(op api.Spec, e endpoint, status int, bodyLimit int64, wait 
 	e.answers = content{jsonType: op.Answer}
 	e.statuses = []int{status}
 	e.writes = op.Writes()
+	e.forStaff = isForStaff(op)
 	parameters, fields := e.allParameters(), e.bodyFields(op)
 	read := readBody
 	if op.Writes() {
@@ -98,6 +99,9 @@ func (a app) serving(op api.Spec, e endpoint, status int, bodyLimit int64, wait 
 			if call.Body, err = p.addTo(call.Body, r); err != nil {
 				return err
 			}
+		}
+		if err := a.checkSpeaker(r, call); err != nil {
+			return err
 		}
 		answer, err := a.callBot(r.Context(), call)
 		switch {

@@ -67,7 +67,7 @@ func (a app) admitPages(next handler) handler {
 		if token == "" && r.Method == http.MethodGet {
 			token = tokenQuery.text(r)
 		}
-		if !browser.IsToken(token) || a.isOperator(r) {
+		if !browser.IsToken(token) || a.Token != "" && a.roleOf(r) != stranger {
 			return forOperator(w, r)
 		}
 		err := a.servePage(next, w, r, token)

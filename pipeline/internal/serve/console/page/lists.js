@@ -14,7 +14,7 @@ function conversationsView(route) {
   addEventListener('status', ({ detail }) => patch(overview, statusTiles(detail), modelNotice(detail)), { signal: route.signal });
   const list = livePanel(route.signal, listPause, () => callTurns('list', { ...filter, before: sequenceCursorOf(route), limit: pageSize }),
     ({ conversations, next }) => !leaveEmptyPage(route, conversations) && [conversationTable(conversations, filter), pager(route, next)]);
-  return [heading('Conversations', 'The most recently active first, from every worker.', searchForm(filter)), overview, list.element];
+  return [heading('Conversations', 'The most recently active first, from every worker.', searchForm(filter)), isOperator() && overview, list.element];
 }
 
 function searchForm({ search, state }) {
@@ -44,7 +44,7 @@ function modelNotice({ model }) {
 function conversationTable(conversations, { search, state }) {
   if (conversations.length === 0 && (search || state)) return notice('No conversation matches', 'Try a shorter part of the id, or another state.');
   if (conversations.length === 0) {
-    return notice('No conversations yet', 'Send a message, or ', html('a', { href: routeTo('playground') }, 'try a burst in the playground'), '.');
+    return notice('No conversations yet', isOperator() && ['Send a message, or ', html('a', { href: routeTo('playground') }, 'try a burst in the playground'), '.']);
   }
   return table('Conversations', [
     { title: 'Conversation', class: 'wide', cell: row => [conversationLink(row.id), row.error && html('p', { class: 'muted' }, row.error)] },

@@ -66,4 +66,4 @@ function unsentItem(item) {
     refused && html('button', { type: 'button', class: 'quiet', onclick: () => removeFromOutbox(item) }, 'Discard'));
 }
 
-addEventListener('DOMContentLoaded', drainOutbox);
+addEventListener('entered', drainOutbox);

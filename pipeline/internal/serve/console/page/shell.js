@@ -1,4 +1,4 @@
-// Routes, asks for the token, and shows the server's health.
+// Routes, and shows the server's health.
 
 const statusPause = 2000;
 // The server gives up on NATS sooner than this, so a longer silence is its own.
@@ -33,7 +33,12 @@ function mount(content) {
   (main.querySelector('[data-focus]') ?? main.querySelector('h1')).focus({ preventScroll: true });
 }
 
+function refusedView() {
+  return [heading('Not for staff'), notice('This page needs the operator’s token', 'Choose a section above.')];
+}
+
 function navigate() {
+  if (!role) return;
   viewLifetime.abort();
   viewLifetime = new AbortController();
   const route = { ...currentRoute(), signal: viewLifetime.signal };
@@ -42,7 +47,7 @@ function navigate() {
     link.ariaCurrent = link.hash === routeTo(section) ? 'page' : null;
   }
   const field = document.activeElement?.name;
-  mount(build(route));
+  mount(section && !mayOpen(section) ? refusedView() : build(route));
   if (route.view === shownView) returnToField(field);
   else returnToPlace(route.signal);
   shownView = route.view;
@@ -72,47 +77,26 @@ async function watchHealth(signal) {
 }
 
 async function showHealth(signal) {
-  const status = await request('v1/status', { timeout: statusTimeout }).catch(problem => problem);
+  const status = await request(isOperator() ? 'v1/status' : 'v1/access', { timeout: statusTimeout }).catch(problem => problem);
   if (signal.aborted) return;
   const down = status instanceof Problem;
-  patch(document.getElementById('outage'), down && html('p', {}, status.message, ' The console keeps trying.'));
+  showOutage(down && status);
   patch(document.getElementById('health'),
-    down ? badge('bad', 'Offline') : badge(status.nats.current < status.nats.replicas ? 'warn' : 'good', `Live · ${status.namespace}`),
-    sessionStorage.getItem(tokenKey) && html('button', { type: 'button', class: 'quiet', onclick: forgetToken }, 'Sign out'));
+    down ? badge('bad', 'Offline') : badge(status.nats?.current < status.nats?.replicas ? 'warn' : 'good', `Live · ${status.namespace}`),
+    sessionStorage.getItem(tokenKey) && html('button', { type: 'button', class: 'quiet', onclick: signOut }, 'Sign out'));
   if (wasDown && !down) dispatchEvent(new Event('recovered'));
   wasDown = down;
-  if (down) return;
+  if (down || !isOperator()) return;
   const trouble = status.failures + status.retrying;
   patch(document.querySelector('.top nav a[href="#/failures"]'), 'Trouble', trouble > 0 && html('span', { class: 'count' }, number(trouble)));
   dispatchEvent(new CustomEvent('status', { detail: status }));
 }
 
-function forgetToken() {
-  sessionStorage.removeItem(tokenKey);
-  askForToken();
+function showOutage(problem) {
+  patch(document.getElementById('outage'), problem && html('p', {}, problem.message, ' The console keeps trying.'));
 }
 
-function askForToken() {
-  if (viewLifetime.signal.aborted) return; // It is being asked for already.
-  viewLifetime.abort();
-  const refused = sessionStorage.getItem(tokenKey) !== null;
-  sessionStorage.removeItem(tokenKey);
-  const signIn = ({ token }) => {
-    sessionStorage.setItem(tokenKey, token.trim());
-    navigate();
-  };
-  patch(document.getElementById('health'));
-  patch(document.getElementById('outage'));
-  mount(form({ class: 'card stack sign-in' }, signIn,
-    heading('Sign in', ['Enter this server’s ', html('code', {}, 'TURNGATE_TOKEN'), '. It is kept in this tab until you close it.']),
-    textField('token', 'Token', { type: 'password', required: true, 'data-focus': true }),
-    refused && html('p', { class: 'error', role: 'alert' }, 'The server did not accept that token.'),
-    html('button', { class: 'primary' }, 'Sign in')));
-}
-
-addEventListener('DOMContentLoaded', navigate);
 addEventListener('hashchange', ({ oldURL }) => {
   places.set(new URL(oldURL).hash || routeTo('conversations'), scrollY);
   navigate();
 });
-addEventListener('unauthorized', askForToken);

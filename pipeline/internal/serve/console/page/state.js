@@ -24,7 +24,7 @@ function controls(timeline, refresh) {
   const call = (operation, extra) => () => callTurns(operation, { conversation, ...extra }).finally(refresh);
   const pausing = { warning: pauseWarning(timeline), disabled: paused };
   return [
-    sendNowButton(conversation, refresh, state !== 'retrying'),
+    isOperator() && sendNowButton(conversation, refresh, state !== 'retrying'),
     actionButton('Pause', 'Paused until you resume.', call('pause'), pausing),
     actionButton('Pause 30 min', 'Paused for 30 minutes.', call('pause', { for: '30m' }), pausing),
     actionButton('Resume', 'Resumed. The next message will be answered.', call('resume'), { disabled: !paused }),

@@ -73,7 +73,7 @@ function deliveryLine(delivery) {
 }
 
 function documentLinks(paths) {
-  return paths.map((path, index) => [index > 0 && ', ', documentLink(path)]);
+  return paths.map((path, index) => [index > 0 && ', ', isOperator() ? documentLink(path) : path]);
 }
 
 function effectsInWords({ committed, state, paused, paused_until: until, wake_at: wakeAt, dropped = [] }) {
