@@ -48,6 +48,9 @@ func summary(body journal.Body) string {
 	case journal.Message:
 		return summarizeMessage(b)
 	case journal.Control:
+		if b.Failure > 0 {
+			return fmt.Sprint("the failure at ", b.Failure, " was dismissed")
+		}
 		return b.ID + " " + b.For + " " + b.Text
 	case journal.Outcome:
 		return summarizeOutcome(b)

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,10 +22,10 @@ type Failures struct {
 	Next     uint64    `json:"next,omitempty"`
 }
 
-// Failure is a failed turn or delivery that has not been retried.
+// Failure is a failed turn or delivery that has been neither retried nor dismissed.
 type Failure struct {
 	Conversation string `json:"conversation"`
-	// Seq identifies the failure for [Admin.Retry].
+	// Seq identifies the failure for [Admin.Retry] and [Admin.Dismiss].
 	Seq uint64 `json:"seq"`
 	// Stage is "turn" or "delivery".
 	Stage   string    `json:"stage"`
@@ -37,6 +38,8 @@ type Failure struct {
 	Late bool `json:"late,omitempty"`
 	// Claimed says that the failed turn may have had side effects.
 	Claimed bool `json:"claimed,omitempty"`
+
+	dismissed bool
 }
 
 // Failures lists the failures.
@@ -52,19 +55,23 @@ func (a *Admin) Failures(ctx context.Context, page Page) (Failures, error) {
 	if err == nil {
 		err = inParallel(ctx, found.rows, a.readPreview)
 	}
+	found.rows = slices.DeleteFunc(found.rows, func(f Failure) bool { return f.dismissed })
 	return Failures{Failures: found.rows, Next: found.next}, unavailable(err)
 }
 
 // readPreview adds what a retry would be about. A failure whose log cannot be read is listed without that.
 func (a *Admin) readPreview(ctx context.Context, f *Failure) error {
+	key, err := keyOf(f.Conversation)
 	f.preview(func(seq uint64) story.RetryPreview {
 		planner := story.RetryPlanner{Seq: seq}
-		key, err := keyOf(f.Conversation)
 		if err != nil || a.log.WalkTurn(ctx, key, seq, planner.Apply) != nil {
 			return story.RetryPreview{}
 		}
 		return planner.Preview()
 	})
+	if f.dismissed { // The dismissal was cut off, or a slow worker has listed the failure again.
+		_ = a.unlist(ctx, key, f.Seq) // The next look tries again.
+	}
 	return ctx.Err()
 }
 
@@ -72,6 +79,7 @@ func (a *Admin) readPreview(ctx context.Context, f *Failure) error {
 func (f *Failure) preview(at func(seq uint64) story.RetryPreview) {
 	preview := at(f.Seq)
 	f.Text, f.Late, f.Claimed = text.Clip(preview.Text, previewText), preview.Late, preview.Claimed
+	f.dismissed = preview.Dismissed
 	// A reply that was sent again is also late if any earlier send of it was.
 	for seq := f.Seq; !f.Late && 0 < preview.Resends && preview.Resends < seq; {
 		seq = preview.Resends

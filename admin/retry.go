@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,44 +37,70 @@ func (a *Admin) Retry(ctx context.Context, conversation string, seq uint64) erro
 }
 
 func (a *Admin) retry(ctx context.Context, conversation string, seq uint64, byItself bool) error {
+	return a.settle(ctx, conversation, seq, func(planner *story.RetryPlanner) (story.RetryPlan, error) {
+		plan, err := planner.Plan(time.Now())
+		switch {
+		case errors.Is(err, story.ErrDismissed):
+			return plan, err
+		case err != nil:
+			return plan, fmt.Errorf("%w: %w", ErrBusy, err)
+		case plan.Claimed && !byItself:
+			return plan, errClaimed
+		case plan.Halted && !byItself:
+			return plan, errHalted
+		}
+		return plan, nil
+	})
+}
+
+// planFunc decides what settles a failure, once the planner has read the log.
+type planFunc func(*story.RetryPlanner) (story.RetryPlan, error)
+
+// settle stores the retry or the dismissal of a listed failure, and takes that off the list.
+func (a *Admin) settle(ctx context.Context, conversation string, seq uint64, decide planFunc) error {
 	key, err := keyOf(conversation)
 	if err != nil {
 		return err
 	}
-	subject := a.ns.Failure(key, strconv.FormatUint(seq, 10))
-	listed, err := stream.AskLeader(ctx, a.js, a.ns.FailureStream(), stream.Query{LastFor: subject})
+	listed, err := stream.AskLeader(ctx, a.js, a.ns.FailureStream(), stream.Query{LastFor: a.failureSubject(key, seq)})
 	if err != nil {
 		return unavailable(err)
 	}
 	if listed.Seq == 0 {
-		return fmt.Errorf("%w: %q has no failure at %d, or it was retried already; list the failures", ErrNotFound, conversation, seq)
+		return fmt.Errorf("%w: %q has no failure at %d, or it was retried already or dismissed; list the failures", ErrNotFound, conversation, seq)
 	}
 	for try := range backoff.Storage.Tries(ctx) {
-		err = a.appendRetry(ctx, key, seq, byItself)
+		err = a.appendPlan(ctx, key, seq, decide)
 		if !errors.Is(err, story.ErrSettling) || try == retryPlans {
 			break
 		}
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, story.ErrDismissed), errors.Is(err, story.ErrRetried):
+		err = fmt.Errorf("%w: %q no longer has a failure at %d: %w", ErrNotFound, conversation, seq, err)
+	case err != nil:
 		return err
 	}
-	return unavailable(a.purge(ctx, a.ns.FailureStream(), subject))
+	return cmp.Or(unavailable(a.unlist(ctx, key, seq)), err)
 }
 
-// appendRetry plans a retry and stores it. It returns errSettling if a new entry has outdated the plan.
-func (a *Admin) appendRetry(ctx context.Context, key names.Key, seq uint64, byItself bool) error {
+func (a *Admin) failureSubject(key names.Key, seq uint64) string {
+	return a.ns.Failure(key, strconv.FormatUint(seq, 10))
+}
+
+func (a *Admin) unlist(ctx context.Context, key names.Key, seq uint64) error {
+	return a.purge(ctx, a.ns.FailureStream(), a.failureSubject(key, seq))
+}
+
+// appendPlan makes a plan and stores it. It returns errSettling if a new entry has outdated the plan.
+func (a *Admin) appendPlan(ctx context.Context, key names.Key, seq uint64, decide planFunc) error {
 	planner := story.RetryPlanner{Seq: seq}
 	if err := a.log.WalkTurn(ctx, key, seq, planner.Apply); err != nil {
 		return unavailable(err)
 	}
-	plan, err := planner.Plan(time.Now())
-	switch {
-	case err != nil:
-		return fmt.Errorf("%w: %w", ErrBusy, err)
-	case plan.Claimed && !byItself:
-		return errClaimed
-	case plan.Halted && !byItself:
-		return errHalted
+	plan, err := decide(&planner)
+	if err != nil {
+		return err
 	}
 	after := plan.After
 	for _, body := range plan.Entries {

@@ -87,7 +87,7 @@ func (r *retryReport) add(f Failure, err error) {
 	switch {
 	case err == nil:
 		r.Retried++
-	case errors.Is(err, ErrNotFound): // Someone else has retried it meanwhile.
+	case errors.Is(err, ErrNotFound): // Someone else has retried or dismissed it meanwhile.
 	default:
 		r.Skipped++
 		if len(r.Reasons) < limits.DefaultPage {

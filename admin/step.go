@@ -35,6 +35,8 @@ type Step struct {
 
 	// For is how long a pause lasts.
 	For string `json:"for,omitempty"`
+	// Failure is the turn whose failure a dismiss has settled.
+	Failure uint64 `json:"failure,omitempty"`
 	// Documents is the paths that a draft asks to write.
 	Documents []string `json:"documents,omitempty"`
 	// Result is how the turn or an attempt to deliver ended, or why a draft was discarded.
@@ -89,7 +91,7 @@ func stepOf(entry journal.Entry) Step {
 	case journal.Say:
 		s = Step{Text: b.Text, Role: b.Role, Author: b.Author, Attachments: b.Attachments, Buttons: b.Buttons}
 	case journal.Control:
-		s = Step{Text: b.Text, For: b.For}
+		s = Step{Text: b.Text, For: b.For, Failure: b.Failure}
 	case journal.Transcript:
 		s = Step{Text: b.Text, Error: b.Error}
 	case journal.Claim:

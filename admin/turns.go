@@ -39,6 +39,8 @@ type Turn struct {
 	Failure *Failure `json:"failure,omitempty"`
 	Retried bool     `json:"retried,omitempty"`
 	Resent  bool     `json:"resent,omitempty"`
+	// Dismissed says that [Admin.Dismiss] has settled its failure.
+	Dismissed bool `json:"dismissed,omitempty"`
 }
 
 // Draft is one try at answering: a window, and then one or more model calls.
@@ -128,9 +130,12 @@ func (p turnPage) describe(turn *story.Turn) Turn {
 	if len(turn.Receipts) > 0 {
 		t.Delivery = new(stepOf(turn.Receipts[len(turn.Receipts)-1]))
 	}
-	if slices.Contains(p.retryable, turn.Seq) {
+	switch {
+	case turn.Dismissed:
+		t.Dismissed = true
+	case slices.Contains(p.retryable, turn.Seq):
 		t.Failure = p.failureOf(turn)
-	} else {
+	default:
 		t.Retried = turn.Retried() || p.older && turn.Failed() // The retry may be on a newer page.
 	}
 	return t

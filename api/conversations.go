@@ -73,6 +73,11 @@ type (
 		Conversation
 		Seq uint64 `json:"seq"`
 	}
+	// DismissRequest may name one of a conversation's failures.
+	DismissRequest struct {
+		Conversation
+		Seq uint64 `json:"seq,omitempty"`
+	}
 	// RetryAllRequest may say how far back to go, as a time or as a duration.
 	RetryAllRequest struct {
 		Since string `json:"since,omitempty"`
@@ -109,6 +114,7 @@ var (
 	Failures      = define[admin.Page, admin.Failures](turns("failures", "List failed turns and deliveries."))
 	Retry         = define[RetryRequest, Retried](turns("retry", "Retry a failed turn or delivery."))
 	RetryAll      = define[RetryAllRequest, admin.Retries](turns("retry_all", "Retry all failures and waiting replies, or those since a time."))
+	Dismiss       = define[DismissRequest, admin.Dismissal](turns("dismiss", "Settle a conversation's failures, or one of them, without a retry."))
 	Deliver       = define[Conversation, struct{}](turns("deliver", "Send a reply that waits for its next attempt now."))
 	Status        = define[struct{}, admin.Status](turns("status", "Show NATS, the backlog and the failures."))
 	Usage         = define[UsageRequest, admin.Usage](turns("usage", "Show turns, discards, waits and tokens by the hour."))
@@ -117,6 +123,6 @@ var (
 	// Turns is all of them.
 	Turns = []Spec{
 		Send.Spec, Say.Spec, EditMessage.Spec, DeleteMessage.Spec, Typing.Spec, Pause.Spec, Resume.Spec, Stop.Spec, Reset.Spec, Bounce.Spec,
-		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Deliver.Spec, Status.Spec, Usage.Spec, Erase.Spec,
+		Claim.Spec, Conversations.Spec, Timeline.Spec, Failures.Spec, Retry.Spec, RetryAll.Spec, Dismiss.Spec, Deliver.Spec, Status.Spec, Usage.Spec, Erase.Spec,
 	}
 )

@@ -24,9 +24,10 @@ func conversationCommand() *cobra.Command {
   turngate conversation pause ann --for 30m
   turngate conversation failures
   turngate conversation retry ann 42
-  turngate conversation retry --since 2h`,
+  turngate conversation retry --since 2h
+  turngate conversation dismiss ann`,
 	},
-		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationPause(),
+		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationDismiss(), conversationPause(),
 		conversationAction(api.Deliver, api.Deliver.Description, "sending now"),
 		conversationAction(api.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
 		conversationAction(api.Resume, api.Resume.Description, "resume is stored"),
@@ -96,7 +97,7 @@ func windowRow(e admin.Event) string {
 }
 
 func conversationFailures() *cobra.Command {
-	cmd := &cobra.Command{Use: "failures", Short: "List the failed turns and deliveries that have not been retried", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "failures", Short: "List the failed turns and deliveries that have not been retried or dismissed", Args: cobra.NoArgs}
 	page := pageFlags(cmd)
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		return call(ctx, r, api.Failures, *page, func(list admin.Failures) error {
@@ -121,11 +122,34 @@ func conversationRetry() *cobra.Command {
 		if len(r.args) == 0 {
 			return retryAll(ctx, r, *since)
 		}
-		seq, err := strconv.ParseUint(r.args[1], 10, 64)
+		seq, err := r.failure()
 		if err != nil {
-			return errors.New("SEQ is a number; take it from `turngate conversation failures`")
+			return err
 		}
 		return confirm(ctx, r, api.Retry, api.RetryRequest{Conversation: r.conversation(), Seq: seq}, "retrying")
+	})
+}
+
+// failure returns the argument SEQ, or 0 if there is none.
+func (r remote) failure() (uint64, error) {
+	if len(r.args) < 2 {
+		return 0, nil
+	}
+	seq, err := strconv.ParseUint(r.args[1], 10, 64)
+	if err != nil || seq == 0 {
+		return 0, errors.New("SEQ is a number; take it from `turngate conversation failures`")
+	}
+	return seq, nil
+}
+
+func conversationDismiss() *cobra.Command {
+	cmd := &cobra.Command{Use: "dismiss ID [SEQ]", Short: api.Dismiss.Description, Args: cobra.RangeArgs(1, 2)}
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		seq, err := r.failure()
+		if err != nil {
+			return err
+		}
+		return confirm(ctx, r, api.Dismiss, api.DismissRequest{Conversation: r.conversation(), Seq: seq}, "dismissed")
 	})
 }
 

@@ -122,7 +122,7 @@ func aDoubleClickActsOnce(t *testing.T, s *site) {
 	listed := evaluate[[]string](page, listedIDs)
 	spot := page.spotOf("tbody button", "Retry")
 	page.click(spot, 1)
-	page.see("tbody tr:first-child", "retried")
+	page.see("tbody tr:first-child", "settled")
 	page.click(spot, 2)
 	page.click(spot, 1) // A slow hand makes two single clicks.
 	page.see("tbody tr:first-child", listed[0])

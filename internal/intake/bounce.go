@@ -82,8 +82,8 @@ func (in *Intake) BouncePart(ctx context.Context, key names.Key, turn *story.Tur
 	if !ack.Duplicate && in.bounces != nil {
 		in.bounces(part.Receiver)
 	}
-	// The notice of a failed turn is listed as that turn, and a reply that was sent again has been dealt with.
-	if reply.Result != journal.Replied || turn.Resent {
+	// The notice of a failed turn is listed as that turn, and a reply that was sent again or dismissed has been dealt with.
+	if reply.Result != journal.Replied || turn.Resent || turn.Dismissed {
 		return ack, nil
 	}
 	failure := journal.Failure{ID: reply.ID, Seq: turn.Seq, Stage: journal.DeliveryStage, Answers: reply.Answers, Error: why}

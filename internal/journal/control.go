@@ -23,6 +23,8 @@ const (
 	Reset        ControlKind = "reset"
 	// Deliver ends the wait before a reply's next attempt.
 	Deliver ControlKind = "deliver"
+	// Dismiss says that a person has settled something by hand.
+	Dismiss ControlKind = "dismiss"
 	// Due brings a parked conversation to a worker, and changes nothing. The leader appends it.
 	Due ControlKind = "due"
 )
@@ -37,6 +39,8 @@ type Control struct {
 	All bool `json:"all,omitempty"`
 	// Replaced marks the delete of a message that is stored again next, under the same id.
 	Replaced bool `json:"replaced,omitempty"`
+	// Failure is the outcome whose failure a dismiss settles.
+	Failure uint64 `json:"failure,omitempty"`
 	// Edited is when a chat service or a producer says that an edit was made, or zero.
 	Edited time.Time `json:"service_time,omitzero"`
 }
@@ -98,7 +102,7 @@ func (c Control) Validate() error {
 		if c.For != "" && c.Duration() <= 0 {
 			return fmt.Errorf(`"for" is %.40q; give a duration with its unit, such as 30m, or leave it out`, c.For)
 		}
-	case Typing, Resume, Stop, Reset, Deliver, Due:
+	case Typing, Resume, Stop, Reset, Deliver, Dismiss, Due:
 	default:
 		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop, reset or deliver", kindHeader, c.Kind)
 	}

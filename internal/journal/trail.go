@@ -18,7 +18,7 @@ type Trail struct {
 // IsCorrection reports whether a body takes back something that came before it.
 func IsCorrection(body Body) bool {
 	c, _ := body.(Control)
-	return c.Kind == Edit || c.Kind == Delete || c.Kind == Reset
+	return c.Kind == Edit || c.Kind == Delete || c.Kind == Reset || c.Failure > 0
 }
 
 // Corrections returns a conversation's corrections that follow the sequence after, in no order, and some perhaps twice.

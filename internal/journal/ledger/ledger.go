@@ -161,7 +161,7 @@ func (l *Ledger) At(seq uint64) State {
 	return state
 }
 
-// Retried reports whether an operator has retried the last outcome's turn or delivery.
+// Retried reports whether an operator has retried the last outcome's turn or delivery, or has dismissed its failure.
 func (l *Ledger) Retried() bool {
 	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
 		switch body := entry.Body.(type) {
@@ -172,6 +172,8 @@ func (l *Ledger) Retried() bool {
 			return entry.Seq > l.Last.Seq && len(l.Last.Outcome.Answers) == 0 && l.Last.Outcome.Result == journal.Failed
 		case journal.Resend:
 			return body.Reply == l.Last.Seq
+		case journal.Control:
+			return body.Kind == journal.Dismiss && body.Failure == l.Last.Seq
 		}
 		return false
 	})

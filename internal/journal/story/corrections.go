@@ -8,7 +8,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 )
 
-// Corrections applies edits, deletes and an erase to the entries before them. Note the entries
+// Corrections applies edits, deletes, dismissals and an erase to the entries before them. Note the entries
 // up to the log's end, and then ask about those that are to be shown. The zero value has noted nothing.
 type Corrections struct {
 	// Changed is the latest edit or delete, or 0.
@@ -16,8 +16,9 @@ type Corrections struct {
 	// Erased is the entry with which the latest erase began, or 0. The log has that only until the erase has finished.
 	Erased uint64
 
-	byID  map[string]*wording
-	audio map[uint64]string // the ids of the messages that may get a transcript
+	byID      map[string]*wording
+	audio     map[uint64]string // the ids of the messages that may get a transcript
+	dismissed map[uint64]bool   // the outcomes whose failures were dismissed
 }
 
 // wording is what has become of the messages with one id. A retry stores a message a second time, and a control changes both.
@@ -76,6 +77,11 @@ func (c *Corrections) noteControl(seq uint64, control journal.Control) {
 	switch {
 	case control.Erases():
 		c.Erased = seq
+	case control.Kind == journal.Dismiss && control.Failure > 0:
+		if c.dismissed == nil {
+			c.dismissed = map[uint64]bool{}
+		}
+		c.dismissed[control.Failure] = true
 	case control.Kind == journal.Edit:
 		w := c.current(control.ID)
 		w.edit, w.editSeq = control, seq

@@ -33,6 +33,7 @@ type RetryPlanner struct {
 	parts       []journal.Part
 	bounced     []string // the ids of its parts that did not arrive after all
 	resent      bool
+	rerun       bool // a retry has stored some of the messages again
 	halted      bool // a pause ended the delivery
 	said        bool // staff or the application has said something since
 }
@@ -57,9 +58,12 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 			p.found(body)
 		}
 	case journal.Message:
-		p.messages = slices.DeleteFunc(p.messages, func(in ledger.Input) bool { return in.ID == body.ID })
+		isRepeated := func(in ledger.Input) bool { return in.ID == body.ID }
+		p.rerun = p.rerun || body.Retry.Seq > 0 && slices.ContainsFunc(p.messages, isRepeated)
+		p.messages = slices.DeleteFunc(p.messages, isRepeated)
 		p.newest = max(p.newest, ledger.Input{Seq: entry.Seq, Message: body}.FirstSeq())
 	case journal.Wake: // It is the retry of a wake-up, or a newer one.
+		p.rerun = p.rerun || slices.ContainsFunc(p.messages, func(in ledger.Input) bool { return in.Wake != nil && in.Wake.At.Equal(body.At) })
 		p.messages = slices.DeleteFunc(p.messages, func(in ledger.Input) bool { return in.Wake != nil })
 	case journal.Receipt:
 		if body.Reply == p.Seq {
@@ -114,10 +118,15 @@ type RetryPreview struct {
 	Claimed bool
 	// Resends is the reply that this one was a retry of, or 0. Late does not cover what was said between the two.
 	Resends uint64
+	// Dismissed says that there can be no retry.
+	Dismissed bool
 }
 
 // Preview describes, after the last entry, what a retry would be about.
 func (p *RetryPlanner) Preview() RetryPreview {
+	if p.dismissed() {
+		return RetryPreview{Dismissed: true}
+	}
 	late := p.said || p.newest > cmp.Or(p.last, p.outcome.Through)
 	if p.outcome.Result == journal.Replied {
 		return RetryPreview{Text: p.outcome.Text, Late: late, Resends: p.outcome.Resends}
@@ -133,6 +142,8 @@ func (p *RetryPlanner) Preview() RetryPreview {
 // Plan decides, after the last entry, how to retry.
 func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	switch {
+	case p.dismissed():
+		return RetryPlan{}, ErrDismissed
 	case p.corrections.Erased > p.outcome.Through:
 		return RetryPlan{}, nil
 	case p.log.Pause.Holds(now) && p.outcome.Speaker == "": // A say may be sent during a pause.

@@ -64,7 +64,7 @@ func (st *Standing) follow(id string, turn *Turn) {
 	}
 	st.Seq = slices.Max(turn.Outcome.Covers)
 	st.Messages = slices.DeleteFunc(slices.Clone(turn.Messages), func(m *Message) bool { return m.Deleted || !turn.Covers(m) })
-	if turn.Outcome.Result == journal.Failed && len(st.Messages) > 0 {
+	if turn.Outcome.Result == journal.Failed && len(st.Messages) > 0 && !turn.Dismissed {
 		st.Failure = turn.Seq
 	}
 }

@@ -64,8 +64,10 @@ func (c *Corrections) Story(entries []journal.Entry) Story {
 				s.Messages[i].Transcript = body.Text
 			}
 		case journal.Outcome:
-			s.Turns = append(s.Turns, open)
-			open = open.end(entry, body)
+			ended := open
+			open = ended.end(entry, body)
+			ended.Dismissed = c.dismissed[entry.Seq]
+			s.Turns = append(s.Turns, ended)
 			continue
 		case journal.Resend:
 			if turn := s.TurnAt(body.Reply); turn != nil {

@@ -23,6 +23,8 @@ type Turn struct {
 	Bounces []journal.Entry
 	// Resent says that an operator has asked to send its reply again.
 	Resent bool
+	// Dismissed says that an operator has settled its failure without a retry.
+	Dismissed bool
 }
 
 // end closes the turn with an outcome, and returns the next one, which takes over the input that is left.

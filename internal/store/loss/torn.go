@@ -111,7 +111,7 @@ func tracesOf(ns names.Namespace, key names.Key, log []journal.Entry, ackFloor u
 	return traces
 }
 
-// isRetried reports whether a retry may have come between an outcome and the next.
+// isRetried reports whether a retry or a dismissal may have come between an outcome and the next.
 func isRetried(outcome journal.Outcome, later []journal.Entry) bool {
 	for _, entry := range later {
 		switch body := entry.Body.(type) {
@@ -119,6 +119,10 @@ func isRetried(outcome journal.Outcome, later []journal.Entry) bool {
 			return false
 		case journal.Resend, journal.Wake:
 			return true
+		case journal.Control:
+			if body.Kind == journal.Dismiss {
+				return true
+			}
 		case journal.Message:
 			if slices.Contains(outcome.Answers, body.ID) {
 				return true

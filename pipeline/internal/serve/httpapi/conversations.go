@@ -51,6 +51,7 @@ func (a app) conversationRoutes() []endpoint {
 		a.route("GET "+one, api.Timeline.Spec, beforeQuery, limitQuery, turnsQuery),
 		a.route("POST "+one+"/failures/{seq}/retry", api.Retry.Spec),
 		a.routeWithBody("POST /v1/failures/retry", api.RetryAll.Spec, sinceQuery),
+		a.routeWithBody("POST "+one+"/dismiss", api.Dismiss.Spec),
 		a.route("POST "+one+"/deliver", api.Deliver.Spec),
 		a.route("DELETE "+one, api.Erase.Spec),
 	}

@@ -60,6 +60,7 @@ var operations = []operation{
 	whole(api.Failures, failures),
 	whole(api.Retry, retry),
 	whole(api.RetryAll, retryAll),
+	whole(api.Dismiss, dismiss),
 	whole(api.Deliver, deliver),
 	whole(api.Status, status),
 	whole(api.Usage, reportUsage),

@@ -80,6 +80,10 @@ func retry(ctx context.Context, s Scope, r api.RetryRequest) (api.Retried, error
 	return api.Retried{Retried: r.Seq}, s.Admin.Retry(ctx, r.Name, r.Seq)
 }
 
+func dismiss(ctx context.Context, s Scope, r api.DismissRequest) (admin.Dismissal, error) {
+	return s.Admin.Dismiss(ctx, r.Name, r.Seq)
+}
+
 func retryAll(ctx context.Context, s Scope, r api.RetryAllRequest) (admin.Retries, error) {
 	since, err := parseSince(r.Since)
 	if err != nil {

@@ -30,7 +30,7 @@ function liveConversation(route, id, onTimeline, tools) {
     return turnCard(turn, {
       width: chartWidth(panel.element),
       present: isLive(turn) ? present() : undefined,
-      retry: isOperator() && turn.failure && retryButton(turn.failure, panel.refresh),
+      retry: isOperator() && turn.failure && failureButtons(turn.failure, panel.refresh),
     });
   }
 

@@ -47,7 +47,7 @@ function transcriptLine(step, turn) {
 }
 
 function isRemark({ kind, applied }) {
-  return !applied && ['edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'deliver', 'junk'].includes(kind);
+  return !applied && ['edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'deliver', 'dismiss', 'junk'].includes(kind);
 }
 
 function messageLine(step) {

@@ -6,7 +6,7 @@ const troubleKinds = {
     size: status => status.failures,
     load: page => callTurns('failures', page).then(({ failures, next }) => ({ rows: failures, next })),
     columns: failureColumns,
-    empty: ['No failures', 'A turn or a delivery that fails for good waits here to be retried.'],
+    empty: ['No failures', 'A turn or a delivery that fails for good waits here to be retried or dismissed.'],
   },
   retrying: {
     label: 'Not delivered yet',
@@ -73,13 +73,25 @@ function failureColumns(refresh) {
     conversationLink(row.conversation), ' ', row.late && badge('warn', 'more was said since'),
     row.text && html('p', { class: 'excerpt', dir: 'auto', title: row.text }, `“${shorten(row.text, 140)}”`), html('p', { class: 'muted' }, row.error),
   ];
-  const stage = row => row.gone ? badge('good', 'retried') : badge('bad', row.stage === 'turn' ? 'no answer' : 'not sent');
+  const stage = row => row.gone ? badge('good', 'settled') : badge('bad', row.stage === 'turn' ? 'no answer' : 'not sent');
   return [
     { title: 'Conversation and cause', class: 'wide', cell: about },
     { title: 'State', class: 'stage', cell: stage },
     { title: 'When', class: 'numeric optional when', cell: row => ago(row.at) },
-    { title: 'Action', class: 'numeric', cell: row => retryButton(row, refresh, row.gone) },
+    { title: 'Action', class: 'numeric', cell: row => failureButtons(row, refresh, row.gone) },
   ];
+}
+
+function failureButtons(failure, refresh, disabled) {
+  return html('div', { class: 'row choices' }, retryButton(failure, refresh, disabled), dismissButton(failure, refresh, disabled));
+}
+
+function dismissButton({ conversation, seq, stage, text }, refresh, disabled) {
+  const warning = [
+    html('p', {}, stage === 'turn' ? 'The bot will never answer this from ' : 'This will never be sent to ', html('bdi', {}, conversation), '.'),
+    text && html('blockquote', { dir: 'auto' }, shorten(text, 400)),
+  ];
+  return actionButton('Dismiss', 'Dismissed.', () => callTurns('dismiss', { conversation, seq }).finally(refresh), { warning, disabled });
 }
 
 function retryingColumns(refresh) {

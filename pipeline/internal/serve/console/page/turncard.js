@@ -10,7 +10,7 @@ function turnCard(turn, { width, present, retry }) {
   const why = draftsOf(turn).at(-1)?.why;
   return html('article', { class: 'card turn', 'data-key': first.seq },
     html('header', {},
-      html('h2', {}, resultBadge(turn, present), retried && badge('plain', 'retried')),
+      html('h2', {}, resultBadge(turn, present), retried && badge('plain', 'retried'), turn.dismissed && badge('plain', 'dismissed')),
       html('p', { class: 'facts' }, facts),
       html('time', { class: 'muted', datetime: first.at }, dateAndTime(first.at)),
       retry),
