@@ -25,6 +25,8 @@ type Failures struct {
 // Failure is a failed turn or delivery that has been neither retried nor dismissed.
 type Failure struct {
 	Conversation string `json:"conversation"`
+	// Name is as in a [Conversation].
+	Name string `json:"name,omitempty"`
 	// Seq identifies the failure for [Admin.Retry] and [Admin.Dismiss].
 	Seq uint64 `json:"seq"`
 	// Stage is "turn" or "delivery".
@@ -67,6 +69,7 @@ func (a *Admin) readPreview(ctx context.Context, f *Failure) error {
 		if err != nil || a.log.WalkTurn(ctx, key, seq, planner.Apply) != nil {
 			return story.RetryPreview{}
 		}
+		f.Name = planner.Writers().Latest()
 		return planner.Preview()
 	})
 	if f.dismissed { // The dismissal was cut off, or a slow worker has listed the failure again.

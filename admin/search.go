@@ -19,7 +19,7 @@ import (
 
 // Filter narrows a list of conversations. The zero value lets all through.
 type Filter struct {
-	// Search is any part of an id. Case and white space do not matter.
+	// Search is any part of an id or of a person's name, or a phone number however it is written. Case, accents and spaces do not matter.
 	Search string `json:"search,omitempty"`
 	// State is retrying, failed, paused or pending, each as in [Conversation], or idle for none of those.
 	State string `json:"state,omitempty"`
@@ -32,15 +32,20 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 	if err != nil {
 		return Conversations{}, err
 	}
+	q, err := a.queryOf(ctx, filter)
+	if err != nil {
+		return Conversations{}, unavailable(err)
+	}
 	switch filter.State {
 	case "", "failed", "paused", "pending", "idle":
-		err = a.listFiltered(ctx, filter, found)
+		err = a.listFiltered(ctx, q, found)
 	case "retrying":
-		err = a.listRetrying(ctx, filter, found)
+		err = a.listRetrying(ctx, q, found)
 	default:
 		return Conversations{}, fmt.Errorf("%w: the state is %.40q; use retrying, failed, paused, pending or idle", ErrInvalid, filter.State)
 	}
 	if err == nil {
+		q.showMatches(found.rows)
 		err = inParallel(ctx, found.rows, a.fillIn)
 	}
 	if err != nil {
@@ -52,21 +57,49 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 	return Conversations{Conversations: found.rows, Next: found.next}, nil
 }
 
-func (f Filter) finds(key names.Key) bool {
-	return strings.Contains(folded(key.Conversation()), folded(f.Search))
+// query is a filter, with what it takes to apply its search.
+type query struct {
+	Filter
+	pattern pattern
+	// named has the conversations that the search finds by a person's name, each with that name.
+	named map[names.Key]string
 }
 
-func folded(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), "")) }
+// queryOf reads the counters, which have the names, if there is a search.
+func (a *Admin) queryOf(ctx context.Context, filter Filter) (query, error) {
+	q := query{Filter: filter, pattern: patternOf(filter.Search), named: map[names.Key]string{}}
+	if q.pattern.whole == "" {
+		return q, nil
+	}
+	return q, a.eachCounter(ctx, func(key names.Key, counter kv.Counter) {
+		writers := counter.Writers.All()
+		if i := slices.IndexFunc(writers, q.pattern.matchesName); i >= 0 {
+			q.named[key] = writers[i]
+		}
+	})
+}
 
-func (a *Admin) listFiltered(ctx context.Context, filter Filter, found *pager[Conversation]) error {
-	if filter == (Filter{}) {
-		return a.listRecent(ctx, found)
+func (q query) finds(key names.Key) bool {
+	return q.named[key] != "" || q.pattern.matchesID(key.Conversation())
+}
+
+// showMatches gives each row the name that it was found by, which in a group may not be the latest.
+func (q query) showMatches(rows []Conversation) {
+	for i := range rows {
+		key, _ := names.KeyOf(rows[i].ID) // It was made from a key.
+		rows[i].Name = q.named[key]
+	}
+}
+
+func (a *Admin) listFiltered(ctx context.Context, filter query, found *pager[Conversation]) error {
+	if filter.Filter == (Filter{}) {
+		return a.listRecent(ctx, found, nil)
 	}
 	marked := keySet{}
 	var err error
 	switch filter.State {
 	case "":
-		return a.listAll(ctx, found, filter.finds)
+		return a.listRecent(ctx, found, filter.finds)
 	case "failed":
 		err = a.markFailed(ctx, marked)
 	case "paused":
@@ -79,10 +112,10 @@ func (a *Admin) listFiltered(ctx context.Context, filter Filter, found *pager[Co
 	if err != nil || len(marked) == 0 {
 		return err
 	}
-	return a.listAll(ctx, found, func(key names.Key) bool { return marked[key] && filter.finds(key) })
+	return a.listRecent(ctx, found, func(key names.Key) bool { return marked[key] && filter.finds(key) })
 }
 
-func (a *Admin) listIdle(ctx context.Context, filter Filter, found *pager[Conversation]) error {
+func (a *Admin) listIdle(ctx context.Context, filter query, found *pager[Conversation]) error {
 	retrying, err := a.log.AllRetrying(ctx)
 	if err != nil {
 		return err
@@ -97,11 +130,11 @@ func (a *Admin) listIdle(ctx context.Context, filter Filter, found *pager[Conver
 	if err := a.markCounters(ctx, busy, func(c kv.Counter) bool { return c.Pending > 0 || isPaused(c) }); err != nil {
 		return err
 	}
-	return a.listAll(ctx, found, func(key names.Key) bool { return !busy[key] && filter.finds(key) })
+	return a.listRecent(ctx, found, func(key names.Key) bool { return !busy[key] && filter.finds(key) })
 }
 
 // listRetrying lists the index of replies that wait for another attempt, the newest reply first.
-func (a *Admin) listRetrying(ctx context.Context, filter Filter, found *pager[Conversation]) error {
+func (a *Admin) listRetrying(ctx context.Context, filter query, found *pager[Conversation]) error {
 	index, err := a.log.AllRetrying(ctx)
 	if err != nil {
 		return err
@@ -127,11 +160,18 @@ func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
 
 // markCounters adds the conversations whose counters are wanted.
 func (a *Admin) markCounters(ctx context.Context, marked keySet, wanted func(kv.Counter) bool) error {
+	return a.eachCounter(ctx, func(key names.Key, counter kv.Counter) {
+		if wanted(counter) {
+			marked[key] = true
+		}
+	})
+}
+
+func (a *Admin) eachCounter(ctx context.Context, visit func(names.Key, kv.Counter)) error {
+	prefix := a.ns.BucketKey("counters", "")
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.BucketKey("counters", names.Any)}
 	return stream.Scan(ctx, a.js, a.ns.BucketStream("counters"), config, func(stored stream.Stored) error {
-		if wanted(stream.JSONOrZero[kv.Counter](stored.Data)) {
-			marked[names.Key(strings.TrimPrefix(stored.Subject, a.ns.BucketKey("counters", "")))] = true
-		}
+		visit(names.Key(strings.TrimPrefix(stored.Subject, prefix)), stream.JSONOrZero[kv.Counter](stored.Data))
 		return nil
 	})
 }

@@ -21,6 +21,8 @@ import (
 // Timeline is a conversation's state, and the latest page of its log, oldest first.
 type Timeline struct {
 	ID string `json:"id"`
+	// Name is as in a [Conversation].
+	Name string `json:"name,omitempty"`
 	// State is idle, paused, waiting, queued, generating, delivering or retrying. Why says more.
 	State string `json:"state"`
 	Why   string `json:"why"`
@@ -111,6 +113,7 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 	}
 	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Now: time.Now().UTC(), Retryable: retryable}
 	t.State, t.Why, t.Until = stateOf(log, timer, lease, t.Now)
+	t.Name = log.Writers.Latest()
 	t.AgentState = log.Own
 	if log.Wake != nil {
 		t.WakeAt, t.WakeNote = log.Wake.At, log.Wake.Note

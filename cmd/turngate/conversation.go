@@ -39,14 +39,14 @@ func conversationCommand() *cobra.Command {
 func (r remote) conversation() api.Conversation { return api.Conversation{Name: r.args[0]} }
 
 func conversationList() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls [PART OF AN ID]", Short: "List conversations, the most recently active first", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{Use: "ls [NAME, NUMBER OR PART OF AN ID]", Short: "List conversations, the most recently active first", Args: cobra.ArbitraryArgs}
 	page := pageFlags(cmd)
 	state := cmd.Flags().String("state", "", "only those that are retrying, failed, paused, pending or idle")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
-		filter := admin.Filter{Search: strings.Join(r.args, ""), State: *state}
+		filter := admin.Filter{Search: strings.Join(r.args, " "), State: *state}
 		return call(ctx, r, api.Conversations, api.SearchRequest{Filter: filter, Page: *page}, func(list admin.Conversations) error {
-			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE\tTROUBLE", list.Conversations, func(c admin.Conversation) string {
-				return fmt.Sprintf("%s\t%d\t%t\t%s\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active), troubleOf(c))
+			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE\tNAME\tTROUBLE", list.Conversations, func(c admin.Conversation) string {
+				return fmt.Sprintf("%s\t%d\t%t\t%s\t%s\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active), cell(c.Name), troubleOf(c))
 			}), list.Next)
 		})
 	})

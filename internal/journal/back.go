@@ -11,6 +11,22 @@ import (
 // singleSteps is how many entries a search takes one by one. Most end within those, and so read nothing in vain.
 const singleSteps = 8
 
+// LastThrough returns the entry that was a conversation's last when the stream ended at seq. Its body is nil if there was none.
+func (r *Reader) LastThrough(ctx context.Context, key names.Key, seq uint64) (last Entry, err error) {
+	page, err := r.lastThrough(ctx, key, seq)
+	if len(page.Entries) > 0 {
+		last = page.Entries[0]
+	}
+	for err == nil { // The replica that has answered may be behind.
+		var next Entry
+		if next, err = r.log.Next(ctx, key, last.Seq); next.Seq == 0 || next.Seq > seq {
+			break
+		}
+		last = next
+	}
+	return last, err
+}
+
 // findStart goes back from last until start names a sequence. It may ask a replica that is behind, which only makes the start an earlier one.
 //
 // NATS steps back only one entry for a request. So a long search reads stretches of the stream

@@ -39,6 +39,8 @@ type Counter struct {
 	// Paused and PausedUntil are the pause as of Outcome, for listings.
 	Paused      bool      `json:"paused,omitempty"`
 	PausedUntil time.Time `json:"paused_until,omitzero"`
+	// Writers is who has written, for listings.
+	Writers Writers `json:"writers,omitempty"`
 	// Token is random, and is set while Outcome is not. It shows a worker whether the counter has been wiped since it last looked.
 	Token string `json:"token,omitempty"`
 	// Unbroken is a time during which pending messages arrived and NATS did not restart.

@@ -29,6 +29,9 @@ const requestHeader = "Turngate-Request"
 // writtenHeader holds when a chat service says that a message was written. A producer's own time is in its JSON.
 const writtenHeader = "Turngate-Written"
 
+// nameHeader holds a message's [Message.Name].
+const nameHeader = "Turngate-Name"
+
 // pauseHeader holds how long a staff reply pauses the bot.
 const pauseHeader = "Turngate-Pause"
 
@@ -109,6 +112,9 @@ func decodeRecord[R Record](data []byte) (Body, error) {
 func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (Body, error) {
 	m, err := parsePublished(data)
 	m.Trace = tracing.FromHeader(header)
+	if name := header.Get(nameHeader); validateLabel("the name", name) == nil {
+		m.Name = name
+	}
 	if retry := header.Get(retryHeader); retry != "" && err == nil {
 		err = json.Unmarshal([]byte(retry), &m.Retry)
 	}
@@ -157,6 +163,9 @@ func encode(body Body) (nats.Header, []byte, error) {
 	}
 	if written := m.ServiceTime(); !written.IsZero() {
 		header.Set(writtenHeader, written.UTC().Format(time.RFC3339Nano))
+	}
+	if m.Name != "" {
+		header.Set(nameHeader, m.Name)
 	}
 	if m.PauseFor > 0 {
 		header.Set(pauseHeader, m.PauseFor.String())

@@ -110,6 +110,8 @@ type Outcome struct {
 	Called time.Time `json:"called,omitzero"`
 	// Recalled is the [FileID] of the oldest image of the history that the last prompt showed.
 	Recalled string `json:"recalled,omitempty"`
+	// Writers belongs to the snapshot.
+	Writers Writers `json:"writers,omitempty"`
 	// Habit is what the learned window knows of the conversation.
 	Habit window.Habit `json:"habit,omitzero"`
 	// Trace is that of the newest message that has one. Whichever worker delivers the reply continues it.

@@ -30,6 +30,8 @@ type Message struct {
 	FromService bool `json:"-"`
 	// PauseFor is how long its Pause lasts. It is kept in a header too, or else is the reader's [Log.StaffPause].
 	PauseFor time.Duration `json:"-"`
+	// Name is who wrote it in a private chat, where an Author would go into the prompt. It is kept in a header too.
+	Name string `json:"-"`
 	// Upload is set if the data of its attachments is stored apart from it. It is kept in a header too.
 	Upload *Upload `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.

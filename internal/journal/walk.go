@@ -34,6 +34,12 @@ func (l Log) Last(ctx context.Context, key names.Key) (Entry, error) {
 	return entry, err
 }
 
+// Next asks the leader for the entry of a conversation that follows the sequence after. Its body is nil if there is none.
+func (l Log) Next(ctx context.Context, key names.Key, after uint64) (Entry, error) {
+	_, entry, err := l.ask(ctx, stream.Query{Seq: after + 1, NextFor: l.Namespace.Chat(key)})
+	return entry, err
+}
+
 func (l Log) ask(ctx context.Context, query stream.Query) (names.Key, Entry, error) {
 	stored, err := stream.AskLeader(ctx, l.JetStream, l.Namespace.ChatStream(), query)
 	key, misaddressed := l.Namespace.ChatKey(stored.Subject)

@@ -152,6 +152,7 @@ func (w *worker) route(msg jetstream.Msg, accept func(input)) {
 		in.Class = classOf(body)
 		message, ok := body.(journal.Message)
 		in.Control = !ok || !message.NeedsAnswer() || message.Request.AtOnce
+		in.Writer = message.Writer()
 		if ok && !in.Redelivered {
 			w.Metrics.Messages.Inc()
 		}

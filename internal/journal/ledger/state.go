@@ -59,6 +59,8 @@ type State struct {
 	Says    []Saying
 	// Deleted is the pending messages that were withdrawn.
 	Deleted []Input
+	// Writers is who has written.
+	Writers journal.Writers
 	// Active is when the person last wrote, edited or typed.
 	Active time.Time
 	// EarlyEnd is the first early end that still needs an outcome, or nil.
@@ -96,6 +98,7 @@ func (s *State) apply(entry journal.Entry) {
 	}
 	switch body := entry.Body.(type) {
 	case journal.Message:
+		s.Writers = s.Writers.With(body.Writer())
 		s.applyMessage(inputOf(entry, body))
 	case journal.Resend:
 		if len(s.Pending) == 0 && s.EarlyEnd == nil {
@@ -170,6 +173,7 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 func (s *State) erase(seq uint64) {
 	s.endPending(seq-1, journal.Stopped)
 	s.Recap, s.Pause, s.Wake, s.Says = nil, nil, nil, nil
+	s.Writers = ""
 	s.Erasing, s.erased = true, seq
 }
 

@@ -109,6 +109,9 @@ func (p *RetryPlanner) corrected() (inputs []ledger.Input) {
 	return inputs
 }
 
+// Writers returns, after the last entry, who has written in the conversation.
+func (p *RetryPlanner) Writers() journal.Writers { return p.log.Writers }
+
 // RetryPreview is what an operator should know before a retry.
 type RetryPreview struct {
 	// Text is the reply that would be sent, or the messages that would be answered.

@@ -12,7 +12,7 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// KeepPausesListed puts the pauses back into the counters after each wipe, until ctx ends. Listings go by the counters,
+// KeepPausesListed puts the pauses and the names back into the counters after each wipe, until ctx ends. Listings go by the counters,
 // and a conversation that waits for staff has no turn to rebuild its own. It runs beside the checks, since it reads the whole chat stream.
 func (m *Monitor) KeepPausesListed(ctx context.Context) {
 	for {
@@ -31,7 +31,7 @@ func (m *Monitor) KeepPausesListed(ctx context.Context) {
 	}
 }
 
-// listPauses gives each paused conversation that has no counter one which says so. It is safe at any time.
+// listPauses gives a counter to each conversation that has none, and has a pause or a name to list. It is safe at any time.
 func (m *Monitor) listPauses(ctx context.Context) error {
 	outcomes, err := m.LastOutcomes(ctx)
 	if err != nil {
@@ -46,11 +46,15 @@ func (m *Monitor) listPauses(ctx context.Context) error {
 func (m *Monitor) listPause(ctx context.Context, key names.Key, lastOutcome uint64) error {
 	_, entry, err := m.Entry(ctx, lastOutcome)
 	outcome, _ := entry.Body.(journal.Outcome)
-	if outcome.Pause == nil {
+	if outcome.Pause == nil && outcome.Writers == "" {
 		return err
 	}
+	counter := journal.Counter{Writers: outcome.Writers}
+	if outcome.Pause != nil {
+		counter.Paused, counter.PausedUntil = true, outcome.Pause.Until
+	}
 	// The counter names no outcome, so no turn relies on it. If a turn has made one meanwhile, that is newer.
-	_, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", key), journal.Counter{Paused: true, PausedUntil: outcome.Pause.Until}, 0)
+	_, err = stream.SwapJSON(ctx, m.JetStream, m.Namespace.BucketKey("counters", key), counter, 0)
 	if errors.Is(err, stream.ErrRefused) {
 		return nil
 	}

@@ -108,6 +108,8 @@ func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 	}
 	if e.Group {
 		m.Author = text.Line(cmp.Or(e.Author, e.User), limits.Label)
+	} else {
+		m.Name = text.Line(e.Author, limits.Label)
 	}
 	from := origin{Channel: service.Name, Account: p.Bot, Chat: e.Chat, User: e.User, Bot: e.Bot, Quotes: e.Quotes, ReactsTo: e.Reaction.To, Renamed: e.Chat != home.Chat}
 	for _, file := range e.Files[:min(len(e.Files), limits.Attachments)] {

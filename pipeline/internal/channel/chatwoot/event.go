@@ -50,7 +50,7 @@ type message struct {
 	Created      string `json:"created_at"`
 	Account      identified
 	Conversation conversation
-	Sender       struct{ Type string }
+	Sender       struct{ Type, Name string }
 	Additional   struct {
 		Campaign any `json:"campaign_id"`
 	} `json:"additional_attributes"`
@@ -140,6 +140,7 @@ func (m message) event(updated bool, now time.Time) channel.Event {
 	case m.Private, m.Type != "incoming" && m.Type != "outgoing":
 		return channel.Event{Kind: channel.Ignored}
 	case m.Type == "incoming":
+		e.Author = m.Sender.Name
 		return m.spoken(e, updated)
 	case updated && m.Sender.Type == "agent_bot" && m.failed():
 		e.Kind = channel.Bounced

@@ -58,7 +58,7 @@ var (
 	limitQuery    = query("limit", aNumber, "How many rows, from 1 to 500. By default 100.")
 	mergeQuery    = query("merge", aBoolean, "Merge with what has changed since If-Match, if that is safe.")
 	prefixQuery   = query("prefix", aString, "Only paths that begin so.")
-	searchQuery   = query("search", aString, "Any part of an id. Case and white space do not matter.")
+	searchQuery   = query("search", aString, "Any part of an id, a name or a phone number. Case, accents and spaces do not matter.")
 	sinceQuery    = query("since", aString, "How far back, such as 24h.")
 	stateQuery    = query("state", aString, "retrying, failed, paused, pending or idle.")
 	toQuery       = query("to", aNumber, "The newer version. By default the current one.")

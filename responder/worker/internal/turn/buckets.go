@@ -17,6 +17,8 @@ type Arrival struct {
 	Say     bool `json:"say,omitempty"`
 	// Bytes is its [journal.Weight].
 	Bytes int `json:"bytes,omitempty"`
+	// Writer is the name of the person who wrote it, if that is known.
+	Writer string `json:"writer,omitempty"`
 }
 
 // Advance counts arrivals, which are in log order, into a counter.
@@ -30,6 +32,7 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 		case !arrival.Control:
 			counter.Pending++
 			counter.Bytes += arrival.Bytes
+			counter.Writers = counter.Writers.With(arrival.Writer)
 		}
 		counter.Version = max(counter.Version, arrival.Seq)
 	}
@@ -88,6 +91,8 @@ func (t *Decider) Count(counter kv.Counter) kv.Counter {
 	counter.Bytes, counter.SayBytes = t.log.Weights()
 	if counter.Version >= t.next {
 		counter.Pending++
+	} else {
+		counter.Writers = t.log.Writers
 	}
 	if counter.Pending == 0 || counter.Unbroken.To.Before(last.Outcome.Asked) {
 		counter.Unbroken = journal.Span{}

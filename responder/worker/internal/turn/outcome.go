@@ -27,6 +27,7 @@ func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through 
 	}
 	o.Covers, o.Answers = identify(inputs)
 	o.Trace = ledger.TraceOf(inputs)
+	o.Writers = then.Writers
 	if len(inputs) > 0 {
 		o.ID = t.idOf(inputs)
 	}
