@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ack, Document, Duration, LiveEvent, Message, Say } from "./protocol.js";
+import type { Ack, Document, Duration, LiveEvent, Message, Reply, Say } from "./protocol.js";
 
 /** How often a request that is safe to repeat is sent, while its result is unknown. */
 const SENDS = 5;
@@ -120,6 +120,20 @@ export class Client {
   /** Reports that a reply or a part, which your webhook had accepted, has failed after all. */
   async bounce(conversation: string, id: string, error: string): Promise<void> {
     await this.#post("turns/bounce", { conversation, id, error }, SENDS);
+  }
+
+  /** Reads the words of the reply with a `seq`, or returns undefined if it is erased or too old. */
+  async reply(conversation: string, seq: number): Promise<Partial<Pick<Reply, "text" | "buttons">> | undefined> {
+    type Timeline = { events: { seq: number; kind: string; entry: Partial<Reply> }[] };
+    try {
+      const request = { conversation, before: seq + 1, limit: 1 };
+      const [event] = (await this.#post<Timeline>("turns/timeline", request, SENDS)).events;
+      if (event?.seq !== seq || event.kind !== "outcome") return undefined;
+      return { text: event.entry.text, buttons: event.entry.buttons };
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
   }
 
   /** Follows a conversation's live events, until the signal is aborted or the loop is left. They can be lost. */

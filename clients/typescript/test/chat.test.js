@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { createRedisState } from "@chat-adapter/state-redis";
 import { ConsoleLogger, Message, parseMarkdown } from "chat";
 import { agent, Client, listener } from "turngate";
@@ -306,6 +308,42 @@ test("the bridge, with the adapters for Discord and Twilio", async (t) => {
     await discord.message(chat, /👍/);
     const { history, pending } = bot.lastTurn(discord.conversation(chat));
     assert.equal([...history, ...pending].filter(({ text }) => text.includes("👍")).length, 1);
+  });
+
+  await t.test("a thumbs-up on one part of a long reply quotes that part's question", async () => {
+    const chat = discord.newChat();
+    const filler = "Some words. ".repeat(130);
+    await say(discord, chat, { text: `${filler}A table for **two**?\n\n${filler}Or a room?` });
+    await discord.message(chat, /a room/);
+    await acknowledged(discord.react(await discord.message(chat, /two/), "👍"));
+    await discord.message(chat, /two\*\*\?\] 👍/);
+  });
+
+  await t.test("the state has no words and no addresses, and an erased question takes no thumbs-up", async () => {
+    const chat = discord.newChat();
+    await write(discord, chat, "Is it Ann Lee?");
+    const question = await discord.message(chat, /Ann Lee/);
+    await client.erase(discord.conversation(chat));
+    await acknowledged(discord.react(question, "👍"));
+    assert.deepEqual(await everything(discord, chat), ["Re: Is it Ann Lee?"]);
+
+    const dump = "local all = redis.call('keys', '*turngate:*') return {all, redis.call('mget', unpack(all))}";
+    const { stdout } = await promisify(execFile)("redis-cli", ["-u", env.REDIS_URL, "eval", dump, "0"]);
+    assert.match(stdout, /turngate:posted/);
+    assert.doesNotMatch(stdout, /Ann Lee|Pay now|discord:|twilio:|\+1\d{6}/);
+  });
+
+  await t.test("a bridge that loses its state during a send does not repeat that", async () => {
+    const hold = new Hold();
+    const chat = twilio.newChat();
+    twilio.delayNext(chat, () => hold.wait());
+    await write(twilio, chat, "hello");
+    await twilio.message(chat, /hello/);
+    await promisify(execFile)("redis-cli", ["-u", env.REDIS_URL, "flushall"]);
+    await restart();
+    hold.release();
+    assert.match((await bot.failure(twilio.conversation(chat))).error, /does not know/);
+    assert.deepEqual(await everything(twilio, chat), ["Re: hello"]);
   });
 
   await t.test("a webhook without its signature is refused", async () => {

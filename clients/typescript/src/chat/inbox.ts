@@ -3,6 +3,7 @@ import { backOff, type Client, hasStatus, TurngateError } from "../client.js";
 import type { Message as Input } from "../protocol.js";
 import { clip, filesOf, NAME_BYTES, textOf } from "./content.js";
 import type { Ledger, Posted } from "./ledger.js";
+import { quoteOf } from "./question.js";
 import { Queues } from "./queues.js";
 import { conversationOf, digest, shortId, type Thread } from "./thread.js";
 import type { TypingSigns } from "./typing.js";
@@ -60,11 +61,7 @@ export class Inbox {
   /** Stores a tap as a message with the button's title. */
   tap(thread: Thread, tap: Pick<ActionEvent, "actionId" | "messageId" | "raw" | "user">): Promise<void> {
     return this.#inOrder(thread, async () => {
-      const posted = await persist(() => this.#posted(thread, tap.messageId));
-      // Not every adapter says which message was tapped, and then the newest button with that id counts.
-      const title =
-        posted?.buttons?.find(({ id }) => id === tap.actionId)?.title ??
-        (await persist(() => this.uses.ledger.title(thread, tap.actionId)));
+      const title = await persist(() => this.#titleOf(thread, tap));
       // The SDK gives a tap no id. A repeat has the same payload, and a second tap has another.
       const id = `tap:${digest(JSON.stringify(tap.raw))}`;
       await this.#send(thread, tap.user, { id, text: title ?? tap.actionId, button: tap.actionId });
@@ -78,11 +75,15 @@ export class Inbox {
     const react = async () => {
       const posted = await this.#posted(thread, messageId);
       if (!posted?.question || (await ledger.isSettled(thread, posted, user.userId))) return;
-      if (this.#isStaff(thread, user) && user.userId !== posted.user) return;
+      if (this.#isStaff(thread, user) && digest(user.userId) !== posted.user) return;
       // The SDK gives a reaction no id. A repeat must have the same one, and a 👍 that is put back a new one.
       const removals = await ledger.removals(thread, messageId, user.userId);
       const id = `thumb:${digest(JSON.stringify([messageId, user.userId, removals]))}`;
-      if (reaction.added) return this.#send(thread, user, { id, text: `[replying to: ${posted.question}] 👍` });
+      if (reaction.added) {
+        const text = (await client.reply(conversationOf(thread), posted.seq))?.text;
+        if (text) await this.#send(thread, user, { id, text: `[replying to: ${quoteOf(text, posted.question)}] 👍` });
+        return;
+      }
       const wasStored = await found(client.delete(conversationOf(thread), id));
       if (wasStored) await ledger.setRemovals(thread, messageId, user.userId, removals + 1);
     };
@@ -95,6 +96,14 @@ export class Inbox {
     const posted = await persist(() => this.#posted(thread, messageId));
     if (!posted) return;
     await persist(() => found(client.bounce(conversationOf(thread), posted.id, why)));
+  }
+
+  /** Not every adapter says which message was tapped, and then the newest button with that id counts. */
+  async #titleOf(thread: Thread, tap: Pick<ActionEvent, "actionId" | "messageId">): Promise<string | undefined> {
+    const { client, ledger } = this.uses;
+    const seq = (await this.#posted(thread, tap.messageId))?.seq ?? (await ledger.lastWith(thread, tap.actionId));
+    const reply = seq ? await client.reply(conversationOf(thread), seq) : undefined;
+    return reply?.buttons?.find(({ id }) => id === tap.actionId)?.title;
   }
 
   /** Finds a message of the bot's. News of one can overtake the answer to its send, so it waits for sends under way. */
@@ -150,7 +159,7 @@ export class Inbox {
     const mayFollowUp = isBot !== true && !isStaff;
     const names = [adapter.userName, adapter.botUserId, userName];
     const isAddressed = message.replyTo?.author.isMe || (message.isMention ?? mentions(message.text, names));
-    const isFollowUp = mayFollowUp && !/(?<!\w)@\S/.test(message.text) && (await ledger.partner(thread)) === userId;
+    const isFollowUp = mayFollowUp && !/(?<!\w)@\S/.test(message.text) && (await ledger.isPartner(thread, userId));
 
     if (isAddressed || isFollowUp) {
       const place = adapter.channelIdFromThreadId(thread.id) === thread.id ? "channel" : "thread";

@@ -23,7 +23,7 @@ export interface BridgeOptions {
   userName: string;
   /** Each adapter takes its service's webhooks at a path that ends in its key. */
   adapters: Record<string, Adapter>;
-  /** Where sends are noted. It must outlast the process, and all copies of the bridge must share it. */
+  /** Where sends are noted. All copies of the bridge must share it. */
   state: StateAdapter;
   /** Those whose messages in a group are staff replies, each as its adapter's name and user id: `discord:8035`. */
   staff?: string[];

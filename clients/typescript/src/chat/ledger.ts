@@ -1,6 +1,5 @@
 import type { Adapter, StateAdapter } from "chat";
-import type { Button } from "../protocol.js";
-import { conversationOf, type Thread } from "./thread.js";
+import { conversationOf, digest, type Thread } from "./thread.js";
 
 /** How long a send is remembered. It is far longer than turngate repeats a reply by default. */
 const KEEP_MS = 30 * 24 * 60 * 60_000;
@@ -17,14 +16,16 @@ export interface Send {
 
 /** A message of the bot's, as a tap, a reaction or a report of failure needs to know it. */
 export interface Posted extends Send {
-  /** The user whom the reply answers. */
+  /** The digest of the user whom the reply answers. */
   user?: string;
-  /** The end of the message's text, if that asks something. */
+  /** The tag of its question, if it asks one. */
   question?: string;
-  buttons?: Button[];
 }
 
-/** What the bridge must remember across a restart. It is kept in the SDK's state. */
+/**
+ * What the bridge must remember across a restart. It is kept in the SDK's state, which an erase does not reach.
+ * So it has no words, and only digests of the ids of people and chats.
+ */
 export class Ledger {
   constructor(private readonly state: StateAdapter) {}
 
@@ -42,6 +43,15 @@ export class Ledger {
     return { adapter, id };
   }
 
+  /** Reports whether the state has seen a turn's reply, and so knows of any send of it. */
+  async knows(thread: Thread, turn: string): Promise<boolean> {
+    return Boolean(await this.state.get(key("known", thread, turn)));
+  }
+
+  async setKnown(thread: Thread, turn: string): Promise<void> {
+    await this.state.set(key("known", thread, turn), true, KEEP_MS);
+  }
+
   /** Notes that a send begins, unless it has been done, or was begun and has no known end. */
   async begin(thread: Thread, send: Send): Promise<"begun" | "done" | "unknown"> {
     if (await this.state.get(doneKey(thread, send))) return "done";
@@ -54,11 +64,11 @@ export class Ledger {
   }
 
   /** Notes that a service has taken a message, and under which id. */
-  async finish(thread: Thread, messageId: string, posted: Posted): Promise<void> {
+  async finish(thread: Thread, messageId: string, posted: Posted, buttons: string[]): Promise<void> {
     await this.state.set(doneKey(thread, posted), true, KEEP_MS);
     await this.state.set(key("posted", thread, messageId), posted, KEEP_MS);
     if (posted.user) await this.state.set(key("answered", thread, posted.user), posted.seq, KEEP_MS);
-    for (const { id, title } of posted.buttons ?? []) await this.state.set(key("button", thread, id), title, KEEP_MS);
+    for (const id of buttons) await this.state.set(key("button", thread, id), posted.seq, KEEP_MS);
   }
 
   /** Counts the times that turngate is told that a send's result is unknown, and returns the count. */
@@ -75,7 +85,9 @@ export class Ledger {
 
   /** Reports whether a later reply than this message's has answered a user, or the one whom it answered itself. */
   async isSettled(thread: Thread, posted: Posted, user: string): Promise<boolean> {
-    const seqs = [user, posted.user ?? user].map((one) => this.state.get<number>(key("answered", thread, one)));
+    const seqs = [digest(user), posted.user ?? digest(user)].map((one) =>
+      this.state.get<number>(key("answered", thread, one)),
+    );
     return (await Promise.all(seqs)).some((seq) => seq !== null && seq > posted.seq);
   }
 
@@ -88,18 +100,18 @@ export class Ledger {
     await this.state.set(key("removals", thread, messageId, user), count, KEEP_MS);
   }
 
-  /** Returns the title that a button had when it was last sent to a thread. */
-  title(thread: Thread, button: string): Promise<string | null> {
+  /** Returns the `seq` of the reply with which a button was last sent to a thread. */
+  lastWith(thread: Thread, button: string): Promise<number | null> {
     return this.state.get(key("button", thread, button));
   }
 
-  /** Returns the user whom the bot is talking with in a group. */
-  async partner(thread: Thread): Promise<string | undefined> {
-    return (await this.state.get<{ user: string }>(key("partner", thread)))?.user;
+  /** Reports whether a user is the one whom the bot is talking with in a group. */
+  async isPartner(thread: Thread, user: string): Promise<boolean> {
+    return (await this.state.get<{ user: string }>(key("partner", thread)))?.user === digest(user);
   }
 
   async setPartner(thread: Thread, user: string, forMs: number): Promise<void> {
-    await this.state.set(key("partner", thread), { user }, forMs);
+    await this.state.set(key("partner", thread), { user: digest(user) }, forMs);
   }
 
   async clearPartner(thread: Thread): Promise<void> {
@@ -116,5 +128,5 @@ function doneKey(thread: Thread, { id, step }: Send): string {
 }
 
 function key(kind: string, thread: Thread, ...names: (string | number)[]): string {
-  return `turngate:${kind}:${JSON.stringify([conversationOf(thread), ...names])}`;
+  return `turngate:${kind}:${digest(JSON.stringify([conversationOf(thread), ...names]))}`;
 }

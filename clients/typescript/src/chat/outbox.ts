@@ -5,7 +5,7 @@ import type { Ledger, Send } from "./ledger.js";
 import { questionIn } from "./question.js";
 import type { Queues } from "./queues.js";
 import { partsFor, type Step, stepsOf } from "./render.js";
-import type { Thread } from "./thread.js";
+import { digest, type Thread } from "./thread.js";
 import type { TypingSigns } from "./typing.js";
 
 /**
@@ -35,13 +35,25 @@ export class Outbox {
     const adapter = adapters.find(({ name }) => reply.conversation.startsWith(`${name}:`));
     if (!adapter) return new Response(null, { status: 204 }); // The webhook also gets the replies of other producers.
     signs.hide(reply.conversation);
-    if (!reply.part) return new Response(null, { status: 413, headers: { "turngate-parts": partsFor(adapter) } });
+    const thread = await ledger.threadOf(adapter, reply.conversation);
+    if (!reply.part) {
+      await ledger.setKnown(thread, reply.turn);
+      return new Response(null, { status: 413, headers: { "turngate-parts": partsFor(adapter) } });
+    }
 
     // A repeat waits for the slow send that caused it, and then finds the result in the ledger.
     return sends.run(reply.conversation, async () => {
-      const thread = await ledger.threadOf(adapter, reply.conversation);
-      return responseTo(await this.#sendAll(thread, reply, stepsOf(adapter, reply), signal));
+      const steps = stepsOf(adapter, reply);
+      if (!(await ledger.knows(thread, reply.turn))) await this.#doubt(thread, reply, steps);
+      return responseTo(await this.#sendAll(thread, reply, steps, signal));
     });
+  }
+
+  /** Takes a part's messages for begun. A state that lacks the whole reply has been lost, and may have noted them. */
+  async #doubt(thread: Thread, reply: Reply, steps: Step[]): Promise<void> {
+    const { ledger } = this.uses;
+    for (const step of steps) await ledger.begin(thread, sendOf(reply, step));
+    await ledger.setKnown(thread, reply.turn);
   }
 
   /** Sends messages in order. One whose result is unknown does not hold up the rest. */
@@ -60,7 +72,7 @@ export class Outbox {
 
   async #send(thread: Thread, reply: Reply, step: Step): Promise<Outcome> {
     const { ledger, logger } = this.uses;
-    const send: Send = { id: reply.id, seq: reply.seq, step: step.name };
+    const send = sendOf(reply, step);
     const found = await ledger.begin(thread, send);
     if (found === "done") return { result: "sent" };
     if (found === "unknown") return this.#unknown(thread, send, "An earlier attempt to send it has no known end.");
@@ -76,8 +88,11 @@ export class Outbox {
       return { ...failure, why: String(error) };
     }
     const { user } = (reply.metadata ?? {}) as { user?: string };
-    const posted = { ...send, user, question: questionIn(reply, step.words ?? ""), buttons: reply.buttons };
-    await ledger.finish(thread, messageId, posted).catch((error) => logger.error("A send was not noted.", error));
+    const posted = { ...send, user: user && digest(String(user)), question: questionIn(reply, step.words ?? "") };
+    const buttons = (reply.buttons ?? []).map(({ id }) => id);
+    await ledger
+      .finish(thread, messageId, posted, buttons)
+      .catch((error) => logger.error("A send was not noted.", error));
     return { result: "sent" };
   }
 
@@ -87,6 +102,10 @@ export class Outbox {
     if (count % UNKNOWNS_BEFORE_RESEND === 0) await ledger.release(thread, send);
     return { result: "unknown", why };
   }
+}
+
+function sendOf({ id, seq }: Reply, step: Step): Send {
+  return { id, seq, step: step.name };
 }
 
 function responseTo(outcome: Outcome): Response {
