@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"unicode/utf8"
 
@@ -51,6 +52,9 @@ func ParseKey(s string) (Key, error) {
 
 // Conversation returns the id that k stands for.
 func (k Key) Conversation() string {
+	if !strings.Contains(string(k), "=") {
+		return string(k)
+	}
 	id := make([]byte, 0, len(k))
 	for i := 0; i < len(k); i++ {
 		if k[i] == '=' && i+2 < len(k) {
@@ -63,6 +67,9 @@ func (k Key) Conversation() string {
 	}
 	return string(id)
 }
+
+// LogValue makes a log show the id, which is what an operator searches for and gives to commands.
+func (k Key) LogValue() slog.Value { return slog.StringValue(k.Conversation()) }
 
 func plain(b byte) bool {
 	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '-' || b == '_'

@@ -55,7 +55,7 @@ func (h *holder) reportOutcome(o journal.Outcome) {
 	if o.Result == journal.Failed {
 		h.w.Logger.Error("a turn failed", "conversation", h.key, "turn", o.ID, "error", o.Error)
 	} else {
-		h.w.Logger.Info("committed a turn", "conversation", string(h.key), "turn", o.ID, "outcome", string(o.Result), "messages", len(o.Covers))
+		h.w.Logger.Info("committed a turn", "conversation", h.key, "turn", o.ID, "outcome", string(o.Result), "messages", len(o.Covers))
 	}
 	h.w.feed.Publish(h.key, feed.Event{
 		Kind: feed.Kind(o.Result), At: o.At, Answers: o.Answers, Text: o.Text, Overtaken: o.Overtaken, Truncated: o.Truncated, Reason: o.Error,
