@@ -63,6 +63,9 @@ func summary(body journal.Body) string {
 	case journal.Wake:
 		return b.Note
 	case journal.Say:
+		if b.Handover {
+			return "to the staff of the chat service"
+		}
 		return strings.TrimSpace(b.ID+" by "+cmp.Or(b.Author, string(b.Role))) + ": " + b.Text
 	case journal.Claim:
 		return strings.TrimSuffix("for "+strings.Join(b.Answers, ", ")+": "+b.Note, ": ")

@@ -123,6 +123,10 @@ func (a chatwootAPI) serve(mux *http.ServeMux, w *wire) {
 			answer(res, 502, "Bad Gateway")
 			return
 		}
+		if _, denied := w.uploads.LoadAndDelete("denied " + conversation); denied {
+			a.refuse(res, revoked)
+			return
+		}
 		w.keep("status "+conversation, fmt.Sprint(status, " after ", w.accepted(conversation)))
 		answer(res, 200, `{"meta":{},"payload":{"success":true,"current_status":"`+status+`"}}`)
 	})

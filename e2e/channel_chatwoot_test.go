@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -39,6 +40,23 @@ func (s scene) awaitKept(what, want string) {
 func (s scene) awaitState(state string) {
 	s.Helper()
 	s.awaitIn("/v1/conversations/"+s.id(), `"state":"`+state+`"`)
+}
+
+// retryHandover waits for a handover to fail, and retries it as an operator would.
+func (s scene) retryHandover(status string) {
+	s.Helper()
+	path := "/v1/conversations/" + s.id()
+	s.awaitIn("/v1/failures", s.failure("the handover failed"))
+	_, timeline := s.get(path)
+	seq := regexp.MustCompile(`"retryable":\[(\d+)`).FindStringSubmatch(timeline)[1]
+	if code, body := s.worker.call("POST", path+"/failures/"+seq+"/retry", "", http.Header{}); code >= 300 {
+		s.Fatalf("got %d %s", code, body)
+	}
+	s.awaitKept("status", status)
+	s.awaitState("paused")
+	if _, timeline = s.get(path); strings.Contains(timeline, "retryable") {
+		s.Errorf("it is still listed: %s", timeline)
+	}
 }
 
 const handingOver = `{"text":"Bo will help.","effects":{"pause":{}}}`
@@ -110,6 +128,21 @@ var chatwootCases = map[string]func(s scene){
 		s.awaitKept("status", "open after 1")
 		s.awaitState("paused")
 	},
+	"the handover after a staff reply is retried": func(s scene) {
+		s.uploads.Store("trouble "+s.id(), func() {})
+		s.post(post{id: 1, kind: staffReply, user: staffUser, text: "Let me."})
+		s.awaitKept("status", "open after 0")
+	},
+	"a handover that is refused is a failure, which an operator can retry": func(s scene) {
+		s.uploads.Store("denied "+s.id(), true)
+		s.changed(1, "pending", "assignee_id", "9")
+		s.retryHandover("open after 0")
+	},
+	"the retry of a handover repeats no reply": func(s scene) {
+		s.uploads.Store("denied "+s.id(), true)
+		s.post(post{id: 1, text: handingOver})
+		s.retryHandover("open after 1")
+	},
 	"a message's own status stands in for an event that was missed": func(s scene) {
 		s.postWhile("open", post{id: 1, text: "for staff"})
 		s.awaitIn("/v1/conversations/"+s.id(), `"why":"the conversation is open in Chatwoot`)
@@ -178,8 +211,27 @@ func TestChatwootsStaffGetWhatTheBotCannotAnswer(t *testing.T) {
 	looping := scene{t, w, worker, post{chat: 2, at: time.Now()}}
 	looping.post(post{id: 1, text: "ping"})
 	looping.expect("ping")
+	w.uploads.Store("trouble "+looping.id(), func() {})
 	looping.post(post{id: 2, text: "ping"})
 	looping.awaitKept("status", "open after 1")
 	failing.awaitKept("status", "open after 1")
 	failing.expectLast("^Sorry")
+}
+
+func TestChatwootsFilesOutlastItsWebhookSecret(t *testing.T) {
+	besideChaos(t)
+	w := startWire(t, chatwootAPI{})
+	r := newRig(t).outside(1)
+	s := scene{t, w, r.serve(w.settings()...), post{chat: 1, at: time.Now()}}
+	s.post(post{id: 1, text: "look", image: true})
+	s.await(t, s.id(), 1)
+	s.worker = r.serve(w.settings("CHATWOOT_WEBHOOK_SECRET=another")...)
+	_, timeline := s.worker.call("GET", "/v1/conversations/"+s.id(), "", nil)
+	if strings.Contains(timeline, "active_storage") {
+		t.Errorf("the file's URL is shown: %s", timeline)
+	}
+	seq := regexp.MustCompile(`"seq":(\d+),"at":"[^"]+","kind":"message"`).FindStringSubmatch(timeline)[1]
+	if status, body := s.worker.call("GET", "/v1/conversations/"+s.id()+"/files/"+seq+"-0", "", nil); body != imageBytes {
+		t.Errorf("got %d %s", status, body)
+	}
 }

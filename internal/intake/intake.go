@@ -183,6 +183,12 @@ func (in *Intake) Say(ctx context.Context, conversation string, s journal.Say) (
 	return in.unlessErased(ctx, ack)
 }
 
+// HandOver stores a request to give a paused conversation to the staff of its chat service, unless one with the key once was stored before.
+func (in *Intake) HandOver(ctx context.Context, key names.Key, once string) error {
+	_, err := in.add(ctx, key, journal.Say{Handover: true}, "handover "+once)
+	return err
+}
+
 func validate(conversation string, invalid, tooLarge error) (names.Key, error) {
 	key, err := names.KeyOf(conversation)
 	if err = cmp.Or(err, invalid); err != nil {

@@ -35,6 +35,9 @@ const nameHeader = "Turngate-Name"
 // pauseHeader holds how long a staff reply pauses the bot.
 const pauseHeader = "Turngate-Pause"
 
+// locationsHeader holds a message's Locations as JSON.
+const locationsHeader = "Turngate-Locations"
+
 // IsRoutine reports whether a header marks a record that a worker wrote. One with no format is a producer's.
 func IsRoutine(header nats.Header) bool {
 	return slices.Contains(routine, header.Get(kindHeader)) && header.Get(stream.FormatHeader) != "" && !stream.IsNewer(header)
@@ -96,6 +99,8 @@ func decodeBody(key names.Key, seq uint64, header nats.Header, data []byte) (Bod
 		return decodeRecord[Wake](data)
 	case Say{}.kind():
 		return decodeSay(header, data)
+	case handoverKind:
+		return Say{Handover: true}, nil
 	case Bounce{}.kind():
 		return decodeRecord[Bounce](data)
 	default:
@@ -130,6 +135,9 @@ func decodeMessage(key names.Key, seq uint64, header nats.Header, data []byte) (
 	}
 	if upload := header.Get(uploadHeader); upload != "" && err == nil {
 		m.Upload, err = parseUpload(upload)
+	}
+	if locations := header.Get(locationsHeader); locations != "" && err == nil {
+		err = json.Unmarshal([]byte(locations), &m.Locations)
 	}
 	if m.ID == "" {
 		m.ID = strings.TrimPrefix(header.Get(jetstream.MsgIDHeader), dedupeID(key, ""))
@@ -177,6 +185,10 @@ func encode(body Body) (nats.Header, []byte, error) {
 	if m.Upload != nil {
 		upload, _ := json.Marshal(m.Upload) // No field can fail.
 		header.Set(uploadHeader, string(upload))
+	}
+	if len(m.Locations) > 0 {
+		locations, _ := json.Marshal(m.Locations) // No string can fail.
+		header.Set(locationsHeader, string(locations))
 	}
 	if len(header) > 0 || m.Pause || !m.Written.IsZero() {
 		stream.Stamp(header)

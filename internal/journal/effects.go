@@ -88,10 +88,21 @@ type Answer struct {
 // Say is a say as the log has it.
 type Say struct {
 	chat.Say
+	// Handover makes it a say without words, whose delivery gives a paused conversation to the staff of its chat service. It is kept as the entry's kind.
+	Handover bool `json:"-"`
 	// Trace is kept in headers, as a message's is.
 	Trace tracing.Context `json:"-"`
 	// Shelved is set only in memory.
 	Shelved Shelved `json:"-"`
+}
+
+const handoverKind = "handover"
+
+func (s Say) kind() string {
+	if s.Handover {
+		return handoverKind
+	}
+	return "say"
 }
 
 // Validate checks all of it, sizes too.

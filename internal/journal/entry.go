@@ -164,6 +164,11 @@ func (o Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil
 // HasDelivery reports whether it has that or a handover, and so needs a receipt.
 func (o Outcome) HasDelivery() bool { return o.HasReply() || o.Handover }
 
+// IsOnlyHandover reports whether it has a handover, and neither a reply nor a failed turn.
+func (o Outcome) IsOnlyHandover() bool {
+	return o.Handover && o.Result != Replied && o.Result != Failed
+}
+
 // IsChatOnly reports whether it has nothing for any receiver but the conversation's chat service.
 func (o Outcome) IsChatOnly() bool { return !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly }
 
@@ -318,7 +323,6 @@ func (Bounce) kind() string     { return "bounce" }
 func (Prepare) kind() string    { return "prepare" }
 func (Wake) kind() string       { return "wake" }
 func (Memory) kind() string     { return "memory" }
-func (Say) kind() string        { return "say" }
 
 // KindOf names a body as its header does.
 func KindOf(body Body) string { return body.kind() }

@@ -34,6 +34,8 @@ type Message struct {
 	Name string `json:"-"`
 	// Upload is set if the data of its attachments is stored apart from it. It is kept in a header too.
 	Upload *Upload `json:"-"`
+	// Locations has, for each attachment, a URL at which a chat service gives it to anyone. It is kept in a header too, and so is never shown.
+	Locations []string `json:"-"`
 	// Trace is the place in a trace that it was sent from. It is kept in W3C's own headers.
 	Trace tracing.Context `json:"-"`
 	// Shelved is set only in memory.

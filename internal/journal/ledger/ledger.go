@@ -164,6 +164,9 @@ func (l *Ledger) At(seq uint64) State {
 
 // Retried reports whether an operator has retried the last outcome's turn or delivery, or has dismissed its failure.
 func (l *Ledger) Retried() bool {
+	if l.Last.Outcome.IsOnlyHandover() {
+		return slices.ContainsFunc(l.says, func(s Saying) bool { return s.Handover })
+	}
 	return slices.ContainsFunc(l.unsettled, func(entry journal.Entry) bool {
 		switch body := entry.Body.(type) {
 		case journal.Message:

@@ -35,6 +35,7 @@ type RetryPlanner struct {
 	resent      bool
 	rerun       bool // a retry has stored some of the messages again
 	halted      bool // a pause ended the delivery
+	heard       bool // a chat service has taken the whole reply
 	said        bool // staff or the application has said something since
 }
 
@@ -67,7 +68,7 @@ func (p *RetryPlanner) Apply(entry journal.Entry) {
 		p.messages = slices.DeleteFunc(p.messages, func(in ledger.Input) bool { return in.Wake != nil })
 	case journal.Receipt:
 		if body.Reply == p.Seq {
-			p.halted = body.Result == journal.Cancelled
+			p.halted, p.heard = body.Result == journal.Cancelled, body.Heard
 		}
 		if body.Reply == p.Seq && len(body.Parts) > 0 { // A pause that comes before any receipt leaves one with none.
 			p.parts = body.Parts
@@ -149,7 +150,9 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 		return RetryPlan{}, ErrDismissed
 	case p.corrections.Erased > p.outcome.Through:
 		return RetryPlan{}, nil
-	case p.log.Pause.Holds(now) && p.outcome.Speaker == "": // A say may be sent during a pause.
+	case p.outcome.IsOnlyHandover():
+		return RetryPlan{Entries: []journal.Body{journal.Say{Handover: true}}, After: p.log.Tail}, nil
+	case p.log.Pause.Holds(now) && !p.maySendInPause():
 		return RetryPlan{}, ErrPaused
 	case p.outcome.Result != journal.Replied:
 		return p.planTurn(), nil
@@ -170,6 +173,11 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	again.Handover = o.Handover
 	again.Bounced = slices.Concat(o.Bounced, p.bounced)
 	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail, Halted: p.halted}, nil
+}
+
+// maySendInPause reports whether the reply is a say, or has reached the person and still lacks the handover that goes with its pause.
+func (p *RetryPlanner) maySendInPause() bool {
+	return p.outcome.Speaker != "" || p.outcome.Result == journal.Replied && p.outcome.Handover && p.heard
 }
 
 func (p *RetryPlanner) planTurn() RetryPlan {

@@ -102,8 +102,10 @@ func (l *Link) followCustody(ctx context.Context, key names.Key, e Event) (resul
 	if result, err = l.write(ctx, key, []write{{control: control, once: once}}); err != nil {
 		return "", err
 	}
-	if e.Custody.Holder == Claimed && result == stored {
-		l.tryHandOver(ctx, key.Conversation())
+	if e.Custody.Holder == Claimed {
+		if err := l.intake.HandOver(ctx, key, once); err != nil {
+			return "", err
+		}
 	}
 	return result, l.putNewestLast(ctx, key, before.last.seq)
 }

@@ -91,8 +91,14 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 		file.uploaded = func() (io.Reader, error) { return f.log.OpenUploaded(ctx, key, m.Upload, id.Index) }
 		return file, nil
 	}
-	ids := originOf(m.Metadata).Files
-	if file.link = f.links.Of(conversation); file.link == nil || id.Index >= len(ids) {
+	if file.link = f.links.Of(conversation); file.link == nil {
+		return located{}, journal.ErrNotKept
+	}
+	ids := m.Locations
+	if !file.link.traits.FileIDsAreURLs {
+		ids = originOf(m.Metadata).Files
+	}
+	if id.Index >= len(ids) {
 		return located{}, journal.ErrNotKept
 	}
 	file.id = ids[id.Index]

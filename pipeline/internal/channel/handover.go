@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/turngate/turngate/internal/journal"
-	"github.com/turngate/turngate/internal/limits"
 )
 
 // Desk is a channel where staff work, as [Traits.HasDesk] says. Its events have a [Custody].
@@ -31,15 +30,4 @@ func (l *Link) handOver(ctx context.Context, to Address) error {
 		return l.policy.classify(fmt.Errorf("%s: the handover failed: %w", l.Name(), err), refusal)
 	}
 	return err
-}
-
-// tryHandOver is for a pause that ends by itself, so that a failure needs no retry.
-func (l *Link) tryHandOver(ctx context.Context, conversation string) {
-	ctx, cancel := context.WithTimeout(ctx, limits.CourtesyTime)
-	defer cancel()
-	for _, piece := range l.Handover(conversation) {
-		if _, err := piece.Send(ctx); err != nil {
-			l.logger.Warn("the bot is paused for a while, and the conversation is not yet with staff", "conversation", conversation, "error", err)
-		}
-	}
 }

@@ -107,10 +107,18 @@ func (b *Breaker) breakLoop(ctx context.Context, channel string, turn responder.
 	if !tooFast {
 		return true, nil
 	}
-	if link := b.Links.Of(turn.Conversation); link != nil { // It may be a person after all, whom staff should then see.
-		link.tryHandOver(context.WithoutCancel(ctx), turn.Conversation)
+	return true, b.pause(context.WithoutCancel(ctx), turn)
+}
+
+// pause also gives the conversation to any staff, since it may be a person's after all. The handover
+// waits behind the turn's messages, so it is stored first, and no crash can leave a pause without it.
+func (b *Breaker) pause(ctx context.Context, turn responder.Turn) error {
+	if link := b.Links.Of(turn.Conversation); link != nil && link.traits.HasDesk {
+		if err := b.Intake.HandOver(ctx, keyOfValid(turn.Conversation), turn.ID); err != nil {
+			return err
+		}
 	}
 	pause := journal.Control{Kind: journal.PauseControl, For: limits.LoopPause.String(), Text: "so many turns look like a loop between bots"}
-	_, err = b.Intake.ControlOnce(ctx, turn.Conversation, pause, turn.ID)
-	return true, err
+	_, err := b.Intake.ControlOnce(ctx, turn.Conversation, pause, turn.ID)
+	return err
 }

@@ -121,6 +121,9 @@ func (p Policy) message(service Traits, e Event, home Address) journal.Message {
 		m.Attachments = append(m.Attachments, attachment)
 		from.Files = append(from.Files, file.ID)
 	}
+	if service.FileIDsAreURLs {
+		m.Locations, from.Files = from.Files, nil
+	}
 	m.Metadata, _ = jsontext.Marshal(from) // No field can fail.
 	return m
 }

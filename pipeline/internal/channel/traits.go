@@ -41,6 +41,8 @@ type Traits struct {
 	Retries time.Duration
 	// RetriesOn is the status after which it repeats a webhook, if a 503 will not do.
 	RetriesOn int
+	// FileIDsAreURLs says that the id of a file opens it to anyone. Such ids stay out of the metadata, which is shown, and which a producer could write.
+	FileIDsAreURLs bool
 	// HasDesk says that the channel is a [Desk].
 	HasDesk bool
 }

@@ -24,12 +24,11 @@ import (
 type chatwoot struct {
 	api    channel.API
 	secret string
-	files  files
 }
 
 func newChatwoot(api channel.API, webhookSecret string) *chatwoot {
 	api.Header = "api_access_token"
-	return &chatwoot{api: api, secret: webhookSecret, files: newFiles(api.URL, webhookSecret)}
+	return &chatwoot{api: api, secret: webhookSecret}
 }
 
 func (c *chatwoot) Receive(r *http.Request, body []byte) (channel.Batch, error) {
@@ -37,9 +36,7 @@ func (c *chatwoot) Receive(r *http.Request, body []byte) (channel.Batch, error) 
 	if !channel.SignedLately(r.Header.Get("X-Chatwoot-Signature"), "sha256="+secret.Sign(c.secret, stamp+".", body), stamp) {
 		return channel.Batch{}, channel.ErrForged
 	}
-	e := read(body, time.Now())
-	c.files.seal(e.Files)
-	return channel.Batch{Events: []channel.Event{e}}, nil
+	return channel.Batch{Events: []channel.Event{read(body, time.Now())}}, nil
 }
 
 // item is a button. Chatwoot refuses any other field in one.

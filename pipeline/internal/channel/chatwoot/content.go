@@ -84,8 +84,14 @@ func (c content) fill(e channel.Event) channel.Event {
 // usualTypes is for a file whose type is missing, or is not of its kind.
 var usualTypes = map[string]string{"image": "image/jpeg", "audio": "audio/ogg", "video": "video/mp4"}
 
+// longestURL keeps a message storable, whatever its files are called.
+const longestURL = 4 << 10
+
 func (a attachment) file() chat.Attachment {
-	file := chat.Attachment{ID: a.URL}
+	var file chat.Attachment
+	if len(a.URL) <= longestURL {
+		file.ID = a.URL
+	}
 	if u, err := url.Parse(a.URL); err == nil && path.Ext(u.Path) != "" {
 		file.Name = path.Base(u.Path)
 	}

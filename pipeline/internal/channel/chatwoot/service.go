@@ -11,7 +11,7 @@ import (
 // their order. Its widget shows the typing sign for 30 s.
 var Service = channel.Service{
 	Traits: channel.Traits{
-		Name: "chatwoot", HasDesk: true, LimitsAt: limitsAt, ButtonText: buttonText, KeepsID: channel.Always(true),
+		Name: "chatwoot", HasDesk: true, FileIDsAreURLs: true, LimitsAt: limitsAt, ButtonText: buttonText, KeepsID: channel.Always(true),
 		Pace: channel.Always(time.Second), Rate: 20, TypingEvery: 20 * time.Second, RetriesOn: http.StatusInternalServerError,
 	},
 	Settings: []channel.Setting{

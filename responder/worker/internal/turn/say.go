@@ -23,11 +23,15 @@ func (t *Decider) isTimeToSay() bool {
 	return !slices.ContainsFunc(t.log.Pending, comesFirst)
 }
 
-// said is the outcome that sends a say as a reply.
+// said is the outcome that sends a say as a reply, or makes a handover unless its pause has ended since.
 func (t *Decider) said(s ledger.Saying, now time.Time) *journal.Outcome {
 	o := t.outcome(journal.Replied, nil, max(s.Seq, t.log.Last.Outcome.Through), now)
-	o.Unsaid = firstSay(t.log.Says[1:], o.Through)
-	o.ID, o.Speaker, o.Author = t.id(s.Seq, s.At), s.Role, s.Author
+	o.ID, o.Unsaid = t.id(s.Seq, s.At), firstSay(t.log.Says[1:], o.Through)
+	if s.Handover {
+		o.Result, o.Handover = journal.Noted, t.log.Pause.Holds(now)
+		return o
+	}
+	o.Speaker, o.Author = s.Role, s.Author
 	o.Text, o.Extras, o.Metadata, o.Trace = s.Text, s.Extras, s.Metadata, s.Trace
 	o.Answers = []string{cmp.Or(s.ID, journal.DefaultID(s.Seq))}
 	return o

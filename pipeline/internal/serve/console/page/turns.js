@@ -2,7 +2,7 @@
 
 // A turn needs no card if it has only controls, such as a resume.
 function needsCard(turn) {
-  return (turn.result ?? 'noted') !== 'noted' || stepsOf(turn, 'message', 'say', 'wake', 'resend', 'bounce').length > 0;
+  return (turn.result ?? 'noted') !== 'noted' || stepsOf(turn, 'message', 'say', 'wake', 'resend', 'bounce', 'handover').length > 0;
 }
 
 function stepsOf(turn, ...kinds) {

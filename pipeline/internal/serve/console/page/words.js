@@ -34,6 +34,7 @@ function inWords(step) {
   const { kind, text, error, result, attempt } = step;
   switch (kind) {
     case 'message': return step.deleted ? `${speakerOf(step)} wrote a message that was deleted` : `${speakerOf(step)} wrote: ${shorten(withExtras(step), 300)}`;
+    case 'handover': return 'The conversation is to be opened for staff';
     case 'say': return `${senderOf(step, 'The application')} said: ${shorten(withExtras(step), 300)}`;
     case 'edit': return text ? `A message was edited to: ${text}` : 'A message was edited';
     case 'delete': return 'A message was deleted';
