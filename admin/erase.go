@@ -41,6 +41,7 @@ func (a *Admin) Erase(ctx context.Context, conversation string) error {
 		a.log.KeepRelayedIDs(ctx, key),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alarm(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Chat(key))),
+		stream.Erase(ctx, a.js, a.log.QueueEntries(key)),
 		stream.Erase(ctx, a.js, a.log.Uploaded(key, names.Any)),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Parked(key))),
 		stream.Erase(ctx, a.js, stream.Matching(a.ns.ChatStream(), a.ns.Alias(names.Any, key))),

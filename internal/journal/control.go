@@ -41,6 +41,10 @@ type Control struct {
 	Replaced bool `json:"replaced,omitempty"`
 	// Failure is the outcome whose failure a dismiss settles.
 	Failure uint64 `json:"failure,omitempty"`
+	// Through makes a dismiss settle the asks of a [Wait] up to that entry.
+	Through uint64 `json:"through,omitempty"`
+	// Closes marks the pause of a conversation that staff have closed on its chat service.
+	Closes bool `json:"closes,omitempty"`
 	// Edited is when a chat service or a producer says that an edit was made, or zero.
 	Edited time.Time `json:"service_time,omitzero"`
 }
@@ -104,7 +108,7 @@ func (c Control) Validate() error {
 		}
 	case Typing, Resume, Stop, Reset, Deliver, Dismiss, Due:
 	default:
-		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop, reset or deliver", kindHeader, c.Kind)
+		return fmt.Errorf("%s is %.40q; use edit, delete, typing, pause, resume, stop, reset, deliver or dismiss", kindHeader, c.Kind)
 	}
 	return nil
 }

@@ -101,6 +101,9 @@ type Outcome struct {
 	Effects Applied         `json:"effects,omitzero"`
 	// Handover says that its delivery ends by giving the conversation to the staff of its chat service.
 	Handover bool `json:"handover,omitempty"`
+	// Wait belongs to the snapshot. Once the reply has arrived, it has answered the asks up to the sequence Relieves.
+	Wait     Wait   `json:"wait,omitempty"`
+	Relieves uint64 `json:"relieves,omitempty"`
 	// Completion is what a chat model returned for a [Request], in OpenAI's form. It is no part of the reply.
 	Completion json.RawMessage `json:"completion,omitempty"`
 	// Joined says that a later turn has a message that takes the request back. Abandoned says that the caller had left.
@@ -238,6 +241,8 @@ type Pause struct {
 	Why   string    `json:"why,omitempty"`
 	// After is the last entry before an agent's handover, if its outcome left some of those open. A resume among them does not end it.
 	After uint64 `json:"after,omitempty"`
+	// Closed says that staff have closed the conversation on its chat service, so that nobody waits in it.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // Holds reports whether p, which may be nil, is in force at a time.

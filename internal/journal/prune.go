@@ -14,11 +14,14 @@ import (
 )
 
 // oldLog is a conversation's entries from before the cutoff, and the outcomes and the memories among them.
-type oldLog struct{ entries, outcomes, memories []uint64 }
+type oldLog struct {
+	entries, outcomes, memories []uint64
+	waiting                     bool // its person waits for a human
+}
 
 // Prune removes the turns, replies and failures that were over before cutoff. It keeps
 // each conversation's last finished outcome from then, the outcomes that its history rests on, the memories in use, and all
-// that follows its input. So nothing that is pending or undelivered is removed, however old. Every input up to ackFloor is acknowledged.
+// that follows its input. So nothing that is pending, undelivered or waiting for a human is removed, however old. Every input up to ackFloor is acknowledged.
 func (l Log) Prune(ctx context.Context, cutoff time.Time, ackFloor uint64) error {
 	return errors.Join(
 		stream.Truncate(ctx, l.JetStream, l.Namespace.ReplyStream(), cutoff),
@@ -50,7 +53,7 @@ func (l Log) pruneTurns(ctx context.Context, cutoff time.Time, ackFloor uint64) 
 		}
 	})
 	if err == nil && len(logs) > 0 {
-		err = l.spareFailures(ctx, logs)
+		err = errors.Join(l.spareFailures(ctx, logs), l.markWaiting(ctx, logs))
 	}
 	if err != nil {
 		return err
@@ -104,6 +107,16 @@ func (l Log) spareFailures(ctx context.Context, logs map[names.Key]*oldLog) erro
 	})
 }
 
+func (l Log) markWaiting(ctx context.Context, logs map[names.Key]*oldLog) error {
+	queue, err := l.Queue(ctx)
+	for _, q := range queue {
+		if p := logs[q.Key]; p != nil {
+			p.waiting = true
+		}
+	}
+	return err
+}
+
 // lastSpent returns the last entry that no turn needs if its own is over, or 0, and the first outcome that a history still needs.
 func (l Log) lastSpent(ctx context.Context, p *oldLog, ackFloor uint64) (last, base uint64, err error) {
 	if len(p.outcomes) == 0 {
@@ -116,6 +129,9 @@ func (l Log) lastSpent(ctx context.Context, p *oldLog, ackFloor uint64) (last, b
 	_, entry, err := l.Entry(ctx, base)
 	outcome, _ := entry.Body.(Outcome) // If it has been erased, nothing is spent.
 	last = min(outcome.Settled(), base-1)
+	if i := slices.IndexFunc(outcome.Wait, func(a Ask) bool { return a.ID != "" }); i >= 0 && p.waiting {
+		last = min(last, outcome.Wait[i].Seq-1) // Staff must be able to read what they are to answer.
+	}
 	if outcome.Growth != nil {
 		base = outcome.Growth.Base
 	}

@@ -105,6 +105,8 @@ const (
 	FitTime = time.Hour
 	// ClaimNote is the length of a claim's note, in bytes.
 	ClaimNote = 1 << 10
+	// Asks is how many of a waiting person's messages are kept track of, and so how many a resume can give to the bot.
+	Asks = 20
 	// RecapItems is how many notes, and how many messages, the next turn is told of.
 	RecapItems = 20
 	// RecapText is how many bytes of each such message are kept.

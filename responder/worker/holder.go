@@ -184,6 +184,9 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 			return err
 		}
 	}
+	if err := h.indexWait(ctx, step.Queue); err != nil {
+		return err
+	}
 	if step.Repeated {
 		_ = h.w.log.RemoveRetrying(ctx, h.key) // Whoever lists it next corrects the index.
 		if err := h.w.log.Unpark(ctx, h.key); err != nil {
@@ -202,6 +205,13 @@ func (h *holder) acknowledge(ctx context.Context, step turn.Acknowledge) error {
 	}
 	h.settle()
 	return nil
+}
+
+func (h *holder) indexWait(ctx context.Context, queue *turn.Queue) error {
+	if queue == nil {
+		return nil
+	}
+	return h.w.log.IndexWait(ctx, h.key, queue.Wait, queue.AsOf)
 }
 
 func (h *holder) count(ctx context.Context) error {

@@ -20,6 +20,9 @@ type retryWait struct {
 // postpone waits for a reply's next attempt. A short wait is spent in memory, unless many replies
 // are failing. Any other is parked, so that a receiver that is down for hours costs nothing.
 func (h *holder) postpone(ctx context.Context, step turn.Postpone) error {
+	if err := h.indexWait(ctx, step.Queue); err != nil {
+		return err
+	}
 	now := h.w.Store.Now()
 	if h.waitsInMemory(step, now) {
 		if step.Receipt.Retrying() {

@@ -33,6 +33,7 @@ type entryLog interface {
 	Append(ctx context.Context, key names.Key, body journal.Body, after uint64) (uint64, error)
 	AddReply(ctx context.Context, key names.Key, id string, reply []byte) error
 	AddFailure(ctx context.Context, key names.Key, f journal.Failure) error
+	IndexWait(ctx context.Context, key names.Key, wait journal.Wait, asOf uint64) error
 	AddAlarm(ctx context.Context, key names.Key, due time.Time) error
 	AddRetrying(ctx context.Context, key names.Key, reply uint64) error
 	Park(ctx context.Context, key names.Key, p journal.Parked, due time.Time) error

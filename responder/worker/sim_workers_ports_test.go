@@ -274,6 +274,10 @@ func (l faultyLog) AddRetrying(ctx context.Context, key names.Key, reply uint64)
 	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.AddRetrying(ctx, key, reply) })
 }
 
+func (l faultyLog) IndexWait(ctx context.Context, key names.Key, wait journal.Wait, asOf uint64) error {
+	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.IndexWait(ctx, key, wait, asOf) })
+}
+
 func (l faultyLog) RemoveRetrying(ctx context.Context, key names.Key) error {
 	return l.index(ctx, key, func(ctx context.Context) error { return l.inner.RemoveRetrying(ctx, key) })
 }

@@ -149,6 +149,7 @@ func (l *Ledger) At(seq uint64) State {
 	o := &l.Last.Outcome
 	state := State{History: l.budget.trim(l.Last.lines()), Pause: o.Pause, Recap: l.Last.recap(), Own: o.State, Wake: o.Wake, budget: l.budget, lastCall: o.LastCall()}
 	state.Writers = o.Writers
+	state.Wait = l.Last.wait()
 	for _, entry := range l.unsettled {
 		if entry.Seq > seq {
 			break

@@ -52,6 +52,8 @@ type State struct {
 	History []journal.Line
 	Pause   *journal.Pause
 	Recap   *journal.Recap
+	// Wait is what the person is owed a human's answer to.
+	Wait journal.Wait
 	// Own is the JSON that the agent keeps, and Wake the wake-up that is waiting.
 	Own     json.RawMessage
 	Wake    *journal.Wake
@@ -96,6 +98,7 @@ func (s *State) apply(entry journal.Entry) {
 	if c, isControl := journal.ControlIn(entry.Body); isControl {
 		s.applyControl(entry, c)
 	}
+	s.Wait = waitAfter(s.Wait, entry)
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		s.Writers = s.Writers.With(body.Writer())
@@ -117,6 +120,9 @@ func (s *State) applyMessage(in Input) {
 	if !in.NeedsAnswer() {
 		s.History = s.budget.Extend(s.History, in)
 		return
+	}
+	if in.Retry.Seq > 0 { // A message that a pause had kept from the bot is history, until it is given to the bot.
+		s.History = without(s.History, in.ID)
 	}
 	if len(s.Pending) == 0 {
 		s.beginTurn(in.At)
@@ -149,6 +155,9 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 	case journal.PauseControl:
 		s.Halt, s.Wake = entry.Seq, nil
 		s.Pause = LongerPause(s.Pause, entry.At, c.Duration(), text.Line(c.Text, limits.ErrorText))
+		if c.Closes {
+			s.Pause = &journal.Pause{Why: s.Pause.Why, Closed: true}
+		}
 		s.endPending(entry.Seq, journal.TakenOver)
 	case journal.Resume:
 		if s.Pause != nil && entry.Seq > s.Pause.After {
@@ -214,6 +223,9 @@ func (s *State) delete(id string, seq uint64) {
 func (s *State) endPending(seq uint64, result journal.Result) {
 	if result == journal.TakenOver {
 		s.History = s.budget.Extend(s.History, s.Pending...)
+	}
+	if result == journal.TakenOver && !s.Pause.Closed {
+		s.Wait = withKept(s.Wait, s.Pending)
 	}
 	if s.EarlyEnd == nil && len(s.Pending) > 0 {
 		s.EarlyEnd = &EarlyEnd{Seq: seq, Result: result, Inputs: s.Pending}

@@ -170,7 +170,7 @@ func (p *RetryPlanner) Plan(now time.Time) (RetryPlan, error) {
 	again := journal.Outcome{ID: o.ID, ReplyID: o.ReplyID, Text: o.Text, Answers: o.Answers, Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata, Sent: sent}
 	again.Extras, again.Speaker, again.Author = o.Extras, o.Speaker, o.Author
 	again.Trace, again.Memory = o.Trace, o.Memory
-	again.Handover = o.Handover
+	again.Handover, again.Relieves = o.Handover, o.Relieves
 	again.Bounced = slices.Concat(o.Bounced, p.bounced)
 	return RetryPlan{Entries: []journal.Body{journal.Resend{Reply: p.Seq, Outcome: again}}, After: p.log.Tail, Halted: p.halted}, nil
 }

@@ -19,6 +19,8 @@ type Custody struct {
 	At time.Time
 	// Changed says that the event reports a change of the holder, and does not only mention who that is.
 	Changed bool
+	// Closed says that staff are done with the conversation, so that nobody waits in it.
+	Closed bool
 	// Why is the reason for the pause.
 	Why string
 }
@@ -80,7 +82,8 @@ func (s standing) controlFor(c Custody, staffPause time.Duration) (control journ
 		control = journal.Control{Kind: journal.Resume, Edited: c.At}
 		needed = c.Changed || s.withStaff
 	case WithStaff:
-		needed = c.Changed || !s.withStaff
+		control.Closes = c.Closed
+		needed = c.Changed || !s.withStaff || c.Closed != s.last.Closes
 	case Claimed:
 		control.For = staffPause.String()
 		needed = true

@@ -16,6 +16,9 @@ import (
 // pending is the status in which a conversation is the bot's.
 const pending = "pending"
 
+// resolved is the status of one that staff are done with.
+const resolved = "resolved"
+
 type identified struct{ ID int64 }
 
 type conversation struct {
@@ -96,6 +99,7 @@ func (c conversation) about(account int64, now time.Time) (e channel.Event) {
 	}
 	if c.Status != pending && c.Status != "" {
 		e.Custody.Holder = channel.WithStaff
+		e.Custody.Closed = c.Status == resolved
 		e.Custody.Why = "the conversation is " + c.Status + " in Chatwoot"
 	}
 	return e

@@ -68,6 +68,7 @@ func (t *Decider) postpone() Postpone {
 		Parked:   journal.Parked{Reply: last.Seq, Receiver: last.Receipt.Lacking(), Since: cmp.Or(last.Outcome.Asked, last.Outcome.At)},
 		Recalled: t.lastDue > last.Seq,
 		Behind:   len(t.log.Pending) + len(t.log.Says),
+		Queue:    t.queue(),
 	}
 	if last.Outcome.Result == journal.Failed {
 		step.Failure = t.failure()

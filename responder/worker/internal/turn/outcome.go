@@ -22,7 +22,7 @@ func (t *Decider) outcome(result journal.Result, inputs []ledger.Input, through 
 	}
 	o := &journal.Outcome{
 		ID: t.id(through, now), Result: result, At: now, Previous: t.log.Last.Seq, Through: through, Unsaid: firstSay(then.Says, through),
-		History: then.History, Pause: then.Pause, Recap: then.Recap, State: then.Own, Wake: then.Wake, Fit: t.rememberedView(now).fit, Claimed: t.log.Claim != nil,
+		History: then.History, Pause: then.Pause, Wait: then.Wait, Recap: then.Recap, State: then.Own, Wake: then.Wake, Fit: t.rememberedView(now).fit, Claimed: t.log.Claim != nil,
 		Drafts: waste.Drafts, Discards: waste.Count, Usage: waste.Usage, Wasted: waste.Usage, Habit: t.habitToStore(),
 	}
 	o.Covers, o.Answers = identify(inputs)
@@ -161,6 +161,12 @@ func (t *Decider) ended(inputs []ledger.Input, through uint64, answer Answer, no
 		applyEffects(o, answer.Effects, metadataOf(inputs), t.committedAfter())
 		o.Handover = t.policy.HandsOver && o.Effects.Pause
 	}
+	switch {
+	case o.Effects.Pause, o.Handover:
+		o.Wait = ledger.WithHandover(o.Wait, inputs)
+	case o.Result == journal.Replied && len(o.Wait) > 0:
+		o.Relieves = ledger.Relieves(inputs)
+	}
 	return o
 }
 
@@ -211,7 +217,7 @@ func (t *Decider) closing(c ledger.EarlyEnd, now time.Time) *journal.Outcome {
 		o.ReplyID, o.Extras, o.Speaker, o.Author = reply.ReplyID, reply.Extras, reply.Speaker, reply.Author
 		o.Overtaken, o.Truncated, o.Metadata, o.Sent = reply.Overtaken, reply.Truncated, reply.Metadata, reply.Sent
 		o.Trace, o.Memory = reply.Trace, reply.Memory
-		o.Handover = reply.Handover
+		o.Handover, o.Relieves = reply.Handover, reply.Relieves
 		o.Bounced = reply.Bounced
 	}
 	return o

@@ -34,6 +34,9 @@ func (t *Decider) said(s ledger.Saying, now time.Time) *journal.Outcome {
 	o.Speaker, o.Author = s.Role, s.Author
 	o.Text, o.Extras, o.Metadata, o.Trace = s.Text, s.Extras, s.Metadata, s.Trace
 	o.Answers = []string{cmp.Or(s.ID, journal.DefaultID(s.Seq))}
+	if len(o.Wait) > 0 {
+		o.Relieves = s.Relieves()
+	}
 	return o
 }
 

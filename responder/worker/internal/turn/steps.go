@@ -97,12 +97,13 @@ type Deliver struct {
 	Failure *journal.Failure
 }
 
-// Acknowledge asks to index Failure and Wake, if there are any, and then to store
+// Acknowledge asks to index Failure, Wake and Queue, if there are any, and then to store
 // [Decider.Count] in the counter. Report with [Decider.Acknowledged]; the messages up
 // to [Decider.Settled] may then be acknowledged on the consumer.
 type Acknowledge struct {
 	Failure *journal.Failure
 	Wake    *journal.Wake
+	Queue   *Queue
 	// Repeated says that the delivery may be in the index of those that are retrying, which it must leave.
 	Repeated bool
 }
@@ -122,6 +123,8 @@ type Postpone struct {
 	Behind int
 	// Failure is the failed turn of a notice, which must be indexed before its input is acknowledged.
 	Failure *journal.Failure
+	// Queue is worth indexing now, since the delivery may take long. It may be nil.
+	Queue *Queue
 }
 
 // Yield asks to release the lease, with work left for its next holder.

@@ -27,6 +27,7 @@ type Decider struct {
 	counted  uint64 // the last outcome that the counter is known to point to
 	settled  uint64 // the last input that it covers
 	lastDue  uint64 // the last entry that brought the conversation back from being parked
+	waited   bool   // the person has waited for a human at some time since the outcome that is counted
 
 	counter     kv.Counter // as it was last written
 	provedToken string     // the latest token of the counter that an append has followed
@@ -107,7 +108,7 @@ func (t *Decider) Next(now time.Time) Step {
 
 func (t *Decider) acknowledge() Acknowledge {
 	last := &t.log.Last
-	step := Acknowledge{Failure: t.failure(), Repeated: last.Attempts > 1 || last.Receipt.Result == journal.Cancelled}
+	step := Acknowledge{Failure: t.failure(), Queue: t.queue(), Repeated: last.Attempts > 1 || last.Receipt.Result == journal.Cancelled}
 	if last.Outcome.Effects.Wake {
 		step.Wake = t.log.Wake
 	}
@@ -156,6 +157,7 @@ func (t *Decider) Appended(step Append, seq uint64) {
 // it may after an append that seemed to fail.
 func (t *Decider) apply(entry journal.Entry) {
 	t.log.Apply(entry)
+	t.waited = t.waited || t.log.Wait.IsOpen()
 	t.forgetHabit(entry)
 	if journal.IsDue(entry.Body) {
 		t.lastDue = entry.Seq
@@ -204,7 +206,10 @@ func (t *Decider) Expect(seq uint64) {
 }
 
 // Acknowledged takes the result of an [Acknowledge].
-func (t *Decider) Acknowledged() { t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Settled() }
+func (t *Decider) Acknowledged() {
+	t.counted, t.settled = t.log.Last.Seq, t.log.Last.Outcome.Settled()
+	t.waited = t.log.Wait.IsOpen()
+}
 
 // Settled is the last input that needs nothing more.
 func (t *Decider) Settled() uint64 { return t.settled }
