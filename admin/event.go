@@ -51,6 +51,9 @@ func summary(body journal.Body) string {
 		if b.Failure > 0 {
 			return fmt.Sprint("the failure at ", b.Failure, " was dismissed")
 		}
+		if b.Through > 0 {
+			return fmt.Sprint("the wait for a human was dismissed, up to ", b.Through)
+		}
 		return b.ID + " " + b.For + " " + b.Text
 	case journal.Outcome:
 		return summarizeOutcome(b)

@@ -28,6 +28,8 @@ type Conversation struct {
 	// Retrying says that a reply has not arrived, and will be tried again at RetryAt.
 	Retrying bool      `json:"retrying,omitempty"`
 	RetryAt  time.Time `json:"retry_at,omitzero"`
+	// Waiting is set if its person is owed a human's answer.
+	Waiting *Waiting `json:"waiting,omitempty"`
 	// Failed says that it has a [Failure].
 	Failed bool `json:"failed,omitempty"`
 	// Error is why it is retrying, or else the error of its latest failure.

@@ -21,12 +21,13 @@ import (
 type Filter struct {
 	// Search is any part of an id or of a person's name, or a phone number however it is written. Case, accents and spaces do not matter.
 	Search string `json:"search,omitempty"`
-	// State is retrying, failed, paused or pending, each as in [Conversation], or idle for none of those.
+	// State is waiting, retrying, failed, paused or pending, each as in [Conversation], or idle for none of those.
 	State string `json:"state,omitempty"`
 }
 
 // Search lists the conversations that a filter lets through, the most recently active
 // first. Those that are retrying come in the order of their replies, which attempts do not change.
+// Those that are waiting come with the longest wait first.
 func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversations, error) {
 	found, err := pageOf[Conversation](page)
 	if err != nil {
@@ -39,17 +40,25 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 	switch filter.State {
 	case "", "failed", "paused", "pending", "idle":
 		err = a.listFiltered(ctx, q, found)
+	case "waiting":
+		err = a.listWaiting(ctx, q, found)
 	case "retrying":
 		err = a.listRetrying(ctx, q, found)
 	default:
-		return Conversations{}, fmt.Errorf("%w: the state is %.40q; use retrying, failed, paused, pending or idle", ErrInvalid, filter.State)
+		return Conversations{}, fmt.Errorf("%w: the state is %.40q; use waiting, retrying, failed, paused, pending or idle", ErrInvalid, filter.State)
 	}
 	if err == nil {
 		q.showMatches(found.rows)
 		err = inParallel(ctx, found.rows, a.fillIn)
 	}
+	if err == nil {
+		err = a.addWaiting(ctx, found.rows)
+	}
 	if err != nil {
 		return Conversations{}, unavailable(err)
+	}
+	if filter.State == "waiting" { // The index may have been behind.
+		found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return c.Waiting == nil })
 	}
 	if filter.State == "retrying" { // The index may have been behind.
 		found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return !c.Retrying })
@@ -124,7 +133,7 @@ func (a *Admin) listIdle(ctx context.Context, filter query, found *pager[Convers
 	for key := range retrying {
 		busy[key] = true
 	}
-	if err := a.markFailed(ctx, busy); err != nil {
+	if err := cmp.Or(a.markFailed(ctx, busy), a.markWaiting(ctx, busy)); err != nil {
 		return err
 	}
 	if err := a.markCounters(ctx, busy, func(c kv.Counter) bool { return c.Pending > 0 || isPaused(c) }); err != nil {

@@ -27,6 +27,9 @@ type Status struct {
 	Failures uint64 `json:"failures"`
 	// Retrying counts the replies that have not arrived, and wait for another attempt.
 	Retrying uint64 `json:"retrying"`
+	// Waiting counts the conversations in which a person is owed a human's answer. LongestWait is the first of them, or nil.
+	Waiting     uint64  `json:"waiting"`
+	LongestWait *Oldest `json:"longest_wait,omitempty"`
 	// Model is nil unless a worker is holding calls to the model back.
 	Model *Model `json:"model,omitempty"`
 	// Today is set if a worker has answered, since only its settings say what the day and the budget are.
@@ -95,13 +98,18 @@ func (a *Admin) Status(ctx context.Context) (Status, error) {
 	erasures, erasuresErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Erasures())
 	notes, notesErr := stream.CountSubjects(ctx, a.js, a.ns.ChatStream(), a.ns.Note(names.All))
 	held, parked, retryingErr := a.log.CountRetrying(ctx)
-	if err := cmp.Or(chatErr, failuresErr, consumerErr, aliasesErr, alarmsErr, erasuresErr, notesErr, retryingErr); err != nil {
+	queue, queueErr := a.log.Queue(ctx)
+	if err := cmp.Or(chatErr, failuresErr, consumerErr, aliasesErr, alarmsErr, erasuresErr, notesErr, retryingErr, queueErr); err != nil {
 		return Status{}, unavailable(stream.Translate(err))
 	}
 	log, progress := chat.CachedInfo(), consumer.CachedInfo()
 	status := Status{
 		Namespace: string(a.ns), NATS: a.describe(log), Conversations: log.State.NumSubjects - min(aliases+alarms+erasures+notes, log.State.NumSubjects),
 		Backlog: uint64(progress.NumAckPending) + progress.NumPending + parked, Failures: failures.CachedInfo().State.Msgs, Retrying: held + parked,
+	}
+	if len(queue) > 0 {
+		status.Waiting = uint64(len(queue))
+		status.LongestWait = &Oldest{Conversation: queue[0].Key.Conversation(), At: queue[0].Since}
 	}
 	var err error
 	if status.Backlog > parked {

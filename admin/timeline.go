@@ -46,6 +46,8 @@ type Timeline struct {
 	WakeNote string    `json:"wake_note,omitempty"`
 	// Paused says that a pause holds, also while State is about the delivery of something that staff said.
 	Paused bool `json:"paused,omitempty"`
+	// Waiting is set if the person is owed a human's answer. The State "waiting" is another matter: that is the window.
+	Waiting *Waiting `json:"waiting,omitempty"`
 }
 
 // Window is the wait for more messages.
@@ -105,7 +107,8 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 	timer, timerErr := readBucket[kv.Timer](ctx, a, "timers", key)
 	lease, leaseErr := readBucket[kv.Lease](ctx, a, "leases", key)
 	retryable, failuresErr := a.retryable(ctx, key)
-	if err := cmp.Or(correctionsErr, walkErr, timerErr, leaseErr, failuresErr); err != nil {
+	waiting, waitingErr := a.waiting(ctx, key, log)
+	if err := cmp.Or(correctionsErr, walkErr, timerErr, leaseErr, failuresErr, waitingErr); err != nil {
 		return Timeline{}, nil, unavailable(err)
 	}
 	if log.Tail == 0 {
@@ -114,6 +117,7 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 	t := Timeline{ID: conversation, Pending: len(log.Pending), Events: []Event{}, Now: time.Now().UTC(), Retryable: retryable}
 	t.State, t.Why, t.Until = stateOf(log, timer, lease, t.Now)
 	t.Name = log.Writers.Latest()
+	t.Waiting = waiting
 	t.AgentState = log.Own
 	if log.Wake != nil {
 		t.WakeAt, t.WakeNote = log.Wake.At, log.Wake.Note
@@ -155,6 +159,8 @@ func stateOf(log *ledger.Ledger, timer kv.Timer, lease kv.Lease, now time.Time) 
 		return "idle", strings.TrimSuffix("nothing is pending, and a wake-up is waiting: "+log.Wake.Note, ": "), log.Wake.At
 	case len(log.Pending) == 0 && last.Outcome.Result == journal.Failed:
 		return "idle", "the last turn failed: " + last.Outcome.Error, time.Time{}
+	case len(log.Pending) == 0 && log.Wait.IsOpen():
+		return "idle", "the bot has nothing to answer, and the person waits for a human", time.Time{}
 	case len(log.Pending) == 0:
 		return "idle", "nothing is pending", time.Time{}
 	case lease.Holder != "" && now.Before(lease.Expires):

@@ -47,6 +47,11 @@ type (
 		Conversation
 		For string `json:"for,omitempty"`
 	}
+	// ResumeRequest may ask the bot to answer the messages that a pause has kept from it.
+	ResumeRequest struct {
+		Conversation
+		Answer bool `json:"answer,omitempty"`
+	}
 	// ClaimRequest names a draft.
 	ClaimRequest struct {
 		Draft string `json:"draft"`
@@ -77,6 +82,8 @@ type (
 	DismissRequest struct {
 		Conversation
 		Seq uint64 `json:"seq,omitempty"`
+		// Through may be the last entry that staff have seen. Whatever came later is then not dismissed.
+		Through uint64 `json:"through,omitempty"`
 	}
 	// RetryAllRequest may say how far back to go, as a time or as a duration.
 	RetryAllRequest struct {
@@ -104,7 +111,7 @@ var (
 	DeleteMessage = define[MessageRequest, chat.Ack](turns("delete", "Withdraw a message."))
 	Typing        = define[Conversation, chat.Ack](turns("typing", "Extend the window."))
 	Pause         = define[PauseRequest, chat.Ack](turns("pause", "Let a person take over."))
-	Resume        = define[Conversation, chat.Ack](turns("resume", "End a pause."))
+	Resume        = define[ResumeRequest, chat.Ack](turns("resume", "End a pause, and optionally let the bot answer what was left."))
 	Stop          = define[Conversation, chat.Ack](turns("stop", "Drop what is pending."))
 	Reset         = define[Conversation, chat.Ack](turns("reset", "Empty the history, and remove the agent's state."))
 	Bounce        = define[BounceRequest, chat.Ack](turns("bounce", "Report that a reply or a part did not arrive after all."))
@@ -114,7 +121,7 @@ var (
 	Failures      = define[admin.Page, admin.Failures](turns("failures", "List failed turns and deliveries."))
 	Retry         = define[RetryRequest, Retried](turns("retry", "Retry a failed turn or delivery."))
 	RetryAll      = define[RetryAllRequest, admin.Retries](turns("retry_all", "Retry all failures and waiting replies, or those since a time."))
-	Dismiss       = define[DismissRequest, admin.Dismissal](turns("dismiss", "Settle a conversation's failures, or one of them, without a retry."))
+	Dismiss       = define[DismissRequest, admin.Dismissal](turns("dismiss", "Settle a conversation's failures and its wait for a human, or one failure, without an answer."))
 	Deliver       = define[Conversation, struct{}](turns("deliver", "Send a reply that waits for its next attempt now."))
 	Status        = define[struct{}, admin.Status](turns("status", "Show NATS, the backlog and the failures."))
 	Usage         = define[UsageRequest, admin.Usage](turns("usage", "Show turns, discards, waits and tokens by the hour."))

@@ -30,6 +30,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A message has waited for over five minutes. `turngate status` names its conversation.
+      - alert: TurngatePersonWaiting
+        expr: max by (job, bot) (turngate_longest_wait_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: A person has waited over 15 minutes for a human. See `turngate conversation ls --state waiting`.
       - alert: TurngateNewFailures
         expr: max by (job, bot) (delta(turngate_failures[15m])) > 0
         labels: {severity: warning}

@@ -92,8 +92,8 @@ func (p *Producer) Typing(ctx context.Context, conversation string) (Ack, error)
 }
 
 // Pause lets a person take over, until [Producer.Resume] or, if length is not 0,
-// for that long. What is pending, or is said meanwhile, becomes context and is
-// never answered. It does not shorten a pause that is in force.
+// for that long. What is pending, or is said meanwhile, becomes context and waits for
+// a human's answer. It does not shorten a pause that is in force.
 func (p *Producer) Pause(ctx context.Context, conversation string, length time.Duration) (Ack, error) {
 	c := journal.Control{Kind: journal.PauseControl}
 	if length != 0 {

@@ -138,6 +138,10 @@ func (b *bot) state() (metrics.State, error) {
 	for _, l := range status.Losses {
 		state.Lost += l.Entries
 	}
+	if status.LongestWait != nil {
+		state.Waiting = status.Waiting
+		state.LongestWait = max(b.store.Now().Sub(status.LongestWait.At), 0)
+	}
 	if status.Oldest != nil {
 		state.OldestAge = max(b.store.Now().Sub(status.Oldest.At), 0)
 	}

@@ -65,7 +65,9 @@ func (b *bot) wakeUp(ctx context.Context) {
 }
 
 // keepPruning now and then applies the retention period, if there is one, and removes the uploads that no message needs.
+// It first completes the queue, since retention spares those who are in it.
 func (b *bot) keepPruning(ctx context.Context) {
+	b.queueEarlierWaits(ctx)
 	retention := *b.config.Retention
 	every := sweepEvery
 	if retention > 0 {

@@ -19,7 +19,7 @@ func conversationCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use: "conversation", Aliases: []string{"conv"}, Short: "See why the bot has not answered, and step in",
 		Example: `  turngate conversation ls
-  turngate conversation ls --state retrying
+  turngate conversation ls --state waiting
   turngate conversation show ann
   turngate conversation pause ann --for 30m
   turngate conversation failures
@@ -30,7 +30,7 @@ func conversationCommand() *cobra.Command {
 		conversationList(), conversationShow(), conversationFailures(), conversationRetry(), conversationDismiss(), conversationPause(),
 		conversationAction(api.Deliver, api.Deliver.Description, "sending now"),
 		conversationAction(api.Erase, "Remove a conversation from everywhere that it is stored, for good", "erased"),
-		conversationAction(api.Resume, api.Resume.Description, "resume is stored"),
+		conversationResume(),
 		conversationAction(api.Stop, api.Stop.Description, "stop is stored"),
 		conversationAction(api.Reset, api.Reset.Description, "reset is stored"),
 	)
@@ -41,10 +41,13 @@ func (r remote) conversation() api.Conversation { return api.Conversation{Name: 
 func conversationList() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls [NAME, NUMBER OR PART OF AN ID]", Short: "List conversations, the most recently active first", Args: cobra.ArbitraryArgs}
 	page := pageFlags(cmd)
-	state := cmd.Flags().String("state", "", "only those that are retrying, failed, paused, pending or idle")
+	state := cmd.Flags().String("state", "", "only those that are waiting for a human, retrying, failed, paused, pending or idle")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		filter := admin.Filter{Search: strings.Join(r.args, " "), State: *state}
 		return call(ctx, r, api.Conversations, api.SearchRequest{Filter: filter, Page: *page}, func(list admin.Conversations) error {
+			if *state == "waiting" {
+				return r.printPage(queueTable(list.Conversations), list.Next)
+			}
 			return r.printPage(table("CONVERSATION\tPENDING\tPAUSED\tACTIVE\tNAME\tTROUBLE", list.Conversations, func(c admin.Conversation) string {
 				return fmt.Sprintf("%s\t%d\t%t\t%s\t%s\t%s", cell(c.ID), c.Pending, c.Paused, localTime(c.Active), cell(c.Name), troubleOf(c))
 			}), list.Next)
@@ -58,8 +61,17 @@ func troubleOf(c admin.Conversation) string {
 		return "retrying: " + cell(c.Error)
 	case c.Failed:
 		return "failed: " + cell(c.Error)
+	case c.Waiting != nil:
+		return "waiting for a human since " + localTime(c.Waiting.Since)
 	}
 	return "none"
+}
+
+func queueTable(queue []admin.Conversation) string {
+	return table("CONVERSATION\tNAME\tSINCE\tTHROUGH\tLAST WORDS", queue, func(c admin.Conversation) string {
+		w := c.Waiting
+		return fmt.Sprintf("%s\t%s\t%s\t%d\t%s", cell(c.ID), cell(c.Name), localTime(w.Since), w.Through, cell(w.Text))
+	})
 }
 
 func conversationShow() *cobra.Command {
@@ -144,12 +156,13 @@ func (r remote) failure() (uint64, error) {
 
 func conversationDismiss() *cobra.Command {
 	cmd := &cobra.Command{Use: "dismiss ID [SEQ]", Short: api.Dismiss.Description, Args: cobra.RangeArgs(1, 2)}
+	through := cmd.Flags().Uint64("through", 0, "the last entry that you have seen, so that later messages stay in the queue")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		seq, err := r.failure()
 		if err != nil {
 			return err
 		}
-		return confirm(ctx, r, api.Dismiss, api.DismissRequest{Conversation: r.conversation(), Seq: seq}, "dismissed")
+		return confirm(ctx, r, api.Dismiss, api.DismissRequest{Conversation: r.conversation(), Seq: seq, Through: *through}, "dismissed")
 	})
 }
 
@@ -173,6 +186,14 @@ func conversationPause() *cobra.Command {
 	length := cmd.Flags().String("for", "", "how long, such as 30m; by default until it is resumed")
 	return asClient(cmd, func(ctx context.Context, r remote) error {
 		return confirm(ctx, r, api.Pause, api.PauseRequest{Conversation: r.conversation(), For: *length}, "pause is stored")
+	})
+}
+
+func conversationResume() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume ID", Short: api.Resume.Description, Args: cobra.ExactArgs(1)}
+	answer := cmd.Flags().Bool("answer", false, "let the bot answer the messages that a pause has kept from it")
+	return asClient(cmd, func(ctx context.Context, r remote) error {
+		return confirm(ctx, r, api.Resume, api.ResumeRequest{Conversation: r.conversation(), Answer: *answer}, "resume is stored")
 	})
 }
 

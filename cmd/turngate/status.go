@@ -90,8 +90,16 @@ Backlog         %d
 Oldest pending  %s
 Failures        %s
 Retrying        %s
+Waiting         %s
 Model           %s
-`, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, retrying, describeModel(s.Model))
+`, cell(s.NATS.Server), s.NATS.Version, s.NATS.Current, s.NATS.Replicas, s.Namespace, s.Conversations, float64(s.NATS.Bytes)/1e6, s.Backlog, oldest, failures, retrying, describeWaiting(s), describeModel(s.Model))
+}
+
+func describeWaiting(s admin.Status) string {
+	if s.LongestWait == nil {
+		return "0"
+	}
+	return fmt.Sprintf("%d, the longest for %v; see `turngate conversation ls --state waiting`", s.Waiting, time.Since(s.LongestWait.At).Round(time.Second))
 }
 
 func describeToday(day *admin.Today) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +85,27 @@ func (l Log) IndexWait(ctx context.Context, key names.Key, wait Wait, asOf uint6
 			return err
 		}
 	}
-	for _, q := range slices.DeleteFunc(entries, isCurrent) {
+	return l.removeQueued(ctx, slices.DeleteFunc(entries, isCurrent))
+}
+
+// Unqueue removes a conversation in which nobody was waiting at the entry asOf. An asOf of 0 says that it had no log.
+func (l Log) Unqueue(ctx context.Context, key names.Key, asOf uint64) error {
+	entries, err := l.readQueue(ctx, key)
+	if err == nil && asOf == 0 { // A worker has made its entry just after an erase, unless the conversation has begun again.
+		var tail uint64
+		if tail, err = l.Tail(ctx, key); tail > 0 {
+			return nil
+		}
+		asOf = math.MaxUint64
+	}
+	if err != nil {
+		return err
+	}
+	return l.removeQueued(ctx, slices.DeleteFunc(entries, func(q Queued) bool { return q.asOf > asOf }))
+}
+
+func (l Log) removeQueued(ctx context.Context, entries []Queued) error {
+	for _, q := range entries {
 		if err := stream.RemoveAll(ctx, l.JetStream, stream.Matching(l.Namespace.ChatStream(), l.subjectOfQueued(q))); err != nil {
 			return err
 		}

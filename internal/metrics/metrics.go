@@ -135,6 +135,8 @@ func (m *Metrics) Handler() http.Handler {
 type State struct {
 	Backlog, Failures, Lost uint64
 	OldestAge               time.Duration
+	Waiting                 uint64
+	LongestWait             time.Duration
 	EventBacklog            *uint64 // nil without an observer
 }
 
@@ -149,6 +151,8 @@ func (m *Metrics) Watch(ready func() error, state func() (State, error)) {
 			gauge("backlog", "Entries whose turns are not over.", float64(s.Backlog))
 			gauge("oldest_pending_seconds", "The age of the oldest of them.", s.OldestAge.Seconds())
 			gauge("failures", "Failed turns and deliveries that have not been retried.", float64(s.Failures))
+			gauge("waiting", "Conversations in which a person is owed a human's answer.", float64(s.Waiting))
+			gauge("longest_wait_seconds", "How long the first of them has waited.", s.LongestWait.Seconds())
 			gauge("lost_entries", "About how many entries storage has lost in the last seven days.", float64(s.Lost))
 			if s.EventBacklog != nil {
 				gauge("event_backlog", "Entries that the observer is behind.", float64(*s.EventBacklog))

@@ -26,6 +26,8 @@ const (
 	ModelStatus Key = "model.status"
 	// Learned is the note of what the window has learned.
 	Learned Key = "window.learned"
+	// QueueBuilt is the note that says that the waits in an earlier release's data have been indexed.
+	QueueBuilt Key = "queue.built"
 	// Losses is the note of what storage has lost.
 	Losses Key = "storage.losses"
 )

@@ -38,7 +38,7 @@ func (a app) conversationRoutes() []endpoint {
 		a.routeWithBody("POST "+one+"/pause", api.Pause.Spec, forQuery),
 		a.routeWithBody("POST "+one+"/say", api.Say.Spec),
 		typing,
-		a.route("POST "+one+"/resume", api.Resume.Spec),
+		a.routeWithBody("POST "+one+"/resume", api.Resume.Spec, answerQuery),
 		a.route("POST "+one+"/stop", api.Stop.Spec),
 		a.route("POST "+one+"/reset", api.Reset.Spec),
 		a.routeWithBody("POST "+one+"/bounce", api.Bounce.Spec),

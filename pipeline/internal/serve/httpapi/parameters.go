@@ -46,6 +46,7 @@ func query(name string, k kind, about string) parameter {
 
 var (
 	afterQuery    = query("after", aString, "The next of the page before.")
+	answerQuery   = query("answer", aBoolean, "Let the bot answer the messages that a pause has kept from it.")
 	beforeQuery   = query("before", aNumber, "The next of the page before.")
 	containsQuery = query("contains", aString, "Only paths that have this text, in any case.")
 	cursorQuery   = query("last_event_id", aNumber, "As Last-Event-ID, for a new EventSource.")
@@ -60,7 +61,7 @@ var (
 	prefixQuery   = query("prefix", aString, "Only paths that begin so.")
 	searchQuery   = query("search", aString, "Any part of an id, a name or a phone number. Case, accents and spaces do not matter.")
 	sinceQuery    = query("since", aString, "How far back, such as 24h.")
-	stateQuery    = query("state", aString, "retrying, failed, paused, pending or idle.")
+	stateQuery    = query("state", aString, "waiting, retrying, failed, paused, pending or idle.")
 	toQuery       = query("to", aNumber, "The newer version. By default the current one.")
 	tokenQuery    = query("token", aString, "The conversation's token, for an EventSource, which cannot send a header.")
 	ttlQuery      = query("ttl", aString, "How long to hold it. By default 5m.")

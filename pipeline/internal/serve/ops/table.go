@@ -50,7 +50,7 @@ var operations = []operation{
 	whole(api.DeleteMessage, deleteMessage),
 	whole(api.Typing, control(journal.Typing)),
 	whole(api.Pause, pause),
-	whole(api.Resume, control(journal.Resume)),
+	whole(api.Resume, resumeBot),
 	whole(api.Stop, control(journal.Stop)),
 	whole(api.Reset, control(journal.Reset)),
 	whole(api.Bounce, bounce),

@@ -44,6 +44,13 @@ func pause(ctx context.Context, s Scope, r api.PauseRequest) (ingest.Ack, error)
 	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.PauseControl, For: r.For})
 }
 
+func resumeBot(ctx context.Context, s Scope, r api.ResumeRequest) (ingest.Ack, error) {
+	if r.Answer {
+		return s.Admin.ResumeAndAnswer(ctx, r.Name)
+	}
+	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.Resume})
+}
+
 func bounce(ctx context.Context, s Scope, r api.BounceRequest) (ingest.Ack, error) {
 	return s.Intake.Bounce(ctx, r.Name, r.ID, r.Error)
 }
@@ -81,6 +88,12 @@ func retry(ctx context.Context, s Scope, r api.RetryRequest) (api.Retried, error
 }
 
 func dismiss(ctx context.Context, s Scope, r api.DismissRequest) (admin.Dismissal, error) {
+	switch {
+	case r.Seq > 0 && r.Through > 0:
+		return admin.Dismissal{}, api.BadRequest(`it has both "seq" and "through"; give "seq" for one failure, or "through" for all up to an entry`)
+	case r.Through > 0:
+		return s.Admin.DismissThrough(ctx, r.Name, r.Through)
+	}
 	return s.Admin.Dismiss(ctx, r.Name, r.Seq)
 }
 
