@@ -15,6 +15,8 @@ import (
 type Conversations struct {
 	Conversations []Conversation `json:"conversations"`
 	Next          uint64         `json:"next,omitempty"`
+	// Waiting counts all conversations in which a person is owed a human's answer, whatever this page has.
+	Waiting int `json:"waiting,omitempty"`
 }
 
 // Conversation is a row of a list. Pending and Paused come from the counters, and can be a moment behind.

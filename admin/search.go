@@ -51,8 +51,9 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 		q.showMatches(found.rows)
 		err = inParallel(ctx, found.rows, a.fillIn)
 	}
+	var waiting int
 	if err == nil {
-		err = a.addWaiting(ctx, found.rows)
+		waiting, err = a.addWaiting(ctx, found.rows)
 	}
 	if err != nil {
 		return Conversations{}, unavailable(err)
@@ -63,7 +64,7 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 	if filter.State == "retrying" { // The index may have been behind.
 		found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return !c.Retrying })
 	}
-	return Conversations{Conversations: found.rows, Next: found.next}, nil
+	return Conversations{Conversations: found.rows, Next: found.next, Waiting: waiting}, nil
 }
 
 // query is a filter, with what it takes to apply its search.

@@ -86,13 +86,14 @@ func (a *Admin) markWaiting(ctx context.Context, marked keySet) error {
 	return err
 }
 
-// addWaiting reads the logs of the rows that are in the index. It corrects the index where a log does not bear it out.
-func (a *Admin) addWaiting(ctx context.Context, rows []Conversation) error {
+// addWaiting reads the logs of the rows that are in the index, and returns the size of that.
+// It corrects the index where a log does not bear it out.
+func (a *Admin) addWaiting(ctx context.Context, rows []Conversation) (int, error) {
 	indexed := keySet{}
 	if err := a.markWaiting(ctx, indexed); err != nil {
-		return err
+		return 0, err
 	}
-	return inParallel(ctx, rows, func(ctx context.Context, c *Conversation) error {
+	return len(indexed), inParallel(ctx, rows, func(ctx context.Context, c *Conversation) error {
 		key, _ := names.KeyOf(c.ID) // It was made from a key.
 		if !indexed[key] {
 			return nil

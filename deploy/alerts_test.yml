@@ -190,3 +190,19 @@ tests:
           - {labels: '{alertname="TurngateNotReady", bot="failed"}', value: 1}
           - {labels: '{alertname="TurngateModelPaused", bot="troubled"}', value: 1}
           - {labels: '{alertname="TurngateDocumentConflicts", bot="troubled"}', value: 1}
+  - name: a person waits for a human, and is answered after half an hour
+    interval: 1m
+    input_series:
+      - {series: 'turngate_ready{job="a", instance="1"}', values: 1x60}
+      - {series: 'turngate_longest_wait_seconds{job="a", instance="1"}', values: 0+60x30 0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 17m
+        exp_samples:
+          - {labels: '{alertname="TurngatePersonWaiting", job="a"}', value: 1}
+      - expr: *firing
+        eval_time: 33m
+        exp_samples: []

@@ -74,6 +74,15 @@ var chatwootCases = map[string]func(s scene){
 		s.await(s.T, s.id(), 2)
 		s.expectLast(`{user hello\? \[\]} {staff Here I am. \[\]}\]$`)
 	},
+	"nobody waits in a resolved conversation, until it is opened again": func(s scene) {
+		s.post(post{id: 1, text: handingOver})
+		s.awaitKept("status", "open after 1")
+		s.awaitIn("/v1/conversations/"+s.id(), `"handover":true,"left":0`)
+		s.setStatus(2, "resolved")
+		s.postWhile("resolved", post{id: 3, text: "five stars"})
+		s.postWhile("open", post{id: 4, text: "one more thing"})
+		s.awaitIn("/v1/conversations/"+s.id(), `"text":"one more thing","left":1`)
+	},
 	"a handover needs no reply, and is retried": func(s scene) {
 		s.uploads.Store("trouble "+s.id(), func() {})
 		s.post(post{id: 1, text: `{"text":"","effects":{"pause":{}}}`})
