@@ -19,8 +19,7 @@ import (
 type Waiting struct {
 	// Since is when they wrote the first message that is still owed one.
 	Since time.Time `json:"since"`
-	// Name is the author of their last message, if that has one, and Text the start of that message as it now reads.
-	Name string `json:"name,omitempty"`
+	// Text is the start of their last message, as it now reads.
 	Text string `json:"text"`
 	// Handover says that the agent has handed over. Otherwise only a pause has kept their messages from the bot.
 	Handover bool `json:"handover,omitempty"`
@@ -47,7 +46,7 @@ func (a *Admin) waiting(ctx context.Context, key names.Key, log *ledger.Ledger) 
 	var entries []journal.Entry
 	err := a.log.WalkTurn(ctx, key, asks[len(asks)-1].Seq, func(entry journal.Entry) { entries = append(entries, story.Abridge(entry)) })
 	if m := story.Of(entries).Newest(func(m *story.Message) bool { return m.NeedsAnswer() && !m.Deleted }); m != nil {
-		w.Name, w.Text = m.Author, text.Clip(wordsOf(m), previewText)
+		w.Text = text.Clip(wordsOf(m), previewText)
 	}
 	return w, err
 }
@@ -65,7 +64,7 @@ func wordsOf(m *story.Message) string {
 }
 
 // listWaiting lists the index, the longest wait first. A page begins after its cursor, which is the place of a first ask.
-func (a *Admin) listWaiting(ctx context.Context, filter Filter, found *pager[Conversation]) error {
+func (a *Admin) listWaiting(ctx context.Context, filter query, found *pager[Conversation]) error {
 	queue, err := a.log.Queue(ctx)
 	after := found.Before
 	found.Before = 0
@@ -105,6 +104,7 @@ func (a *Admin) addWaiting(ctx context.Context, rows []Conversation) (int, error
 		if !log.Wait.IsOpen() {
 			_ = a.log.Unqueue(ctx, key, log.Tail) // The next look tries again.
 		}
+		c.Name = cmp.Or(c.Name, log.Writers.Latest()) // The counters may have been wiped.
 		c.Waiting, err = a.waiting(ctx, key, log)
 		return err
 	})

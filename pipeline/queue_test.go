@@ -56,7 +56,7 @@ func (b *testBot) expectQueue(want ...string) []admin.Conversation {
 	rows := must(b.Admin().Search(b.t.Context(), admin.Filter{State: "waiting"}, admin.Page{})).Conversations
 	var got []string
 	for _, row := range rows {
-		got = append(got, row.Waiting.Name+": "+row.Waiting.Text)
+		got = append(got, row.Name+": "+row.Waiting.Text)
 	}
 	if !slices.Equal(got, want) || counted != uint64(len(want)) {
 		b.t.Fatalf("%d are counted, and the queue is %q; want %q", counted, got, want)
