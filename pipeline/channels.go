@@ -59,6 +59,7 @@ func (b *bot) connectChannels(p *process) {
 	}
 	b.Files = channel.NewFiles(b.Log, b.Channels)
 	w.ReadFile = b.Files.Read
+	w.ReadImage = b.Files.ReadImage
 	if c.LoopLimit > 0 {
 		breaker := &channel.Breaker{Limit: c.LoopLimit, All: c.OwnChannel || c.LoopLimitAll, Links: b.Channels, Intake: b.producer, Metrics: w.Metrics, Logger: c.Logger}
 		w.Model = breaker.Around(w.Model)

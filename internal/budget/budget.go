@@ -18,16 +18,28 @@ type Part int
 const (
 	// Bodies is for requests over HTTP and NATS, as their bytes arrive.
 	Bodies Part = iota
-	// Uploads is for large messages and large writes of documents, which wait before they are read.
+	// Arrivals takes the place of Bodies for large messages and large writes of documents.
+	Arrivals
+	// Uploads is for the whole of such a request that finds Arrivals full.
 	Uploads
+	// PageUploads takes the place of Uploads for a page, so that strangers cannot hold up the operator's own programs.
+	PageUploads
 	// Prompts is for the files and memories of model calls, and for audio that is being transcribed.
 	Prompts
+	// Originals is for images that are read to be made smaller.
+	Originals
+	// Pixels is for such images while they are decoded.
+	Pixels
 	documents // see [Share.HoldDocuments]
 	reads     // see [Share.Read]
 	parts
 )
 
-var sizes = [parts]int{Bodies: limits.Bodies, Uploads: limits.Uploads, Prompts: limits.Prompts, documents: limits.LargeRequests * limits.Commit, reads: limits.Reads}
+var sizes = [parts]int{
+	Bodies: limits.Bodies, Arrivals: limits.Arrivals, Uploads: limits.Uploads, PageUploads: limits.PageUploads,
+	Prompts: limits.Prompts, Originals: limits.Originals, Pixels: limits.Pixels,
+	documents: limits.LargeRequests * limits.Commit, reads: limits.Reads,
+}
 
 // Budget is what one process has. It is safe for concurrent use.
 type Budget struct {

@@ -157,6 +157,9 @@ const (
 	// Prompts is how many bytes of files and memories the model calls and transcriptions of a process have, beside those with under SmallPrompt.
 	Prompts     = 64 << 20
 	SmallPrompt = 128 << 10
+	// Originals is how many bytes of images are in memory to be made smaller, and Pixels how many they take once decoded.
+	Originals = 64 << 20
+	Pixels    = 192 << 20
 	// Caches is how many bytes of documents, histories, memories and images all bots of a process keep together.
 	Caches = 96 << 20
 	// SmallBody is always read, so that ordinary messages get through a flood of large ones.
@@ -225,7 +228,7 @@ const (
 	SignatureLife = 5 * time.Minute
 	// ChannelResponse is the largest response, enough for 100 updates.
 	ChannelResponse = 16 << 20
-	// Image is the largest image. As base64 it fits the 5 MB that model APIs allow.
+	// Image is the largest image that a model is shown. As base64 it fits the 5 MB that model APIs allow.
 	Image = 3_750_000
 	// TextFile is the longest text file that a model is shown, as UTF-8. PromptTextFiles is for all those of one call.
 	TextFile        = 128 << 10
@@ -285,8 +288,11 @@ const (
 	DocumentRequest = 2*Commit + 2<<20
 	// CallRequest is the largest request for any other operation, and for all over MCP, whose library copies it several times.
 	CallRequest = 4 << 20
-	// Uploads is how many bytes of large writes and messages over HTTP are in memory at once. The others wait.
-	Uploads = DocumentRequest
+	// Arrivals is how many bytes of large writes and messages over HTTP are taken as they come.
+	Arrivals = 64 << 20
+	// Uploads is how many more are set aside for whole requests, which wait for their turn. Pages have PageUploads for that.
+	Uploads     = DocumentRequest
+	PageUploads = 2 * PageUploadRequest
 	// LargeRequests is how many at a time read or change large documents. The others wait.
 	LargeRequests = 4
 	// PatchedValues is the most keys and values in a JSON document that is patched, or in a patch. Each takes about 100 bytes.

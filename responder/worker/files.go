@@ -10,17 +10,19 @@ import (
 	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/fair"
+	"github.com/turngate/turngate/internal/kit/picture"
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 	"github.com/turngate/turngate/responder/worker/internal/turn"
 )
 
-// loadImages gives their data to the pending images that lack it, and to those that
-// are recalled, newest first. One that fails or is over the budget is only named.
+// loadImages gives their data to the pending images that lack it or have too many pixels, and to
+// those that are recalled, newest first. One that fails or is over the budget is only named.
 // It returns how many bytes of the budget are left.
 func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalled []journal.FileID) (left int) {
 	left = w.ImageBytes
+	largest := min(w.ImageBytes, limits.Image) // If this went by what is left, an image would differ from turn to turn.
 	load := func(ctx context.Context, messages []responder.Message, wanted func(responder.Attachment) bool) {
 		for _, m := range slices.Backward(messages) {
 			for i, a := range m.Attachments {
@@ -29,9 +31,11 @@ func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalle
 				}
 				id := journal.ParseFileID(a.ID)
 				download, cancel := context.WithTimeout(ctx, limits.ImageTime)
-				file, err := w.ReadFile(download, request.Conversation, id, min(left, limits.Image))
+				file, err := w.ReadImage(download, request.Conversation, id, largest)
 				cancel()
 				switch {
+				case len(file.Data) > left:
+					w.Logger.Warn("the model gets only the name of an image", "conversation", request.Conversation, "error", noRoom)
 				case err == nil:
 					m.Attachments[i] = attachmentOf(id, file)
 					left -= len(file.Data)
@@ -41,7 +45,9 @@ func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalle
 			}
 		}
 	}
-	load(ctx, request.Pending, lacksImage)
+	load(ctx, request.Pending, func(a responder.Attachment) bool {
+		return lacksImage(a) || a.IsImage() && picture.Side(a.Data) > limits.ImageSide
+	})
 	if len(recalled) == 0 {
 		return left
 	}

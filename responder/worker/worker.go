@@ -68,9 +68,9 @@ type Options struct {
 	Handovers map[string]func(conversation string) []journal.Piece
 	// ChatTokens names those of them whose token this worker has.
 	ChatTokens []string
-	// ReadFile returns an attachment with its data. A model call gets ImageBytes of images that way.
-	ReadFile   func(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error)
-	ImageBytes int
+	// ReadFile returns an attachment with its data. ReadImage makes one smaller if it must, and a model call gets ImageBytes of those.
+	ReadFile, ReadImage func(ctx context.Context, conversation string, id journal.FileID, limit int) (chat.Attachment, error)
+	ImageBytes          int
 	// Zone is that of the date that ends the system text. It is nil for a model that is told no date.
 	Zone *time.Location
 	// Transcriber is called if the policy says that audio is transcribed.

@@ -19,23 +19,24 @@ import (
 
 // Files gives the content of any message's attachments, from the log or from the service that keeps them. It is safe for concurrent use.
 type Files struct {
-	log    journal.Log
-	links  Links
-	images recent.Map[[]byte] // so that each draft and each later turn need not download them again
+	log   journal.Log
+	links Links
+	known recent.Map[[]byte] // what prompts have shown, so that each draft and each later turn need not download it again
 }
 
 // NewFiles returns the files of a bot.
 func NewFiles(log journal.Log, links Links) *Files {
-	size := func(image []byte) int { return len(image) }
-	return &Files{log: log, links: links, images: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size, Room: stream.ShareOf(log.JetStream).Caches()}}
+	size := func(data []byte) int { return len(data) }
+	return &Files{log: log, links: links, known: recent.Map[[]byte]{Keep: limits.LoopWindow, Most: limits.KnownImages, Size: size, Room: stream.ShareOf(log.JetStream).Caches()}}
 }
 
 // located is an attachment, and where its data is if its message does not have that.
 type located struct {
 	chat.Attachment
-	// link and id are set if a service keeps it.
+	// link is set if a service keeps it.
 	link *Link
-	id   string
+	// id names it on that service, or among all uploads.
+	id string
 	// uploaded opens it if it is part of an upload, and size is its length then.
 	uploaded func() (io.Reader, error)
 	size     int
@@ -45,15 +46,22 @@ type located struct {
 // turngate fetches no address that a producer chose.
 func (f *Files) Open(ctx context.Context, conversation string, id journal.FileID) (chat.Attachment, io.ReadCloser, error) {
 	file, err := f.locate(ctx, conversation, id)
-	if file.uploaded != nil {
-		content, err := file.uploaded()
-		return file.Attachment, io.NopCloser(content), err
+	if err != nil {
+		return chat.Attachment{}, nil, err
 	}
-	if err != nil || file.link == nil {
-		return file.Attachment, io.NopCloser(bytes.NewReader(file.Data)), err
-	}
-	content, err := file.download(ctx)
+	content, err := file.open(ctx)
 	return file.Attachment, content, err
+}
+
+func (file located) open(ctx context.Context) (io.ReadCloser, error) {
+	switch {
+	case file.link != nil:
+		return file.download(ctx)
+	case file.uploaded != nil:
+		content, err := file.uploaded()
+		return io.NopCloser(content), err
+	}
+	return io.NopCloser(bytes.NewReader(file.Data)), nil
 }
 
 // Read returns an attachment with its URL, or else with its data if that has at most limit bytes.
@@ -89,6 +97,7 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 	}
 	if file.size = m.Upload.File(id.Index).Size; file.size > 0 {
 		file.uploaded = func() (io.Reader, error) { return f.log.OpenUploaded(ctx, key, m.Upload, id.Index) }
+		file.id = fmt.Sprintf("%s.%s.%d", key, m.Upload.ID, id.Index)
 		return file, nil
 	}
 	if file.link = f.links.Of(conversation); file.link == nil {
@@ -118,14 +127,9 @@ func (file located) readUploaded() ([]byte, error) {
 }
 
 // fetch reads at most one byte past the limit.
-func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte, _ error) {
-	key := file.link.Name() + ":" + file.id
-	readable := file.IsText() || file.IsPDF()
-	if readable { // Even one that is over the limit is kept, or each later turn would download it to learn that.
-		key += ":" + strconv.Itoa(limit)
-	}
-	f.images.Change(key, time.Now(), func(known *[]byte) { data = *known }) // Unlike Get, this keeps it longer.
-	if data != nil {
+func (f *Files) fetch(ctx context.Context, file located, limit int) ([]byte, error) {
+	key := strconv.Itoa(limit) + ":" + file.identity()
+	if data := f.recall(key); data != nil {
 		return data, nil
 	}
 	content, err := file.download(ctx)
@@ -133,11 +137,25 @@ func (f *Files) fetch(ctx context.Context, file located, limit int) (data []byte
 		return nil, err
 	}
 	defer content.Close()
-	if data, err = io.ReadAll(io.LimitReader(content, int64(limit)+1)); err != nil {
-		return nil, fmt.Errorf("the download broke off: %w", err)
+	data, err := readPast(content, limit)
+	// Even one that is over the limit is kept, or each later turn would download it to learn that.
+	if err == nil && (file.IsText() || file.IsPDF()) {
+		f.known.Set(key, time.Now(), data)
 	}
-	if readable || file.IsImage() && len(data) <= min(limit, limits.Image) {
-		f.images.Set(key, time.Now(), data)
+	return data, err
+}
+
+// recall returns what is known under a key, or nil. Unlike a plain Get, it keeps that longer.
+func (f *Files) recall(key string) (data []byte) {
+	f.known.Change(key, time.Now(), func(known *[]byte) { data = *known })
+	return data
+}
+
+// readPast reads at most one byte past the limit.
+func readPast(content io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(content, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("the download broke off: %w", err)
 	}
 	return data, nil
 }
