@@ -43,29 +43,34 @@ func drain(r *http.Request) {
 	}
 }
 
-// readUpload is [readBody] for a message or a write of documents. A large one waits for its turn in its own
-// part of the budget, so that it is not refused halfway, and takes nothing from the bodies of ordinary requests.
+// readUpload is [readBody] for a message or a write of documents. A large one takes nothing from the bodies of ordinary requests.
+// It pays for its bytes as they arrive, so a slow client holds only what it has sent. If those run out, it waits
+// until the whole of it can be set aside, so that it is not refused halfway.
 func readUpload(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if body, budgeted := r.Body.(*budgetedBody); budgeted {
-		body.onLarge = func() error { return body.awaitTurn(r, limit) }
+		body.onFull = func() error { return body.awaitTurn(r, limit) }
 	}
 	return readBody(w, r, limit)
 }
 
-// awaitTurn takes the whole of a body from the budget of uploads. Its time to arrive begins then.
+// awaitTurn takes the whole of a body from the budget of uploads. Its time to arrive begins again then.
 func (b *budgetedBody) awaitTurn(r *http.Request, limit int64) error {
+	part := budget.Uploads
+	if isPage(r) {
+		part = budget.PageUploads
+	}
 	size := limit
 	if r.ContentLength > 0 {
 		size = min(r.ContentLength, limit)
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), bodyTime)
 	defer cancel()
-	ticket, err := b.share.Take(ctx, budget.Uploads, int(size))
+	ticket, err := b.share.Take(ctx, part, int(size))
 	if err != nil {
 		return errBusy
 	}
 	b.release()
-	b.part, b.tickets, b.charged = budget.Uploads, []fair.Ticket{ticket}, size
+	b.part, b.tickets, b.charged = part, []fair.Ticket{ticket}, size
 	b.deadline = time.Now().Add(bodyTime)
 	return nil
 }

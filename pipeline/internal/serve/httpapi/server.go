@@ -95,8 +95,8 @@ type budgetedBody struct {
 	share     *budget.Share
 	part      budget.Part
 	tickets   []fair.Ticket
-	// onLarge, if set, is called once, as soon as a large body has begun to arrive.
-	onLarge  func() error
+	// onFull is set if the body may be large. It is called if a large one finds no room.
+	onFull   func() error
 	control  *http.ResponseController
 	deadline time.Time
 
@@ -105,27 +105,40 @@ type budgetedBody struct {
 }
 
 func (b *budgetedBody) Read(p []byte) (int, error) {
-	if await := b.onLarge; await != nil && b.read > limits.SmallBody && max(b.announced, b.read) > limits.LargeDocument {
-		b.onLarge = nil
-		if err := await(); err != nil {
-			return 0, err
-		}
-	}
 	if b.charged > 0 && !b.ended { // A client that stalls must give its share back soon.
 		_ = b.control.SetReadDeadline(time.Now().Add(min(limits.Stall, time.Until(b.deadline)+transferTime(b.read))))
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
 	b.ended = err != nil
-	if due := b.read - limits.SmallBody - b.charged; due > 0 {
-		ticket, granted := b.share.TryTake(b.part, int(due))
-		if !granted {
-			return 0, errBusy
-		}
-		b.tickets = append(b.tickets, ticket)
-		b.charged += due
+	if err := b.charge(); err != nil {
+		return 0, err
 	}
 	return n, err
+}
+
+// charge pays for what has been read. It does so in steps, or a client that sends single bytes would leave a ticket for each.
+func (b *budgetedBody) charge() error {
+	const step = limits.SmallBody
+	if b.part == budget.Bodies && b.onFull != nil && max(b.announced, b.read) > limits.LargeDocument {
+		b.release()
+		b.part = budget.Arrivals
+	}
+	due := b.read - limits.SmallBody - b.charged
+	if due <= 0 {
+		return nil
+	}
+	due = (due + step - 1) / step * step
+	ticket, granted := b.share.TryTake(b.part, int(due))
+	switch {
+	case granted:
+		b.tickets = append(b.tickets, ticket)
+		b.charged += due
+		return nil
+	case b.part == budget.Arrivals:
+		return b.onFull()
+	}
+	return errBusy
 }
 
 func (b *budgetedBody) release() {
