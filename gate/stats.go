@@ -54,6 +54,10 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 	if err != nil {
 		return Stats{}, invalid(err)
 	}
+	filters, err := g.archive.trailFilters(ctx, under)
+	if err != nil {
+		return Stats{}, err
+	}
 	var config jetstream.ConsumerConfig
 	if !since.IsZero() {
 		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
@@ -61,7 +65,7 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 	var total Tally
 	documents, agents := map[string]Tally{}, map[string]Tally{}
 	// Each filter gets a scan of its own. With two at once, NATS is many times slower among thousands of documents.
-	for _, config.FilterSubject = range g.archive.trail(under) {
+	for _, config.FilterSubject = range filters {
 		err := g.archive.scan(ctx, config, func(path string, r record) {
 			if entry := r.Latest; r.audited() && strings.HasPrefix(path, prefix) {
 				total = total.with(entry)

@@ -148,7 +148,10 @@ func BytesCut(ctx context.Context, js jetstream.JetStream, stream string) (uint6
 	return answer.State.Lost.Bytes, err
 }
 
-// Subjects counts the entries on each subject that matches a filter. NATS names up to 100,000.
+// MostSubjects is how many subjects NATS names in one answer.
+const MostSubjects = 100_000
+
+// Subjects counts the entries on each subject that matches a filter, for up to [MostSubjects].
 func Subjects(ctx context.Context, js jetstream.JetStream, stream, filter string) (map[string]uint64, error) {
 	answer, err := ask(ctx, js, "STREAM.INFO."+stream, fmt.Appendf(nil, `{"subjects_filter":%q}`, filter))
 	return answer.State.Subjects, err
