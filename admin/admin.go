@@ -42,10 +42,10 @@ func New(js jetstream.JetStream, namespace string) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return OfLog(journal.Log{JetStream: js, Namespace: ns}), nil
+	return OfLog(journal.Log{JetStream: js, Namespace: ns, Standalone: true}), nil
 }
 
-// OfLog returns the admin of a running pipeline, which reads the log as its worker does. Other programs use [New].
+// OfLog returns the admin of a running pipeline. Other programs use [New].
 func OfLog(log journal.Log) *Admin { return &Admin{js: log.JetStream, ns: log.Namespace, log: log} }
 
 // Page asks for part of a list that runs from the newest to the oldest.

@@ -152,6 +152,9 @@ func TestWhatWasPublishedBeforeAnUpgradeKeepsItsMeaning(t *testing.T) {
 		if timeline := must(bot.Admin().Timeline(ctx, "ann", admin.Page{})); timeline.Paused {
 			t.Error("the timeline shows a pause")
 		}
+		if timeline := must(must(admin.New(js, "")).Timeline(ctx, "ann", admin.Page{})); timeline.Paused {
+			t.Error("another program's timeline shows a pause")
+		}
 		testkit.OK(t, bot.Close())
 	}
 }

@@ -25,6 +25,8 @@ type Log struct {
 	// Upgraded is when a worker of format 3 first opened the log of an earlier release, or zero.
 	// Until then, "written" and "pause" in a published message were fields of the producer's own.
 	Upgraded time.Time
+	// Standalone makes each walk take those two from the stream, for a program that runs no pipeline.
+	Standalone bool
 }
 
 // Encode returns an entry as it is stored. If once is set, NATS deduplicates by it. A message passes its id.

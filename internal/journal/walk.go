@@ -160,6 +160,9 @@ func (l Log) walk(ctx context.Context, key names.Key, end uint64, visit func(Ent
 	if err != nil || tail == 0 {
 		return err
 	}
+	if l, err = l.asMarked(ctx); err != nil {
+		return err
+	}
 	r, err := l.NewReader()
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -48,7 +49,7 @@ func (c Config) streams() []plan {
 		}
 	}
 	chat := log(ns.ChatStream(), "Messages, outcomes and receipts, a subject for each conversation", ns.Chat(names.All))
-	chat.Metadata[upgradedKey] = neverUpgraded
+	journal.Mark(chat.Metadata, time.Time{}, c.StaffPause) // A new stream has nothing from before an upgrade.
 	replies := log(ns.ReplyStream(), "Committed replies", ns.Reply(names.All))
 	// No conversation reaches this. Having the limit halves the blocks that NATS stores. It keeps
 	// the newest in memory, and loads a whole one for an entry that is not in its cache.
@@ -95,8 +96,8 @@ func (s *Store) provideStream(ctx context.Context, want plan, account *jetstream
 	if err != nil || !starting || created {
 		return info, err
 	}
-	if want.Name == s.config.Namespace.ChatStream() {
-		if err := s.noteUpgrade(ctx, info); err != nil {
+	if want.Name == s.config.Namespace.ChatStream() && journal.Mark(info.Config.Metadata, info.TimeStamp, s.config.StaffPause) {
+		if _, err := s.js.UpdateStream(ctx, info.Config); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 )
@@ -68,7 +69,7 @@ func (s *Store) inspect(ctx context.Context, previous findings, starting bool) (
 		}
 		if plan.Name == s.config.Namespace.ChatStream() {
 			found.clockOffset = clockOffset(previous.clockOffset, asked, info.TimeStamp, time.Now())
-			found.upgraded = upgradedAt(info)
+			found.upgraded = journal.UpgradedAt(info)
 		}
 		streams = append(streams, info)
 	}
