@@ -9,7 +9,9 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/turngate/turngate/internal/budget"
 	"github.com/turngate/turngate/internal/journal"
+	"github.com/turngate/turngate/internal/journal/ledger"
 	"github.com/turngate/turngate/internal/kit/recent"
 	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
@@ -59,10 +61,23 @@ func (g *floodGuard) checkWaiting(ctx context.Context, key names.Key, body journ
 		return nil
 	}
 	counter, _, _ := g.log.Counter(ctx, key) // Without an answer, it is let in.
+	if m.Upload != nil && g.refusal(counter, isSay, weight) == nil {
+		counter.Bytes = g.pendingBytes(ctx, key)
+	}
 	if isFull := g.isFull(counter); isFull || wasFull {
 		g.full.Set(string(key), time.Now(), isFull)
 	}
 	return g.refusal(counter, isSay, weight)
+}
+
+// pendingBytes asks the log itself. The counter can be seconds behind, and in that time uploads add more than the limit.
+func (g *floodGuard) pendingBytes(ctx context.Context, key names.Key) int {
+	log := ledger.New(ledger.Budget{})
+	if err := g.log.WalkTurn(budget.InBulk(ctx), key, 0, log.Apply); err != nil {
+		return 0 // Without an answer, it is let in.
+	}
+	messages, _ := log.Weights()
+	return messages
 }
 
 // refusal returns why a say, or else a message, of some weight may not join those that a counter tells of, or nil.
