@@ -1,9 +1,11 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/turngate/turngate/internal/kit/text"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 var errNoReceipt = fmt.Errorf("%w: it may be about a reply whose receipt is not stored yet; answer that send, and then report again", ErrUnavailable)
@@ -75,7 +78,7 @@ func (in *Intake) BouncePart(ctx context.Context, key names.Key, turn *story.Tur
 	why = part.Receiver + ": " + text.Line(why, limits.ErrorText)
 	if seq := turn.BounceOf(part.Message); seq > 0 {
 		ack = chat.Ack{Seq: seq, Duplicate: true}
-	} else if ack, err = in.add(ctx, key, journal.Bounce{Reply: turn.Seq, Turn: reply.ID, Message: part.Message, Error: why}, part.Message+".bounce"); err != nil {
+	} else if ack, err = in.About(turn.Seq).add(ctx, key, journal.Bounce{Reply: turn.Seq, Turn: reply.ID, Message: part.Message, Error: why}, part.Message+".bounce"); err != nil {
 		return chat.Ack{}, err
 	}
 	ack.ID = part.Message
@@ -87,8 +90,19 @@ func (in *Intake) BouncePart(ctx context.Context, key names.Key, turn *story.Tur
 		return ack, nil
 	}
 	failure := journal.Failure{ID: reply.ID, Seq: turn.Seq, Stage: journal.DeliveryStage, Answers: reply.Answers, Error: why}
-	if err := in.log.AddFailure(ctx, key, failure); err != nil {
+	if err := in.addFailure(ctx, key, failure); err != nil {
 		return chat.Ack{}, unconfirmed(err)
 	}
 	return ack, nil
+}
+
+// addFailure takes the failure out again if its reply has gone, since an erase may have passed the list meanwhile.
+func (in *Intake) addFailure(ctx context.Context, key names.Key, f journal.Failure) error {
+	ctx = context.WithoutCancel(ctx) // It must look even if the reporter has left.
+	addErr := in.log.AddFailure(ctx, key, f)
+	if err := in.stillHas(ctx, f.Seq); !errors.Is(err, errReplyErased) {
+		return cmp.Or(addErr, err)
+	}
+	ns := in.log.Namespace
+	return stream.Erase(ctx, in.log.JetStream, stream.Matching(ns.FailureStream(), ns.Failure(key, strconv.FormatUint(f.Seq, 10))))
 }

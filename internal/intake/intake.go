@@ -50,6 +50,7 @@ type Intake struct {
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
 	relays     bool
 	ownChannel bool
+	about      uint64 // see [Intake.About]
 	// uploading is held while an upload is stored, so that no other takes the room that has been measured for it.
 	uploading chan struct{}
 }
@@ -234,13 +235,15 @@ func (in *Intake) add(ctx context.Context, key names.Key, body journal.Body, onc
 
 // publish stores an entry that has been admitted. It refunds the charge unless the entry is new.
 func (in *Intake) publish(ctx context.Context, msg *nats.Msg, charged int) (chat.Ack, error) {
-	stored, err := stream.Publish(ctx, in.log.JetStream, msg)
+	stored, err := in.append(ctx, msg)
 	if in.store != nil && (err != nil || stored.Duplicate) {
 		in.store.Refund(charged)
 	}
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):
 		return chat.Ack{}, fmt.Errorf("%w: as JSON it is over NATS's max_payload; send the text and the attachments as two messages", ErrTooLarge)
+	case errors.Is(err, ErrNotFound):
+		return chat.Ack{}, err
 	case err != nil:
 		return chat.Ack{}, unconfirmed(err)
 	case stored.Duplicate:

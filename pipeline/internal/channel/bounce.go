@@ -3,9 +3,11 @@ package channel
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/intake"
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/journal/story"
 	"github.com/turngate/turngate/internal/kit/text"
@@ -25,14 +27,22 @@ func (l *Link) bounce(ctx context.Context, e Event) error {
 	why := l.Name() + ": " + text.Line(e.Text, limits.ErrorText)
 	if say, found := l.substitute(key.Conversation(), turn, part, e.Cause); found {
 		l.logger.Warn("the service accepted a message and then did not deliver it, so a substitute follows", "conversation", key.Conversation(), "error", why)
-		_, err := l.intake.Say(ctx, key.Conversation(), say)
-		return err
+		_, err := l.intake.About(turn.Seq).Say(ctx, key.Conversation(), say)
+		return unlessErased(err)
 	}
 	l.logger.Error("the service accepted a message and then did not deliver it", "conversation", key.Conversation(), "on_record", turn != nil, "error", why)
 	if turn == nil {
 		return nil
 	}
 	_, err = l.intake.BouncePart(ctx, key, turn, part, e.Text)
+	return unlessErased(err)
+}
+
+// unlessErased drops the error for a reply that has just been erased, since the service would only repeat its report.
+func unlessErased(err error) error {
+	if errors.Is(err, intake.ErrNotFound) {
+		return nil
+	}
 	return err
 }
 
