@@ -87,9 +87,9 @@ func stepOf(entry journal.Entry) Step {
 	var s Step
 	switch b := entry.Body.(type) {
 	case journal.Message:
-		s = Step{Text: b.Text, Role: roleOf(b), Author: b.Author, Attachments: b.Attachments, Button: b.Button, Repeats: b.Retry.Seq > 0}
+		s = Step{Text: b.Text, Role: roleOf(b), Author: b.Author, Attachments: withFileIDs(entry.Seq, b.Attachments), Button: b.Button, Repeats: b.Retry.Seq > 0}
 	case journal.Say:
-		s = Step{Text: b.Text, Role: b.Role, Author: b.Author, Attachments: b.Attachments, Buttons: b.Buttons}
+		s = Step{Text: b.Text, Role: b.Role, Author: b.Author, Attachments: withFileIDs(entry.Seq, b.Attachments), Buttons: b.Buttons}
 	case journal.Control:
 		s = Step{Text: b.Text, For: b.For, Failure: b.Failure}
 	case journal.Transcript:
@@ -113,6 +113,15 @@ func stepOf(entry journal.Entry) Step {
 	}
 	s.Seq, s.At, s.Kind = entry.Seq, entry.At, journal.KindOf(entry.Body)
 	return s
+}
+
+// withFileIDs gives the files of an entry the ids by which they can be fetched.
+func withFileIDs(seq uint64, files []chat.Attachment) []chat.Attachment {
+	named := chat.NamesOf(files)
+	for i := range named {
+		named[i].ID = journal.FileID{Message: seq, Index: i}.String()
+	}
+	return named
 }
 
 func roleOf(m journal.Message) chat.Role {

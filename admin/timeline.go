@@ -48,6 +48,8 @@ type Timeline struct {
 	Paused bool `json:"paused,omitempty"`
 	// Waiting is set if the person is owed a human's answer. The State "waiting" is another matter: that is the window.
 	Waiting *Waiting `json:"waiting,omitempty"`
+	// PausedUntil is when that pause ends by itself, if it does.
+	PausedUntil time.Time `json:"paused_until,omitzero"`
 }
 
 // Window is the wait for more messages.
@@ -123,6 +125,9 @@ func (a *Admin) timeline(ctx context.Context, key names.Key, entries []journal.E
 		t.WakeAt, t.WakeNote = log.Wake.At, log.Wake.Note
 	}
 	t.Paused = log.Pause.Holds(t.Now)
+	if t.Paused {
+		t.PausedUntil = log.Pause.Until
+	}
 	if t.State == "queued" || t.State == "generating" {
 		if model := a.model(ctx); model != nil {
 			t.Why, t.Until = strings.TrimSuffix("turns wait for the model, which is "+model.State+": "+model.Error, ": "), model.Until

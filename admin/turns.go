@@ -28,7 +28,7 @@ type Turn struct {
 	Steps []Step `json:"steps"`
 	// Drafts is those that were discarded, and then the one that was committed.
 	Drafts []Draft `json:"drafts,omitempty"`
-	// Reply is what it sends, with only the names of any files. Repeats says that an earlier turn has tried to send the same.
+	// Reply is what it sends, with only the names and ids of any files. Repeats says that an earlier turn has tried to send the same.
 	Reply   *chat.Reply `json:"reply,omitempty"`
 	Repeats bool        `json:"repeats,omitempty"`
 	// Delivery is the end of the latest attempt to send it. Bounced says that a receiver accepted it, and then did not deliver it.
@@ -126,6 +126,7 @@ func (p turnPage) describe(turn *story.Turn) Turn {
 	}
 	if o.HasReply() {
 		t.Reply = new(o.Reply(p.key, turn.Seq))
+		t.Reply.Attachments = withFileIDs(turn.Seq, o.Attachments)
 	}
 	if len(turn.Receipts) > 0 {
 		t.Delivery = new(stepOf(turn.Receipts[len(turn.Receipts)-1]))

@@ -38,7 +38,7 @@ var (
 // ErrFileTooLarge means that an attachment has more bytes than its reader takes.
 var ErrFileTooLarge = errors.New("the file is too large")
 
-// FileID names an attachment by its message's sequence, and its index there.
+// FileID names an attachment by the sequence of its message, say or outcome, and its index there.
 type FileID struct {
 	Message uint64
 	Index   int
@@ -52,6 +52,19 @@ func ParseFileID(s string) (id FileID) {
 		return FileID{}
 	}
 	return id
+}
+
+// AttachmentsOf returns the files of a message, a say or a reply.
+func AttachmentsOf(body Body) []chat.Attachment {
+	switch body := body.(type) {
+	case Message:
+		return body.Attachments
+	case Say:
+		return body.Attachments
+	case Outcome:
+		return body.Attachments
+	}
+	return nil
 }
 
 // Attachments are those of one message.

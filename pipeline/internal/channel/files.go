@@ -17,7 +17,7 @@ import (
 	"github.com/turngate/turngate/internal/stream"
 )
 
-// Files gives the content of any message's attachments, from the log or from the service that keeps them. It is safe for concurrent use.
+// Files gives the content of the attachments of any message or reply, from the log or from the service that keeps them. It is safe for concurrent use.
 type Files struct {
 	log   journal.Log
 	links Links
@@ -87,14 +87,15 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 	if err != nil {
 		return located{}, err
 	}
-	m, _ := entry.Body.(journal.Message)
-	if key.Conversation() != conversation || id.Index >= len(m.Attachments) {
+	attachments := journal.AttachmentsOf(entry.Body)
+	if key.Conversation() != conversation || id.Index >= len(attachments) {
 		return located{}, journal.ErrNotKept
 	}
-	file := located{Attachment: m.Attachments[id.Index]}
+	file := located{Attachment: attachments[id.Index]}
 	if file.URL != "" || len(file.Data) > 0 {
 		return file, nil
 	}
+	m, _ := entry.Body.(journal.Message) // Only a message keeps its files elsewhere.
 	if file.size = m.Upload.File(id.Index).Size; file.size > 0 {
 		file.uploaded = func() (io.Reader, error) { return f.log.OpenUploaded(ctx, key, m.Upload, id.Index) }
 		file.id = fmt.Sprintf("%s.%s.%d", key, m.Upload.ID, id.Index)

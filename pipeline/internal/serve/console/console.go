@@ -28,7 +28,8 @@ var assembled = sync.OnceValue(func() document {
 		"default-src 'none'",
 		"script-src " + hashSource(script),
 		"style-src " + hashSource(style),
-		"img-src data:", // The tab's icon.
+		"img-src data: blob:", // The tab's icon, and the files that the page has fetched.
+		"media-src blob:",
 		"connect-src 'self'",
 		"frame-ancestors 'none'",
 		"base-uri 'none'",

@@ -34,7 +34,7 @@ func TestThePolicyAllowsOnlyThePageItself(t *testing.T) {
 	page := response.Body.String()
 	want := []string{
 		"default-src 'none'", "script-src " + hashOfOnly(t, "script", page), "style-src " + hashOfOnly(t, "style", page),
-		"img-src data:", "connect-src 'self'", "frame-ancestors 'none'", "base-uri 'none'", "form-action 'none'",
+		"img-src data: blob:", "media-src blob:", "connect-src 'self'", "frame-ancestors 'none'", "base-uri 'none'", "form-action 'none'",
 		"require-trusted-types-for 'script'", "trusted-types 'none'",
 	}
 	if got := strings.Split(response.Header().Get("Content-Security-Policy"), "; "); !slices.Equal(got, want) {

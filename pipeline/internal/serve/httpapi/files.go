@@ -23,6 +23,12 @@ func getFile(bot *Bot, w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer content.Close()
+	if file.URL != "" && redirectQuery.text(r) == "false" {
+		w.Header().Set("Location", file.URL)
+		w.Header().Set("Cache-Control", "no-store")
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
 	if file.URL != "" {
 		http.Redirect(w, r, file.URL, http.StatusFound)
 		return nil

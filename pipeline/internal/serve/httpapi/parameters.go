@@ -63,6 +63,7 @@ var (
 	sinceQuery    = query("since", aString, "How far back, such as 24h.")
 	stateQuery    = query("state", aString, "waiting, retrying, failed, paused, pending or idle.")
 	toQuery       = query("to", aNumber, "The newer version. By default the current one.")
+	redirectQuery = query("redirect", aBoolean, "With false, a file that was sent by URL gives a 204 with its Location, which a page can read.")
 	tokenQuery    = query("token", aString, "The conversation's token, for an EventSource, which cannot send a header.")
 	ttlQuery      = query("ttl", aString, "How long to hold it. By default 5m.")
 	turnsQuery    = query("turns", aNumber, "How many whole turns, in place of limit. Of a reply's attempts, only the first and the last two are given.")

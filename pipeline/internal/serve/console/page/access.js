@@ -36,7 +36,9 @@ async function askForRole() {
   }
 }
 
-function signOut() {
+async function signOut() {
+  const warning = html('p', {}, `${count(outbox.length, 'message')} may not have been sent yet, and will be dropped.`);
+  if (outbox.length > 0 && !await confirmed('Sign out', warning)) return;
   sessionStorage.removeItem(tokenKey);
   dispatchEvent(new Event('signedout'));
   askForToken();

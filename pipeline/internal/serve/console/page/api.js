@@ -30,9 +30,35 @@ async function request(url, { timeout = requestTimeout, ...options } = {}) {
   } catch {
     throw new Problem(0, response ? `The server answered ${response.status}, and not as turngate does.` : 'The server does not answer.');
   }
-  if (response.status === 401 && sent.Authorization === authorization().Authorization) dispatchEvent(new Event('unauthorized'));
-  if (!response.ok) throw new Problem(response.status, sentence(body.detail ?? response.statusText), body.refusals ?? (body.reason && [body]));
+  if (!response.ok) throw refusalIn(response, body, sent);
   return body;
+}
+
+// refusalIn also has the token asked for, if the one that was sent is refused and is still the tab's.
+function refusalIn({ status, statusText }, body, sent) {
+  if (status === 401 && sent.Authorization === authorization().Authorization) dispatchEvent(new Event('unauthorized'));
+  return new Problem(status, sentence(body.detail ?? statusText), body.refusals ?? (body.reason && [body]));
+}
+
+// A browser rewrites the ids "." and ".." in a path, so those have none.
+function conversationPath(id) {
+  return !['.', '..'].includes(id) && `v1/conversations/${encodeURIComponent(id)}`;
+}
+
+// fetchFile returns a file's content, or its address if it was sent as one. It gives up on a file of more than most bytes.
+async function fetchFile(path, { signal, most = Infinity } = {}) {
+  const sent = authorization();
+  let size = 0;
+  const transform = (chunk, stream) => (size += chunk.length) > most ? stream.error() : stream.enqueue(chunk);
+  try {
+    const response = await fetch(`${path}?redirect=false`, { headers: sent, cache: 'no-store', redirect: 'error', signal });
+    if (!response.ok) throw refusalIn(response, await response.json(), sent);
+    if (response.status === 204) return { address: response.headers.get('Location') };
+    return { content: await new Response(response.body.pipeThrough(new TransformStream({ transform }))).blob() };
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    throw size > most ? new Problem(413, 'It is too large to show here.') : new Problem(0, 'It could not be fetched.');
+  }
 }
 
 function callTurns(operation, body) {
@@ -84,11 +110,11 @@ function poll(signal, pause, load) {
 
 // watchEvents passes on a conversation's live events. They can be lost, so its caller polls too.
 function watchEvents(signal, id, onEvent) {
-  if (id === '.' || id === '..') return; // No URL can name these.
+  if (!conversationPath(id)) return;
   whileVisible(signal, async visible => {
     while (!visible.aborted) {
       // The poll reports an outage.
-      await readEvents(`v1/conversations/${encodeURIComponent(id)}/events`, visible, onEvent).catch(() => {});
+      await readEvents(`${conversationPath(id)}/events`, visible, onEvent).catch(() => {});
       await sleep(reconnectAfter);
     }
   });

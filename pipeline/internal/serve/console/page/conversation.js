@@ -1,4 +1,4 @@
-// One conversation, live: why it waits, what an operator can do, and its turns, the newest first.
+// One conversation, live: why it waits, what can be done, and what was said. An operator sees its turns, the newest first.
 
 const timelinePause = 2000;
 const turnsOnAPage = 20;
@@ -7,15 +7,25 @@ const noPreview = { text: '' };
 
 function conversationView(route) {
   const id = route.parameters.get('id') ?? '';
-  const answer = answerBox(route.signal, id);
-  return [heading(id, html('a', { href: lastList }, '← All conversations')), liveConversation(route, id, answer.follow, answer.elements).element];
+  const answer = answerBox(route, id);
+  const title = heading(id, html('a', { href: lastList }, '← All conversations'));
+  const follow = timeline => {
+    answer.follow(timeline);
+    const name = !isOperator() && nameOfPerson(timeline);
+    patch(title.querySelector('h1'), html('bdi', {}, name || id), name && [' ', html('small', { class: 'muted' }, html('bdi', {}, id))]);
+  };
+  const focusAnswer = () => document.querySelector('.answer textarea')?.focus({ preventScroll: true });
+  // On a touch screen, the keyboard would cover what the person has written.
+  if (!isOperator() && !matchMedia('(pointer: coarse)').matches) addEventListener('drawn', focusAnswer, { signal: route.signal, once: true });
+  return [title, liveConversation(route, id, follow, answer.elements).element];
 }
 
-// liveConversation returns a panel that follows one conversation. tools are elements that go under its state, and are never drawn anew.
+// liveConversation returns a panel that follows one conversation. tools are elements that it places, and never draws anew.
+// onTimeline gets a timeline with no events if there is no such conversation.
 function liveConversation(route, id, onTimeline, tools) {
   const before = sequenceCursorOf(route);
   let timeline, turns, clockOffset, callBegan, preview = noPreview;
-  const panel = livePanel(route.signal, timelinePause, () => callTurns('timeline', { conversation: id, before, turns: turnsOnAPage }), loaded => {
+  const panel = livePanel(route.signal, timelinePause, load, loaded => {
     timeline = loaded;
     turns = loaded.turns ?? [];
     clockOffset = Date.parse(loaded.now) - Date.now();
@@ -25,19 +35,30 @@ function liveConversation(route, id, onTimeline, tools) {
   const present = () => ({ timeline, callBegan, preview: preview.text, now: Date.now() + clockOffset });
   const isLive = turn => !before && isUnderWay(turn, turns, timeline);
 
+  async function load() {
+    try {
+      return await callTurns('timeline', { conversation: id, before, turns: turnsOnAPage });
+    } catch (problem) {
+      if (problem.status === 404 && !route.signal.aborted) onTimeline({ events: [], turns: [] });
+      throw problem;
+    }
+  }
+
   function cardOf(turn) {
     if (!needsCard(turn)) return turnRemarks(turn);
     return turnCard(turn, {
+      conversation: id,
       width: chartWidth(panel.element),
       present: isLive(turn) ? present() : undefined,
-      retry: isOperator() && turn.failure && failureButtons(turn.failure, panel.refresh),
+      retry: turn.failure && failureButtons(turn.failure, panel.refresh),
     });
   }
 
   function draw() {
+    const state = html('section', { class: 'card state', 'aria-label': 'State' }, stateLine(present(), panel.refresh));
+    if (!isOperator()) return [state, thread(id, turns), tools, pager(route, timeline.next)];
     return [
-      html('section', { class: 'card state', 'aria-label': 'State' }, stateLine(present(), panel.refresh)),
-      tools, agentFacts(timeline),
+      state, tools, agentFacts(timeline),
       turns.map((turn, index) => [cardOf(turn), idleGap(turns[index - 1], turn)]).reverse(),
       pager(route, timeline.next),
     ];
@@ -48,6 +69,7 @@ function liveConversation(route, id, onTimeline, tools) {
     const state = panel.element.querySelector('.state');
     if (!state || timeline.state === 'idle' || panel.element.dataset.stale) return;
     patch(state, stateLine(present(), panel.refresh));
+    if (!isOperator()) return;
     for (const turn of turns.filter(needsCard).filter(isLive)) {
       morph(panel.element.querySelector(`.turn[data-key="${turn.steps[0].seq}"]`), cardOf(turn));
     }

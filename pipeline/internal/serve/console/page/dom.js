@@ -53,7 +53,7 @@ function morph(kept, fresh) {
     if (kept.getAttribute(name) !== value) kept.setAttribute(name, value);
   }
   kept.onclick = fresh.onclick;
-  patch(kept, [...fresh.childNodes]);
+  if (!customElements.get(kept.localName)) patch(kept, [...fresh.childNodes]); // A custom element draws its own.
   return kept;
 }
 

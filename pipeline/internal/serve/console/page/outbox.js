@@ -2,17 +2,17 @@
 
 const outboxKey = storageKey('outbox');
 const resendAfter = 1000;
-const outbox = JSON.parse(sessionStorage.getItem(outboxKey) ?? '[]');
+let outbox = JSON.parse(sessionStorage.getItem(outboxKey) ?? '[]');
 let draining = false;
 
 function randomId(prefix, words) {
   return `${prefix}-${[...crypto.getRandomValues(new Uint32Array(words))].map(word => word.toString(36)).join('')}`;
 }
 
-// post queues a send or a say, and returns its id. A 'stored' event follows.
-function post(operation, body) {
+// post queues a send or a say, and returns its id. A 'stored' event follows. seen is as in a draft.
+function post(operation, body, seen) {
   const id = randomId('console', 3);
-  outbox.push({ operation, body: { ...body, id } });
+  outbox.push({ operation, body: { ...body, id }, seen });
   saveOutbox();
   drainOutbox();
   return id;
@@ -24,8 +24,9 @@ function saveOutbox() {
   dispatchEvent(new Event('outbox'));
 }
 
-function removeFromOutbox(item) {
-  outbox.splice(outbox.indexOf(item), 1);
+function removeFromOutbox(isDone) {
+  if (!outbox.some(isDone)) return;
+  outbox = outbox.filter(item => !isDone(item));
   saveOutbox();
 }
 
@@ -33,11 +34,11 @@ function removeFromOutbox(item) {
 async function drainOutbox() {
   if (draining) return;
   draining = true;
-  for (let item; (item = outbox.find(other => !other.refused));) {
+  for (let item; role && (item = outbox.find(other => !other.refused));) {
     try {
-      const { seq } = await callTurns(item.operation, item.body);
-      removeFromOutbox(item);
-      dispatchEvent(new CustomEvent('stored', { detail: { ...item.body, seq } }));
+      const seq = await store(item);
+      if (seq) dispatchEvent(new CustomEvent('stored', { detail: { ...item.body, seq } }));
+      removeFromOutbox(other => other === item);
     } catch (problem) {
       item.problem = problem.message;
       item.refused = problem.status >= 400 && problem.status < 500 && ![401, 429].includes(problem.status);
@@ -49,21 +50,47 @@ async function drainOutbox() {
   draining = false;
 }
 
-// unsentList shows a conversation's part of the outbox.
-function unsentList(signal, conversation) {
+// store returns an item's sequence, or nothing if it is no longer wanted. Before it sends an answer again, it looks at the log:
+// the server remembers an id only for a while, and a say would bring an erased conversation back.
+async function store(item) {
+  const { operation, body, seen, tried } = item;
+  if (tried && seen) {
+    const timeline = await latestOf(body.conversation);
+    forgetWords(body.conversation, other => isErasedSince(other, timeline));
+    const stored = sayIn(timeline, body.id);
+    if (stored || !outbox.includes(item)) return stored?.seq;
+  }
+  item.tried = true;
+  saveOutbox();
+  return (await callTurns(operation, body)).seq;
+}
+
+function sayIn({ events }, id) {
+  return events.find(({ kind, entry }) => kind === 'say' && entry.id === id);
+}
+
+// unsentList shows a conversation's part of the outbox. With onEdit, the words of one that was refused can be taken back.
+function unsentList(signal, conversation, onEdit) {
   const list = html('ul', { class: 'unsent', 'data-key': 'unsent', 'aria-label': 'Not sent yet', 'aria-live': 'polite' });
-  const draw = () => patch(list, outbox.filter(item => item.body.conversation === conversation).map(unsentItem));
+  const draw = () => patch(list, outbox.filter(item => item.body.conversation === conversation).map(item => unsentItem(item, onEdit)));
   addEventListener('outbox', draw, { signal });
   draw();
   return list;
 }
 
-function unsentItem(item) {
+function unsentItem(item, onEdit) {
   const { body, problem, refused } = item;
-  return html('li', { class: problem ? null : 'loading', 'data-key': body.id },
+  const discard = () => removeFromOutbox(other => other === item);
+  const edit = () => {
+    onEdit(body.text);
+    discard();
+  };
+  return html('li', { 'data-key': body.id },
     html('span', { class: 'said', dir: 'auto' }, body.text),
     html('span', { class: problem ? 'error' : 'muted' }, refused ? `Not sent. ${problem}` : problem ? `${problem} Trying again.` : 'Sending…'),
-    refused && html('button', { type: 'button', class: 'quiet', onclick: () => removeFromOutbox(item) }, 'Discard'));
+    refused && onEdit && html('button', { type: 'button', class: 'quiet', onclick: edit }, 'Edit'),
+    refused && html('button', { type: 'button', class: 'quiet', onclick: discard }, 'Discard'));
 }
 
 addEventListener('entered', drainOutbox);
+addEventListener('signedout', () => removeFromOutbox(() => true));

@@ -2,7 +2,6 @@
 
 const stateNames = { retrying: 'not delivered yet', generating: 'drafting' };
 const stateTones = { idle: 'plain', paused: 'warn', retrying: 'warn', queued: 'warn' };
-const staffNameKey = 'turngate.name';
 
 function stateLine({ timeline, now }, refresh) {
   const { state, why, until, pending, retryable, paused } = timeline;
@@ -22,11 +21,14 @@ function stateLine({ timeline, now }, refresh) {
 function controls(timeline, refresh) {
   const { id: conversation, state, paused } = timeline;
   const call = (operation, extra) => () => callTurns(operation, { conversation, ...extra }).finally(refresh);
-  const pausing = { warning: pauseWarning(timeline), disabled: paused };
+  const left = timeline.paused_until && Date.parse(timeline.paused_until) - Date.parse(timeline.now);
+  const pausing = { warning: pauseWarning(timeline), disabled: paused && !left };
   return [
     isOperator() && sendNowButton(conversation, refresh, state !== 'retrying'),
-    actionButton('Pause', 'Paused until you resume.', call('pause'), pausing),
-    actionButton('Pause 30 min', 'Paused for 30 minutes.', call('pause', { for: '30m' }), pausing),
+    actionButton(left ? 'Pause with no end' : 'Pause', 'Paused until you resume.', call('pause'), pausing),
+    left
+      ? actionButton('Pause 30 min more', 'Paused for 30 minutes more.', call('pause', { for: `30m${Math.round(left / 1000)}s` }), pausing)
+      : actionButton('Pause 30 min', 'Paused for 30 minutes.', call('pause', { for: '30m' }), pausing),
     actionButton('Resume', 'Resumed. The next message will be answered.', call('resume'), { disabled: !paused }),
   ];
 }
@@ -45,25 +47,4 @@ function agentFacts({ agent_state: state, wake_at: wakeAt, wake_note: note }) {
   return (state !== undefined || Boolean(wakeAt)) && html('ul', { class: 'card transcript agent', 'aria-label': 'What the agent keeps' },
     wakeAt && spoken('muted', 'Wake-up', `${dateAndTime(wakeAt)}${note ? `: ${note}` : ''}`, 'wake'),
     state !== undefined && spoken('json', 'State', JSON.stringify(state, null, 2), 'state'));
-}
-
-// answerBox is shown during a pause, and stays for as long as it has words in it.
-function answerBox(signal, conversation) {
-  const send = ({ answer, author }) => {
-    if (!answer.trim()) return;
-    if (author) sessionStorage.setItem(staffNameKey, author);
-    post('say', { conversation, role: 'staff', author, text: answer });
-    box.elements.answer.value = '';
-  };
-  const onkeydown = event => {
-    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    box.requestSubmit();
-  };
-  const box = form({ class: 'answer', hidden: true }, send,
-    html('textarea', { name: 'answer', rows: 2, dir: 'auto', 'aria-label': 'Your answer', placeholder: 'Answer the person. Enter sends it.', onkeydown }),
-    textField('author', 'Your name', { value: sessionStorage.getItem(staffNameKey) }),
-    html('button', { class: 'primary' }, 'Send'));
-  const follow = ({ paused }) => { box.hidden = !paused && !box.elements.answer.value; };
-  return { elements: [box, unsentList(signal, conversation)], follow };
 }

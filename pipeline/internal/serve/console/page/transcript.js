@@ -3,32 +3,38 @@
 const longText = 500;
 const longLines = 6;
 
-function spoken(style, who, text, key, ...remarks) {
+// An extra is a remark, or an element that goes under the text.
+function spoken(style, who, text, key, ...extras) {
   const isLong = typeof text === 'string' && (text.length > longText || text.split('\n', longLines + 1).length > longLines);
   return html('li', { class: style, 'data-key': key }, html('bdi', { class: 'who' }, who),
-    html('div', {}, html('span', { class: 'said', dir: 'auto' }, text),
+    html('div', {}, text !== '' && html('span', { class: 'said', dir: 'auto' }, text),
       isLong && html('details', { class: 'more' }, html('summary', {}, html('span', {}, 'Show all'), html('span', {}, 'Show less'))),
-      remarks.filter(Boolean).map(remark => html('small', { class: 'muted' }, remark))));
+      extras.filter(Boolean).map(extra => extra instanceof Node ? extra : html('small', { class: 'muted' }, extra))));
 }
 
-function transcriptOf(turn) {
+// utterance is the line of a message, a say or a reply, with its files.
+function utterance(style, who, said, { conversation, seq }, ...remarks) {
+  return spoken(style, who, withExtras({ ...said, attachments: [] }), seq, fileList(conversation, said.attachments), ...remarks);
+}
+
+function transcriptOf(conversation, turn) {
   const moved = turn.steps.filter(step => step.retried);
   return [
     moved.length > 0 && spoken('muted', 'Retried', `${count(moved.length, 'message')} moved to the retry above.`, 'moved'),
-    turn.steps.filter(step => !step.retried).map(step => transcriptLine(step, turn)),
+    turn.steps.filter(step => !step.retried).map(step => transcriptLine(conversation, step, turn)),
   ];
 }
 
-function transcriptLine(step, turn) {
+function transcriptLine(conversation, step, turn) {
   const { seq, kind, text = '', error } = step;
   const line = (style, who, said) => spoken(style, who, said, seq);
   switch (kind) {
     case 'message':
-      return messageLine(step);
+      return messageLine(conversation, step);
     case 'say':
-      return !turn.result && spoken('bot', senderOf(step), withExtras(step), seq, 'waiting to be sent');
+      return !turn.result && utterance(styleOf(step), senderOf(step), step, { conversation, seq }, 'waiting to be sent');
     case 'outcome':
-      return outcomeLines(turn);
+      return [replyLine(conversation, turn), effectsLine(turn)];
     case 'prepare':
       return line('muted', 'Documents', step.documents ? documentLinks(step.documents) : text);
     case 'discard':
@@ -50,18 +56,25 @@ function isRemark({ kind, applied }) {
   return !applied && ['edit', 'delete', 'pause', 'resume', 'stop', 'reset', 'deliver', 'dismiss', 'junk'].includes(kind);
 }
 
-function messageLine(step) {
-  if (step.deleted) return spoken('person deleted', speakerOf(step), 'This message was deleted.', step.seq);
-  return spoken('person', speakerOf(step), withExtras(step), step.seq, step.repeats && 'retried', step.edited && 'edited');
+function styleOf({ role }) {
+  return role === 'staff' ? 'bot staff' : 'bot';
 }
 
-function outcomeLines({ seq, error, reply, resent, effects }) {
+function messageLine(conversation, step) {
+  if (step.deleted) return spoken('person deleted', speakerOf(step), 'This message was deleted.', step.seq);
+  return utterance('person', speakerOf(step), step, { conversation, seq: step.seq }, step.repeats && 'retried', step.edited && 'edited');
+}
+
+function replyLine(conversation, { seq, error, reply, resent, delivery, bounced }) {
   if (error) return spoken('error', 'Error', error, seq);
-  const said = reply && withExtras(reply);
-  return [
-    said && (resent ? spoken('muted', 'Retried', 'The reply moved to the retry above.', seq) : spoken('bot', senderOf(reply), said, seq)),
-    effects && spoken('muted', 'Effects', effectsInWords(effects), `${seq} effects`),
-  ];
+  if (!reply) return null;
+  if (resent) return spoken('muted', 'Retried', 'The reply moved to the retry above.', seq);
+  const progress = delivery ? hasArrived(delivery) && !bounced && deliveryNames[delivery.result] : 'sending…';
+  return utterance(styleOf(reply), senderOf(reply), reply, { conversation, seq }, reply.role === 'staff' && progress);
+}
+
+function effectsLine({ seq, error, effects }) {
+  return !error && effects && spoken('muted', 'Effects', effectsInWords(effects), `${seq} effects`);
 }
 
 // One line stands for all of a reply's attempts.
@@ -73,7 +86,7 @@ function deliveryLine(delivery) {
 }
 
 function documentLinks(paths) {
-  return paths.map((path, index) => [index > 0 && ', ', isOperator() ? documentLink(path) : path]);
+  return paths.map((path, index) => [index > 0 && ', ', documentLink(path)]);
 }
 
 function effectsInWords({ committed, state, paused, paused_until: until, wake_at: wakeAt, dropped = [] }) {

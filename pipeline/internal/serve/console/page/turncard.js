@@ -2,7 +2,7 @@
 
 const resultTones = { replied: 'good', failed: 'bad', taken_over: 'warn', stopped: 'warn' };
 
-function turnCard(turn, { width, present, retry }) {
+function turnCard(turn, { conversation, width, present, retry }) {
   const { retried, steps: [first] } = turn;
   const shapes = shapesOf(turn, present);
   const drawn = !retried && (Boolean(present) || shapes.some(shape => shape.lane === 'model' || shape.lane === 'delivery' && shape.kind === 'failed'));
@@ -16,7 +16,7 @@ function turnCard(turn, { width, present, retry }) {
       retry),
     drawn && html('div', { class: 'chart', 'data-key': 'chart' }, chart(shapes, width, `Timeline of the turn: ${facts}. Its steps are listed below.`, present?.now)),
     why && html('p', { class: 'muted', 'data-key': 'why' }, `The window was ${why}.`),
-    html('ul', { class: 'transcript' }, transcriptOf(turn),
+    html('ul', { class: 'transcript' }, transcriptOf(conversation, turn),
       !turn.result && present?.timeline.state === 'generating' && Boolean(present.preview) && spoken('preview', 'Draft', present.preview, 'preview')),
     html('details', {}, html('summary', {}, 'Steps'), html('ol', { class: 'steps' }, stepList(turn, shapes))));
 }
