@@ -10,8 +10,10 @@ import (
 type (
 	// Usage is the turns, discards, waits and tokens of all workers, in total and by the hour.
 	Usage = usage.Report
-	// UsageHour is one hour of that.
-	UsageHour = usage.Hour
+	// UsagePeriod is one hour or one day of that.
+	UsagePeriod = usage.Period
+	// UsageSummary is the counts and the waits of any of them.
+	UsageSummary = usage.Summary
 	// Today is the tokens of the budget's current day.
 	Today = usage.Today
 )

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+
+	"github.com/turngate/turngate/admin"
 )
 
 // BotList is the answer to GET /v1/bots, which a server has if it runs many bots.
@@ -17,6 +19,16 @@ type BotStatus struct {
 	State BotState `json:"state"`
 	// Error is why the bot is not ready, or why it still runs with its earlier settings.
 	Error string `json:"error,omitempty"`
+	// Usage is set if the request asked for days, and the bot runs and could read them.
+	Usage *BotUsage `json:"usage,omitempty"`
+}
+
+// BotUsage is a bot's usage in the last few days of its own time zone.
+type BotUsage struct {
+	admin.UsageSummary
+	Today admin.Today `json:"today"`
+	// Losses counts the times that its storage has lost entries in the last seven days. Its status describes them.
+	Losses int `json:"losses"`
 }
 
 // BotState says whether a bot can store and answer a message.

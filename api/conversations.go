@@ -90,8 +90,10 @@ type (
 		Since string `json:"since,omitempty"`
 	}
 	// UsageRequest may say how far back to go, as a time or as a duration. The default is 24h.
+	// Days asks instead for so many days in the bot's time zone, of which today is the last.
 	UsageRequest struct {
 		Since string `json:"since,omitempty"`
+		Days  int    `json:"days,omitempty"`
 	}
 	// Retried is the answer to the retry of one failure.
 	Retried struct {

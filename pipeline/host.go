@@ -60,7 +60,7 @@ func StartHost(ctx context.Context, config Config) (*Host, error) {
 	for _, name := range config.unusedByHost() {
 		h.config.Logger.Warn(name + " is ignored, since no bot inherits it; set it for the bot that it belongs to")
 	}
-	root := httpapi.NewHost(httpapi.Host{Token: config.Token, Ready: h.ready, Bots: h.Bots, Routes: h.routesOf, Metrics: h.metrics.Handler(h.allMetrics)})
+	root := httpapi.NewHost(httpapi.Host{Token: config.Token, Ready: h.ready, Bots: h.Bots, BotsWithUsage: h.botsWithUsage, Routes: h.routesOf, Metrics: h.metrics.Handler(h.allMetrics)})
 	if err := h.open(ctx, root); err != nil {
 		return nil, h.abandon(ctx, err)
 	}

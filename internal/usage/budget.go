@@ -96,7 +96,7 @@ func (m *Meter) Admit(ctx context.Context, prompt int) (hold Hold, err error) {
 		if err := m.refusal(); err != nil {
 			return err
 		}
-		m.count(func(*hour, time.Time) {
+		m.count(func(*Counts) {
 			m.own.held += hold.tokens
 			m.own.moved += hold.tokens
 		})
@@ -113,11 +113,10 @@ func (m *Meter) Admit(ctx context.Context, prompt int) (hold Hold, err error) {
 func (m *Meter) Charge(ctx context.Context, hold Hold, cost *chat.Usage, ranToEnd bool) {
 	used := *cmp.Or(cost, &chat.Usage{})
 	var isStep bool
-	m.count(func(h *hour, now time.Time) {
-		h.Tokens.Add(used)
-		h.Quarters[time.Duration(now.Minute())*time.Minute/quarter] += used.Total()
+	m.count(func(c *Counts) {
+		c.Tokens.Add(used)
 		if used.Estimated {
-			h.EstimatedTokens += used.Total()
+			c.EstimatedTokens += used.Total()
 		}
 		if ranToEnd {
 			m.own.learn(used.Total() - hold.prompt)
@@ -154,7 +153,7 @@ func (m *Meter) spending() spending {
 // renewHolds has the meter store again while it has calls under way, so that the others go on counting those.
 func (m *Meter) renewHolds() {
 	if m.spending().held > 0 {
-		m.count(func(*hour, time.Time) {})
+		m.count(func(*Counts) {})
 	}
 }
 
@@ -164,8 +163,10 @@ func (m *Meter) look(ctx context.Context) error {
 	seen := sighting{at: now, Today: Today{Budget: m.config.DailyTokens}}
 	seen.Since, seen.Until = dayOf(now, m.config.Zone)
 	err := readSheets(ctx, m.config.Log, seen.Since, now, func(day time.Time, s sheet) {
-		for i, h := range s.Hours {
-			seen.Tokens += h.tokensSince(day.Add(time.Duration(i)*time.Hour), seen.Since)
+		for i, counts := range s.Quarters {
+			if !day.Add(time.Duration(i) * quarter).Before(seen.Since) {
+				seen.Tokens += counts.Tokens.Total()
+			}
 		}
 		for id, w := range s.Writers {
 			if id != m.id && now.Sub(w.At) < holdLasts {
@@ -191,7 +192,9 @@ func (m *Meter) standing() (today Today, held int) {
 	today = m.seen.Today
 	for _, batches := range [][]batch{m.sealed, m.open} {
 		for _, b := range batches {
-			today.Tokens += b.tokensSince(b.start, today.Since)
+			if !b.start.Before(today.Since) {
+				today.Tokens += b.Tokens.Total()
+			}
 		}
 	}
 	return today, m.seen.held + m.own.held

@@ -17,6 +17,8 @@ type Counts struct {
 	OverBudget int `json:"over_budget"`
 	// Messages counts those that the turns dealt with.
 	Messages int `json:"messages"`
+	// Joined counts the messages that shared a turn with an earlier one.
+	Joined int `json:"joined"`
 	// Handovers counts the turns in which the agent handed over to a person.
 	Handovers int `json:"handovers"`
 	// Discards counts discarded drafts, and DiscardReasons has them by their reason.
@@ -40,6 +42,7 @@ func (c *Counts) add(other Counts) {
 	c.Outcomes = addEach(c.Outcomes, other.Outcomes)
 	c.OverBudget += other.OverBudget
 	c.Messages += other.Messages
+	c.Joined += other.Joined
 	c.Handovers += other.Handovers
 	c.Discards += other.Discards
 	c.DiscardReasons = addEach(c.DiscardReasons, other.DiscardReasons)

@@ -47,7 +47,7 @@ type Meter struct {
 	seen     sighting
 
 	mu   sync.Mutex
-	open []batch // still being counted into, one for each hour
+	open []batch // still being counted into, one for each quarter of an hour
 	own  spending
 }
 
@@ -61,50 +61,51 @@ func (m *Meter) Ended(o journal.Outcome) {
 	if o.Result == journal.Noted || o.Speaker != "" || o.Resends != 0 {
 		return
 	}
-	m.count(func(h *hour, _ time.Time) {
-		h.Turns++
-		h.Outcomes[string(o.Result)]++
-		h.Messages += len(o.Answers)
+	m.count(func(c *Counts) {
+		c.Turns++
+		c.Outcomes[string(o.Result)]++
+		c.Messages += len(o.Answers)
+		c.Joined += max(len(o.Answers)-1, 0)
 		if o.Cause == journal.OverBudget {
-			h.OverBudget++
+			c.OverBudget++
 		}
 		if o.Effects.Pause {
-			h.Handovers++
+			c.Handovers++
 		}
 	})
 }
 
 // Discarded counts a discarded draft, and its tokens as wasted.
 func (m *Meter) Discarded(draft journal.Draft) {
-	m.count(func(h *hour, _ time.Time) {
-		h.Discards++
-		h.DiscardReasons[string(draft.Discarded)]++
+	m.count(func(c *Counts) {
+		c.Discards++
+		c.DiscardReasons[string(draft.Discarded)]++
 		if wasted := draft.Usage(); wasted != nil {
-			h.Wasted.Add(*wasted)
+			c.Wasted.Add(*wasted)
 		}
 	})
 }
 
 // Waited counts a delivered reply, given the time since its last message.
 func (m *Meter) Waited(wait time.Duration) {
-	m.count(func(h *hour, _ time.Time) { h.Waits.observe(wait) })
+	m.count(func(c *Counts) { c.Waits.observe(wait) })
 }
 
-// count makes a change to the current hour, with mu held, and sees to it that the hour is stored.
-func (m *Meter) count(change func(h *hour, now time.Time)) {
+// count makes a change to the current quarter of an hour, with mu held, and sees to it that the change is stored.
+func (m *Meter) count(change func(*Counts)) {
 	now := m.config.Now().UTC()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	change(m.openHour(now), now)
+	change(m.openQuarter(now))
 	m.signal()
 }
 
-func (m *Meter) openHour(now time.Time) *hour {
-	start := now.Truncate(time.Hour)
+func (m *Meter) openQuarter(now time.Time) *Counts {
+	start := now.Truncate(quarter)
 	if len(m.open) == 0 || !m.open[len(m.open)-1].start.Equal(start) {
-		m.open = append(m.open, batch{start: start, hour: hour{Counts: noCounts()}})
+		m.open = append(m.open, batch{start: start, Counts: noCounts()})
 	}
-	return &m.open[len(m.open)-1].hour
+	return &m.open[len(m.open)-1].Counts
 }
 
 func (m *Meter) signal() {

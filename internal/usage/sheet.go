@@ -17,7 +17,7 @@ import (
 
 const (
 	oneDay = 24 * time.Hour
-	// quarter is how finely tokens are kept, since a day begins on a quarter of an hour in every zone.
+	// quarter is how finely counts are kept, since a day or an hour begins on a quarter of an hour in every zone.
 	quarter = 15 * time.Minute
 	// mostWriters bounds a sheet, however often workers restart.
 	mostWriters = 256
@@ -25,14 +25,8 @@ const (
 
 // sheet is the stored counts of one day in UTC.
 type sheet struct {
-	Hours   map[int]hour      `json:"hours"` // from 0 to 23
-	Writers map[string]writer `json:"writers"`
-}
-
-// hour is the counts of one hour in UTC.
-type hour struct {
-	Counts
-	Quarters [4]int `json:"quarters"` // the total of its tokens in each
+	Quarters map[int]Counts    `json:"quarters"` // from 0 to 95
+	Writers  map[string]writer `json:"writers"`
 }
 
 // writer is a meter's latest write to a sheet.
@@ -42,30 +36,20 @@ type writer struct {
 	Held  int       `json:"held,omitempty"` // the tokens set aside for its calls under way
 }
 
-// batch is what a meter adds to one hour in one write. Its number tells whether a write that got no answer has landed.
+// batch is what a meter adds to one quarter of an hour in one write. Its number tells whether a write that got no answer has landed.
 type batch struct {
-	hour
+	Counts
 	start  time.Time
 	number int
 }
 
-// tokensSince returns the tokens from a quarter of an hour on, given when the hour starts.
-func (h hour) tokensSince(start, since time.Time) (tokens int) {
-	for i, count := range h.Quarters {
-		if !start.Add(time.Duration(i) * quarter).Before(since) {
-			tokens += count
-		}
-	}
-	return tokens
-}
+// quarterOf returns which of its sheet's quarters has a time.
+func quarterOf(at time.Time) int { return int(at.Sub(at.Truncate(oneDay)) / quarter) }
 
 func (s sheet) add(b batch, id string, w writer) {
-	sum := s.Hours[b.start.Hour()]
+	sum := s.Quarters[quarterOf(b.start)]
 	sum.add(b.Counts)
-	for i, tokens := range b.Quarters {
-		sum.Quarters[i] += tokens
-	}
-	s.Hours[b.start.Hour()] = sum
+	s.Quarters[quarterOf(b.start)] = sum
 	if _, known := s.Writers[id]; !known && len(s.Writers) >= mostWriters {
 		byTime := func(a, b string) int { return s.Writers[a].At.Compare(s.Writers[b].At) }
 		delete(s.Writers, slices.MinFunc(slices.Collect(maps.Keys(s.Writers)), byTime))
@@ -82,8 +66,8 @@ func readSheet(ctx context.Context, log journal.Log, at time.Time) (sheet, uint6
 		err = stream.ErrNewerFormat
 	}
 	s := stream.JSONOrZero[sheet](stored.Data)
-	if s.Hours == nil || s.Writers == nil {
-		s = sheet{Hours: map[int]hour{}, Writers: map[string]writer{}}
+	if s.Quarters == nil || s.Writers == nil {
+		s = sheet{Quarters: map[int]Counts{}, Writers: map[string]writer{}}
 	}
 	return s, stored.Seq, err
 }

@@ -40,8 +40,17 @@ var assembled = sync.OnceValue(func() document {
 })
 
 // Serve writes the page.
-func Serve(w http.ResponseWriter, status int) {
-	page, header := assembled(), w.Header()
+func Serve(w http.ResponseWriter, status int) { assembled().serve(w, status) }
+
+// ServeHost writes the page of a process with many bots, which lists them.
+func ServeHost(w http.ResponseWriter) {
+	page := assembled()
+	page.html = strings.Replace(page.html, "<body>", "<body data-host>", 1)
+	page.serve(w, http.StatusOK)
+}
+
+func (page document) serve(w http.ResponseWriter, status int) {
+	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
 	header.Set("Content-Security-Policy", page.policy)
 	header.Set("X-Content-Type-Options", "nosniff")

@@ -46,7 +46,7 @@ func (a app) conversationRoutes() []endpoint {
 		a.routeWithBody("POST /v1/drafts/{draft}/claim", api.Claim.Spec),
 
 		a.route("GET /v1/status", api.Status.Spec),
-		a.route("GET /v1/usage", api.Usage.Spec, sinceQuery),
+		a.route("GET /v1/usage", api.Usage.Spec, sinceQuery, daysQuery),
 		a.route("GET /v1/conversations", api.Conversations.Spec, searchQuery, stateQuery, beforeQuery, limitQuery),
 		a.route("GET /v1/failures", api.Failures.Spec, beforeQuery, limitQuery),
 		a.route("GET "+one, api.Timeline.Spec, beforeQuery, limitQuery, turnsQuery),

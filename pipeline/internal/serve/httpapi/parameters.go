@@ -51,6 +51,7 @@ var (
 	containsQuery = query("contains", aString, "Only paths that have this text, in any case.")
 	cursorQuery   = query("last_event_id", aNumber, "As Last-Event-ID, for a new EventSource.")
 	staleQuery    = query("stale", aBoolean, "List only the documents whose sources have changed.")
+	daysQuery     = query("days", aNumber, "In place of since, so many days in the bot's time zone, of which today is the last.")
 	deletedQuery  = query("deleted", aBoolean, "Also list deleted documents.")
 	forQuery      = query("for", aString, "How long, such as 30m. By default until it is resumed.")
 	fromQuery     = query("from", aNumber, "The older version. By default the one before to.")

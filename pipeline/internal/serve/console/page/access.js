@@ -17,9 +17,9 @@ function takeRole(taken) {
   for (const link of document.querySelectorAll('.top nav a')) link.hidden = !mayOpen(link.hash.match(/\w+/)[0]);
 }
 
-// enter learns the role before any view asks for anything. A server that needs no token has only operators.
+// enter learns the role before any view asks for anything. A host, and a server that needs no token, have only operators.
 async function enter() {
-  takeRole(sessionStorage.getItem(tokenKey) === null ? 'operator' : await askForRole());
+  takeRole(isHostPage() || sessionStorage.getItem(tokenKey) === null ? 'operator' : await askForRole());
   if (!role) return;
   navigate();
   dispatchEvent(new Event('entered'));
@@ -57,7 +57,7 @@ function askForToken() {
   patch(document.getElementById('health'));
   showOutage();
   mount(form({ class: 'card stack sign-in' }, signIn,
-    heading('Sign in', ['Enter the staff’s token, or this server’s ', html('code', {}, 'TURNGATE_TOKEN'), '. It is kept in this tab until you close it.']),
+    heading('Sign in', [isHostPage() ? 'Enter this server’s ' : 'Enter the staff’s token, or this server’s ', html('code', {}, 'TURNGATE_TOKEN'), '. It is kept in this tab until you close it.']),
     textField('token', 'Token', { type: 'password', required: true, 'data-focus': true }),
     refused && html('p', { class: 'error', role: 'alert' }, 'The server did not accept that token.'),
     html('button', { class: 'primary' }, 'Sign in')));

@@ -14,10 +14,12 @@ function currentRoute() {
 }
 
 function viewOf(name) {
+  if (isHostPage()) return { build: botsView };
   switch (name) {
     case 'conversations': return { section: name, build: conversationsView };
     case 'conversation': return { section: 'conversations', build: conversationView };
     case 'failures': return { section: name, build: troubleView };
+    case 'usage': return { section: name, build: usageView };
     case 'documents': return { section: name, build: documentsView };
     case 'document': return { section: 'documents', build: documentView };
     case 'playground': return { section: name, build: playgroundView };
@@ -51,7 +53,7 @@ function navigate() {
   if (route.view === shownView) returnToField(field);
   else returnToPlace(route.signal);
   shownView = route.view;
-  whileVisible(route.signal, watchHealth);
+  if (!isHostPage()) whileVisible(route.signal, watchHealth);
 }
 
 // A search makes its view anew, and the typing goes on where it ended.
