@@ -77,7 +77,7 @@ func TestAHostsPageHasARowForEachBot(t *testing.T) {
 	t.Parallel()
 	const token = "the-token-of-the-host"
 	folder := t.TempDir()
-	for name, settings := range map[string]string{"acme": "TURNGATE_TOKEN=the-token-of-acme", "globex": "# defaults", "wrong": "TURNGATE_QUIET=2"} {
+	for name, settings := range map[string]string{"acme": "TURNGATE_TOKEN=the-token-of-acme", "globex": "TURNGATE_STAFF_TOKEN=the-token-of-the-staff", "wrong": "TURNGATE_QUIET=2"} {
 		testkit.OK(t, os.WriteFile(filepath.Join(folder, name+".env"), []byte(settings+"\n"), 0o600))
 	}
 	host, err := pipeline.StartHost(t.Context(), pipeline.Config{
@@ -106,13 +106,20 @@ func TestAHostsPageHasARowForEachBot(t *testing.T) {
 	page.see(".error", "did not accept")
 	page.enter("token", token)
 	page.see("main", "3 bots, 2 in trouble.")
-	page.see("tr[data-key=wrong]", "TURNGATE_QUIET")
+	page.see("tr:first-child[data-key=wrong]", "TURNGATE_QUIET")
 	page.see("tr[data-key=acme] td:nth-child(2)", "1")
-	page.see("tr:first-child[data-key=globex]", "storage lost entries")
+	page.see("tr:nth-child(2)[data-key=globex]", "storage lost entries")
 	page.expectToFitAPhone()
 
 	page.press("td a", "globex")
 	page.see("[aria-label='Storage losses']", "91")
 	page.goTo("#/conversations")
 	page.see("#losses", "Storage has lost entries")
+
+	page.press("button", "Sign out")
+	page.enter("token", "the-token-of-the-staff")
+	page.see("h1", "Conversations")
+	page.goTo("#/usage")
+	page.see("h1", "Not for staff")
+	page.until(element("nav a", "Usage") + ".hidden && !document.querySelector('#losses p')")
 }

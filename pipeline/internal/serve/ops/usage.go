@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/api"
@@ -39,7 +38,7 @@ func reportDays(ctx context.Context, s Scope, r api.UsageRequest) (admin.Usage, 
 // CheckDays refuses a number of days that usage cannot be reported for.
 func CheckDays(days int) error {
 	if days < 1 || days > usage.MostDays {
-		return api.BadRequest(fmt.Sprintf("days is %d; give a number from 1 to %d", days, usage.MostDays))
+		return api.BadRequest("days is %d; give a number from 1 to %d", days, usage.MostDays)
 	}
 	return nil
 }

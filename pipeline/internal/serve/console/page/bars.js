@@ -54,7 +54,6 @@ function barChart({ label, slotTitle, series, slots, limit }) {
       Array.from({ length: most > 0 ? lines + 1 : 1 }, (_, line) => gridLine(y(line * step), unit.onAxis(line * step))),
       slots.map((slot, index) => drawSlot(slot, series, y, 100 * index / slots.length, 100 / slots.length)),
       limit && svg('line', { class: 'limit', x2: '100%', y1: y(limit), y2: y(limit) }),
-      limit && svg('text', { class: 'caption', x: 4, y: y(limit) - 8 }, `budget: ${number(limit)}`),
       most === 0 && svg('text', { class: 'middle', x: '50%', y: plotHeight / 2 }, 'None')),
     html('details', {}, html('summary', { 'aria-label': `Table: ${label}` }, 'Table'),
       table(label, [{ title: slotTitle, cell: slot => slot.name }, ...columns], past, slot => slot.name)),
@@ -79,7 +78,7 @@ function drawSlot({ name, tick, figures }, series, y, left, width) {
   };
   return svg('g', {}, label,
     svg('title', {}, [name, ...series.map(one => `${one.name}: ${figureInWords(one, figures)}`)].join('\n')),
-    bar(whole, parts.length > 0 ? 'whole' : 'solid', 0, 1),
+    bar(whole, 'whole', 0, 1),
     parts.map((part, index) => bar(part, textures[index + 1], index / parts.length, 1 / parts.length)),
     whole.isEstimate?.(figures) && svg('text', { class: 'middle', x: middle, y: y(whole.of(figures)) - 7 }, '≈'));
 }

@@ -22,7 +22,7 @@ function botTable(bots) {
   if (bots.length === 0) return notice('No bots yet', 'Put a file NAME.env in the folder of TURNGATE_BOTS.');
   const { turns, failed, medianWait, discards, tokens, handovers } = usageSeries;
   const column = (title, series, kind = '') => ({ title, class: `numeric ${kind}`, cell: ({ usage }) => usage ? figureInWords(series, usage) : '–' });
-  const troubled = bots.filter(isBotInTrouble);
+  const troubled = bots.filter(bot => botUrgency(bot) > 0);
   return [
     html('p', { class: troubled.length > 0 ? 'error' : 'muted' }, `${count(bots.length, 'bot')}, ${troubled.length > 0 ? number(troubled.length) : 'none'} in trouble.`),
     table('Bots', [
@@ -30,7 +30,7 @@ function botTable(bots) {
       column('Turns', turns), column('Failed', failed, 'optional'), column('Median wait', medianWait, 'optional'), column('Discarded', discards, 'optional'),
       column('Handovers', handovers, 'optional'), column('Tokens', tokens),
       { title: 'Budget today', class: 'numeric optional', cell: ({ usage }) => usage ? budgetShare(usage.today) : '–' },
-    ], [...troubled, ...bots.filter(bot => !isBotInTrouble(bot))], bot => bot.name),
+    ], bots.toSorted((a, b) => botUrgency(b) - botUrgency(a)), bot => bot.name),
   ];
 }
 
@@ -44,8 +44,10 @@ function botWarnings(usage) {
   return [losses > 0 && 'storage lost entries', today.tokens >= today.budget && 'budget used up', failed > 0 && `${count(failed, 'turn')} failed`].filter(Boolean);
 }
 
-function isBotInTrouble({ state, error, usage }) {
-  return state !== 'starting' && (state !== 'ready' || Boolean(error) || botWarnings(usage).length > 0);
+// A bot that cannot answer comes before one that has a warning.
+function botUrgency({ state, error, usage }) {
+  if (botTones[state] === 'bad') return 2;
+  return state === 'ready' && (error || botWarnings(usage).length > 0) ? 1 : 0;
 }
 
 function botCell({ name, state, error, usage }) {

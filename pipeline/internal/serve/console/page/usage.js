@@ -51,7 +51,8 @@ function usageCharts(report) {
 
 function usageTiles(week) {
   const today = week.days.at(-1);
-  const tile = (label, series) => [label, figureInWords(series, today), `${figureInWords(series, week)} in ${daysShown} days`];
+  const brief = (series, usage) => figureInWords(series, usage).replace('about ', '≈\u00a0');
+  const tile = (label, series) => [label, brief(series, today), `${brief(series, week)} in ${daysShown} days`];
   return tiles(tile('Turns today', usageSeries.turns), tile('Median wait today', usageSeries.medianWait),
     tile('Tokens today', usageSeries.tokens), tile('Handovers today', usageSeries.handovers));
 }
@@ -106,7 +107,7 @@ function budgetCard(budget, [day, week]) {
   const refusals = ({ over_budget: turns }) => turns > 0 && html('p', { class: 'remark error' }, `${count(turns, 'turn')} failed because it was used up.`);
   const used = tokenTotal(day.total.tokens);
   const standing = used >= budget ? 'Today’s is used up' : `${figureInWords({ ...usageSeries.tokens, of: () => budget - used }, day.total)} are left today`;
-  return usageCard('Budget', `${count(budget, 'token')} a day. ${sentence(standing)} Each hour shows the day’s tokens up to its end.`, series,
+  return usageCard('Budget', `The dashed line is the budget of ${count(budget, 'token')} a day. ${sentence(standing)} Each hour shows the day’s tokens up to its end.`, series,
     [{ ...day, slots: runningTokens(day.slots) }, week].map(span => spanChart('Budget', series, { ...span, limit: budget }, refusals)));
 }
 
