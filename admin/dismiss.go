@@ -46,6 +46,19 @@ func (a *Admin) DismissThrough(ctx context.Context, conversation string, through
 	return d, err
 }
 
+// DismissWait is [Admin.DismissThrough] for the person's wait alone.
+func (a *Admin) DismissWait(ctx context.Context, conversation string, through uint64) (Dismissal, error) {
+	key, err := keyOf(conversation)
+	if err != nil {
+		return Dismissal{}, err
+	}
+	waited, err := a.dismissWait(ctx, key, through)
+	if err == nil && !waited {
+		err = fmt.Errorf("%w: nobody is waiting in %q; list those who are", ErrNotFound, conversation)
+	}
+	return Dismissal{Failures: []uint64{}, Wait: waited}, err
+}
+
 // dismissFailures dismisses a conversation's failures up to an entry, but for those that someone else settles first.
 func (a *Admin) dismissFailures(ctx context.Context, key names.Key, through uint64) ([]uint64, error) {
 	listed, err := a.retryable(ctx, key)

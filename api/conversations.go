@@ -84,6 +84,8 @@ type (
 		Seq uint64 `json:"seq,omitempty"`
 		// Through may be the last entry that staff have seen. Whatever came later is then not dismissed.
 		Through uint64 `json:"through,omitempty"`
+		// WaitOnly leaves the failures as they are. The staff's token always does.
+		WaitOnly bool `json:"wait_only,omitempty"`
 	}
 	// RetryAllRequest may say how far back to go, as a time or as a duration.
 	RetryAllRequest struct {

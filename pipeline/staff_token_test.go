@@ -1,11 +1,14 @@
 package pipeline_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/testkit"
 	"github.com/turngate/turngate/pipeline"
+	"github.com/turngate/turngate/responder"
 )
 
 func TestAStaffTokenNeedsADifferentToken(t *testing.T) {
@@ -39,5 +42,27 @@ func TestAStaffTokenOpensOneBotUntilItIsChanged(t *testing.T) { //nolint:paralle
 		testkit.OK(t, h.Reload())
 		<-ended
 		h.call("desk", "GET", "/bots/a/v1/conversations", "").expect(t, 401, "TURNGATE_TOKEN")
+	})
+}
+
+func TestStaffDismissAWaitAndNoFailure(t *testing.T) { //nolint:paralleltest // It runs in a bubble.
+	testkit.Bubble(t, func(t *testing.T) {
+		const ann = "/bots/a/v1/conversations/ann"
+		h := startHost(t, nil)
+		config := saying("")
+		config.StaffToken = "desk"
+		config.Model = responder.ModelFunc(func(context.Context, responder.Turn) (responder.Answer, error) {
+			return responder.Answer{}, responder.Permanent(errors.New("no credit"))
+		})
+		testkit.OK(t, h.Set(t.Context(), "a", config))
+		h.ask(hostToken, "a", "hello").expect(t, 200, "no credit")
+		h.call("desk", "POST", ann+"/pause", "").expect(t, 202, `"seq"`)
+		h.ask(hostToken, "a", "anyone there?").expect(t, 200, "taken_over")
+		h.call("desk", "GET", "/bots/a/v1/conversations?state=waiting", "").expect(t, 200, "anyone there?")
+
+		h.call("desk", "POST", ann+"/dismiss", `{"seq": 2}`).expect(t, 403, "TURNGATE_TOKEN")
+		h.call("desk", "POST", ann+"/dismiss", `{"wait_only": false}`).expect(t, 200, `{"failures":[],"wait":true}`)
+		h.call("desk", "POST", ann+"/dismiss", "").expect(t, 404, "nobody is waiting")
+		h.call(hostToken, "GET", "/bots/a/v1/failures", "").expect(t, 200, "no credit")
 	})
 }

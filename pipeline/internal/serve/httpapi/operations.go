@@ -100,8 +100,10 @@ func (a app) serving(op api.Spec, e endpoint, status int, bodyLimit int64, wait 
 				return err
 			}
 		}
-		if err := a.checkSpeaker(r, call); err != nil {
-			return err
+		if e.forStaff && a.roleOf(r) == staff {
+			if call.Body, err = bodyForStaff(call); err != nil {
+				return err
+			}
 		}
 		answer, err := a.callBot(r.Context(), call)
 		switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
+	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/kit/secret"
 )
 
@@ -19,10 +20,10 @@ const (
 )
 
 // staffOperations are the only operations that the staff's token opens, by whichever route they are called.
-var staffOperations = []api.Spec{api.Conversations.Spec, api.Timeline.Spec, api.Say.Spec, api.Pause.Spec, api.Resume.Spec}
+var staffOperations = []api.Spec{api.Conversations.Spec, api.Timeline.Spec, api.Say.Spec, api.Pause.Spec, api.Resume.Spec, api.Dismiss.Spec}
 
 var errNotForStaff = api.NewProblem(http.StatusForbidden,
-	"the staff's token can only read conversations and their files, and say, pause and resume; this needs TURNGATE_TOKEN")
+	"the staff's token can only read conversations and their files, and say, pause, resume and dismiss a wait; this needs TURNGATE_TOKEN")
 
 // accessAnswer tells the console what to offer.
 type accessAnswer struct {
@@ -63,14 +64,35 @@ func (a app) closedToStaff(next handler) handler {
 	}
 }
 
-// checkSpeaker keeps staff from posing as the assistant, whose words the model would take for its own.
-func (a app) checkSpeaker(r *http.Request, call api.Call) error {
-	if call.Group != api.Say.Group || call.Operation != api.Say.Name || a.roleOf(r) != staff {
-		return nil
+// bodyForStaff returns the request that an operation gets from staff, who may use only a part of some.
+func bodyForStaff(call api.Call) ([]byte, error) {
+	switch call.Operation {
+	case api.Say.Name:
+		return call.Body, checkSpeaker(call.Body)
+	case api.Dismiss.Name:
+		return sparingFailures(call.Body)
 	}
-	said, err := api.Decode[api.SayRequest](call.Body)
+	return call.Body, nil
+}
+
+// checkSpeaker keeps staff from posing as the assistant, whose words the model would take for its own.
+func checkSpeaker(body []byte) error {
+	said, err := api.Decode[api.SayRequest](body)
 	if err == nil && said.Role != chat.Staff {
 		return api.NewProblem(http.StatusForbidden, `the staff's token can only speak as staff; set "role" to "staff"`)
 	}
 	return err
+}
+
+// sparingFailures narrows a dismissal to the person's wait, since a failure that is dismissed can never be retried.
+func sparingFailures(body []byte) ([]byte, error) {
+	dismissal, err := api.Decode[api.DismissRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	if dismissal.Seq > 0 {
+		return nil, errNotForStaff
+	}
+	dismissal.WaitOnly = true
+	return jsontext.Marshal(dismissal)
 }

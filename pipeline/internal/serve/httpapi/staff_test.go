@@ -19,6 +19,7 @@ var staffRoutes = []string{
 	"POST /v1/conversations/{id}/say", "POST /v1/turns/say",
 	"POST /v1/conversations/{id}/pause", "POST /v1/turns/pause",
 	"POST /v1/conversations/{id}/resume", "POST /v1/turns/resume",
+	"POST /v1/conversations/{id}/dismiss", "POST /v1/turns/dismiss",
 }
 
 // botless has no bot, so a request that passes the guards gets no further.

@@ -91,6 +91,10 @@ func dismiss(ctx context.Context, s Scope, r api.DismissRequest) (admin.Dismissa
 	switch {
 	case r.Seq > 0 && r.Through > 0:
 		return admin.Dismissal{}, api.BadRequest(`it has both "seq" and "through"; give "seq" for one failure, or "through" for all up to an entry`)
+	case r.Seq > 0 && r.WaitOnly:
+		return admin.Dismissal{}, api.BadRequest(`"seq" names a failure, and "wait_only" leaves failures alone; give one of them`)
+	case r.WaitOnly:
+		return s.Admin.DismissWait(ctx, r.Name, r.Through)
 	case r.Through > 0:
 		return s.Admin.DismissThrough(ctx, r.Name, r.Through)
 	}
