@@ -98,6 +98,7 @@ func (g *Gate) refuseAll(ctx context.Context, refused []ruling, tokens *int) err
 func (g *Gate) refuse(ctx context.Context, w write, refusal *Refusal, on basis, diffLimit int) error {
 	entry := w.entry(on.head, g.now())
 	entry.Refused = refusal.Reason
+	entry.Reverts = w.reverts
 	explains := errors.Is(refusal, ErrConflict) && diffLimit > 0
 	if explains && refusal.Reason == NoAnchor { // A diff helps only if it shows what took the edits' place away.
 		var lostToOther bool

@@ -42,6 +42,8 @@ type Revision struct {
 	Entry
 	// Seq is its place in the audit trail. For a version, that is its number.
 	Seq uint64 `json:"seq"`
+	// Outcome is how the statistics count it.
+	Outcome Outcome `json:"outcome"`
 	// Added and Removed count lines. They are nil for a refusal, a move
 	// and binary content, and if the version before is no longer kept.
 	Added   *int `json:"added,omitempty"`
@@ -70,7 +72,7 @@ func (g *Gate) History(ctx context.Context, path string, q HistoryQuery) (Histor
 		}
 		last = seq
 		changed, err := reader.changeOf(ctx, entry)
-		if revision, wanted := changed.describe(Revision{Entry: entry, Seq: seq}, q.Contains); wanted {
+		if revision, wanted := changed.describe(Revision{Entry: entry, Seq: seq, Outcome: entry.Outcome()}, q.Contains); wanted {
 			history.Entries = append(history.Entries, revision)
 		}
 		return err

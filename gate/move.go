@@ -26,7 +26,7 @@ func (w write) moving(to location) []write {
 	leaving.op = OpDelete
 	leaving.movedTo = to.path
 	leaving.ungated = true // A move loses nothing, so it needs no base.
-	arriving := write{location: to, op: OpMove, Options: Options{Agent: w.Agent, Executable: w.Executable}}
+	arriving := write{location: to, op: OpMove, reverts: w.reverts, Options: Options{Agent: w.Agent, Executable: w.Executable}}
 	return []write{leaving, arriving}
 }
 

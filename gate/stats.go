@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ type Tally struct {
 	Accepted int    `json:"accepted"`
 	Merged   int    `json:"merged"`
 	Refused  int    `json:"refused"`
-	// Conflicts counts the refusals that another writer or its reservation caused.
+	// Conflicts counts the refusals that are an [OutcomeConflict].
 	Conflicts    int     `json:"conflicts"`
 	ConflictRate float64 `json:"conflict_rate"`
 	// Tokens sums what was reported, and TokensWasted the refused part. Nil is unknown.
@@ -83,28 +82,23 @@ func (g *Gate) Stats(ctx context.Context, prefix string, since time.Time) (Stats
 	}, nil
 }
 
-// Conflict reports whether another writer, or its reservation, caused the refusal.
-func (e Entry) Conflict() bool {
-	return e.Refused != "" && !e.OwnFault && (errors.Is(e.Refused.kind(), ErrConflict) || errors.Is(e.Refused.kind(), ErrReserved))
-}
-
 func (t Tally) with(entry Entry) Tally {
 	t.Attempts++
 	t.Tokens = plus(t.Tokens, entry.Tokens)
-	switch {
-	case entry.Refused != "":
+	switch entry.Outcome() {
+	case OutcomeAccepted:
+		t.Accepted++
+	case OutcomeMerged:
+		t.Merged++
+	case OutcomeConflict:
+		t.Conflicts++
+		fallthrough
+	case OutcomeRefused:
 		t.Refused++
 		t.TokensWasted = plus(t.TokensWasted, entry.Tokens)
-		if entry.Conflict() {
-			t.Conflicts++
-		}
 		if entry.Tokens == nil {
 			t.Unreported++
 		}
-	case entry.Merged:
-		t.Merged++
-	default:
-		t.Accepted++
 	}
 	return t
 }

@@ -52,7 +52,7 @@ type Entry struct {
 	// MovedFrom is on the version that a move made, and MovedTo on the delete that it left behind.
 	MovedFrom string `json:"moved_from,omitempty"`
 	MovedTo   string `json:"moved_to,omitempty"`
-	// Reverts is the version that it undid.
+	// Reverts is the version that it undid, or was refused to undo.
 	Reverts uint64 `json:"reverts,omitempty"`
 	// Stale is the version's sources that have changed since, or are stale themselves. Only a read and a listing set it.
 	// An answer that has many of them counts some in MoreStale instead.

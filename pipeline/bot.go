@@ -149,17 +149,14 @@ func (b *bot) state() (metrics.State, error) {
 }
 
 func (b *bot) countWrite(entry gate.Entry) {
-	result := "accepted"
-	if entry.Refused != "" {
-		result = "refused"
-	} else if entry.Merged {
-		result = "merged"
+	outcome := entry.Outcome()
+	if outcome == gate.OutcomeConflict {
+		b.worker.Metrics.DocumentConflicts.Inc()
+		outcome = gate.OutcomeRefused
 	}
+	result := string(outcome)
 	b.worker.Metrics.DocumentWrites.WithLabelValues(result).Inc()
 	if entry.Tokens != nil {
 		b.worker.Metrics.DocumentTokens.WithLabelValues(result).Add(float64(*entry.Tokens))
-	}
-	if entry.Conflict() {
-		b.worker.Metrics.DocumentConflicts.Inc()
 	}
 }

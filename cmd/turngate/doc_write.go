@@ -238,11 +238,12 @@ func operationOf(e gate.Entry) string {
 }
 
 func resultOf(e gate.Entry) string {
-	switch {
-	case e.Refused != "":
+	switch outcome := e.Outcome(); outcome {
+	case gate.OutcomeConflict:
+		return "refused: " + string(e.Refused) + " (conflict)"
+	case gate.OutcomeRefused:
 		return "refused: " + string(e.Refused)
-	case e.Merged:
-		return "merged"
+	default:
+		return string(outcome)
 	}
-	return "accepted"
 }

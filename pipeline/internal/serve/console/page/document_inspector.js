@@ -69,7 +69,7 @@ function revisionInspector(view) {
       html('button', { type: 'button', class: 'link', onclick: () => choose({ entry: latest.version, against: null }) }, 'Show the latest')),
     entry.moved_from && html('p', {}, 'It came from ', documentLink(entry.moved_from), '.'),
     entry.moved_to && html('p', {}, 'It went to ', documentLink(entry.moved_to), ', with its history.'),
-    entry.reverts && html('p', {}, 'It undid ', revisionLink(path, entry.reverts, versionId(entry.reverts)), '.'),
+    entry.reverts && html('p', {}, entry.refused ? 'It tried to undo ' : 'It undid ', revisionLink(path, entry.reverts, versionId(entry.reverts)), '.'),
     entry.version && latest && html('div', { class: 'tools', 'data-key': 'tools' }, comparingButtons(view), mendingButtons(view)),
     view.obstacles?.length > 0 && obstacleList(view.obstacles),
     view.provenance?.sources.length > 0 && sourcesOf(view.provenance),

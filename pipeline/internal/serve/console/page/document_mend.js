@@ -1,6 +1,6 @@
 // Puts a document back as it was. Each way is an ordinary write, so it is audited and can itself be undone.
 
-const consoleAgent = 'console';
+const consoleAgent = 'console'; // The gate counts no refusal of this agent as a conflict.
 const obstaclesShown = 50;
 // A round lasts until a write has been answered, so that a later press is not taken for a retry.
 let mendingRound;
@@ -9,7 +9,7 @@ function mendingButtons({ path, entry, latest, stored, writes, choose, showObsta
   // The key makes it safe to try again after a lost answer. A revert names a version, and the server finds its document wherever that is now.
   const button = (label, warning, operation, plan) => mendingButton(label, warning, wordsForMended, async () => {
     mendingRound ??= randomId('mend', 2);
-    const request = { ...await plan(), agent: consoleAgent, idempotency_key: `${label} ${entry.version} ${latest.version} ${mendingRound}` };
+    const request = { ...await plan(), agent: consoleAgent, tokens: 0, idempotency_key: `${label} ${entry.version} ${latest.version} ${mendingRound}` };
     const answer = await callGate(operation, request).catch(problem => {
       showObstacles(problem.refusals);
       throw new Error(wordsForRefused(problem));
