@@ -34,8 +34,22 @@ func Unified(fromName, toName, from, to string, limit int) (_ string, cut bool) 
 	if !exact {
 		header = inexactNote + header
 	}
-	body, cut := shorten(unified(base, hunks, skipped), max(limit-len(header), 0))
+	body, cut := fitted(base, hunks, skipped, max(limit-len(header), 0))
 	return header + body, cut
+}
+
+// fitted writes a diff's sections in about room bytes. It leaves out parts of long lines first, and then the end.
+func fitted(base []string, hunks []Hunk, skipped, room int) (_ string, cut bool) {
+	whole := unified(base, hunks, skipped)
+	if len(whole) <= room || room < longLine {
+		return shorten(whole, room)
+	}
+	base, hunks = abridge(base, hunks, room)
+	body, cut := shorten(unified(base, hunks, skipped), room-len(abridgedNote))
+	if !cut {
+		body += abridgedNote
+	}
+	return body, true
 }
 
 // unified writes the sections of a base that has so many skipped lines before it.
@@ -100,7 +114,7 @@ func shorten(body string, limit int) (_ string, cut bool) {
 		return fmt.Sprintf("%s[cut: %s]\n", body[:end], countLines(body[end:])), true
 	}
 	_, rest, _ := strings.Cut(body[limit:], "\n")
-	return fmt.Sprintf("%s\n[cut: the rest of that line, and %s]\n", strings.ToValidUTF8(body[:limit], ""), countLines(rest)), true
+	return fmt.Sprintf("%s\n[cut: the rest of that line, and %s]\n", body[:text.CharacterStart(body, limit)], countLines(rest)), true
 }
 
 func countLines(rest string) string {

@@ -96,11 +96,12 @@ const refusalNames = {
   no_base: 'named no version', inapplicable: 'did not fit', oversized: 'too large',
 };
 
-function revisionBadges({ version, refused, merged, base, commit, moved_from: movedFrom, moved_to: movedTo }, latest) {
+function revisionBadges({ version, refused, outcome, commit, moved_from: movedFrom, moved_to: movedTo }, latest) {
   return [
     version !== undefined && version === latest?.version && badge('good', latest.operation === 'delete' ? 'latest' : 'current'),
     refused && badge('bad', refusalNames[refused] ?? refused),
-    merged && base && badge('busy', 'merged'),
+    outcome === 'conflict' && badge('warn', 'conflict'),
+    outcome === 'merged' && badge('busy', 'merged'),
     commit && !movedFrom && !movedTo && badge('plain', 'commit'),
   ];
 }
@@ -121,5 +122,5 @@ function revisionItem(entry, { seq, against, latest, choose }) {
       html('strong', {}, revisionTitle(entry)), html('span', {}, isPresent(entry.added) && lineCounts(entry)),
       html('span', { class: 'marks' }, entry.version && versionId(entry.version), revisionBadges(entry, latest), entry.seq === against && badge('warn', 'compared')),
       html('span', { class: 'muted' }, ago(entry.at)),
-      entry.matches && html('code', { class: 'diff matches' }, entry.matches.map(diffLine))));
+      entry.matches && html('code', { class: 'diff matches' }, entry.matches.map(text => diffLine([{ text }])))));
 }
