@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,8 @@ func tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "tune [TRACE]", Short: "Compare fixed and learned windows on your own traffic",
 		Long: "Compare fixed and learned windows on the server's stored traffic, or on a trace. QUIET and MAX_WAIT come from the environment.\n" +
-			"A trace is a file, or - for standard input, with one message a line:\n\n  " + tune.ExampleLine,
+			"A trace is a file, or - for standard input, in JSON Lines, a JSON array or CSV with a header. A message is:\n\n  " + tune.ExampleLine +
+			"\n\nIts time may also be a Unix time, or a timestamp as Postgres writes it.",
 		Example: `  turngate tune --model-time 4s
   TURNGATE_QUIET=1s turngate tune trace.jsonl --windows`,
 		Args: cobra.MaximumNArgs(1),
@@ -102,7 +104,7 @@ func compareWindows(traffic tune.Traffic, setting tune.Setting) tuning {
 		for _, adaptive := range []bool{false, true} {
 			setting.Quiet, setting.Adaptive = quiet, adaptive
 			result := traffic.Try(setting)
-			t.Settings = append(t.Settings, triedQuiet{quiet.String(), adaptive, result.MeanWait.Round(time.Millisecond).Seconds(), result.Caught, result.Wasted})
+			t.Settings = append(t.Settings, triedQuiet{quiet.String(), adaptive, math.Round(result.MeanWait.Seconds()*1000) / 1000, result.Caught, result.Wasted})
 		}
 	}
 	return t

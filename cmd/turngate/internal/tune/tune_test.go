@@ -54,7 +54,7 @@ func TestABadLineIsNamed(t *testing.T) {
 		"\xff\xfe{\x00":     "not UTF-8",
 		`{"conversation": "ann", "at": "2026-01-31T09:00:00Z", "body": "hi"}`: `a "text"`,
 		`{"conversation": "ann", "at": "2026-01-31T09:00:00Z", "text": 4}`:    `"text"`,
-		`{"conversation": "ann", "at": 1769850000, "text": "hi"}`:             `"at" is 1769850000`,
+		`{"conversation": "ann", "at": 17698500, "text": "hi"}`:               `"at" is 17698500`,
 	} {
 		_, err := ReadTrace(strings.NewReader(line("ann", 0, "hi") + "\n\n" + bad))
 		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) {
