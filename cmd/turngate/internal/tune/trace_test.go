@@ -42,7 +42,7 @@ func TestAnUnclearTraceIsRefusedWithItsLine(t *testing.T) {
 		good + "\n" + object(`"2026-01-31 09:00:00"`):       `line 2: "at" is "2026-01-31 09:00:00", and only some`,
 		"[" + good + ",\n" + good + ",7]":                   "line 2, item 3: it is not one JSON object",
 		"[" + good + ",\n" + good:                           "at line 2",
-		" conversation | at | text\n":                       "line 1: it is neither JSON nor",
+		"conversation | at | text":                          "line 1: it is neither JSON nor",
 		"conversation,at,text\n7,1769850000,\"\n\"\n7,x,hi": `line 4: "at" is "x"`,
 	} {
 		if _, err := ReadTrace(strings.NewReader(trace)); err == nil || !strings.Contains(err.Error(), want) {
