@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"image"
 	"image/jpeg"
+	"strings"
 	"testing"
 
 	"github.com/turngate/turngate/ingest"
@@ -19,6 +20,16 @@ func strip(width, padding int) ingest.Attachment {
 	var encoded bytes.Buffer
 	_ = jpeg.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 16)), nil)
 	return ingest.Attachment{Type: "image/jpeg", Data: append(encoded.Bytes(), make([]byte, padding)...)}
+}
+
+func TestAnImageWithTooManyPixelsToDecodeIsOnlyNamed(t *testing.T) {
+	t.Parallel()
+	huge := strip(16, 0)
+	copy(huge.Data[bytes.Index(huge.Data, []byte{0xff, 0xc0})+5:], "\xff\xff\xff\xff") // Those are its height and width.
+	request := kinds[0].watch(t, pipeline.Config{}, "", 0, "").ask("look", huge, png)
+	if images := strings.Count(request, ";base64,"); images != 1 {
+		t.Errorf("the model got %d images in %.500s", images, request)
+	}
 }
 
 func TestAModelSeesTheSameCopyOfALargeImageAfterARestart(t *testing.T) {

@@ -33,6 +33,7 @@ func (w *worker) loadImages(ctx context.Context, request responder.Turn, recalle
 				download, cancel := context.WithTimeout(ctx, limits.ImageTime)
 				file, err := w.ReadImage(download, request.Conversation, id, largest)
 				cancel()
+				m.Attachments[i].Data = nil // If it had any, a model would refuse the whole prompt for it.
 				switch {
 				case len(file.Data) > left:
 					w.Logger.Warn("the model gets only the name of an image", "conversation", request.Conversation, "error", noRoom)

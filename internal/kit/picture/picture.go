@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // Model APIs take these four formats.
+	_ "image/gif" // registers its decoder
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // registers its decoder
 	"io"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // registers its decoder
 )
 
 const (

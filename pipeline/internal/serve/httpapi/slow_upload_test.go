@@ -28,7 +28,7 @@ func TestSlowUploadsHoldOnlyWhatTheyHaveSent(t *testing.T) {
 		photo := make([]byte, 1<<20)
 		for _, announced := range []int64{limits.UploadRequest, limits.UploadRequest, -1, -1} {
 			body, slow := io.Pipe()
-			defer slow.Close()
+			defer func() { _ = slow.Close() }()
 			go post(body, announced)
 			go func() { _, _ = slow.Write(photo) }()
 		}
