@@ -186,6 +186,25 @@ var chatwootCases = map[string]func(s scene){
 			s.Errorf("sent %q", texts)
 		}
 	},
+	"an update does not bring back what was erased": func(s scene) {
+		path := "/v1/conversations/" + s.id()
+		s.post(post{id: 1, text: "my address"})
+		s.expect("my address")
+		if status, body := s.worker.call("DELETE", path, "", http.Header{}); status != http.StatusNoContent {
+			s.Fatalf("got %d %s", status, body)
+		}
+		s.post(post{id: 1, kind: edited, text: "my address"})
+		s.post(post{id: 2, kind: edited, text: "my address", age: 365 * 24 * time.Hour})
+		if _, timeline := s.get(path); strings.Contains(timeline, "my address") {
+			s.Errorf("it is back: %s", timeline)
+		}
+	},
+	"a reply to a picture has that picture": func(s scene) {
+		s.post(post{id: 1, text: "look", image: true})
+		s.await(s.T, s.id(), 1)
+		s.postAs(post{id: 2, text: "this one"}, `"content_attributes":{}`, `"content_attributes":{"in_reply_to":1}`)
+		s.awaitIn("/v1/conversations/"+s.id(), `attached image/jpeg. look. this one`)
+	},
 	"a producer cannot name a file": func(s scene) {
 		message := `{"attachments":[{"type":"image/jpeg"}],"metadata":{"channel":"chatwoot","files":["` + s.url + `/rails/active_storage/forged"]}}`
 		if status, body := s.worker.call("POST", "/v1/conversations/"+s.id()+"/messages", message, http.Header{"Content-Type": {"application/json"}}); status != http.StatusAccepted {

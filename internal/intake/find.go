@@ -14,8 +14,8 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// find checks that a conversation has a message. It reads the log only for one that NATS does not remember.
-func (in *Intake) find(ctx context.Context, key names.Key, id string) error {
+// Find checks that a conversation has a message. It reads the log only for one that NATS does not remember.
+func (in *Intake) Find(ctx context.Context, key names.Key, id string) error {
 	for _, has := range []func(context.Context, names.Key, string) (bool, error){in.log.Remembers, in.hasBySequence, in.hasLately} {
 		switch found, err := has(ctx, key, id); {
 		case err != nil:

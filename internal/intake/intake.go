@@ -142,7 +142,7 @@ func (in *Intake) ControlOnce(ctx context.Context, conversation string, c journa
 		err = in.flood.checkRate(key)
 	}
 	if err == nil && c.ID != "" && once == "" {
-		err = in.find(ctx, key, c.ID)
+		err = in.Find(ctx, key, c.ID)
 	}
 	if err != nil {
 		return chat.Ack{}, err

@@ -40,7 +40,7 @@ func (l *Link) lookUp(ctx context.Context, key names.Key, id string) (earlier, e
 	if m == nil {
 		return earlier{}, err
 	}
-	return earlier{Event: eventOf(m), transcript: m.Transcript, overheard: m.Context}, err
+	return earlier{Event: l.eventOf(m), transcript: m.Transcript, overheard: m.Context}, err
 }
 
 // wordsOf returns what one part of a reply said.
@@ -79,11 +79,12 @@ func (l *Link) sinceMessage(ctx context.Context, key names.Key, n int, wanted fu
 }
 
 // eventOf is the inverse of [Policy.message].
-func eventOf(m *story.Message) Event {
+func (l *Link) eventOf(m *story.Message) Event {
 	from := originOf(m.Metadata)
 	e := Event{Kind: Said, Message: m.ID, Sent: m.ServiceTime(), Changed: m.EditedAt, User: from.User, Author: m.Author, Text: m.Text, Bot: from.Bot, Quotes: from.Quotes, Addressed: m.NeedsAnswer()}
-	for i, file := range m.Attachments[:min(len(m.Attachments), len(from.Files))] {
-		file.ID = from.Files[i]
+	ids := l.fileIDs(m.Message)
+	for i, file := range m.Attachments[:min(len(m.Attachments), len(ids))] {
+		file.ID = ids[i]
 		e.Files = append(e.Files, file)
 	}
 	return e

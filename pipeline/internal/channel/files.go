@@ -104,15 +104,20 @@ func (f *Files) locate(ctx context.Context, conversation string, id journal.File
 	if file.link = f.links.Of(conversation); file.link == nil {
 		return located{}, journal.ErrNotKept
 	}
-	ids := m.Locations
-	if !file.link.traits.FileIDsAreURLs {
-		ids = originOf(m.Metadata).Files
-	}
+	ids := file.link.fileIDs(m)
 	if id.Index >= len(ids) {
 		return located{}, journal.ErrNotKept
 	}
 	file.id = ids[id.Index]
 	return file, nil
+}
+
+// fileIDs returns the service's id of each of a message's attachments.
+func (l *Link) fileIDs(m journal.Message) []string {
+	if l.traits.FileIDsAreURLs {
+		return m.Locations
+	}
+	return originOf(m.Metadata).Files
 }
 
 func (file located) readUploaded() ([]byte, error) {

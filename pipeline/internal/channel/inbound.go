@@ -158,12 +158,21 @@ func (l *Link) plan(ctx context.Context, key names.Key, e Event) (writes []write
 	if before.overheard && e.Group && e.Addressed {
 		return append(writes, askingAnew(m)...), nil
 	}
-	return append(writes, l.policy.writes(e, m, time.Now())...), nil
+	writes = append(writes, l.policy.writes(e, m, time.Now())...)
+	writes[len(writes)-1].ifKept = e.Kind == Edited && before.Kind == ""
+	return writes, nil
 }
 
 func (l *Link) write(ctx context.Context, key names.Key, writes []write) (result string, err error) {
 	var ack chat.Ack
 	for _, w := range writes {
+		if w.ifKept {
+			if err := l.intake.Find(ctx, key, w.control.ID); errors.Is(err, intake.ErrNotFound) {
+				return string(Ignored), nil
+			} else if err != nil {
+				return "", err
+			}
+		}
 		if w.message != nil {
 			ack, err = l.intake.MessageOnce(ctx, key.Conversation(), *w.message, w.once)
 		} else {

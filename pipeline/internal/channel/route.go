@@ -39,6 +39,8 @@ type write struct {
 	message *journal.Message
 	control journal.Control
 	once    string
+	// ifKept leaves out an edit whose message the log lacks, since that may have been erased.
+	ifKept bool
 }
 
 // allows reports whether any of an event's ids is listed. The chat in its conversation's id, home, is one of them.
