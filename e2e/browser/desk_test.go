@@ -178,3 +178,25 @@ func TestATimedPauseIsExtended(t *testing.T) {
 	d.until("!document.querySelector('.why').textContent.includes('Ends in')")
 	d.see(".state .badge", "paused")
 }
+
+func TestStaffGoFromOneWhoWaitsToTheNext(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, pipeline.Config{})
+	people := []string{"bob", "cy"}
+	for i, person := range people {
+		_, err := d.Send(t.Context(), person, ingest.Message{Text: "Sam here.", Staff: true, Pause: true})
+		testkit.OK(t, err)
+		d.Say(person, "anyone there?")
+		d.await("one more who waits", func(status admin.Status) bool { return int(status.Waiting) == i+1 })
+	}
+	for _, person := range people {
+		d.press("button", "Next waiting")
+		d.see("h1", person)
+		d.until("document.activeElement.name === 'answer'")
+		d.do(chromedp.KeyEvent("I am." + kb.Enter))
+		d.see(".thread .staff", "delivered")
+	}
+	d.await("an empty queue", func(status admin.Status) bool { return status.Waiting == 0 })
+	d.press("button", "Next waiting")
+	d.see("#toast", "Nobody else is waiting")
+}

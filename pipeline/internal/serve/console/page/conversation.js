@@ -8,7 +8,7 @@ const noPreview = { text: '' };
 function conversationView(route) {
   const id = route.parameters.get('id') ?? '';
   const answer = answerBox(route, id);
-  const title = heading(id, html('a', { href: lastList }, '← All conversations'));
+  const title = heading(id, html('a', { href: lastList }, '← All conversations'), nextWaitingButton(id));
   const follow = timeline => {
     answer.follow(timeline);
     const name = !isOperator() && nameOfPerson(timeline);
@@ -18,6 +18,21 @@ function conversationView(route) {
   // On a touch screen, the keyboard would cover what the person has written.
   if (!isOperator() && !matchMedia('(pointer: coarse)').matches) addEventListener('drawn', focusAnswer, { signal: route.signal, once: true });
   return [title, liveConversation(route, id, follow, answer.elements).element];
+}
+
+// The next is the one behind this person in the queue, or its head once they have left it.
+function nextWaitingButton(id) {
+  async function onclick() {
+    try {
+      const ids = (await callTurns('list', { state: 'waiting', limit: pageSize })).conversations.map(row => row.id);
+      const next = ids[ids.indexOf(id) + 1] ?? ids[0];
+      if (next === undefined || next === id) toast('good', 'Nobody else is waiting.');
+      else location.hash = routeTo('conversation', { id: next });
+    } catch (problem) {
+      toast('bad', problem.message);
+    }
+  }
+  return (!isOperator() || lastList.startsWith(routeTo('waiting'))) && html('button', { type: 'button', onclick }, 'Next waiting →');
 }
 
 // liveConversation returns a panel that follows one conversation. tools are elements that it places, and never draws anew.
