@@ -55,10 +55,12 @@ func TestPagesHaveEachConversationOnceAndKeepTheReadersPlace(t *testing.T) {
 	page.press("a", "All conversations")
 	page.until("document.querySelector('tbody') && scrollY === 900")
 
-	// The row with the focus and the selection moves to the top, and keeps both.
+	// The row with the focus and the selection stays where it is when its person writes, and keeps both.
 	page.until("(e => (e.focus(), getSelection().selectAllChildren(e), true))(document.querySelectorAll('tbody a')[40])")
 	bot.Say(listed[40], "again")
-	page.until(listedIDs + "[0] === " + literal(listed[40]))
+	bot.Say("newcomer", "hello")
+	page.see(".held", "1 more will appear")
+	page.until(listedIDs + "[40] === " + literal(listed[40]))
 	if kept := evaluate[[]string](page, "[document.activeElement.textContent, getSelection().toString()]"); kept[0] != listed[40] || kept[1] != listed[40] {
 		t.Errorf("the focus and the selection are %.40q", kept)
 	}

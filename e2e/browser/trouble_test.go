@@ -399,7 +399,7 @@ func TestARowThatIsPushedOffThePageIsNotShownAsRetried(t *testing.T) {
 	page.click(page.spotOf("tbody .badge", "no answer"), 1)
 	s.Say("ann", "hello")
 	page.see("main", "1 more will appear")
-	if n := evaluate[int](page, "document.querySelectorAll("+literal(usable("tbody button"))+").length"); n != 50 {
+	if n := evaluate[int](page, "document.querySelectorAll("+literal(usable("tbody button:first-child"))+").length"); n != 50 {
 		t.Errorf("%d of the 50 rows can be retried", n)
 	}
 }

@@ -50,7 +50,7 @@ function documentView(route) {
     if (reveal) requestAnimationFrame(() => panel.element.querySelector('.inspector h2')?.scrollIntoView({ block: 'nearest' }));
     reveal = false;
     return html('div', { class: 'trail' },
-      html('div', { class: 'stack' }, revisionList(rows.entries, search, view), pager(route, rows.next)),
+      html('div', { class: 'stack' }, revisionList(rows, search, view), pager(route, rows.next)),
       revisionInspector(view));
   });
   const find = ({ search }) => { location.hash = routeTo('document', { path, ...search.trim() && { search: search.trim() } }); };
@@ -111,9 +111,11 @@ function lineCounts({ added = 0, removed = 0 }) {
     html('ins', {}, `+${number(added)}`), ' ', html('del', {}, `−${number(removed)}`));
 }
 
-function revisionList(entries, search, view) {
+function revisionList({ entries, next }, search, view) {
   if (entries.length === 0) return notice('No such change', search ? 'No version that is kept added or removed a line with that text.' : 'Nothing older is kept.');
-  return html('ol', { class: 'card flush', 'aria-label': 'Versions and refusals' }, entries.map(entry => revisionItem(entry, view)));
+  const label = 'Versions and refusals';
+  const kept = steadyRows(label, entries, entry => entry.seq, Boolean(next)).shown.filter(entry => !entry.gone);
+  return html('ol', { class: 'card flush', 'aria-label': label, 'data-list': label }, kept.map(entry => revisionItem(entry, view)));
 }
 
 function revisionItem(entry, { seq, against, latest, choose }) {

@@ -3,24 +3,24 @@
 const stateFilters = { '': 'Any state', retrying: 'Not delivered yet', failed: 'Failed', paused: 'Paused', pending: 'Pending', idle: 'Idle' };
 let lastList = '#/conversations';
 
-function conversationLink(id) {
-  return html('a', { href: routeTo('conversation', { id }) }, html('bdi', {}, id));
+function conversationLink(id, name) {
+  return html('a', { href: routeTo('conversation', { id }) }, name && [html('bdi', {}, name), ' '], html('bdi', { class: name && 'beside muted' }, id));
 }
 
 function conversationsView(route) {
   lastList = routeTo(route.view, route.parameters);
   const filter = { search: route.parameters.get('search') ?? '', state: route.parameters.get('state') ?? '' };
   const overview = html('div', { class: 'stack' }, statusTiles());
-  addEventListener('status', ({ detail }) => patch(overview, statusTiles(detail), modelNotice(detail)), { signal: route.signal });
+  addEventListener('status', ({ detail }) => patchSteadily(overview, statusTiles(detail), modelNotice(detail)), { signal: route.signal });
   const list = livePanel(route.signal, listPause, () => callTurns('list', { ...filter, before: sequenceCursorOf(route), limit: pageSize }),
-    ({ conversations, next }) => !leaveEmptyPage(route, conversations) && [conversationTable(conversations, filter), pager(route, next)]);
+    ({ conversations, next }) => !leaveEmptyPage(route, conversations) && [conversationTable(conversations, filter, Boolean(next)), pager(route, next)]);
   return [heading('Conversations', 'The most recently active first, from every worker.', searchForm(filter)), isOperator() && overview, list.element];
 }
 
 function searchForm({ search, state }) {
   const show = filter => { location.hash = routeTo('conversations', Object.entries(filter).filter(([, value]) => value)); };
   return form({ class: 'row finder', role: 'search' }, show,
-    textField('search', 'Part of an id', { value: search }),
+    textField('search', 'Name, number or id', { value: search }),
     html('select', { name: 'state', 'aria-label': 'State', onchange: ({ target }) => target.form.requestSubmit() },
       Object.entries(stateFilters).map(([value, label]) => html('option', { value, selected: value === state }, label))),
     html('button', {}, 'Search'));
@@ -41,16 +41,18 @@ function modelNotice({ model }) {
   return model && html('p', { class: 'card alert warn', 'data-key': 'model' }, modelInWords(model));
 }
 
-function conversationTable(conversations, { search, state }) {
-  if (conversations.length === 0 && (search || state)) return notice('No conversation matches', 'Try a shorter part of the id, or another state.');
+function conversationTable(conversations, { search, state }, hasNextPage) {
+  if (conversations.length === 0 && (search || state)) return notice('No conversation matches', 'Try a shorter part of the name or the id, or another state.');
   if (conversations.length === 0) {
     return notice('No conversations yet', isOperator() && ['Send a message, or ', html('a', { href: routeTo('playground') }, 'try a burst in the playground'), '.']);
   }
+  // A row that has left the only page may have been erased. Otherwise it has most likely been overtaken.
+  const nameOf = row => (hasNextPage || !row.gone) && row.name;
   return table('Conversations', [
-    { title: 'Conversation', class: 'wide', cell: row => [conversationLink(row.id), row.error && html('p', { class: 'muted' }, row.error)] },
+    { title: 'Conversation', class: 'wide', cell: row => [conversationLink(row.id, nameOf(row)), row.error && html('p', { class: 'muted' }, row.error)] },
     { title: 'State', cell: row => html('div', { class: 'badges' }, stateBadges(row)) },
     { title: 'Last active', class: 'numeric optional', cell: row => ago(row.active) },
-  ], conversations, row => row.id);
+  ], conversations, row => row.id, hasNextPage);
 }
 
 function stateBadges({ retrying, failed, paused, pending }) {

@@ -20,7 +20,6 @@ const troubleKinds = {
 function troubleView(route) {
   const chosen = Object.keys(troubleKinds).find(name => name === route.parameters.get('kind'));
   const keyOf = row => row.seq ? `failure ${row.seq}` : `reply ${row.id}`;
-  const steady = steadyList(keyOf);
   let kind = chosen ?? 'failed', model;
 
   // Unless the address names a list, an empty one gives way to one that is not.
@@ -31,18 +30,17 @@ function troubleView(route) {
     return { status, ...await troubleKinds[kind].load({ before: sequenceCursorOf(route), limit: pageSize }) };
   }
 
-  function draw({ status, rows: loaded, next }) {
-    if (leaveEmptyPage(route, loaded)) return null;
+  function draw({ status, rows, next }) {
+    if (leaveEmptyPage(route, rows)) return null;
     const { label, columns, empty } = troubleKinds[kind];
-    const { rows, waiting } = steady(loaded, Boolean(next));
-    if (!isListInUse()) model = status.model; // Its notice would move the rows as it comes and goes.
+    if (listsInUse().length === 0) model = status.model; // Its notice would move the rows as it comes and goes.
     const parameters = new URLSearchParams(route.parameters);
     parameters.set('kind', kind);
     return [
       html('div', { class: 'heading', 'data-key': 'tools' }, troubleTabs(kind, status), retryAllButton(status, list.refresh)),
       modelNotice({ model }),
-      rows.length > 0 ? table(label, columns(list.refresh), rows, keyOf) : notice(...empty),
-      heldNote(waiting), pager({ ...route, parameters }, next),
+      rows.length > 0 ? table(label, columns(list.refresh), rows, keyOf, Boolean(next)) : notice(...empty),
+      pager({ ...route, parameters }, next),
     ];
   }
 
@@ -70,7 +68,7 @@ function retryAllButton({ failures, retrying }, refresh) {
 
 function failureColumns(refresh) {
   const about = row => [
-    conversationLink(row.conversation), ' ', row.late && badge('warn', 'more was said since'),
+    conversationLink(row.conversation, !row.gone && row.name), ' ', row.late && badge('warn', 'more was said since'),
     row.text && html('p', { class: 'excerpt', dir: 'auto', title: row.text }, `“${shorten(row.text, 140)}”`), html('p', { class: 'muted' }, row.error),
   ];
   const stage = row => row.gone ? badge('good', 'settled') : badge('bad', row.stage === 'turn' ? 'no answer' : 'not sent');
@@ -100,7 +98,7 @@ function retryingColumns(refresh) {
     return row.gone ? badge('plain', 'none') : left > 0 ? `in ${duration(Math.ceil(left / 1000) * 1000)}` : 'now';
   };
   return [
-    { title: 'Conversation and cause', class: 'wide', cell: row => [conversationLink(row.id), html('p', { class: 'muted' }, row.error)] },
+    { title: 'Conversation and cause', class: 'wide', cell: row => [conversationLink(row.id, !row.gone && row.name), html('p', { class: 'muted' }, row.error)] },
     { title: 'Next attempt', class: 'numeric optional', cell: due },
     { title: 'Action', class: 'numeric', cell: row => sendNowButton(row.id, refresh, row.gone) },
   ];

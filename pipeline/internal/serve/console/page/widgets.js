@@ -28,12 +28,13 @@ function tiles(...figures) {
     html('div', { class: 'card' }, html('dt', {}, label), html('dd', { class: 'figure' }, value), html('dd', { class: 'muted' }, note))));
 }
 
-// A column has a title, a cell function and optionally a class.
-function table(label, columns, rows, keyOf) {
-  return html('div', { class: 'card flush', 'data-key': label }, html('table', { 'aria-label': label },
+// A column has a title, a cell function and optionally a class. The rows hold still while they are in use; see steadyRows.
+function table(label, columns, rows, keyOf, hasNextPage) {
+  const { shown, waiting } = steadyRows(label, rows, keyOf, hasNextPage);
+  return html('div', { class: 'card flush', 'data-key': label, 'data-list': label }, html('table', { 'aria-label': label },
     html('thead', {}, html('tr', {}, columns.map(column => html('th', { scope: 'col', class: column.class }, column.title)))),
-    html('tbody', {}, rows.map(row => html('tr', { 'data-key': keyOf(row) },
-      columns.map(column => html('td', { class: column.class }, column.cell(row))))))));
+    html('tbody', {}, shown.map(row => html('tr', { 'data-key': keyOf(row) },
+      columns.map(column => html('td', { class: column.class }, column.cell(row))))))), heldNote(waiting));
 }
 
 // The address keeps the cursor of every page so far, because the server pages in one direction only.
@@ -45,7 +46,8 @@ function sequenceCursorOf(route) {
   return Number(cursorOf(route)) || undefined;
 }
 
-function pager(route, next, [backward, forward] = ['Newer', 'Older']) {
+function pager(route, freshNext, [backward, forward] = ['Newer', 'Older']) {
+  const next = steadyCursor(freshNext);
   const cursors = route.parameters.getAll('page');
   if (!next && cursors.length === 0) return null;
   const others = [...route.parameters].filter(([name]) => name !== 'page');
@@ -53,7 +55,7 @@ function pager(route, next, [backward, forward] = ['Newer', 'Older']) {
     class: 'button', rel, 'aria-disabled': !pages && 'true',
     href: pages && routeTo(route.view, [...others, ...pages.map(cursor => ['page', cursor])]),
   }, label);
-  return html('nav', { class: 'pager', 'aria-label': 'Pages' },
+  return html('nav', { class: 'pager', 'aria-label': 'Pages', 'data-next': next || undefined },
     link('prev', `← ${backward}`, cursors.length > 0 && cursors.slice(0, -1)),
     html('span', { class: 'muted' }, `Page ${cursors.length + 1}`),
     link('next', `${forward} →`, Boolean(next) && [...cursors, next]));
@@ -86,7 +88,7 @@ function livePanel(signal, pause, load, draw) {
     try {
       const answer = await load();
       if (signal.aborted) return;
-      patch(element, draw(answer));
+      patchSteadily(element, draw(answer));
       if (!loaded) dispatchEvent(new Event('drawn'));
       loaded = true;
       delete element.dataset.stale;
