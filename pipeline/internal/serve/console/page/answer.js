@@ -47,7 +47,7 @@ function answerBox(route, conversation) {
     seen = Math.max(seen, timeline.events.at(-1)?.seq ?? 0);
     patch(stored, [...stored.children].filter(line => exists && Number(line.dataset.key) > seen));
     hint.hidden = Boolean(timeline.paused);
-    box.hidden = isOperator() && !timeline.paused && !words.value;
+    box.hidden = isOperator() && !timeline.paused && !timeline.waiting && !words.value;
   }
 
   addEventListener('erased', ({ detail }) => detail === conversation && write(''), { signal });

@@ -32,7 +32,7 @@ function statusTiles(status) {
   const trouble = [failures > 0 && `${number(failures)} failed`, retrying > 0 && `${number(retrying)} not delivered yet`].filter(Boolean).join(', ');
   return tiles(
     ['Conversations', number(status.conversations), `${byteSize(nats.bytes)} stored`],
-    ['Backlog', number(status.backlog), oldest ? ['oldest: ', conversationLink(oldest.conversation), ', ', ago(oldest.at)] : 'nothing is waiting'],
+    ['Backlog', number(status.backlog), oldest ? ['oldest: ', conversationLink(oldest.conversation), ', ', ago(oldest.at)] : 'nothing for the bot to do'],
     ['In trouble', number(failures + retrying), trouble ? html('a', { href: routeTo('failures') }, trouble) : 'nothing to retry'],
     ['NATS', `${nats.current} of ${nats.replicas}`, `replicas current, v${nats.version}`]);
 }
@@ -55,8 +55,9 @@ function conversationTable(conversations, { search, state }, hasNextPage) {
   ], conversations, row => row.id, hasNextPage);
 }
 
-function stateBadges({ retrying, failed, paused, pending }) {
+function stateBadges({ retrying, failed, paused, pending, waiting }) {
   const badges = [
+    waiting && waitBadge(waiting, 'waiting '),
     retrying && badge('warn', 'not delivered yet'), failed && badge('bad', 'failed'), paused && badge('warn', 'paused'),
     pending > 0 && !retrying && badge('busy', `${number(pending)} pending`),
   ];

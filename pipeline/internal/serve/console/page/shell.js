@@ -18,6 +18,7 @@ function viewOf(name) {
   switch (name) {
     case 'conversations': return { section: name, build: conversationsView };
     case 'conversation': return { section: 'conversations', build: conversationView };
+    case 'waiting': return { section: name, build: waitingView };
     case 'failures': return { section: name, build: troubleView };
     case 'usage': return { section: name, build: usageView };
     case 'documents': return { section: name, build: documentsView };
@@ -88,7 +89,9 @@ async function showHealth(signal) {
     sessionStorage.getItem(tokenKey) && html('button', { type: 'button', class: 'quiet', onclick: signOut }, 'Sign out'));
   if (wasDown && !down) dispatchEvent(new Event('recovered'));
   wasDown = down;
-  if (down || !isOperator()) return;
+  if (down) return;
+  showWaitingCount(status);
+  if (!isOperator()) return;
   const trouble = status.failures + status.retrying;
   patch(document.querySelector('.top nav a[href="#/failures"]'), 'Trouble', trouble > 0 && html('span', { class: 'count' }, number(trouble)));
   dispatchEvent(new CustomEvent('status', { detail: status }));

@@ -4,10 +4,11 @@ const stateNames = { retrying: 'not delivered yet', generating: 'drafting' };
 const stateTones = { idle: 'plain', paused: 'warn', retrying: 'warn', queued: 'warn' };
 
 function stateLine({ timeline, now }, refresh) {
-  const { state, why, until, pending, retryable, paused } = timeline;
+  const { state, why, until, pending, retryable, paused, waiting } = timeline;
   const left = Date.parse(until) - now;
   return [
     state === 'idle' && retryable ? badge('bad', 'failed') : badge(stateTones[state] ?? 'busy', stateNames[state] ?? state),
+    waiting && waitBadge(waiting, 'waiting for a human: '),
     html('p', { class: 'why' }, html('span', {}, sentence(why)), ' ', html('span', { class: 'muted' },
       paused && state !== 'paused' && 'The bot is paused. ',
       pending > 0 && `${count(pending, 'message')} pending. `,
@@ -29,7 +30,8 @@ function controls(timeline, refresh) {
     left
       ? actionButton('Pause 30 min more', 'Paused for 30 minutes more.', call('pause', { for: `30m${Math.round(left / 1000)}s` }), pausing)
       : actionButton('Pause 30 min', 'Paused for 30 minutes.', call('pause', { for: '30m' }), pausing),
-    actionButton('Resume', 'Resumed. The next message will be answered.', call('resume'), { disabled: !paused }),
+    resumeButton(timeline, refresh),
+    dismissWaitButton({ ...timeline, failed: Boolean(timeline.retryable) }, refresh),
   ];
 }
 
@@ -38,7 +40,7 @@ function pauseWarning({ state, pending, wake_at: wakeAt }) {
   return (isOwed || pending > 0 || Boolean(wakeAt)) && [
     isOwed && html('p', {}, 'A reply has not reached this person yet. If it answers a message, a pause stops the attempts, ',
       'and lists it under Trouble. You can send it after you resume. What staff have said is still sent.'),
-    pending > 0 && html('p', {}, `The bot will never answer the ${count(pending, 'pending message')}.`),
+    pending > 0 && html('p', {}, `The ${count(pending, 'pending message')} will wait for a human.`),
     wakeAt && html('p', {}, `The wake-up at ${dateAndTime(wakeAt)} is called off, and a resume does not bring it back.`),
   ];
 }

@@ -44,7 +44,7 @@ function inWords(step) {
     case 'stop': return 'The turn was stopped';
     case 'reset': return 'The history was emptied';
     case 'deliver': return 'An operator asked to send the reply now';
-    case 'dismiss': return 'A failure was dismissed';
+    case 'dismiss': return step.failure ? 'A failure was dismissed' : 'The wait for a human was dismissed';
     case 'resend': return 'An operator asked to send the reply again';
     case 'wake': return withDetail('The bot was woken', text);
     case 'transcript': return withDetail(error ? 'The audio was not transcribed' : 'The audio was transcribed', error ?? text);
