@@ -48,13 +48,7 @@ func summary(body journal.Body) string {
 	case journal.Message:
 		return summarizeMessage(b)
 	case journal.Control:
-		if b.Failure > 0 {
-			return fmt.Sprint("the failure at ", b.Failure, " was dismissed")
-		}
-		if b.Through > 0 {
-			return fmt.Sprint("the wait for a human was dismissed, up to ", b.Through)
-		}
-		return b.ID + " " + b.For + " " + b.Text
+		return summarizeControl(b)
 	case journal.Outcome:
 		return summarizeOutcome(b)
 	case journal.Discard:
@@ -92,6 +86,16 @@ func summary(body journal.Body) string {
 		return b.Reason
 	}
 	return ""
+}
+
+func summarizeControl(c journal.Control) string {
+	switch {
+	case c.Failure > 0:
+		return fmt.Sprint("the failure at ", c.Failure, " was dismissed")
+	case c.Through > 0:
+		return fmt.Sprint("the wait for a human was dismissed, up to ", c.Through)
+	}
+	return c.ID + " " + c.For + " " + c.Text
 }
 
 func summarizeMessage(m journal.Message) string {
