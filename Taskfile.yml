@@ -19,8 +19,10 @@ tasks:
     cmd: go test -race ./...
 
   browser:
-    desc: Test the console in Chromium, which must be installed
-    cmd: go -C e2e/browser test ./...
+    desc: Test the console and the example page, which needs Chromium and Node
+    cmds:
+      - npm ci --prefix examples/page --prefer-offline --no-audit --no-fund
+      - go -C e2e/browser test -count 1 ./...
 
   examples:
     desc: Install, lint and test the example agents, which need Python and Node

@@ -34,7 +34,7 @@ const (
 	TakenOver       = Kind(journal.TakenOver)
 )
 
-// Changed is no step of a turn. It says that a message has been edited or deleted, or the conversation erased.
+// Changed is no step of a turn. It says that a message has been edited or deleted, or the conversation paused, resumed or erased.
 const Changed Kind = "changed"
 
 // EndsTurn reports whether the event tells of an outcome.

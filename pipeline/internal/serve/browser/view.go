@@ -19,6 +19,8 @@ const (
 	deleteEvent     = "delete"
 	clearEvent      = "clear"
 	previewEvent    = "preview"
+	pausedEvent     = "paused"
+	resumedEvent    = "resumed"
 )
 
 // Event is something that the person may see.
@@ -34,12 +36,16 @@ type Event struct {
 	Attachments []chat.Attachment `json:"attachments,omitempty"`
 	Truncated   bool              `json:"truncated,omitempty"`
 	Failed      bool              `json:"failed,omitempty"`
+	Until       time.Time         `json:"until,omitzero"`
 	// Cursor is the place in the log that a page has reached with it. It is nil for a live event.
 	Cursor *uint64 `json:"-"`
 }
 
 // View turns a conversation's steps into a page's events. The zero value shows no preview.
-type View struct{ preview feed.Preview }
+type View struct {
+	preview feed.Preview
+	pauses  pauses
+}
 
 // Apply takes the next step.
 func (v *View) Apply(step follow.Step) (events []Event) {
@@ -47,7 +53,12 @@ func (v *View) Apply(step follow.Step) (events []Event) {
 		event.Cursor, event.At = &step.Entry.Seq, step.Entry.At
 		events = append(events, event)
 	}
+	if event, visible := v.pauses.apply(step.Entry); visible {
+		event.Cursor, event.At = &step.Entry.Seq, step.Entry.At
+		events = append(events, event)
+	}
 	if step.Restart != nil {
+		v.pauses = pauses{}
 		events = append(events, Event{Kind: clearEvent, Cursor: &step.Restart.After})
 	}
 	shown := v.preview.Text
@@ -100,7 +111,7 @@ func changeOf(control journal.Control, c story.Correction) (event Event, visible
 	return Event{Kind: editEvent, ID: control.ID, Text: control.Text}, c.Asks && !c.Deleted && !c.Edited
 }
 
-// endingOf returns the event for an outcome. It does not tell a pause from a stop or from silence, and never says why a turn failed.
+// endingOf returns the event for an outcome. It does not tell a stop from silence, and never says why a turn failed.
 func endingOf(o journal.Outcome, seq uint64) Event {
 	event := Event{Kind: unansweredEvent, Answers: o.Answered(), Failed: o.Result == journal.Failed}
 	if reply := o.Broadcast("", seq); reply != nil { // A page is not told its conversation's id.

@@ -41,10 +41,12 @@ func (s Scope) announceChange(conversation string) {
 }
 
 func pause(ctx context.Context, s Scope, r api.PauseRequest) (ingest.Ack, error) {
+	defer s.announceChange(r.Name)
 	return s.Intake.Control(ctx, r.Name, journal.Control{Kind: journal.PauseControl, For: r.For})
 }
 
 func resumeBot(ctx context.Context, s Scope, r api.ResumeRequest) (ingest.Ack, error) {
+	defer s.announceChange(r.Name)
 	if r.Answer {
 		return s.Admin.ResumeAndAnswer(ctx, r.Name)
 	}
