@@ -1,5 +1,5 @@
 // Package limits names and explains every fixed limit. docs/limits.md repeats
-// them for users.
+// those that users are likely to meet.
 package limits
 
 import "time"
