@@ -21,9 +21,13 @@ function listsInUse() {
 // steadyRows chooses which rows to draw in the list with a label. While that is in use, they keep
 // their places: new ones wait, and one that has left stays, marked as gone.
 function steadyRows(label, rows, keyOf, hasNextPage) {
+  if (!listsInUse().some(list => list.dataset.list === label)) {
+    shownRows.set(label, rows);
+    return { shown: rows, waiting: 0 };
+  }
   const fresh = new Map(rows.map(row => [keyOf(row), row]));
   const isFresh = row => fresh.has(keyOf(row));
-  const before = listsInUse().some(list => list.dataset.list === label) ? shownRows.get(label) : rows;
+  const before = shownRows.get(label);
   // The rows after the page's last one have not left the list. Newer ones have pushed them to the next page.
   const last = before.findIndex(row => fresh.get(keyOf(row)) === rows.at(-1));
   const isPushed = index => hasNextPage && (last >= 0 ? index > last : !before.some(isFresh));

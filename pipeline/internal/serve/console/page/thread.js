@@ -23,7 +23,3 @@ function timeStamp(earlier, step) {
   const isClose = earlier && instant(step.at) - instant(earlier.at) < stampAfter;
   return !isClose && html('li', { class: 'gap muted', 'data-key': `at ${step.seq}` }, html('time', { datetime: step.at }, dateAndTime(step.at)));
 }
-
-function nameOfPerson({ turns = [] }) {
-  return turns.flatMap(turn => turn.steps).findLast(step => step.role === 'user' && step.author)?.author;
-}
