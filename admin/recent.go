@@ -95,8 +95,8 @@ func (a *Admin) listAll(ctx context.Context, found *pager[Conversation], wanted 
 	}
 	slices.SortFunc(places, func(x, y place) int { return cmp.Compare(y.seq, x.seq) })
 	for _, p := range places {
-		if p.seq == 0 || found.add(p.seq, Conversation{ID: p.key.Conversation(), Active: p.at.UTC()}) != nil {
-			break
+		if p.seq > 0 {
+			_ = found.add(p.seq, Conversation{ID: p.key.Conversation(), Active: p.at.UTC()}) // A full page ignores further rows.
 		}
 	}
 	return nil
