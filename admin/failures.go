@@ -25,10 +25,10 @@ type Failures struct {
 // Failure is a failed turn or delivery that has been neither retried nor dismissed.
 type Failure struct {
 	Conversation string `json:"conversation"`
-	// Name is as in a [Conversation].
-	Name string `json:"name,omitempty"`
 	// Seq identifies the failure for [Admin.Retry] and [Admin.Dismiss].
 	Seq uint64 `json:"seq"`
+	// Name is as in a [Conversation].
+	Name string `json:"name,omitempty"`
 	// Stage is "turn" or "delivery".
 	Stage   string    `json:"stage"`
 	At      time.Time `json:"at"`
