@@ -85,7 +85,8 @@ func TestThePathAndTheQueryOverrideTheBody(t *testing.T) {
 	request(t, "POST", url+"/ann/pause?for=1h", `{"for":"soon"}`).expect(t, 202, "")
 	request(t, "POST", url+"/ann/pause", `null`).expect(t, 202, "")
 	request(t, "POST", url+"/ann/pause", `[]`).expect(t, 400, "not a JSON object")
-	request(t, "POST", url+"/ann/resume", `not JSON`).expect(t, 202, "")
+	request(t, "POST", url+"/ann/resume", `not JSON`).expect(t, 400, "not a JSON object")
+	request(t, "POST", url+"/ann/stop", `not JSON`).expect(t, 202, "")
 	request(t, "GET", url+"?search=%FF", "").expect(t, 400, "UTF-8")
 }
 
