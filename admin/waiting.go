@@ -104,7 +104,8 @@ func (a *Admin) addWaiting(ctx context.Context, rows []Conversation) (int, error
 		if !log.Wait.IsOpen() {
 			_ = a.log.Unqueue(ctx, key, log.Tail) // The next look tries again.
 		}
-		c.Name = cmp.Or(c.Name, log.Writers.Latest()) // The counters may have been wiped.
+		// The counter may have been wiped, and stands still while a reply waits for another attempt.
+		c.Name, c.Paused = cmp.Or(c.Name, log.Writers.Latest()), log.Pause.Holds(time.Now())
 		c.Waiting, err = a.waiting(ctx, key, log)
 		return err
 	})
