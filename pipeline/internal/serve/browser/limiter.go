@@ -13,6 +13,7 @@ import (
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
+	"github.com/turngate/turngate/responder"
 )
 
 // Limiter holds each conversation's pages to a rate, and to a number of open requests. It is safe for concurrent use.
@@ -41,11 +42,15 @@ func (l *Limiter) Enter(conversation string, now time.Time) error {
 	if l.open[conversation] >= limits.PageRequests {
 		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("the conversation has %d requests open; close one, and try again", limits.PageRequests))
 	}
-	if l.rates.Take(conversation, now) > 0 {
-		return api.NewProblem(http.StatusTooManyRequests, "the conversation is sending too fast; wait a second, and try again")
+	if wait := l.rates.Take(conversation, now); wait > 0 {
+		return tooSoon("the conversation is sending too fast; try again", wait)
 	}
 	l.open[conversation]++
 	return nil
+}
+
+func tooSoon(advice string, wait time.Duration) error {
+	return responder.RetryAfter(api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("%s in %.0f s", advice, math.Ceil(wait.Seconds()))), wait)
 }
 
 // Leave ends a request.
@@ -69,7 +74,7 @@ func (l *Limiter) ChargeMessage(conversation string, m journal.Message, now time
 		return api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf(tooLarge, files, limits.PageUpload, limits.PageUpload>>20))
 	}
 	if wait := l.uploads.Take(conversation, now); wait > 0 {
-		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("the conversation has sent many large files; send this one again in %.0f s", math.Ceil(wait.Seconds())))
+		return tooSoon("the conversation has sent many large files; send this one again", wait)
 	}
 	l.uploads.Charge(conversation, now, m.Size()/limits.PageBytes)
 	return nil

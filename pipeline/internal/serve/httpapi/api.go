@@ -57,7 +57,7 @@ type handler func(http.ResponseWriter, *http.Request) error
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h(w, r); err != nil {
 		p := api.ProblemOf(err)
-		writeProblem(w, p.Status, p)
+		writeProblem(w, p.Status, p, err)
 	}
 }
 

@@ -145,7 +145,7 @@ func refusingAsOpenAI(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := next(w, r); err != nil {
 			failure := completions.FailureOf(err)
-			writeProblem(w, failure.Status, failure)
+			writeProblem(w, failure.Status, failure, err)
 		}
 		return nil
 	}

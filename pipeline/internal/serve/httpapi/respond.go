@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"time"
 
@@ -11,14 +12,24 @@ import (
 	"github.com/turngate/turngate/internal/kit/jsontext"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/pipeline/internal/serve/ops"
+	"github.com/turngate/turngate/responder"
 )
 
-func writeProblem[Problem any](w http.ResponseWriter, status int, problem Problem) {
+func writeProblem[Problem any](w http.ResponseWriter, status int, problem Problem, cause error) {
 	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", retryAfter(cause))
 	}
 	body, _ := jsontext.Marshal(problem) // It has only text and numbers.
 	writeAnswer(w, status, problemType, body)
+}
+
+// retryAfter is the wait that an error asks for, in whole seconds and at least one.
+func retryAfter(err error) string {
+	wait := time.Second
+	if hint, hasHint := errors.AsType[*responder.RetryHint](err); hasHint {
+		wait = max(wait, hint.Wait)
+	}
+	return fmt.Sprintf("%.0f", math.Ceil(wait.Seconds()))
 }
 
 func answerWith[Answer any](w http.ResponseWriter, status int, answer Answer) error {
