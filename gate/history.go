@@ -106,20 +106,19 @@ func (c *contents) describe(r Revision, search string) (_ Revision, wanted bool)
 	}
 	r.Uncompared = !compared && text.Valid(c.before) && text.Valid(c.after)
 	if search != "" {
-		r.Matches = append(quote("-", removed, matches), quote("+", added, matches)...)
+		r.Matches = append(quote("-", removed, search), quote("+", added, search)...)
 	}
 	return r, search == "" || len(r.Matches) > 0 || r.Uncompared
 }
 
-func quote(sign string, lines []string, matches func(string) bool) (quoted []string) {
+func quote(sign string, lines []string, search string) (quoted []string) {
 	for _, line := range lines {
 		if len(quoted) == matchesQuoted {
 			break
 		}
-		if !matches(line) {
-			continue
+		if at := fold.Index(line, search); at >= 0 {
+			quoted = append(quoted, sign+text.ClipAround(strings.TrimRight(line, "\r\n"), at, limits.MatchText))
 		}
-		quoted = append(quoted, sign+text.Clip(strings.TrimRight(line, "\r\n"), limits.MatchText))
 	}
 	return quoted
 }

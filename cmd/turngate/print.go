@@ -71,6 +71,6 @@ func verbatim(row string) string { return row }
 
 const cellWidth = 100
 
-func cell(s string) string { return text.Line(s, cellWidth) }
+func cell(s string) string { return text.Line(text.WithoutDirection(s), cellWidth) }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

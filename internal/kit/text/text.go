@@ -33,6 +33,25 @@ func Printable(s string) string {
 	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
+// WithoutDirection drops the controls of direction, with which one cell of a row could turn the cells after it around.
+func WithoutDirection(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Bidi_Control, r) {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// ClipAround is [Clip] for the part of s that is around an offset.
+func ClipAround(s string, offset, limit int) string {
+	start := min(offset-limit/3, len(s)-limit+len(ellipsis))
+	if len(s) <= limit || start <= 0 {
+		return Clip(s, limit)
+	}
+	return Clip(ellipsis+strings.ToValidUTF8(s[start:min(start+2*limit, len(s))], ""), limit)
+}
+
 // Line returns s as one printable line of at most limit bytes.
 func Line(s string, limit int) string {
 	return Clip(Printable(strings.Join(strings.Fields(s), " ")), limit)
