@@ -86,15 +86,16 @@ func TestThePlaygroundShowsAPreviewAndTakesItBack(t *testing.T) {
 func TestHostileTextStaysText(t *testing.T) {
 	t.Parallel()
 	const markup = `</script><img src=x onerror="document.title='broken'"><b>&amp;`
+	const name = "<img src=x>"
 	bot := pipelinetest.Start(t, pipeline.Config{Model: echo})
 	ids := []string{markup, "..", "a/../b?c=d&page=1#e%2F +", "чат:😀" + strings.Repeat("w", 200)}
 	for _, id := range ids {
-		_, err := bot.Send(t.Context(), id, ingest.Message{Text: markup + id, Author: "<img src=x>"})
+		_, err := bot.Send(t.Context(), id, ingest.Message{Text: markup + id, Author: name})
 		testkit.OK(t, err)
 	}
 	page := open(t, bot.URL())
 	for _, id := range ids {
-		page.until("(e => (e?.click(), e))([...document.querySelectorAll('td a')].find(a => a.textContent === " + literal(id) + "))")
+		page.until("(e => (e?.click(), e))([...document.querySelectorAll('td a')].find(a => a.textContent === " + literal(name+" "+id) + "))")
 		page.see(".transcript .bot", markup+id)
 		page.see(".chart", markup)
 		page.until("document.querySelector('h1').textContent === " + literal(id) + " && !document.querySelector('main :is(img, b, script)')")
