@@ -58,6 +58,7 @@ func TestStaffDismissAWaitAndNoFailure(t *testing.T) { //nolint:paralleltest // 
 		h.ask(hostToken, "a", "hello").expect(t, 200, "no credit")
 		h.call("desk", "POST", ann+"/pause", "").expect(t, 202, `"seq"`)
 		h.ask(hostToken, "a", "anyone there?").expect(t, 200, "taken_over")
+		testkit.Settle() // The queue is written after the outcome.
 		h.call("desk", "GET", "/bots/a/v1/conversations?state=waiting", "").expect(t, 200, "anyone there?")
 
 		h.call("desk", "POST", ann+"/dismiss", `{"seq": 2}`).expect(t, 403, "TURNGATE_TOKEN")
