@@ -34,7 +34,8 @@ func idleHost(t *testing.T, bots int) *testHost {
 func TestIdleBotsCauseFewMessages(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T) {
 		// The watch surveys one bot every two seconds. Each bot renews its leader's lease, greets other workers, and pulls.
-		const bots, seconds, forTheWatch, forEachBot = 10, 20, 40, 3.0
+		// The count ends before the first sweeps for old entries, which come at random from 30 s on.
+		const bots, seconds, forTheWatch, forEachBot = 10, 16, 40, 3.0
 		h := idleHost(t, bots)
 		before := h.Traffic()
 		time.Sleep(seconds * time.Second)
