@@ -278,7 +278,8 @@ func (w *workerWorld) awaitRest() (rests bool) {
 			if w.planned == 0 && !slices.ContainsFunc(w.chats, func(c *simChat) bool { return c.present.wake != "" }) {
 				info, err := w.store.Consumer().Info(context.Background())
 				w.expectOK(err)
-				_, parked, countErr := w.store.Log().CountRetrying(context.Background())
+				// This asks the log alone, since a deleted bucket may not be back yet.
+				parked, countErr := stream.CountSubjects(context.Background(), w.store.JetStream(), simNamespace.ChatStream(), simNamespace.Parked(names.Any))
 				w.expectOK(countErr)
 				rests = err == nil && parked == 0 && info.NumAckPending == 0 && info.NumPending == 0
 			}
