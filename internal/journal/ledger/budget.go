@@ -55,6 +55,18 @@ func (b Budget) Cut(lines []journal.Line) []journal.Line {
 	return lines[start:]
 }
 
+// Within is [Budget.Cut], except that a history which is within the budget stays whole. It may begin with the answer to a deleted message.
+func (b Budget) Within(lines []journal.Line) []journal.Line {
+	size := 0
+	for i := range lines {
+		size += budgetedSize(&lines[i])
+	}
+	if len(lines) <= b.Lines && size <= b.Bytes {
+		return lines
+	}
+	return b.Cut(lines)
+}
+
 func budgetedSize(line *journal.Line) int {
 	return len(line.Text) + len(line.Author) + 2*limits.Label*len(line.Attachments)
 }

@@ -46,7 +46,7 @@ func (v view) worthKeeping(inputs []ledger.Input) bool {
 
 // history returns the lines of a prompt, and what they lack of the budget's.
 func (v view) history(heard []journal.Line, inputs []ledger.Input) ([]journal.Line, journal.LeftOut) {
-	budgeted := v.budget.Cut(heard)
+	budgeted := v.budget.Within(heard)
 	least := v.newest(budgeted, inputs)
 	if grown := v.grown(heard, inputs); len(grown) > len(least) {
 		return grown, journal.LeftOut{Lines: max(0, len(budgeted)-len(grown))}
@@ -57,7 +57,7 @@ func (v view) history(heard []journal.Line, inputs []ledger.Input) ([]journal.Li
 
 // least returns the lines that a prompt has just after a cut.
 func (v view) least(lines []journal.Line, inputs []ledger.Input) []journal.Line {
-	return v.newest(v.budget.Cut(lines), inputs)
+	return v.newest(v.budget.Within(lines), inputs)
 }
 
 // grown returns the lines from the one that the last prompt began with, or nil if those are now too many.
@@ -135,13 +135,16 @@ func (v view) withinMemoryBudget(lines []journal.Line, inputs []ledger.Input) (_
 // history, then the pending files and images, and then the later half of the messages.
 func (d *draft) shorten(remembered view) bool {
 	pending, history := pendingSize(d.inputs), promptSize(d.history, nil)
+	afresh := remembered // Once a file, an image or a message is left out, the history may fit again.
+	afresh.deferred = d.view.deferred
 	switch v := &d.view; {
 	case v.hasSpare(d.history, d.inputs):
 		d.dropSpare()
 	case d.earlierReadables() > 1:
 		v.reading = readsLatest
-	case d.earlierReadables() == 1: // The file may have been too long by itself, so the cache's lines get another try.
-		*v = view{fit: remembered.fit, budget: v.budget, tight: remembered.tight, reading: readsPending, deferred: v.deferred}
+	case d.earlierReadables() == 1:
+		afresh.reading = readsPending
+		*v = afresh
 	case len(d.recalled) > 0:
 		v.forgets = true
 	case history > pending && v.cuts == 0: // A history that has just outgrown the model needs only a small cut.
@@ -151,12 +154,17 @@ func (d *draft) shorten(remembered view) bool {
 	case history > 0:
 		v.cutTo(pending)
 	case v.reading < readsNone && !v.textOnly && readables(d.inputs) > 0:
-		*v = view{fit: remembered.fit, budget: v.budget, tight: remembered.tight, reading: readsNone, deferred: v.deferred}
+		afresh.reading = readsNone
+		*v = afresh
 	case d.showsImages():
-		*v = view{fit: remembered.fit, budget: v.budget, tight: true, textOnly: true, reading: v.reading, deferred: v.deferred}
+		afresh.tight, afresh.textOnly, afresh.reading = true, true, v.reading
+		*v = afresh
 	case len(d.inputs) > 1:
 		half := len(d.inputs) / 2
-		*v = view{fit: remembered.fit, budget: v.budget, tight: true, forgets: v.forgets, reading: max(remembered.reading, min(v.reading, readsPending)), deferred: v.deferred + len(d.inputs) - half}
+		afresh.tight, afresh.forgets = true, v.forgets
+		afresh.reading = max(afresh.reading, min(v.reading, readsPending))
+		afresh.deferred += len(d.inputs) - half
+		*v = afresh
 		d.inputs, d.full = d.inputs[:half], true
 	default:
 		return false
