@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -55,6 +56,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	}
 	countBounce := func(receiver string) { m.DeliveryFailures.WithLabelValues(receiver).Inc() }
 	b := &bot{config: c, store: s, producer: intake.New(s, m.Duplicates.Inc).CountingBounces(countBounce)}
+	b.producer = b.producer.Paced(p.workers.Conversations, limits.PacedPerCore*runtime.GOMAXPROCS(0))
 	if c.OwnChannel {
 		b.producer = b.producer.ForOwnChannel()
 	}

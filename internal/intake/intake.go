@@ -48,6 +48,7 @@ type Intake struct {
 	duplicates func()
 	bounces    func(receiver string)
 	flood      *floodGuard // nil for input that cannot be refused for coming too fast
+	pacer      *pacer
 	relays     bool
 	ownChannel bool
 	about      uint64 // see [Intake.About]
@@ -63,6 +64,12 @@ func Direct(log journal.Log) *Intake {
 // New returns an intake that refuses input when the storage is nearly full. It calls duplicates for each repeat that it drops.
 func New(s Storage, duplicates func()) *Intake {
 	return &Intake{log: s.Log(), store: s, duplicates: duplicates, uploading: make(chan struct{}, 1)}
+}
+
+// Paced returns a copy that opens only so many turns a second, while more than that many are open.
+func (in Intake) Paced(open func() int, perSecond int) *Intake {
+	in.pacer = newPacer(open, perSecond)
+	return &in
 }
 
 // Limited returns a copy that also refuses a conversation's flood.
@@ -114,6 +121,9 @@ func (in *Intake) MessageOnce(ctx context.Context, conversation string, m journa
 		if err := in.flood.checkRate(key); err != nil {
 			return chat.Ack{}, err
 		}
+	}
+	if m.NeedsAnswer() {
+		in.pacer.await(ctx, key)
 	}
 	m.Trace = tracing.Of(ctx)
 	var ack chat.Ack

@@ -121,6 +121,11 @@ const (
 const (
 	// Conversations is how many have work in one process's memory. The rest wait on the consumer.
 	Conversations = 20_000
+	// PacedPerCore is how many turns a second a bot opens for each core, while its process has more conversations than
+	// that with work. A turn takes 1 to 2 ms of CPU. PacedWait is the longest that a message is held back, which is
+	// well within the time that a chat service gives a webhook.
+	PacedPerCore = 500
+	PacedWait    = 500 * time.Millisecond
 	// Starts is how many conversations of one process make their first write at once.
 	// One that nobody waits for counts as BackgroundStart of them, since it need not hurry.
 	Starts          = 256

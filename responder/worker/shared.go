@@ -29,6 +29,9 @@ func NewShared(concurrency int) *Shared {
 	}
 }
 
+// Conversations returns how many have work in the process's memory.
+func (s *Shared) Conversations() int { return s.conversations.Held() }
+
 // enrol gives a worker its queue for the model, and its share of the rest, until leave is called.
 func (s *Shared) enrol(w *worker) (leave func()) {
 	w.queue = s.calls.Open(pace.Bot{Endpoint: w.Endpoint, Concurrency: w.Concurrency, RetryFor: w.ModelRetryFor})

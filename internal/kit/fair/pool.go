@@ -22,6 +22,13 @@ func (p *Pool) Enrol(owner string) (leave func()) {
 	return func() { p.change(func() { p.scheduler.Leave(owner) }) }
 }
 
+// Held returns how much of the capacity is granted.
+func (p *Pool) Held() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.scheduler.capacity - p.scheduler.free()
+}
+
 // Ticket is a place in a pool's queue, and then a part of its capacity.
 type Ticket struct {
 	pool  *Pool
