@@ -10,7 +10,7 @@ import (
 	"github.com/turngate/turngate/internal/names"
 )
 
-// decisionEntry settles whether a turn's commit is written. It is a stored format, described in docs/storage.md.
+// decisionEntry settles whether a turn's commit is written. It is a stored format, listed in docs/storage.md.
 type decisionEntry struct {
 	// Prepare is the id of the prepare in the conversation's log.
 	Prepare string `json:"prepare"`

@@ -31,7 +31,7 @@ func (l layer) cost() int {
 	return layerCost + l.delta.Cost()
 }
 
-// storedDelta is the header of a version whose body is only its new bytes. It is a stored format, described in docs/storage.md.
+// storedDelta is the header of a version whose body is only its new bytes. It is a stored format, listed in docs/storage.md.
 type storedDelta struct {
 	// On is the version that it changes.
 	On   uint64       `json:"on"`

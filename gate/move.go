@@ -30,7 +30,7 @@ func (w write) moving(to location) []write {
 	return []write{leaving, arriving}
 }
 
-// formerPath is a path that a document has had, and the versions that it had there. It is a stored format, described in docs/storage.md.
+// formerPath is a path that a document has had, and the versions that it had there. It is a stored format.
 type formerPath struct {
 	Path    string `json:"path"`
 	Born    uint64 `json:"born"`

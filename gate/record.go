@@ -37,7 +37,7 @@ type record struct {
 	layers  []layer
 }
 
-// state is a stored format, described in docs/storage.md. A sequence that is
+// state is a stored format, listed in docs/storage.md. A sequence that is
 // not known until the entry is stored is left out, and means the entry's own.
 type state struct {
 	// Latest is the newest version, which may be a delete, or else the refused write.

@@ -17,7 +17,7 @@ import (
 // entry, so the storage does not grow with writes times dependencies. No document's path has these tokens.
 const sourceLists names.Path = "=sources"
 
-// storedSource is an item of such an entry's body. It is a stored format, described in docs/storage.md.
+// storedSource is an item of such an entry's body. It is a stored format, listed in docs/storage.md.
 type storedSource struct {
 	Path    string `json:"path"`
 	Version uint64 `json:"version,omitempty"`

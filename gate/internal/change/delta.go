@@ -12,7 +12,7 @@ import (
 // The new bytes are kept apart, in order, as its literal.
 type Delta []Run
 
-// Run is an offset in the base, or [New], and a length. It is a stored format, described in docs/storage.md.
+// Run is an offset in the base, or [New], and a length. It is a stored format.
 type Run [2]int
 
 // New is the offset of a run whose bytes are in the literal.

@@ -18,6 +18,7 @@ const (
 	// secondLook is how long a replicated stream gets to catch up, or its old leader to step down.
 	secondLook = time.Second
 	// mostDeleted bounds the answer that tells of a cut, since it also lists each deleted sequence.
+	// So damage in the middle of a stream with more removed entries than this is not reported.
 	mostDeleted = 2_000_000
 	// newestEntries is how far back a turn is looked for whose outcome a crash has taken.
 	newestEntries = 128

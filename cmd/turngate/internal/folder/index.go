@@ -17,7 +17,8 @@ const (
 	indexHeader = "turngate folder index %d %08x\n"
 )
 
-// index is all that a folder remembers. It is a stored format, described in docs/storage.md.
+// index is all that a folder remembers. It is a stored format, listed in docs/storage.md.
+// Its file has indexHeader, with the format and a CRC-32 of the rest, and then this value in the gob encoding.
 type index struct {
 	Prefix string
 	// Newest is the latest version that a listing has shown. A server that has it too has the same history.

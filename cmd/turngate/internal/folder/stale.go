@@ -28,6 +28,10 @@ func remember(texts []earlier, next earlier) []earlier {
 
 // takesBack reports whether mine looks computed from old, and not from the pulled text that replaced it. It does if it
 // lacks lines that the pull inserted or has lines that the pull removed, and keeps next to nothing that the pull brought.
+//
+// It goes by the text alone. So it misses a rewrite that changes the same line as the pull did, one of a binary file,
+// and one that comes after a change which kept the pulled lines has been sent. It can also err the other way:
+// rewording the only line that a pull inserted, and dropping one of its words, counts as taking the pull back.
 func takesBack(old, pulled, mine string) bool {
 	oldLines, pulledLines, myLines := wordyLines(old), wordyLines(pulled), wordyLines(mine)
 	inOld, inPulled, inMine := counted(oldLines), counted(pulledLines), counted(myLines)

@@ -22,7 +22,7 @@ import (
 
 const noteFormat = 1
 
-// note is a stored format, described in docs/storage.md.
+// note is a stored format, listed in docs/storage.md.
 type note struct {
 	Format  int    `json:"format"`
 	Path    string `json:"path"`
