@@ -75,16 +75,20 @@ func (b *bot) keepPruning(ctx context.Context) {
 	}
 	uploads := sweep.Sweeper{Log: b.store.Log()}
 	for wait := firstSweep(every); backoff.Wait(ctx, wait); wait = every {
-		var err error
-		if retention > 0 {
-			cutoff := b.store.Now().Add(-retention)
-			err = errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), b.Gate.Prune(ctx, cutoff))
-		}
-		err = errors.Join(err, uploads.Sweep(ctx, b.store.Now()))
-		if err != nil && ctx.Err() == nil {
+		if err := b.prune(ctx, retention, &uploads); err != nil && ctx.Err() == nil {
 			b.worker.Logger.Warn("a sweep for old entries failed; the next one will try again", "error", err)
 		}
 	}
+}
+
+// prune is one sweep. Uploads go after their messages, and before the gate would have to read past their pieces.
+func (b *bot) prune(ctx context.Context, retention time.Duration, uploads *sweep.Sweeper) error {
+	now := b.store.Now()
+	if retention <= 0 {
+		return uploads.Sweep(ctx, now)
+	}
+	cutoff := now.Add(-retention)
+	return errors.Join(b.store.Log().Prune(ctx, cutoff, b.store.AckFloor()), uploads.Sweep(ctx, now), b.Gate.Prune(ctx, cutoff))
 }
 
 // firstSweep is the wait for a leader's first sweep. It is random, or bots that start together would always sweep together.

@@ -25,7 +25,13 @@ func Truncate(ctx context.Context, js jetstream.JetStream, name string, cutoff t
 
 // ScanBefore visits the entries before cutoff, without their data.
 func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time, visit func(Stored)) error {
-	return Scan(ctx, js, name, jetstream.ConsumerConfig{HeadersOnly: true}, func(entry Stored) error {
+	old, err := countBefore(ctx, js, name, cutoff)
+	if err != nil || old == 0 {
+		return err
+	}
+	// NATS reads an entry whole even to show its header. So the pulls are of equal size, and the last ends just past the cutoff.
+	pulls := old/scanBatch + 1
+	return unlessEnough(scan(ctx, js, name, jetstream.ConsumerConfig{HeadersOnly: true}, old/pulls+1, func(entry Stored) error {
 		if !entry.Time.Before(cutoff) {
 			return ErrEnough
 		}
@@ -34,7 +40,21 @@ func ScanBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff
 		}
 		visit(entry)
 		return nil
-	})
+	}))
+}
+
+// countBefore returns about how many entries are before cutoff. It returns 0 only if there are none.
+func countBefore(ctx context.Context, js jetstream.JetStream, name string, cutoff time.Time) (int, error) {
+	state, err := State(ctx, js, name)
+	if err != nil || state.Msgs == 0 || !state.FirstTime.Before(cutoff) {
+		return 0, err
+	}
+	later, err := createScanner(ctx, js, name, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &cutoff})
+	if err != nil {
+		return 0, err
+	}
+	defer deleteScanner(ctx, js, later.CachedInfo())
+	return max(int(state.Msgs)-int(later.CachedInfo().NumPending), 1), nil
 }
 
 // Remove deletes those of the entries that are still there, one at a time. A purge of a

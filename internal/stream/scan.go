@@ -51,11 +51,7 @@ func scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 		return fmt.Errorf("NATS did not start a read (%w)", err)
 	}
 	info := consumer.CachedInfo()
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limits.NATSTimeout)
-		defer cancel()
-		_ = js.DeleteConsumer(ctx, info.Stream, info.Name) // It expires otherwise.
-	}()
+	defer deleteScanner(ctx, js, info)
 	for seen, more := uint64(0), true; more && seen < info.NumPending; {
 		before := seen
 		var err error
@@ -104,6 +100,12 @@ func createScanner(ctx context.Context, js jetstream.JetStream, stream string, c
 			return consumer, err
 		}
 	}
+}
+
+func deleteScanner(ctx context.Context, js jetstream.JetStream, scanner *jetstream.ConsumerInfo) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limits.NATSTimeout)
+	defer cancel()
+	_ = js.DeleteConsumer(ctx, scanner.Stream, scanner.Name) // It expires otherwise.
 }
 
 // fetch visits entries only once their pull has ended, so a visitor may itself read.
