@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 )
@@ -99,7 +100,7 @@ func (g *Gate) Wait(ctx context.Context, q Query) (Listing, error) {
 			return listing, err
 		}
 		for latest := listing.Through; latest == listing.Through; {
-			if !nextPoll(ctx) {
+			if !backoff.Wait(ctx, changePoll) {
 				return listing, nil
 			}
 			if err := g.returnLapsed(lasting, q.Prefix, time.Now().Add(-changePoll)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
@@ -61,7 +62,7 @@ func (g *Gate) Take(ctx context.Context, prefix string, o TakeOptions) (Task, er
 		if !errors.Is(err, errNoTask) {
 			return task, err
 		}
-		if !nextPoll(waiting) {
+		if !backoff.Wait(waiting, changePoll) {
 			break
 		}
 	}
@@ -70,16 +71,6 @@ func (g *Gate) Take(ctx context.Context, prefix string, o TakeOptions) (Task, er
 		err = fmt.Errorf("%w (%w)", err, ctx.Err())
 	}
 	return Task{}, err
-}
-
-// nextPoll waits until it is time to look for changes again. It reports false if ctx ends first.
-func nextPoll(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(changePoll):
-		return true
-	}
 }
 
 // taker is one call of [Gate.Take].

@@ -37,8 +37,8 @@ func followedBy(pieces, handover []journal.Piece) []journal.Piece {
 	all := slices.Concat(pieces, handover)
 	for i, piece := range pieces {
 		all[i].Send = orElse(piece, handover[0])
-		all[len(pieces)].Rendered = piece.Rendered
 	}
+	all[len(pieces)].Rendered = all[0].Rendered // A later attempt may take the way to cut the reply from any of its parts.
 	return all
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -181,8 +182,8 @@ func (p *peers) next(key names.Key) (peer string, found bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var ring []string
-	for peer, last := range p.heard {
-		if time.Since(last.at) <= p.patience && last.reach.count(key) >= p.reach.count(key) {
+	for peer, last := range p.alive() {
+		if last.reach.count(key) >= p.reach.count(key) {
 			ring = append(ring, peer)
 		}
 	}
@@ -200,16 +201,18 @@ func (p *peers) owner(key names.Key) (owner string, receivers int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	owner, receivers = p.self, p.reach.count(key)
-	for peer, last := range p.heard {
-		if time.Since(last.at) > p.patience {
-			delete(p.heard, peer)
-			continue
-		}
+	for peer, last := range p.alive() {
 		if its := last.reach.count(key); its > receivers || its == receivers && weight(peer, key) > weight(owner, key) {
 			owner, receivers = peer, its
 		}
 	}
 	return owner, receivers
+}
+
+// alive forgets the workers that have fallen silent, and returns the others. The caller holds mu.
+func (p *peers) alive() map[string]hello {
+	maps.DeleteFunc(p.heard, func(_ string, last hello) bool { return time.Since(last.at) > p.patience })
+	return p.heard
 }
 
 func weight(worker string, key names.Key) uint64 {
