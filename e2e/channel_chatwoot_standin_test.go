@@ -110,10 +110,11 @@ func (a chatwootAPI) serve(mux *http.ServeMux, w *wire) {
 		}
 	})
 	handle("toggle_typing_status", func(_ http.ResponseWriter, r *http.Request, conversation string) {
-		status := strictly[map[string]string](w, r)["typing_status"]
-		w.keep("typing "+conversation, status)
-		if status == "on" {
+		switch strictly[map[string]string](w, r)["typing_status"] {
+		case "on":
 			w.sign(conversation)
+		case "off":
+			w.keep("typing ended "+conversation, "yes")
 		}
 	})
 	handle("toggle_status", func(res http.ResponseWriter, r *http.Request, conversation string) {

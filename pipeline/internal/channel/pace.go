@@ -7,6 +7,7 @@ import (
 
 	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/kit/backoff"
+	"github.com/turngate/turngate/internal/kit/throttle"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/responder"
 )
@@ -15,10 +16,7 @@ import (
 // never returns the context's error, which would look like a send with an unknown result.
 func (l *Link) awaitPace(ctx context.Context, chat string) error {
 	for deadline := time.Now().Add(limits.PaceWait); ; {
-		wait := l.heldOff(chat)
-		if wait == 0 {
-			wait = l.paces.Take(chat, time.Now())
-		}
+		wait := l.takeTurn(chat, l.paces, chat)
 		if wait == 0 {
 			return nil
 		}
@@ -26,6 +24,14 @@ func (l *Link) awaitPace(ctx context.Context, chat string) error {
 			return responder.RetryAfter(journal.ErrNotYet, wait)
 		}
 	}
+}
+
+// takeTurn takes a key's token and returns 0, or else returns how long the key's rate or a refusal in its chat asks to wait.
+func (l *Link) takeTurn(chat string, rates *throttle.Keyed, key string) (wait time.Duration) {
+	if wait = l.heldOff(chat); wait > 0 {
+		return wait
+	}
+	return rates.Take(key, time.Now())
 }
 
 // finishSend starts the chat's delay again, because the service may have seen the send only now.

@@ -20,8 +20,8 @@ type Previewer interface {
 }
 
 const (
-	// previewTimeout bounds one update, since the reply must wait for that so as not to be overtaken.
-	previewTimeout = time.Second
+	// signTimeout bounds one update of a preview or of a sign that has to be ended, since the reply must wait for that so as not to be overtaken.
+	signTimeout = time.Second
 	// previewLife is how long a service shows a preview that nothing replaces.
 	previewLife = 30 * time.Second
 )
@@ -56,18 +56,24 @@ func (l *Link) Typing(model responder.Model) responder.Model {
 // keepTyping renews the typing sign until ctx ends or a call fails. Drafts share one sign.
 func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	for wait := time.Duration(0); backoff.Wait(ctx, wait); {
-		wait = l.heldOff(to.Chat)
-		if wait == 0 {
-			wait = l.typed.Take(l.traits.conversation(to), time.Now())
-		}
-		if wait > 0 {
+		if wait = l.takeTurn(to.Chat, l.typed, l.traits.conversation(to)); wait > 0 {
 			continue
 		}
-		if err := l.showSign(ctx, to, func() error { return l.channel.(Typer).Typing(ctx, to, message) }); err != nil {
+		if err := l.showSign(ctx, to, func() error { return l.startTyping(ctx, to, message) }); err != nil {
 			l.logger.Debug("the typing sign failed", "error", err)
 			return
 		}
 	}
+}
+
+// startTyping shows the sign once. If that has to be ended, the call goes on after ctx, or the end could overtake it and leave the sign on.
+func (l *Link) startTyping(ctx context.Context, to Address, message string) error {
+	if _, mustEnd := l.channel.(TypingStopper); mustEnd {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), signTimeout)
+		defer cancel()
+	}
+	return l.channel.(Typer).Typing(ctx, to, message)
 }
 
 // stopTyping ends a sign that would outlast the reply. The next draft then shows it anew.
@@ -76,7 +82,7 @@ func (l *Link) stopTyping(ctx context.Context, to Address) {
 	if !must || l.heldOff(to.Chat) > 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), previewTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signTimeout)
 	defer cancel()
 	l.typed.Refill(l.traits.conversation(to), time.Now())
 	if err := service.StopTyping(ctx, to); err != nil {
@@ -137,7 +143,7 @@ func (l *Link) showPreview(ctx context.Context, to Address, words string) bool {
 	if words == l.previewIn(to) {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), previewTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signTimeout)
 	defer cancel()
 	l.notePreview(to, words)
 	err := l.showSign(ctx, to, func() error { return l.channel.(Previewer).Preview(ctx, to, words) })
