@@ -74,6 +74,12 @@ var chatwootCases = map[string]func(s scene){
 		s.await(s.T, s.id(), 2)
 		s.expectLast(`{user hello\? \[\]} {staff Here I am. \[\]}\]$`)
 	},
+	"a message gives a conversation back though both events were missed": func(s scene) {
+		s.post(post{id: 1, text: handingOver})
+		s.awaitState("paused")
+		s.post(post{id: 2, text: "back again", age: -time.Hour})
+		s.expect("Bo will help.", "back again")
+	},
 	"nobody waits in a resolved conversation, until it is opened again": func(s scene) {
 		s.post(post{id: 1, text: handingOver})
 		s.awaitKept("status", "open after 1")
@@ -171,7 +177,7 @@ var chatwootCases = map[string]func(s scene){
 		text := "{{contact.email}} {% endraw %}{{1}} `{% endraw %}{{2}}` {`x`"
 		s.post(post{id: 1, text: text})
 		s.expect(text)
-		s.awaitKept("typing", "off")
+		s.awaitKept("typing ended", "yes")
 	},
 	"a later failure is a bounce": func(s scene) {
 		s.post(post{id: 1, text: "hi"})

@@ -45,12 +45,17 @@ type Control struct {
 	Through uint64 `json:"through,omitempty"`
 	// Closes marks the pause of a conversation that staff have closed on its chat service.
 	Closes bool `json:"closes,omitempty"`
-	// Edited is when a chat service or a producer says that an edit was made, or zero.
+	// Edited is when a chat service or a producer says that an edit was made, or that the conversation changed hands. It may be zero.
 	Edited time.Time `json:"service_time,omitzero"`
 }
 
 // Erases reports whether c begins an erase.
 func (c Control) Erases() bool { return c.Kind == Reset && c.All }
+
+// IsWithStaff reports whether c is the pause that lasts for as long as a chat service has the conversation as the staff's.
+func (c Control) IsWithStaff() bool {
+	return c.Kind == PauseControl && c.For == "" && !c.Edited.IsZero()
+}
 
 // ControlIn returns the control that an entry is, or the pause that comes just before a staff reply. The reply
 // and its pause are one entry, so no commit gets between them, and a repeat of the reply pauses nothing.

@@ -241,8 +241,9 @@ type Pause struct {
 	Why   string    `json:"why,omitempty"`
 	// After is the last entry before an agent's handover, if its outcome left some of those open. A resume among them does not end it.
 	After uint64 `json:"after,omitempty"`
-	// Closed says that staff have closed the conversation on its chat service, so that nobody waits in it.
-	Closed bool `json:"closed,omitempty"`
+	// WithStaff says that the conversation's chat service has it as the staff's. Closed says that they have closed it there, so that nobody waits in it.
+	WithStaff bool `json:"with_staff,omitempty"`
+	Closed    bool `json:"closed,omitempty"`
 }
 
 // Holds reports whether p, which may be nil, is in force at a time.

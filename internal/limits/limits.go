@@ -76,7 +76,7 @@ const (
 	RecentFiles = 8
 	// NotableAge is the age from which a prompt says when a pending message was written.
 	NotableAge = 5 * time.Minute
-	// ClockSkew is how far ahead of NATS's clock a producer may say that a message was written.
+	// ClockSkew is how far ahead of NATS's clock that of a producer or a chat service may be.
 	ClockSkew = 10 * time.Second
 	// DefaultStaffPause is the default of STAFF_PAUSE.
 	DefaultStaffPause = 30 * time.Minute

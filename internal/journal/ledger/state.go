@@ -155,8 +155,8 @@ func (s *State) applyControl(entry journal.Entry, c journal.Control) {
 	case journal.PauseControl:
 		s.Halt, s.Wake = entry.Seq, nil
 		s.Pause = LongerPause(s.Pause, entry.At, c.Duration(), text.Line(c.Text, limits.ErrorText))
-		if c.Closes {
-			s.Pause = &journal.Pause{Why: s.Pause.Why, Closed: true}
+		if c.IsWithStaff() {
+			s.Pause = &journal.Pause{Why: s.Pause.Why, WithStaff: true, Closed: c.Closes}
 		}
 		s.endPending(entry.Seq, journal.TakenOver)
 	case journal.Resume:

@@ -2,6 +2,7 @@ package ledger_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/journal"
@@ -11,7 +12,7 @@ import (
 func TestWhoWaitsForAHuman(t *testing.T) {
 	asked := journal.Message{Message: chat.Message{ID: "m", Text: "hello?"}}
 	pause := journal.Control{Kind: journal.PauseControl}
-	closed := journal.Control{Kind: journal.PauseControl, Closes: true}
+	closed := journal.Control{Kind: journal.PauseControl, Closes: true, Edited: time.Now()}
 	staffSay := journal.Say{Say: chat.Say{Role: chat.Staff, Text: "Sam here."}}
 	for name, c := range map[string]struct {
 		log        []journal.Body

@@ -47,8 +47,10 @@ type mark struct {
 type standing struct {
 	// last is the latest mark in the log, and newest the latest by the service's clock. Both are zero if there is none.
 	last, newest mark
-	// withStaff says that the last mark pauses until a resume, and that none has followed.
+	// withStaff says that the last mark pauses until a resume, and that none has followed. If retention has removed the mark, the last outcome tells.
 	withStaff bool
+	// handedOver is when the service took the handover of a paused conversation, by the log's clock. It is zero if a mark or a resume has followed.
+	handedOver time.Time
 }
 
 func markOf(entry journal.Entry) (mark, bool) {
@@ -56,21 +58,41 @@ func markOf(entry journal.Entry) (mark, bool) {
 	return mark{entry.Seq, c}, (c.Kind == journal.PauseControl || c.Kind == journal.Resume) && !c.Edited.IsZero()
 }
 
-func standingOf(entries []journal.Entry) (s standing) {
+func standingOf(entries []journal.Entry, service string) (s standing) {
+	var handover uint64 // the outcome whose handover has yet to be taken
 	for _, entry := range entries {
-		m, isMark := markOf(entry)
-		switch {
-		case isMark:
-			s.last = m
-			s.withStaff = m.Kind == journal.PauseControl && m.For == ""
-			if !m.Edited.Before(s.newest.Edited) {
+		switch body := entry.Body.(type) {
+		case journal.Outcome:
+			if s.last.Edited.IsZero() {
+				s.withStaff = body.Pause != nil && body.Pause.WithStaff
+			}
+			if body.Pause != nil && body.Handover {
+				handover = entry.Seq
+			}
+		case journal.Receipt:
+			if body.Reply == handover && hasHandover(body, service) {
+				s.handedOver, handover = entry.At, 0
+			}
+		case journal.Control:
+			m, isMark := markOf(entry)
+			if isMark {
+				s.last = m
+			}
+			if isMark && !m.Edited.Before(s.newest.Edited) {
 				s.newest = m
 			}
-		case m.Kind == journal.Resume:
-			s.withStaff = false
+			if isMark || body.Kind == journal.Resume {
+				s.withStaff = body.IsWithStaff()
+				s.handedOver, handover = time.Time{}, 0
+			}
 		}
 	}
 	return s
+}
+
+// wasHandedOverBefore reports whether a time of the service's is surely after the handover, though the two clocks may differ.
+func (s standing) wasHandedOverBefore(at time.Time) bool {
+	return !s.handedOver.IsZero() && at.After(s.handedOver.Add(limits.ClockSkew))
 }
 
 // controlFor returns the control that brings a log in line with a custody, if one is needed. The mere mention that
@@ -80,10 +102,10 @@ func (s standing) controlFor(c Custody, staffPause time.Duration) (control journ
 	switch c.Holder {
 	case WithBot:
 		control = journal.Control{Kind: journal.Resume, Edited: c.At}
-		needed = c.Changed || s.withStaff
+		needed = c.Changed || s.withStaff || s.wasHandedOverBefore(c.At)
 	case WithStaff:
 		control.Closes = c.Closed
-		needed = c.Changed || !s.withStaff || c.Closed != s.last.Closes
+		needed = c.Changed || !s.withStaff || s.last.Edited.IsZero() || c.Closed != s.last.Closes
 	case Claimed:
 		control.For = staffPause.String()
 		needed = true
@@ -123,7 +145,7 @@ func (l *Link) readStanding(ctx context.Context, key names.Key, c Custody) (stan
 		_, isMark := markOf(entry)
 		return isMark || entry.Seq <= unpaused
 	})
-	return standingOf(entries), err
+	return standingOf(entries, l.Name()), err
 }
 
 // putNewestLast mends what two events can do that are stored at once, given the last mark before them:
@@ -134,7 +156,7 @@ func (l *Link) readStanding(ctx context.Context, key names.Key, c Custody) (stan
 func (l *Link) putNewestLast(ctx context.Context, key names.Key, since uint64) error {
 	for {
 		entries, err := l.log.Since(ctx, key, limits.EntriesSearched, func(entry journal.Entry) bool { return entry.Seq <= since })
-		s := standingOf(slices.DeleteFunc(entries, func(entry journal.Entry) bool { return entry.Seq < since }))
+		s := standingOf(slices.DeleteFunc(entries, func(entry journal.Entry) bool { return entry.Seq < since }), l.Name())
 		if err != nil || s.newest.seq == s.last.seq {
 			return err
 		}

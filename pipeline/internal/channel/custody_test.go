@@ -33,9 +33,38 @@ func TestTheControlThatACustodyNeeds(t *testing.T) {
 		for _, control := range c.log {
 			entries = append(entries, journal.Entry{Body: control})
 		}
-		got, needed := standingOf(entries).controlFor(c.custody, time.Minute)
+		got, needed := standingOf(entries, "x").controlFor(c.custody, time.Minute)
 		if needed != (c.want != "") || needed && got.Kind != c.want {
 			t.Errorf("%s: got %+v, %t, want %q", name, got, needed, c.want)
+		}
+	}
+}
+
+func TestAMessageToTheBotEndsAPauseThatHasNoMark(t *testing.T) {
+	now := time.Now()
+	handover := journal.Outcome{Handover: true, Pause: &journal.Pause{}}
+	withStaff := journal.Outcome{Pause: &journal.Pause{WithStaff: true}}
+	replied := journal.Part{Receiver: "x", Result: journal.Delivered, Message: "7"}
+	taken := journal.Receipt{Reply: 1, Parts: []journal.Part{replied, {Receiver: "x", Index: 1, Result: journal.Delivered}}}
+	refused := journal.Receipt{Reply: 1, Parts: []journal.Part{{Receiver: "stream", Result: journal.Delivered}, replied, {Receiver: "x", Index: 1, Result: journal.Undelivered}}}
+	for name, c := range map[string]struct {
+		log     []journal.Body
+		after   time.Duration
+		resumes bool
+	}{
+		"after a handover":                {[]journal.Body{handover, taken, journal.Outcome{Pause: handover.Pause}}, time.Minute, true},
+		"one that may be from before it":  {[]journal.Body{handover, taken}, time.Second, false},
+		"a handover that was refused":     {[]journal.Body{handover, refused}, time.Minute, false},
+		"an operator's pause after it":    {[]journal.Body{handover, taken, journal.Control{Kind: journal.Resume}, journal.Control{Kind: journal.PauseControl}}, time.Minute, false},
+		"after retention":                 {[]journal.Body{withStaff}, 0, true},
+		"an operator's pause, after that": {[]journal.Body{withStaff, journal.Outcome{Pause: &journal.Pause{}}}, 0, false},
+	} {
+		var entries []journal.Entry
+		for i, body := range c.log {
+			entries = append(entries, journal.Entry{Seq: uint64(i + 1), At: now, Body: body})
+		}
+		if _, resumes := standingOf(entries, "x").controlFor(Custody{Holder: WithBot, At: now.Add(c.after)}, time.Minute); resumes != c.resumes {
+			t.Errorf("%s: it resumes: %t", name, resumes)
 		}
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/turngate/turngate/internal/journal"
 )
 
-// Desk is a channel where staff work, as [Traits.HasDesk] says. Its events have a [Custody].
+// Desk is a channel where staff work, as [Traits.HasDesk] says. Its events have a [Custody], and its sends always get an id.
 type Desk interface {
 	// HandOver gives a conversation to the staff. It is safe to repeat.
 	HandOver(ctx context.Context, to Address) error
@@ -22,6 +23,13 @@ func (l *Link) Handover(conversation string) []journal.Piece {
 	}
 	send := func(ctx context.Context) (journal.Sent, error) { return journal.Sent{}, l.handOver(ctx, to) }
 	return []journal.Piece{{Send: send}}
+}
+
+// hasHandover reports whether a receipt shows that a service has taken a handover. Of a desk's pieces, only that one gets no id.
+func hasHandover(receipt journal.Receipt, service string) bool {
+	return slices.ContainsFunc(receipt.Parts, func(part journal.Part) bool {
+		return part.Receiver == service && part.Result == journal.Delivered && part.Message == ""
+	})
 }
 
 func (l *Link) handOver(ctx context.Context, to Address) error {
