@@ -140,8 +140,10 @@ var reactionCases = map[string]func(s scene){
 	"a thumb can be taken back, in either order, and given again": func(s scene) {
 		s.ask()
 		removal := reaction{id: 2, on: 1, off: true}
+		s.stalled.Store(s.id(), true)
 		s.react(reaction{id: 1, on: 1}, removal, reaction{id: 4, on: 1, off: true}, reaction{id: 3, on: 1})
 		expectTexts(s.T, s.rest(), theQuestion)
+		s.stalled.Delete(s.id())
 		s.react(reaction{id: 5, on: 1}, removal)
 		expectTexts(s.T, s.rest(), theQuestion, theAnswer)
 	},
@@ -219,7 +221,7 @@ func TestAThumbOnAQuestionIsAnAnswer(t *testing.T) {
 			allowed = append(allowed, w.dialect.chatID(post{chat: chat + 1}), w.dialect.chatID(post{chat: chat + 1, group: true}))
 		}
 		prefix := strings.ToUpper(w.dialect.name())
-		settings := w.settings("TOKEN=admin", "QUIET=1s", "LEASE_TTL=20s", "ADDRESSED_ONLY=true", prefix+"_ALLOW="+strings.Join(allowed, ","))
+		settings := w.settings("TOKEN=admin", "LEASE_TTL=20s", "ADDRESSED_ONLY=true", prefix+"_ALLOW="+strings.Join(allowed, ","))
 		if w.dialect.encode(post{group: true}) != "" {
 			settings = append(settings, fmt.Sprint(prefix, "_STAFF=", staffUser))
 		}

@@ -116,6 +116,8 @@ type wire struct {
 
 	uploads sync.Map
 	files   atomic.Int64
+	// stalled has the conversations in which the agent answers no draft.
+	stalled sync.Map
 }
 
 type chatLog struct {
@@ -162,9 +164,9 @@ var longText = func() string {
 func (w *wire) draft(res http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	var turn struct {
-		Text             string
-		Wake             *struct{}
-		History, Pending []struct {
+		Conversation, Text string
+		Wake               *struct{}
+		History, Pending   []struct {
 			Role, Text  string
 			Attachments []struct{ Data []byte }
 		}
@@ -175,6 +177,10 @@ func (w *wire) draft(res http.ResponseWriter, r *http.Request) {
 	w.mu.Lock()
 	w.prompts = append(w.prompts, string(body))
 	w.mu.Unlock()
+	if _, isStalled := w.stalled.Load(turn.Conversation); isStalled {
+		<-r.Context().Done()
+		return
+	}
 	if turn.Wake != nil {
 		answer(res, 200, `{"text":"How was it?",`+followUp+`}`)
 		return

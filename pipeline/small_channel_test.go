@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/secret"
@@ -70,8 +69,12 @@ func TestASmallChannelAnswersABurstOnce(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	bot := start(t, pipeline.Config{
-		Quiet: new(500 * time.Millisecond), Channels: map[string]string{"ROOMS_TOKEN": "t0ken", "ROOMS_SECRET": "secret", "ROOMS_URL": server.URL},
-		Model: responder.ModelFunc(func(_ context.Context, turn responder.Turn) (responder.Answer, error) {
+		Quiet: atOnce, Channels: map[string]string{"ROOMS_TOKEN": "t0ken", "ROOMS_SECRET": "secret", "ROOMS_URL": server.URL},
+		Model: responder.ModelFunc(func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
+			if len(turn.Pending) < 3 { // So the burst stays together, however slowly it comes.
+				<-ctx.Done()
+				return responder.Answer{}, ctx.Err()
+			}
 			buttons := &chat.Extras{Buttons: []chat.Button{{ID: "y", Title: "Yes"}}}
 			return responder.Answer{Text: fmt.Sprintf("**%d** messages", len(turn.Pending)), Extras: buttons}, nil
 		}),

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/turngate/turngate/internal/testkit"
+	"github.com/turngate/turngate/pipeline/internal/channel/markup"
 	"github.com/turngate/turngate/pipeline/internal/channel/slack"
 )
 
@@ -26,5 +28,12 @@ func TestPathologicalTextTakesBoundedMemoryAndTime(t *testing.T) {
 		if allocated := after.TotalAlloc - before.TotalAlloc; len(pieces) == 0 || allocated > size*perByte {
 			t.Errorf("%q gave %d pieces, and took %d bytes", name, len(pieces), allocated)
 		}
+	}
+}
+
+func TestDeeplyNestedStylesAreCutQuickly(t *testing.T) {
+	began := time.Now()
+	if parts := markup.MarkdownParts(pathological(128 << 10)["one run"], 2000); len(parts) < 64 || time.Since(began) > testkit.Patience/4 {
+		t.Errorf("it took %v to make %d parts", time.Since(began), len(parts))
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/turngate/turngate/pipeline/internal/channel"
@@ -69,11 +68,4 @@ func FuzzParts(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestDeeplyNestedStylesAreCutQuickly(t *testing.T) {
-	began := time.Now()
-	if parts := markup.MarkdownParts(pathological(128 << 10)["one run"], 2000); len(parts) < 64 || time.Since(began) > 5*time.Second {
-		t.Errorf("it took %v to make %d parts", time.Since(began), len(parts))
-	}
 }
