@@ -63,6 +63,21 @@ type visit struct {
 	origin, conversation string
 	offline, shortLived  atomic.Bool
 	minted, strays       atomic.Int32
+	// following says that the page has had a stream. Until then it would miss a draft's live events.
+	following atomic.Bool
+}
+
+// streamWatch notes when a response turns out to be a stream.
+type streamWatch struct {
+	http.ResponseWriter
+	began *atomic.Bool
+}
+
+func (w streamWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w streamWatch) FlushError() error {
+	w.began.Store(true)
+	return http.NewResponseController(w.ResponseWriter).Flush()
 }
 
 func newVisit(t *testing.T, binary string, config pipeline.Config) *visit {
@@ -74,6 +89,7 @@ func newVisit(t *testing.T, binary string, config pipeline.Config) *visit {
 	v.front.Start()
 	t.Cleanup(v.front.Close)
 	v.tab = open(t, v.origin, "401", "502", "413", "400", "net::ERR_")
+	testkit.Eventually(t, "the page to follow its conversation", v.following.Load)
 	v.expectToFitAPhone()
 	v.conversation = evaluate[string](v.tab, `document.body.dataset.conversation.split("/").pop()`)
 	return v
@@ -90,7 +106,7 @@ func (v *visit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			r.Body, r.ContentLength = io.NopCloser(strings.NewReader(`{"ttl": "1s"}`)), -1
 		}
 	}
-	v.bot.Handler().ServeHTTP(w, r)
+	v.bot.Handler().ServeHTTP(streamWatch{w, &v.following}, r)
 }
 
 func (v *visit) write(text string) {
