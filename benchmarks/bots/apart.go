@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// mostDelay is the target for the calm bot's slowest reply.
+	// mostDelay is the target for the slowest reply to a calm conversation.
 	mostDelay = time.Second
 	askEvery  = 100 * time.Millisecond
 	flooders  = 32
@@ -23,16 +23,23 @@ const (
 type trouble struct {
 	name     string
 	flooders int
-	routes   map[string]http.HandlerFunc
+	asked    int // the bot whose replies are timed
+	setup
+}
+
+func replacing(route string, with http.HandlerFunc) setup {
+	return setup{routes: map[string]http.HandlerFunc{route: with}}
 }
 
 var troubles = []trouble{
-	{name: "nothing"},
-	{"a flood", flooders, nil},
-	{"a flood, and a model that answers 503", flooders, map[string]http.HandlerFunc{"POST /bot0/agent": refuse}},
-	{"a flood, and a model that hangs", flooders, map[string]http.HandlerFunc{"POST /bot0/agent": hang}},
-	{"a flood, and a receiver that answers 503", flooders, map[string]http.HandlerFunc{"POST /bot0/webhook": refuse}},
-	{"a flood, and a receiver that hangs", flooders, map[string]http.HandlerFunc{"POST /bot0/webhook": hang}},
+	{"another: nothing", 0, 1, setup{}},
+	{"another: a flood", flooders, 1, setup{}},
+	{"another: a flood, and its model answers 503", flooders, 1, replacing("POST /bot0/agent", refuse)},
+	{"another: a flood, and its model hangs", flooders, 1, replacing("POST /bot0/agent", hang)},
+	{"another: a flood, and its receiver answers 503", flooders, 1, replacing("POST /bot0/webhook", refuse)},
+	{"another: a flood, and its receiver hangs", flooders, 1, replacing("POST /bot0/webhook", hang)},
+	// With a window, a flood is stored for seconds before any of its turns shows what it costs.
+	{"the same: a flood whose replies get a 503", flooders, 0, setup{quiet: 2 * time.Second, refusesFlood: true}},
 }
 
 func refuse(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
@@ -43,7 +50,7 @@ func hang(_ http.ResponseWriter, r *http.Request) {
 }
 
 func measureApart(ctx context.Context, s settings) (missed error) {
-	fmt.Printf("\n%-42s %9s %10s %10s\n", "THE OTHER BOT HAS", "MESSAGES", "MEDIAN MS", "LONGEST MS")
+	fmt.Printf("\n%-48s %9s %10s %10s\n", "THE BOT IN TROUBLE", "MESSAGES", "MEDIAN MS", "LONGEST MS")
 	for _, t := range troubles {
 		if err := t.measure(ctx, s); err != nil {
 			missed = errors.Join(missed, fmt.Errorf("%s: %w", t.name, err))
@@ -52,9 +59,9 @@ func measureApart(ctx context.Context, s settings) (missed error) {
 	return missed
 }
 
-// measure prints how long the second bot's replies take.
+// measure prints how long the replies to calm conversations take.
 func (t trouble) measure(ctx context.Context, s settings) error {
-	h, err := startHost(ctx, s, 2, t.routes)
+	h, err := startHost(ctx, s, 2, t.setup)
 	if err != nil {
 		return err
 	}
@@ -65,7 +72,7 @@ func (t trouble) measure(ctx context.Context, s settings) error {
 	go func() { flooded <- h.flood(lasting, botName(0), t.flooders) }()
 	var waits []time.Duration
 	for len(waits) == 0 || sleep(lasting, askEvery) == nil {
-		took, err := h.ask(ctx, botName(1), fmt.Sprint("person", len(waits)))
+		took, err := h.ask(ctx, botName(t.asked), fmt.Sprint("person", len(waits)))
 		if err != nil {
 			return err
 		}
@@ -73,7 +80,7 @@ func (t trouble) measure(ctx context.Context, s settings) error {
 	}
 	slices.Sort(waits)
 	median, longest := waits[len(waits)/2], waits[len(waits)-1]
-	fmt.Printf("%-42s %9d %10d %10d\n", t.name, <-flooded, median.Milliseconds(), longest.Milliseconds())
+	fmt.Printf("%-48s %9d %10d %10d\n", t.name, <-flooded, median.Milliseconds(), longest.Milliseconds())
 	if longest >= mostDelay {
 		return fmt.Errorf("a reply took over %v", mostDelay)
 	}

@@ -25,21 +25,31 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 // host is a turngate with a folder of bots. Each has an agent and a webhook of its own, which this process serves.
 type host struct {
 	process.Server
+	setup
 	url, dir string
 	outside  *httptest.Server
 	awaited  sync.Map // It holds a channel for each conversation whose reply is waited for.
 }
 
-// startHost returns once every bot is ready. Routes such as "POST /bot0/agent" replace a bot's healthy agent or webhook.
-func startHost(ctx context.Context, s settings, bots int, routes map[string]http.HandlerFunc) (_ *host, err error) {
-	h := &host{url: fmt.Sprint("http://127.0.0.1:", s.port)}
+// setup is what sets one host apart from another.
+type setup struct {
+	quiet time.Duration
+	// routes, such as "POST /bot0/agent", replace a bot's healthy agent or webhook.
+	routes map[string]http.HandlerFunc
+	// refusesFlood makes a webhook answer 503 to every reply that is not waited for.
+	refusesFlood bool
+}
+
+// startHost returns once every bot is ready.
+func startHost(ctx context.Context, s settings, bots int, with setup) (_ *host, err error) {
+	h := &host{setup: with, url: fmt.Sprint("http://127.0.0.1:", s.port)}
 	if h.dir, err = os.MkdirTemp("", "turngate-bots-"); err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{bot}/agent", answer)
 	mux.HandleFunc("POST /{bot}/webhook", h.receive)
-	for route, handler := range routes {
+	for route, handler := range h.routes {
 		mux.HandleFunc(route, handler)
 	}
 	h.outside = httptest.NewServer(mux)
@@ -69,7 +79,7 @@ func (h *host) launch(ctx context.Context, s settings, bots int) (err error) {
 		fmt.Sprint("TURNGATE_NATS_ADDR=127.0.0.1:", s.port+1),
 		"TURNGATE_DATA_DIR=" + filepath.Join(h.dir, "data"),
 		"TURNGATE_BOTS=" + folder,
-		"TURNGATE_QUIET=0s",
+		fmt.Sprint("TURNGATE_QUIET=", h.quiet),
 		"TURNGATE_DRAIN_TIMEOUT=1s",
 	}
 	var readyURLs []string
@@ -95,11 +105,13 @@ var text = strings.Repeat("some words ", 20)
 
 func answer(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintf(w, `{"text":%q}`, text) }
 
-func (h *host) receive(_ http.ResponseWriter, r *http.Request) {
+func (h *host) receive(w http.ResponseWriter, r *http.Request) {
 	var reply struct{ Conversation string }
 	_ = json.NewDecoder(r.Body).Decode(&reply) // A reply that cannot be read is missed.
 	if came, ok := h.awaited.LoadAndDelete(r.PathValue("bot") + "/" + reply.Conversation); ok {
 		close(came.(chan struct{}))
+	} else if h.refusesFlood {
+		refuse(w, r)
 	}
 }
 
@@ -109,7 +121,7 @@ func (h *host) send(ctx context.Context, bot, conversation string) error {
 	return err
 }
 
-// ask returns the time from sending a message until the webhook has its reply.
+// ask returns the time from sending a message until the webhook has its reply, without the window.
 func (h *host) ask(ctx context.Context, bot, conversation string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -120,7 +132,7 @@ func (h *host) ask(ctx context.Context, bot, conversation string) (time.Duration
 	}
 	select {
 	case <-came:
-		return time.Since(began), nil
+		return time.Since(began) - h.quiet, nil
 	case <-ctx.Done():
 		return 0, fmt.Errorf("no reply from %s: %w", bot, ctx.Err())
 	}

@@ -23,7 +23,7 @@ func measureIdle(ctx context.Context, s settings) error {
 		return nil
 	}
 	began := time.Now()
-	h, err := startHost(ctx, s, s.bots, nil)
+	h, err := startHost(ctx, s, s.bots, setup{})
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Command bots measures many bots in one process with its embedded server: what they cost while they are idle,
-// and how long one's replies take while another is in trouble. It fails if a figure misses its target.
+// and how long replies take beside a flood or an outage. It fails if a figure misses its target.
 //
 //	go -C benchmarks run ./bots -turngate ../bin/turngate
 package main
