@@ -152,7 +152,7 @@ func TestAnUploadLastsAsLongAsAMessageNamesIt(t *testing.T) {
 		bot.expectFile(journal.FileID{Message: retry}.String(), m.Attachments[0])
 		bot.expectPieces(2)
 
-		sweep(t, bot.js, time.Now())
+		sweep(t, bot.js, later)
 		testkit.OK(t, sweeper.Sweep(ctx, later))
 		bot.expectPieces(0)
 	})
