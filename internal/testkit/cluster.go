@@ -3,9 +3,7 @@ package testkit
 import (
 	"fmt"
 	"net"
-	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -43,21 +41,4 @@ func Node(t testing.TB, options *server.Options) *server.Server {
 		t.Fatal("NATS did not start")
 	}
 	return node
-}
-
-var portsTaken atomic.Int32
-
-// FreeAddr picks from below the range that the system hands out, so that no
-// connection takes the port before its process does, or while that restarts.
-func FreeAddr(t testing.TB) string {
-	const first, blocks, blockSize = 12000, 40, 500
-	for range blockSize {
-		addr := fmt.Sprint("127.0.0.1:", first+os.Getpid()%blocks*blockSize+int(portsTaken.Add(1))%blockSize)
-		if listener, err := net.Listen("tcp", addr); err == nil {
-			OK(t, listener.Close())
-			return addr
-		}
-	}
-	t.Fatal("no free port")
-	return ""
 }
