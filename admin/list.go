@@ -19,10 +19,11 @@ type Conversations struct {
 	Waiting int `json:"waiting,omitempty"`
 }
 
-// Conversation is a row of a list. Pending and Paused come from the counters, and can be a moment behind.
+// Conversation is a row of a list.
 type Conversation struct {
 	ID string `json:"id"`
 	// Name is that of the last person to write, or of the one that a search has found. It is empty if none is known.
+	// A deleted message names nobody.
 	Name    string    `json:"name,omitempty"`
 	Active  time.Time `json:"active"`
 	Pending int       `json:"pending"`
@@ -43,17 +44,23 @@ func (a *Admin) Conversations(ctx context.Context, page Page) (Conversations, er
 	return a.Search(ctx, Filter{}, page)
 }
 
-// fillIn adds the state to a row that has its id.
-func (a *Admin) fillIn(ctx context.Context, c *Conversation) error {
+// fillIn adds the state to a row that has its id. It reads the log, since the counter may still have a name or a pause that is gone.
+func (a *Admin) fillIn(ctx context.Context, c *Conversation, search pattern, waiting keySet) error {
 	key, _ := names.KeyOf(c.ID) // It was made from a key.
-	counter, counterErr := readBucket[kv.Counter](ctx, a, "counters", key)
+	log, logErr := a.readLedger(ctx, key)
 	listed, failureErr := stream.AskLeader(ctx, a.js, a.ns.FailureStream(), stream.Query{LastFor: a.ns.Failure(key, "*")})
 	retrying, retryingErr := a.log.Retrying(ctx, key)
-	if err := cmp.Or(counterErr, failureErr, retryingErr); err != nil {
+	if err := cmp.Or(logErr, failureErr, retryingErr); err != nil {
 		return err
 	}
-	c.Name = cmp.Or(c.Name, counter.Writers.Latest())
-	c.Pending, c.Paused = counter.Pending, isPaused(counter)
+	c.Name = search.nameAmong(log.Writers)
+	c.Pending, c.Paused = len(log.Pending), log.Pause.Holds(time.Now())
+	if waiting[key] {
+		var err error
+		if c.Waiting, err = a.queued(ctx, key, log); err != nil {
+			return err
+		}
+	}
 	if failure := (Failure{}); json.Unmarshal(listed.Data, &failure) == nil {
 		c.Failed, c.Error = true, failure.Error
 	}

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/turngate/turngate/internal/journal"
 )
 
 // nationalDigits is the fewest digits before which zeros are taken for a dialling prefix.
@@ -55,6 +57,15 @@ func (p pattern) matchesName(name string) bool {
 		return p.isNumberIn(name)
 	}
 	return !slices.ContainsFunc(p.words, func(word string) bool { return !strings.Contains(name, word) })
+}
+
+// nameAmong returns the latest name that matches, which in a group may not be the latest of all, or else that one.
+func (p pattern) nameAmong(writers journal.Writers) string {
+	all := writers.All()
+	if i := slices.IndexFunc(all, p.matchesName); i >= 0 {
+		return all[i]
+	}
+	return writers.Latest()
 }
 
 func (p pattern) isNumberIn(s string) bool {

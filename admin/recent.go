@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turngate/turngate/internal/journal"
 	"github.com/turngate/turngate/internal/names"
 	"github.com/turngate/turngate/internal/stream"
 )
@@ -74,18 +75,26 @@ type place struct {
 	key names.Key
 	seq uint64
 	at  time.Time
+	// routine says that a worker wrote the entry, so that it is no input.
+	routine bool
 }
 
-// listAll reads the last entry of every conversation, and lists those that are wanted.
-func (a *Admin) listAll(ctx context.Context, found *pager[Conversation], wanted func(names.Key) bool, moment uint64) error {
+// lastEntries returns the last entry of each conversation that is wanted, or with nil of all.
+func (a *Admin) lastEntries(ctx context.Context, wanted func(names.Key) bool) (map[names.Key]place, error) {
 	lasts := map[names.Key]place{} // A conversation that is written to during the scan comes twice.
 	config := jetstream.ConsumerConfig{FilterSubject: a.ns.Chat(names.All), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
 	err := stream.Scan(ctx, a.js, a.ns.ChatStream(), config, func(stored stream.Stored) error {
 		if key, err := a.ns.ChatKey(stored.Subject); err == nil && (wanted == nil || wanted(key)) {
-			lasts[key] = place{key, stored.Seq, stored.Time}
+			lasts[key] = place{key, stored.Seq, stored.Time, journal.IsRoutine(stored.Header)}
 		}
 		return nil
 	})
+	return lasts, err
+}
+
+// listAll reads the last entry of every conversation, and lists those that are wanted.
+func (a *Admin) listAll(ctx context.Context, found *pager[Conversation], wanted func(names.Key) bool, moment uint64) error {
+	lasts, err := a.lastEntries(ctx, wanted)
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -47,58 +45,61 @@ func (a *Admin) Search(ctx context.Context, filter Filter, page Page) (Conversat
 	default:
 		return Conversations{}, fmt.Errorf("%w: the state is %.40q; use waiting, retrying, failed, paused, pending or idle", ErrInvalid, filter.State)
 	}
+	waiting := keySet{}
 	if err == nil {
-		q.showMatches(found.rows)
-		err = inParallel(ctx, found.rows, a.fillIn)
+		err = a.markWaiting(ctx, waiting)
 	}
-	var waiting int
 	if err == nil {
-		waiting, err = a.addWaiting(ctx, found.rows)
+		err = inParallel(ctx, found.rows, func(ctx context.Context, c *Conversation) error { return a.fillIn(ctx, c, q.pattern, waiting) })
 	}
 	if err != nil {
 		return Conversations{}, unavailable(err)
 	}
-	if filter.State == "waiting" { // The index may have been behind.
-		found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return c.Waiting == nil })
-	}
-	if filter.State == "retrying" { // The index may have been behind.
-		found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return !c.Retrying })
-	}
-	return Conversations{Conversations: found.rows, Next: found.next, Waiting: waiting}, nil
+	found.rows = slices.DeleteFunc(found.rows, func(c Conversation) bool { return !q.admits(c) })
+	return Conversations{Conversations: found.rows, Next: found.next, Waiting: len(waiting)}, nil
 }
 
 // query is a filter, with what it takes to apply its search.
 type query struct {
 	Filter
 	pattern pattern
-	// named has the conversations that the search finds by a person's name, each with that name.
-	named map[names.Key]string
+	// named has the conversations whose counters have a name that the search finds.
+	named keySet
 }
 
 // queryOf reads the counters, which have the names, if there is a search.
 func (a *Admin) queryOf(ctx context.Context, filter Filter) (query, error) {
-	q := query{Filter: filter, pattern: patternOf(filter.Search), named: map[names.Key]string{}}
+	q := query{Filter: filter, pattern: patternOf(filter.Search), named: keySet{}}
 	if q.pattern.whole == "" {
 		return q, nil
 	}
 	return q, a.eachCounter(ctx, func(key names.Key, counter kv.Counter) {
-		writers := counter.Writers.All()
-		if i := slices.IndexFunc(writers, q.pattern.matchesName); i >= 0 {
-			q.named[key] = writers[i]
+		if slices.ContainsFunc(counter.Writers.All(), q.pattern.matchesName) {
+			q.named[key] = true
 		}
 	})
 }
 
 func (q query) finds(key names.Key) bool {
-	return q.named[key] != "" || q.pattern.matchesID(key.Conversation())
+	return q.named[key] || q.pattern.matchesID(key.Conversation())
 }
 
-// showMatches gives each row the name that it was found by, which in a group may not be the latest.
-func (q query) showMatches(rows []Conversation) {
-	for i := range rows {
-		key, _ := names.KeyOf(rows[i].ID) // It was made from a key.
-		rows[i].Name = q.named[key]
+// admits reports whether a row bears out the counter or the index by which it was picked, since those may be behind its log.
+func (q query) admits(c Conversation) bool {
+	if !q.pattern.matchesID(c.ID) && !q.pattern.matchesName(c.Name) {
+		return false
 	}
+	switch q.State {
+	case "waiting":
+		return c.Waiting != nil
+	case "retrying":
+		return c.Retrying
+	case "paused":
+		return c.Paused
+	case "pending":
+		return c.Pending > 0
+	}
+	return true
 }
 
 func (a *Admin) listFiltered(ctx context.Context, filter query, found *pager[Conversation]) error {
@@ -113,9 +114,9 @@ func (a *Admin) listFiltered(ctx context.Context, filter query, found *pager[Con
 	case "failed":
 		err = a.markFailed(ctx, marked)
 	case "paused":
-		err = a.markCounters(ctx, marked, isPaused)
+		err = a.markActive(ctx, marked, func(is activity) bool { return is.paused })
 	case "pending":
-		err = a.markCounters(ctx, marked, func(c kv.Counter) bool { return c.Pending > 0 })
+		err = a.markActive(ctx, marked, func(is activity) bool { return is.pending })
 	case "idle":
 		return a.listIdle(ctx, filter, found)
 	}
@@ -137,7 +138,7 @@ func (a *Admin) listIdle(ctx context.Context, filter query, found *pager[Convers
 	if err := cmp.Or(a.markFailed(ctx, busy), a.markWaiting(ctx, busy)); err != nil {
 		return err
 	}
-	if err := a.markCounters(ctx, busy, func(c kv.Counter) bool { return c.Pending > 0 || isPaused(c) }); err != nil {
+	if err := a.markActive(ctx, busy, func(is activity) bool { return is.pending || is.paused }); err != nil {
 		return err
 	}
 	return a.listRecent(ctx, found, func(key names.Key) bool { return !busy[key] && filter.finds(key) })
@@ -166,26 +167,4 @@ func (a *Admin) markFailed(ctx context.Context, marked keySet) error {
 		marked[key] = true
 		return nil
 	})
-}
-
-// markCounters adds the conversations whose counters are wanted.
-func (a *Admin) markCounters(ctx context.Context, marked keySet, wanted func(kv.Counter) bool) error {
-	return a.eachCounter(ctx, func(key names.Key, counter kv.Counter) {
-		if wanted(counter) {
-			marked[key] = true
-		}
-	})
-}
-
-func (a *Admin) eachCounter(ctx context.Context, visit func(names.Key, kv.Counter)) error {
-	prefix := a.ns.BucketKey("counters", "")
-	config := jetstream.ConsumerConfig{FilterSubject: a.ns.BucketKey("counters", names.Any)}
-	return stream.Scan(ctx, a.js, a.ns.BucketStream("counters"), config, func(stored stream.Stored) error {
-		visit(names.Key(strings.TrimPrefix(stored.Subject, prefix)), stream.JSONOrZero[kv.Counter](stored.Data))
-		return nil
-	})
-}
-
-func isPaused(c kv.Counter) bool {
-	return c.Paused && (c.PausedUntil.IsZero() || time.Now().Before(c.PausedUntil))
 }

@@ -85,30 +85,12 @@ func (a *Admin) markWaiting(ctx context.Context, marked keySet) error {
 	return err
 }
 
-// addWaiting reads the logs of the rows that are in the index, and returns the size of that.
-// It corrects the index where a log does not bear it out.
-func (a *Admin) addWaiting(ctx context.Context, rows []Conversation) (int, error) {
-	indexed := keySet{}
-	if err := a.markWaiting(ctx, indexed); err != nil {
-		return 0, err
+// queued is [Admin.waiting] for a conversation that is in the index. It corrects that if the log does not bear it out.
+func (a *Admin) queued(ctx context.Context, key names.Key, log *ledger.Ledger) (*Waiting, error) {
+	if !log.Wait.IsOpen() {
+		_ = a.log.Unqueue(ctx, key, log.Tail) // The next look tries again.
 	}
-	return len(indexed), inParallel(ctx, rows, func(ctx context.Context, c *Conversation) error {
-		key, _ := names.KeyOf(c.ID) // It was made from a key.
-		if !indexed[key] {
-			return nil
-		}
-		log, err := a.readLedger(ctx, key)
-		if err != nil {
-			return err
-		}
-		if !log.Wait.IsOpen() {
-			_ = a.log.Unqueue(ctx, key, log.Tail) // The next look tries again.
-		}
-		// The counter may have been wiped, and stands still while a reply waits for another attempt.
-		c.Name, c.Paused = cmp.Or(c.Name, log.Writers.Latest()), log.Pause.Holds(time.Now())
-		c.Waiting, err = a.waiting(ctx, key, log)
-		return err
-	})
+	return a.waiting(ctx, key, log)
 }
 
 // dismissWait settles what a person has been waiting for up to an entry, or with 0 up to now. It reports whether there was any such thing.

@@ -101,7 +101,7 @@ func (s *State) apply(entry journal.Entry) {
 	s.Wait = waitAfter(s.Wait, entry)
 	switch body := entry.Body.(type) {
 	case journal.Message:
-		s.Writers = s.Writers.With(body.Writer())
+		s.Writers = s.Writers.With(body.Writer(), body.ID)
 		s.applyMessage(inputOf(entry, body))
 	case journal.Resend:
 		if len(s.Pending) == 0 && s.EarlyEnd == nil {
@@ -210,6 +210,7 @@ func (s *State) edit(c journal.Control, at time.Time) {
 
 func (s *State) delete(id string, seq uint64) {
 	s.History = without(s.History, id)
+	s.Writers = s.Writers.Without(id)
 	s.Recap = withMessages(s.Recap, func(lines []journal.Line) []journal.Line { return without(lines, id) })
 	withdrawn := func(in Input) bool { return in.ID == id }
 	if !slices.ContainsFunc(s.Pending, func(in Input) bool { return !withdrawn(in) }) {

@@ -130,14 +130,14 @@ func (c *Corrections) at(id string, seq uint64) Correction {
 	return correction
 }
 
-// Correct returns an entry as it now reads. A deleted message keeps only its id, who sent it and its pause, and its transcript and
+// Correct returns an entry as it now reads. A deleted message keeps only its id, its role and its pause, and its transcript and
 // its edits lose their text. An edited message has its latest text, and its earlier edits have none.
 func (c *Corrections) Correct(entry journal.Entry) journal.Entry {
 	correction := c.Of(entry)
 	switch body := entry.Body.(type) {
 	case journal.Message:
 		if correction.Deleted {
-			kept := chat.Message{ID: body.ID, Author: body.Author, Context: body.Context, Staff: body.Staff, Pause: body.Pause}
+			kept := chat.Message{ID: body.ID, Context: body.Context, Staff: body.Staff, Pause: body.Pause}
 			body = journal.Message{Message: kept, Retry: body.Retry, PauseFor: body.PauseFor}
 		}
 		if correction.Edited {

@@ -160,6 +160,7 @@ func Abridge(entry journal.Entry) journal.Entry {
 			b.State, b.Effects.State = nil, false
 		}
 		b.History, b.Growth, b.Recap, b.Trail = nil, nil, nil, journal.Trail{}
+		b.Writers = "" // Like the history, they may be of messages that have since been deleted.
 		b.Attachments = chat.NamesOf(b.Attachments)
 		entry.Body = b
 	case journal.Message:

@@ -32,7 +32,7 @@ func Advance(counter kv.Counter, arrivals []Arrival) kv.Counter {
 		case !arrival.Control:
 			counter.Pending++
 			counter.Bytes += arrival.Bytes
-			counter.Writers = counter.Writers.With(arrival.Writer)
+			counter.Writers = counter.Writers.With(arrival.Writer, "") // Count puts the log's in their place.
 		}
 		counter.Version = max(counter.Version, arrival.Seq)
 	}
