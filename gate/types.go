@@ -25,9 +25,9 @@ type Entry struct {
 	Path string `json:"path,omitempty"`
 	// Version grows with each write to any document, so it does not count this one's writes. It is 0 for a refusal.
 	Version   uint64    `json:"version,omitempty"`
-	Operation Operation `json:"operation"`
+	Operation Operation `json:"operation,omitempty"`
 	Agent     string    `json:"agent,omitempty"`
-	At        time.Time `json:"at"`
+	At        time.Time `json:"at,omitzero"`
 	// Tokens is what the agent said that the write cost. Nil is unknown.
 	Tokens *int `json:"tokens,omitempty"`
 	// Size is the length of the version's content.

@@ -77,7 +77,7 @@ func TestCommitMoveRevertAndWaitAsJSON(t *testing.T) {
 		}
 		do("gate.commit", `{"writes":[{"op":"delete","path":"a","version":1}],"depends_on":[{"path":"b","version":0}]}`, 412, `"reason":"exists"`)
 		do("gate.commit", `{"writes":[{"op":"delete","path":"a","version":1,"content":""}]}`, 400, "delete takes no")
-		do("gate.get_all", `{"paths":["a","c"]}`, 200, `{"path":"a","version":1,`, `{"path":"c","operation"`)
+		do("gate.get_all", `{"paths":["a","c"]}`, 200, `{"path":"a","version":1,`, `{"path":"c","size":0}`)
 
 		do("gate.move", `{"path":"a","to":"b"}`, 412, `"reason":"exists"`)
 		do("gate.move", `{"path":"a","to":"d"}`, 200, `"moved_from":"a"`)
