@@ -30,6 +30,7 @@ func TestAStaffTokenOpensOneBotUntilItIsChanged(t *testing.T) { //nolint:paralle
 		h.expectBot("c", api.BotFailed, "TURNGATE_STAFF_TOKEN: it is the host's token")
 		h.expectBot("d", api.BotFailed, "TURNGATE_STAFF_TOKEN: it is also that of the bot e")
 		h.call("desk", "GET", "/bots/a/v1/access", "").expect(t, 200, `"role":"staff"`)
+		h.call(hostToken, "POST", "/bots/a/v1/conversations/ann/pause", "").expect(t, 202, `"seq"`)
 		h.call("desk", "POST", "/bots/a/v1/conversations/ann/say", `{"role": "staff", "text": "Sam here."}`).expect(t, 202, `"seq"`)
 		h.call("desk", "GET", "/bots/a/v1/conversations/ann", "").expect(t, 200, "Sam here.")
 		h.call("desk", "DELETE", "/bots/a/v1/conversations/ann", "").expect(t, 403, "TURNGATE_TOKEN")
@@ -65,5 +66,29 @@ func TestStaffDismissAWaitAndNoFailure(t *testing.T) { //nolint:paralleltest // 
 		h.call("desk", "POST", ann+"/dismiss", `{"wait_only": false}`).expect(t, 200, `{"failures":[],"wait":true}`)
 		h.call("desk", "POST", ann+"/dismiss", "").expect(t, 404, "nobody is waiting")
 		h.call(hostToken, "GET", "/bots/a/v1/failures", "").expect(t, 200, "no credit")
+	})
+}
+
+func TestStaffCannotBeginAConversation(t *testing.T) { //nolint:paralleltest // It runs in a bubble.
+	testkit.Bubble(t, func(t *testing.T) {
+		const v1 = "/bots/a/v1/"
+		h := startHost(t, map[string]string{"a.env": "TURNGATE_STAFF_TOKEN=desk"})
+		expectOfAll := func(status int, text string) {
+			t.Helper()
+			for operation, fields := range map[string]string{"say": `"role": "staff", "text": "Sam here."`, "pause": `"for": "1h"`, "resume": `"answer": false`} {
+				h.call("desk", "POST", v1+"conversations/ann/"+operation, "{"+fields+"}").expect(t, status, text)
+			}
+		}
+		expectOfAll(404, "cannot begin one; check its id")
+		for _, operation := range []string{"say", "pause", "resume"} {
+			body := `{"conversation": "ann", "role": "staff", "text": "Sam here.", "answer": true}`
+			h.call("desk", "POST", v1+"turns/"+operation, body).expect(t, 404, "check its id")
+		}
+		h.call("desk", "GET", v1+"conversations", "").expect(t, 200, `"conversations":[]`)
+
+		h.call(hostToken, "POST", v1+"conversations/ann/say", `{"role": "assistant", "text": "It has shipped."}`).expect(t, 202, `"seq"`)
+		expectOfAll(202, `"seq"`)
+		h.call(hostToken, "DELETE", v1+"conversations/ann", "").expect(t, 204, "")
+		expectOfAll(404, "check its id")
 	})
 }

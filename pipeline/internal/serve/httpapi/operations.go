@@ -101,7 +101,7 @@ func (a app) serving(op api.Spec, e endpoint, status int, bodyLimit int64, wait 
 			}
 		}
 		if e.forStaff && a.roleOf(r) == staff {
-			if call.Body, err = bodyForStaff(call); err != nil {
+			if call.Body, err = a.bodyForStaff(r.Context(), call); err != nil {
 				return err
 			}
 		}

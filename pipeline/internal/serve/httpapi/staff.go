@@ -1,9 +1,12 @@
 package httpapi
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"slices"
 
+	"github.com/turngate/turngate/admin"
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/chat"
 	"github.com/turngate/turngate/internal/kit/jsontext"
@@ -65,14 +68,42 @@ func (a app) closedToStaff(next handler) handler {
 }
 
 // bodyForStaff returns the request that an operation gets from staff, who may use only a part of some.
-func bodyForStaff(call api.Call) ([]byte, error) {
+func (a app) bodyForStaff(ctx context.Context, call api.Call) ([]byte, error) {
 	switch call.Operation {
 	case api.Say.Name:
-		return call.Body, checkSpeaker(call.Body)
+		if err := checkSpeaker(call.Body); err != nil {
+			return nil, err
+		}
+		return call.Body, a.checkBegun(ctx, call.Body)
+	case api.Pause.Name, api.Resume.Name:
+		return call.Body, a.checkBegun(ctx, call.Body)
 	case api.Dismiss.Name:
 		return sparingFailures(call.Body)
 	}
 	return call.Body, nil
+}
+
+// checkBegun keeps staff from beginning a conversation. A mistyped id would make one, and could send their words to a stranger.
+func (a app) checkBegun(ctx context.Context, body []byte) error {
+	bot, err := a.Bot()
+	if err != nil {
+		return err
+	}
+	conversation, err := api.Decode[api.Conversation](body)
+	if err != nil {
+		return err
+	}
+	key, err := keyOf(conversation.Name)
+	if err != nil {
+		return err
+	}
+	switch tail, err := bot.Log.Tail(ctx, key); {
+	case err != nil:
+		return fmt.Errorf("%w: %w; try again", admin.ErrUnavailable, err)
+	case tail == 0:
+		return fmt.Errorf("%w: there is no conversation %q, and the staff's token cannot begin one; check its id", admin.ErrNotFound, conversation.Name)
+	}
+	return nil
 }
 
 // checkSpeaker keeps staff from posing as the assistant, whose words the model would take for its own.
