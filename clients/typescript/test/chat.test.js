@@ -1,43 +1,14 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { createRedisState } from "@chat-adapter/state-redis";
 import { ConsoleLogger, Message, parseMarkdown } from "chat";
-import { agent, Client, listener } from "turngate";
+import { Client, listener } from "turngate";
 import { bridge } from "turngate/chat";
-import { eventually, freePort, Hold, key, secret, serve, start, startTurngate, token } from "./rig.js";
+import { startBot, startRedis } from "./chat-rig.js";
+import { eventually, freePort, Hold, secret, serve, start, token } from "./rig.js";
 import { Discord, Twilio } from "./services.js";
-
-async function startRedis(t) {
-  const port = await freePort();
-  const command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""];
-  await start(t, command, { PATH: process.env.PATH }, (output) => output.includes("Ready to accept"));
-  return `redis://127.0.0.1:${port}`;
-}
-
-/** Starts turngate with an agent that echoes. A draft never ends while its last message ends in a comma. */
-async function startBot(t, settings) {
-  const turns = [];
-  async function echo(turn) {
-    turns.push(turn);
-    if (turn.pending.at(-1).text.endsWith(",") && !turn.signal.aborted) await once(turn.signal, "abort");
-    return `Re: ${turn.pending.map(({ text }) => text).join(" ")}`;
-  }
-  const MODEL_URL = await serve(t, listener(agent(echo, { token: key })));
-  const turngate = await startTurngate(t, { MODEL_URL, MAX_DISCARDS: "-1", OWN_CHANNEL: "true", ...settings });
-  const get = (path) => fetch(`${turngate.url}/v1/${path}`, { headers: { authorization: `Bearer ${token}` } });
-  return {
-    ...turngate,
-    lastTurn: (conversation) => turns.findLast((turn) => turn.conversation === conversation),
-    failure: (conversation) =>
-      eventually(`a failure in ${conversation}`, async () => {
-        const { failures } = await (await get("failures")).json();
-        return failures.find((failure) => failure.conversation === conversation);
-      }),
-  };
-}
 
 test("the bridge, with the adapters for Discord and Twilio", async (t) => {
   const port = await freePort();
