@@ -83,17 +83,18 @@ func (s *pageStream) expectNone(parts ...string) {
 	}
 }
 
-func TestAConversationsTokenOpensFourRoutes(t *testing.T) {
+func TestAConversationsTokenOpensFiveRoutes(t *testing.T) {
 	t.Parallel()
 	bot := start(t, pipeline.Config{Token: signingToken})
 	ann := bearer(bot.mint("ann", "1h"))
+	bot.request("POST", annMessages, `{"attachments": [{"type": "text/plain", "data": "aGk="}]}`, ann...).expect(t, 202, `"seq":1`)
 	var doc openAPI
 	testkit.OK(t, json.Unmarshal([]byte(bot.request("GET", "/openapi.json", "", bearer(signingToken)...).body), &doc))
 	opened := 0
 	for path, methods := range doc.Paths {
 		for method, op := range methods {
 			status := func(conversation string) int {
-				url := strings.NewReplacer("{id}", conversation, "{", "", "}", "").Replace(path) + "?last_event_id=none"
+				url := strings.NewReplacer("{id}", conversation, "{file}", "1-0", "{", "", "}", "").Replace(path) + "?last_event_id=none"
 				return bot.request(strings.ToUpper(method), url, "", ann...).status
 			}
 			if len(op.Security) == 0 {
@@ -108,7 +109,7 @@ func TestAConversationsTokenOpensFourRoutes(t *testing.T) {
 			}
 		}
 	}
-	if opened != 4 {
+	if opened != 5 {
 		t.Errorf("it opens %d routes", opened)
 	}
 }

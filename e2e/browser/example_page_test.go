@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"image"
 	"image/png"
@@ -171,6 +172,7 @@ func TestTheExamplePage(t *testing.T) {
 		"tap":          pageSendsATapOnce,
 		"markdown":     pageRendersMarkdownSafely,
 		"files":        pageCarriesFiles,
+		"own files":    pageShowsItsOwnFilesAfterAReload,
 		"scrolling":    pageFollowsALongReply,
 		"pause":        pageTellsOfAPause,
 	} {
@@ -321,6 +323,26 @@ func pageCarriesFiles(t *testing.T, binary string) {
 	v.until(`document.querySelector(".reply img").naturalWidth === 900`)
 	v.see(`.reply a[download][href^="data:application/octet-stream"]`, "<b>menu.html")
 	v.until(`(main => main.scrollWidth <= main.clientWidth)(document.querySelector("main"))`)
+}
+
+func pageShowsItsOwnFilesAfterAReload(t *testing.T, binary string) {
+	var picture bytes.Buffer
+	testkit.OK(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 900, 30))))
+	v := newVisit(t, binary, answering(repeatTurn))
+	v.attach("screen.png", "image/png", fmt.Sprintf("[Uint8Array.from(atob(%q), c => c.charCodeAt(0))]", base64.StdEncoding.EncodeToString(picture.Bytes())))
+	v.attach("scan.html", "text/html", "[new Uint8Array(3 << 20)]") // It is stored apart from its message.
+	v.write("look")
+	v.see(".reply", "look")
+
+	v.do(chromedp.Navigate(v.origin))
+	v.until(`document.querySelector("#log .message img")?.naturalWidth === 900`)
+	v.cutOff()
+	v.press("#log button", "scan.html")
+	v.see("#error", "That did not work")
+	v.offline.Store(false)
+	v.run(`addEventListener("click", click => { if (click.target.download) { window.saved = click.target.href; click.preventDefault() } })`)
+	v.press("#log button", "scan.html")
+	v.until(`window.saved === "data:application/octet-stream;base64," + "A".repeat(4 << 20)`)
 }
 
 func pageFollowsALongReply(t *testing.T, binary string) {

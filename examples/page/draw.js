@@ -20,6 +20,29 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+// A file that the person sent before a reload is fetched when it is pressed, and a picture when it comes into view.
+function storedFile(file, { load, complain }) {
+  const button = element("button", { className: "file" }, file.name ?? "unnamed");
+  const show = async () => {
+    const shown = attachment(await load(file));
+    button.replaceWith(shown);
+    return shown;
+  };
+  const open = (shown) => (shown.play ? shown.play() : shown.click());
+  button.onclick = () => show().then(open).catch(complain);
+  if (file.type.startsWith("image/")) onceInView(button, () => show().catch(() => {})); // The button stays for another try.
+  return button;
+}
+
+function onceInView(target, act) {
+  const observer = new IntersectionObserver((changes) => {
+    if (!changes.some((change) => change.isIntersecting)) return;
+    observer.disconnect();
+    act();
+  });
+  observer.observe(target);
+}
+
 function attachment({ type, name = "unnamed", url, data }) {
   if (!url && !data) return element("span", { className: "file" }, name);
   const src = url ?? `data:${type};base64,${data}`;
@@ -32,11 +55,16 @@ function attachment({ type, name = "unnamed", url, data }) {
   return media;
 }
 
-export function drawLine(line, { tap, discard }) {
+export function drawLine(line, actions) {
+  const { tap, discard } = actions;
   const bubble = element("div", { className: `line ${line.kind}`, dir: "auto" });
   if (line.author) bubble.append(element("small", {}, line.author));
   if (line.kind === "failure") bubble.append("That could not be answered. Please try again.");
-  bubble.append(line.kind === "reply" ? markdown(line.text) : line.text, ...line.attachments.map(attachment));
+  bubble.append(line.kind === "reply" ? markdown(line.text) : line.text);
+  for (const file of line.attachments) {
+    const isStored = line.kind === "message" && file.id;
+    bubble.append(isStored ? storedFile(file, actions) : attachment(file));
+  }
   if (line.truncated) bubble.append(element("small", {}, "This answer was cut short."));
   for (const button of line.buttons ?? []) {
     // The log moves after a tap, so the second click of a double one may land on another reply's button.

@@ -23,6 +23,8 @@ const drawn = new WeakMap();
 const actions = {
   tap: (line, button) => chat.tap(line, button).catch(complain),
   discard: (line) => chat.discard(line).catch(complain),
+  load: (file) => chat.load(file),
+  complain,
 };
 let frame;
 

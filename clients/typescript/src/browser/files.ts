@@ -13,10 +13,14 @@ export async function attachmentsOf(files: File[]): Promise<Attachment[]> {
 }
 
 async function attachmentOf(file: File): Promise<Attachment> {
+  return { type: file.type || "application/octet-stream", name: file.name, data: await base64Of(file) };
+}
+
+export async function base64Of(file: Blob): Promise<string> {
   const bytes = new Uint8Array(await file.arrayBuffer());
   let binary = "";
   for (let start = 0; start < bytes.length; start += SLICE) {
     binary += String.fromCharCode(...bytes.subarray(start, start + SLICE));
   }
-  return { type: file.type || "application/octet-stream", name: file.name, data: btoa(binary) };
+  return btoa(binary);
 }

@@ -1,7 +1,7 @@
 // A conversation in a web page. This part of the package uses nothing of Node.
-import type { Button } from "../protocol.js";
+import type { Attachment, Button } from "../protocol.js";
 import { Alarm, backoff } from "./alarm.js";
-import { attachmentsOf } from "./files.js";
+import { attachmentsOf, base64Of } from "./files.js";
 import { type Frame, Link, type TokenSource } from "./link.js";
 import type { Outgoing } from "./outbox.js";
 import { Sender } from "./sender.js";
@@ -76,6 +76,12 @@ export class Conversation {
   async tap(reply: Line, button: Button): Promise<void> {
     if (reply.tapId === undefined) throw new TypeError("only a reply has buttons");
     await this.#add({ id: reply.tapId, text: button.title, button: button.id }, []);
+  }
+
+  /** Returns one of the person's files with its `data`. After a reload they have only an `id`. */
+  async load(file: Attachment): Promise<Attachment> {
+    if (file.id === undefined) throw new TypeError("only a file with an id can be loaded");
+    return { ...file, data: await base64Of(await this.#link.file(file.id)) };
   }
 
   /** Removes a message that has a `refusal`. */

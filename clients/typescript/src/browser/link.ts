@@ -6,6 +6,8 @@ import type { PageEvent } from "./transcript.js";
 const SILENCE = 30_000;
 /** How many bytes a millisecond the slowest upload makes. */
 const SLOWEST_UPLOAD = 10;
+/** How many milliseconds a download may take. */
+const DOWNLOAD = 600_000;
 /** The statuses that blame the message itself, so that sending it again cannot help. */
 const REFUSALS = [400, 403, 413, 422];
 
@@ -29,14 +31,21 @@ export class Link {
     const signal = AbortSignal.timeout(SILENCE + Math.ceil(body.length / SLOWEST_UPLOAD));
     const response = await this.#request("messages", { method: "POST", body, signal });
     if (response.status === 202) return response.json();
-    const problem = await response.json().catch(() => ({})); // A proxy's error is not JSON.
-    const reason = problem.detail ?? `the server answered ${response.status}`;
+    const reason = await reasonOf(response);
     if (REFUSALS.includes(response.status)) return { refusal: reason };
     throw new Error(reason);
   }
 
   async typing(): Promise<void> {
     await this.#request("typing", { method: "POST", signal: AbortSignal.timeout(SILENCE) });
+  }
+
+  /** Returns the content of a file that a page has sent. */
+  async file(id: string): Promise<Blob> {
+    const signal = AbortSignal.timeout(DOWNLOAD);
+    const response = await this.#request(`files/${encodeURIComponent(id)}`, { signal });
+    if (!response.ok) throw new Error(await reasonOf(response));
+    return response.blob();
   }
 
   /** Yields the stream's events in the batches in which they arrive, until it ends or is stopped. */
@@ -71,6 +80,11 @@ export class Link {
     this.#token = await this.#newToken(init.signal);
     return request();
   }
+}
+
+async function reasonOf(response: Response): Promise<string> {
+  const problem = await response.json().catch(() => ({})); // A proxy's error is not JSON.
+  return problem.detail ?? `the server answered ${response.status}`;
 }
 
 /** A server-sent event. Only a stored one has a place in the log, and a keep-alive has neither field. */

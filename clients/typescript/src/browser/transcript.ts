@@ -23,7 +23,7 @@ export interface Line {
   readonly text: string;
   readonly role?: "staff" | "assistant";
   readonly author?: string;
-  /** A message's files have their `data` only in a page that has had it in the outbox. */
+  /** A message's files have their `data` only in a page that has had it in the outbox. Others can `load` it. */
   readonly attachments: Attachment[];
   readonly buttons?: Button[];
   /** The id of the message that a tap on any of the buttons sends. */

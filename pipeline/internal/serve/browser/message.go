@@ -11,16 +11,18 @@ import (
 	"github.com/turngate/turngate/pipeline/internal/channel"
 )
 
+const pageMetadata = `{"channel":"` + channel.Browser + `"}`
+
 // Admit returns a page's message as it is stored, or refuses one that claims more than a person can say.
 // Its metadata tells the agent and the loop breaker where it came from.
 func Admit(m journal.Message) (journal.Message, error) {
 	switch {
 	case m.Staff || m.Context || m.Author != "" || m.Metadata != nil || m.Pause || !m.Written.IsZero():
 		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot set staff, context, author, metadata, pause or written; leave them out")
-	case slices.ContainsFunc(m.Attachments, func(a chat.Attachment) bool { return a.URL != "" }):
+	case slices.ContainsFunc(m.Attachments, hasURL):
 		return m, api.NewProblem(http.StatusForbidden, "a conversation's token cannot attach a file by URL; send its data")
 	}
-	metadata := json.RawMessage(`{"channel":"` + channel.Browser + `"}`)
+	metadata := json.RawMessage(pageMetadata)
 	return journal.Message{Message: chat.Message{ID: m.ID, Text: m.Text, Button: m.Button, Attachments: m.Attachments, Metadata: metadata}}, nil
 }
 

@@ -91,7 +91,7 @@ func endsDraft(body journal.Body) bool {
 func eventOf(entry journal.Entry, c story.Correction) (event Event, visible bool) {
 	switch body := entry.Body.(type) {
 	case journal.Message:
-		event = Event{Kind: messageEvent, ID: body.ID, Text: body.Text, Author: body.Author, Attachments: chat.NamesOf(body.Attachments)}
+		event = Event{Kind: messageEvent, ID: body.ID, Text: body.Text, Author: body.Author, Attachments: filesOf(entry)}
 		return event, body.NeedsAnswer() && body.Retry.Seq == 0 && !c.Deleted && (!c.Edited || !c.Hidden)
 	case journal.Control:
 		return changeOf(body, c)

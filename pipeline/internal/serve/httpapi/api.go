@@ -86,7 +86,7 @@ func New(config Config) http.Handler {
 	for _, e := range a.endpoints() {
 		mux.Handle(e.pattern, a.guarded(e))
 	}
-	for _, action := range []string{"messages", "typing", "chat"} {
+	for _, action := range []string{"messages", "typing", "chat", "files/{file}"} {
 		mux.Handle("OPTIONS "+oneConversation+"/"+action, handler(a.preflight))
 	}
 	mux.Handle("/v1/responses", refusingAsOpenAI(refuseResponses))

@@ -31,8 +31,8 @@ func (a app) conversationRoutes() []endpoint {
 		},
 		{
 			pattern: "GET " + one + "/files/{file}", id: "get_file", summary: "Download an attachment. One that was sent by URL redirects there.",
-			parameters: []parameter{redirectQuery}, answers: content{"*/*": nil},
-			statuses: []int{http.StatusOK, http.StatusNoContent, http.StatusFound}, forStaff: true, serve: a.withBot(getFile),
+			parameters: []parameter{redirectQuery, tokenQuery}, answers: content{"*/*": nil},
+			statuses: []int{http.StatusOK, http.StatusNoContent, http.StatusFound}, forPages: true, forStaff: true, serve: a.withBot(getFile),
 		},
 		a.routeWithBody("PATCH "+one+"/messages/{message}", api.EditMessage.Spec),
 		a.route("DELETE "+one+"/messages/{message}", api.DeleteMessage.Spec),
