@@ -29,6 +29,10 @@ type BotUsage struct {
 	Today admin.Today `json:"today"`
 	// Losses counts the times that its storage has lost entries in the last seven days. Its status describes them.
 	Losses int `json:"losses"`
+	// Waiting, Failures and Retrying are as in its [admin.Status], whatever the days.
+	Waiting  uint64 `json:"waiting"`
+	Failures uint64 `json:"failures"`
+	Retrying uint64 `json:"retrying"`
 }
 
 // BotState says whether a bot can store and answer a message.

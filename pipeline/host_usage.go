@@ -9,6 +9,7 @@ import (
 	"github.com/turngate/turngate/api"
 	"github.com/turngate/turngate/internal/limits"
 	"github.com/turngate/turngate/internal/store/loss"
+	"github.com/turngate/turngate/internal/stream"
 )
 
 // usageReaders is how many bots' usage is read at once.
@@ -43,9 +44,16 @@ func (b *bot) recentUsage(ctx context.Context, days int) (*api.BotUsage, error) 
 	if err != nil {
 		return nil, err
 	}
-	losses, err := loss.Recent(ctx, b.Log)
-	if err != nil {
+	// These are a part of the bot's status. The whole would take three times as many requests.
+	losses, lossesErr := loss.Recent(ctx, b.Log)
+	queue, queueErr := b.Log.Queue(ctx)
+	failures, failuresErr := stream.State(ctx, b.Log.JetStream, b.Log.Namespace.FailureStream())
+	held, parked, retryingErr := b.Log.CountRetrying(ctx)
+	if err := cmp.Or(lossesErr, queueErr, failuresErr, retryingErr); err != nil {
 		return nil, err
 	}
-	return &api.BotUsage{UsageSummary: report.Summary, Today: *report.Today, Losses: len(losses)}, nil
+	return &api.BotUsage{
+		UsageSummary: report.Summary, Today: *report.Today,
+		Losses: len(losses), Waiting: uint64(len(queue)), Failures: failures.Msgs, Retrying: held + parked,
+	}, nil
 }

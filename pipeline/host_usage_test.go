@@ -19,8 +19,8 @@ func TestAHostListsItsBotsUsageAndLetsThemRest(t *testing.T) {
 		before := h.Traffic()
 		testkit.OK(t, json.Unmarshal([]byte(h.call(hostToken, "GET", "/v1/bots?days=7", "").expect(t, 200, "").body), &list))
 		testkit.Settle()
-		// Each bot is asked for eight sheets at most, and for its losses. A survey would take many more.
-		if traffic := h.Traffic() - before; traffic > 2*2*9 {
+		// Each bot is asked for eight sheets at most, for its losses, and for four counts. A survey would take many more.
+		if traffic := h.Traffic() - before; traffic > 2*2*13 {
 			t.Errorf("the list took %d messages", traffic)
 		}
 		if acme, globex, wrong := list.Bots[0], list.Bots[1], list.Bots[2]; acme.Usage.Turns != 1 || globex.Usage.Turns != 0 || wrong.Usage != nil {

@@ -98,7 +98,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		page.until("(e => (e?.click(), e))([...document.querySelectorAll('td a')].find(a => a.textContent === " + literal(name+" "+id) + "))")
 		page.see(".transcript .bot", markup+id)
 		page.see(".chart", markup)
-		page.until("document.querySelector('h1').textContent === " + literal(id) + " && !document.querySelector('main :is(img, b, script)')")
+		page.until("document.querySelector('h1 small').textContent === " + literal(id) + " && !document.querySelector('main :is(img, b, script)')")
 		page.expectToFitAPhone()
 		page.press("a", "All conversations")
 	}

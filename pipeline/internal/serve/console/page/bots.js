@@ -40,8 +40,11 @@ function budgetShare({ tokens, budget }) {
 
 function botWarnings(usage) {
   if (!usage) return [];
-  const { losses, today, outcomes: { failed } } = usage;
-  return [losses > 0 && 'storage lost entries', today.tokens >= today.budget && 'budget used up', failed > 0 && `${count(failed, 'turn')} failed`].filter(Boolean);
+  const { losses, today, failures, retrying } = usage;
+  return [
+    losses > 0 && 'storage lost entries', today.tokens >= today.budget && 'budget used up',
+    failures > 0 && count(failures, 'failure'), retrying > 0 && `${number(retrying)} not delivered yet`,
+  ].filter(Boolean);
 }
 
 // A bot that cannot answer comes before one that has a warning.
@@ -53,16 +56,24 @@ function botUrgency({ state, error, usage }) {
 function botCell({ name, state, error, usage }) {
   return [
     html('div', { class: 'bot-name' },
-      state === 'failed' ? name : html('a', { href: `bots/${name}/${routeTo('usage')}`, onclick: () => lendToken(name) }, name),
-      badge(botTones[state], state), botWarnings(usage).map(warning => badge('warn', warning))),
+      state === 'failed' ? name : html('a', { href: `bots/${name}/${routeTo('usage')}`, onclick: () => leaveFor(name) }, name),
+      badge(botTones[state], state), botWarnings(usage).map(warning => badge('warn', warning)),
+      usage?.waiting > 0 && badge('busy', `${number(usage.waiting)} waiting`)),
     error && html('p', { class: 'muted' }, error),
   ];
 }
 
 // The host's token opens every bot, so a bot's console that is reached from here need not ask for it.
-function lendToken(name) {
+function leaveFor(name) {
   const token = sessionStorage.getItem(tokenKey);
   if (token) sessionStorage.setItem(`${tokenKey}/bots/${name}`, token);
+  sessionStorage.setItem(`${storageKey('host')}/bots/${name}`, location.pathname);
+}
+
+// Only someone who has come from the host's page is shown the way back, since a bot's own token does not open that.
+function hostLink() {
+  const path = sessionStorage.getItem(storageKey('host'));
+  return path && isOperator() && html('a', { href: path }, 'All bots');
 }
 
 function takeTokensBack() {

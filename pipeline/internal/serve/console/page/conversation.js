@@ -11,7 +11,7 @@ function conversationView(route) {
   const title = heading(id, html('a', { href: lastList }, '← All conversations'), nextWaitingButton(id));
   const follow = timeline => {
     answer.follow(timeline);
-    const name = !isOperator() && timeline.name;
+    const { name } = timeline;
     patch(title.querySelector('h1'), html('bdi', {}, name || id), name && [' ', html('small', { class: 'muted' }, html('bdi', {}, id))]);
   };
   const focusAnswer = () => document.querySelector('.answer textarea')?.focus({ preventScroll: true });

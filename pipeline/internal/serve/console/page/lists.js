@@ -10,7 +10,8 @@ function conversationLink(id, name) {
 function conversationsView(route) {
   lastList = routeTo(route.view, route.parameters);
   const filter = { search: route.parameters.get('search') ?? '', state: route.parameters.get('state') ?? '' };
-  const overview = html('div', { class: 'stack' }, statusTiles());
+  // On a phone, the figures would push what was searched for off the screen.
+  const overview = html('div', { class: filter.search || filter.state ? 'stack optional' : 'stack' }, statusTiles());
   addEventListener('status', ({ detail }) => patchSteadily(overview, statusTiles(detail), modelNotice(detail)), { signal: route.signal });
   const list = livePanel(route.signal, listPause, () => callTurns('list', { ...filter, before: sequenceCursorOf(route), limit: pageSize }),
     ({ conversations, next }) => !leaveEmptyPage(route, conversations) && [conversationTable(conversations, filter, Boolean(next)), pager(route, next)]);

@@ -84,7 +84,7 @@ async function showHealth(signal) {
   if (signal.aborted) return;
   const down = status instanceof Problem;
   showOutage(down && status);
-  patch(document.getElementById('health'),
+  patch(document.getElementById('health'), hostLink(),
     down ? badge('bad', 'Offline') : badge(status.nats?.current < status.nats?.replicas ? 'warn' : 'good', `Live · ${status.namespace}`),
     sessionStorage.getItem(tokenKey) && html('button', { type: 'button', class: 'quiet', onclick: signOut }, 'Sign out'));
   if (wasDown && !down) dispatchEvent(new Event('recovered'));
