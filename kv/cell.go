@@ -3,6 +3,7 @@ package kv
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/turngate/turngate/internal/kit/backoff"
 	"github.com/turngate/turngate/internal/limits"
@@ -43,25 +44,31 @@ func (c *Cell[T]) subject() string { return c.buckets.Namespace.BucketKey(c.buck
 // result. If another writer got there first, change runs again on that writer's
 // value. It returns false to leave the value as it is.
 func (c *Cell[T]) Change(ctx context.Context, change func(T) (T, bool)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
-	defer cancel()
-	for loads := 0; ; loads++ {
-		if next, wanted := change(c.value); wanted {
-			if err := c.swap(ctx, next); !errors.Is(err, stream.ErrRefused) {
-				return c.value, err
-			}
-		} else if loads > 0 {
-			return c.value, nil
-		}
-		if loads > 0 {
-			if err := backoff.Conflict.Sleep(ctx, loads); err != nil {
-				return c.value, err
-			}
-		}
-		if _, err := c.Load(ctx); err != nil {
+	began := time.Now()
+	if next, wanted := change(c.value); wanted {
+		if err := c.swap(ctx, next); !errors.Is(err, stream.ErrRefused) {
 			return c.value, err
 		}
 	}
+	ctx, cancel := context.WithDeadline(ctx, began.Add(limits.NATSTimeout))
+	defer cancel()
+	return c.reloadAndChange(ctx, change)
+}
+
+func (c *Cell[T]) reloadAndChange(ctx context.Context, change func(T) (T, bool)) (T, error) {
+	for range backoff.Conflict.Tries(ctx) {
+		if _, err := c.Load(ctx); err != nil {
+			return c.value, err
+		}
+		next, wanted := change(c.value)
+		if !wanted {
+			return c.value, nil
+		}
+		if err := c.swap(ctx, next); !errors.Is(err, stream.ErrRefused) {
+			return c.value, err
+		}
+	}
+	return c.value, ctx.Err()
 }
 
 func (c *Cell[T]) swap(ctx context.Context, next T) error {

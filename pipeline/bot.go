@@ -45,6 +45,7 @@ func openBot(ctx, stopping context.Context, p *process, c Config, m *metrics.Met
 	js = &stream.Budgeted{JetStream: js, Share: p.bytes.Share(c.Namespace)}
 	storage := c.storage()
 	storage.Watch = p.watch
+	storage.Requester = p.requester
 	storage.Observed = c.EventsURL != ""
 	if p.embedded != nil {
 		storage.Embedded, storage.MaxBytes = p.embedded, p.embedded.MaxBytes()

@@ -25,14 +25,15 @@ import (
 
 // process is what bots share: the connection to NATS, the server too if it is embedded, and the client for calls out.
 type process struct {
-	client   *http.Client
-	conn     *nats.Conn
-	embedded *embedded.Server // nil for an outside one
-	batcher  *stream.Batcher  // likewise
-	watch    *store.Watch
-	bytes    *budget.Budget
-	workers  *worker.Shared
-	spans    *otlp.Exporter // nil unless traces are exported
+	client    *http.Client
+	conn      *nats.Conn
+	requester *stream.Requester
+	embedded  *embedded.Server // nil for an outside one
+	batcher   *stream.Batcher  // likewise
+	watch     *store.Watch
+	bytes     *budget.Budget
+	workers   *worker.Shared
+	spans     *otlp.Exporter // nil unless traces are exported
 }
 
 // connect returns before an outside server answers.
@@ -49,6 +50,9 @@ func (p *process) connect(ctx context.Context, c Config) (err error) {
 	}
 	if p.conn, err = nats.Connect(c.NATSURL, options...); err != nil {
 		return fmt.Errorf("connect to NATS: %w; check TURNGATE_NATS_URL and its credentials", err)
+	}
+	if p.requester, err = stream.NewRequester(p.conn); err != nil {
+		return fmt.Errorf("subscribe to NATS's answers: %w", err)
 	}
 	if p.embedded != nil {
 		p.batcher, err = p.embedded.NewBatcher(p.conn)

@@ -55,6 +55,8 @@ type Config struct {
 	Embedded *embedded.Server
 	// Batcher is that of the embedded server, or nil.
 	Batcher *stream.Batcher
+	// Requester is that of the connection, or nil.
+	Requester *stream.Requester
 	// Watch is shared with the other stores of the process, or nil if there are none.
 	Watch *Watch
 }
@@ -90,7 +92,7 @@ type Store struct {
 // Open waits until everything exists. Workers may call it together.
 func Open(ctx context.Context, js jetstream.JetStream, config Config, logger *slog.Logger) (*Store, error) {
 	batcher := cmp.Or(config.Batcher, &stream.Batcher{JetStream: js})
-	s := &Store{js: &stream.Grouped{JetStream: js, Batcher: batcher}, config: config, logger: logger}
+	s := &Store{js: &stream.Grouped{JetStream: js, Batcher: batcher, Requester: config.Requester}, config: config, logger: logger}
 	s.rest.stirred = make(chan struct{}, 1)
 	if s.watch = config.Watch; s.watch == nil {
 		s.watch = NewWatch()

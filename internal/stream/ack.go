@@ -26,6 +26,19 @@ func publishOne(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (*je
 	return js.PublishMsg(ctx, msg) // It has a timeout of its own, and waits for a stream that is changing its leader.
 }
 
+// publish makes one try at storing msg.
+func (r *Requester) publish(ctx context.Context, msg *nats.Msg) (jetstream.PubAck, error) {
+	answer, err := r.Request(ctx, msg)
+	if err != nil {
+		return jetstream.PubAck{}, err
+	}
+	ack, err := decodeAck(answer.Data)
+	if err != nil {
+		return jetstream.PubAck{}, err
+	}
+	return *ack, nil
+}
+
 func decodeAck(data []byte) (*jetstream.PubAck, error) {
 	if ack := plainAck(data); ack != nil {
 		return ack, nil

@@ -20,6 +20,8 @@ const roomForBatches = 32 * batchBytes
 type Grouped struct {
 	jetstream.JetStream
 	Batcher *Batcher
+	// Requester, unless it is nil, makes [Publish] cheaper for a write that goes by itself.
+	Requester *Requester
 
 	lanes sync.Map // of lane, by the first two tokens of their subjects
 }
@@ -54,9 +56,8 @@ func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jet
 	if len(options) > 0 {
 		return js.JetStream.PublishMsg(ctx, msg, options...)
 	}
-	found, _ := js.lanes.Load(prefixOf(msg.Subject))
-	l, grouped := found.(lane)
-	if !grouped || !mayShare(msg) {
+	l, grouped := js.laneOf(msg)
+	if !grouped {
 		return publishOne(ctx, js.JetStream, msg)
 	}
 	if !js.Batcher.hostsServer() && IsEmbedded(js) {
@@ -66,6 +67,18 @@ func (js *Grouped) PublishMsg(ctx context.Context, msg *nats.Msg, options ...jet
 		}
 	}
 	return js.Batcher.publish(ctx, l, msg)
+}
+
+// laneOf returns the lane of a write that is to share a sync.
+func (js *Grouped) laneOf(msg *nats.Msg) (l lane, grouped bool) {
+	found, _ := js.lanes.Load(prefixOf(msg.Subject))
+	l, grouped = found.(lane)
+	return l, grouped && mayShare(msg)
+}
+
+func (js *Grouped) batches(msg *nats.Msg) bool {
+	_, grouped := js.laneOf(msg)
+	return grouped
 }
 
 // mayShare reports whether a write is small, and is neither a probe nor the end of a batch of its own.

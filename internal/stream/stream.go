@@ -41,6 +41,17 @@ const codeRollupRefused jetstream.ErrorCode = 10111
 
 // Publish stores msg on whichever stream has its subject. A condition that fails is [ErrRefused].
 func Publish(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
+	if grouped, is := js.(*Grouped); is && grouped.Requester != nil && !grouped.batches(msg) {
+		ack, err := grouped.Requester.publish(ctx, msg)
+		if !errors.Is(err, nats.ErrNoResponders) && ErrorCode(err) != codeDuplicateInFlight {
+			return ack, Translate(err)
+		}
+	}
+	return publishPatiently(ctx, js, msg)
+}
+
+// publishPatiently also waits for a stream that is changing its leader, or is still storing the same id.
+func publishPatiently(ctx context.Context, js jetstream.JetStream, msg *nats.Msg) (jetstream.PubAck, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	var err error
