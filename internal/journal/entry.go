@@ -132,7 +132,7 @@ func (o *Outcome) LastCall() time.Time {
 }
 
 // Settled is the last entry up to which no input needs anything more, once the outcome is delivered.
-func (o Outcome) Settled() uint64 {
+func (o *Outcome) Settled() uint64 {
 	if o.Unsaid > 0 {
 		return o.Unsaid - 1
 	}
@@ -140,7 +140,7 @@ func (o Outcome) Settled() uint64 {
 }
 
 // Settles reports whether the outcome has dealt with an entry.
-func (o Outcome) Settles(entry Entry) bool {
+func (o *Outcome) Settles(entry Entry) bool {
 	if _, isSay := entry.Body.(Say); isSay {
 		return entry.Seq <= o.Settled()
 	}
@@ -148,7 +148,7 @@ func (o Outcome) Settles(entry Entry) bool {
 }
 
 // Reply returns the reply of the outcome at seq, or the notice of its failure.
-func (o Outcome) Reply(key names.Key, seq uint64) chat.Reply {
+func (o *Outcome) Reply(key names.Key, seq uint64) chat.Reply {
 	reply := chat.Reply{
 		ID: cmp.Or(o.ReplyID, o.ID), Turn: o.ID, Conversation: key.Conversation(), Seq: seq, Text: o.Text,
 		Answers: append([]string{}, o.Answers...), Overtaken: o.Overtaken, Truncated: o.Truncated, Metadata: o.Metadata,
@@ -162,21 +162,21 @@ func (o Outcome) Reply(key names.Key, seq uint64) chat.Reply {
 }
 
 // HasReply reports whether the outcome has something to say: a reply, or the notice of a failure.
-func (o Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil }
+func (o *Outcome) HasReply() bool { return o.Result == Replied || o.Notice != nil }
 
 // HasDelivery reports whether it has that or a handover, and so needs a receipt.
-func (o Outcome) HasDelivery() bool { return o.HasReply() || o.Handover }
+func (o *Outcome) HasDelivery() bool { return o.HasReply() || o.Handover }
 
 // IsOnlyHandover reports whether it has a handover, and neither a reply nor a failed turn.
-func (o Outcome) IsOnlyHandover() bool {
+func (o *Outcome) IsOnlyHandover() bool {
 	return o.Handover && o.Result != Replied && o.Result != Failed
 }
 
 // IsChatOnly reports whether it has nothing for any receiver but the conversation's chat service.
-func (o Outcome) IsChatOnly() bool { return !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly }
+func (o *Outcome) IsChatOnly() bool { return !o.HasReply() || o.Notice != nil && o.Notice.ChatOnly }
 
 // Broadcast is [Outcome.Reply] if that goes to every receiver, and otherwise nil.
-func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
+func (o *Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
 	if o.IsChatOnly() {
 		return nil
 	}
@@ -184,7 +184,7 @@ func (o Outcome) Broadcast(key names.Key, seq uint64) *chat.Reply {
 }
 
 // Answered returns the ids of the messages that the outcome answers. The outcome of a say answers none, although a message may have the say's id.
-func (o Outcome) Answered() []string {
+func (o *Outcome) Answered() []string {
 	if o.Speaker != "" {
 		return nil
 	}
