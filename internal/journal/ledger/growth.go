@@ -44,7 +44,7 @@ func (l *Ledger) Shrink(o *journal.Outcome) {
 
 // advance moves on to the outcome at seq, and fills in its history if it has only its growth.
 func (e *Ending) advance(seq uint64, o *journal.Outcome) {
-	history, state, partial := o.History, o.State, false
+	next := Ending{Seq: seq, Outcome: *o, Attempts: 1, Tried: seq}
 	if growth := o.Growth; growth != nil {
 		var earlier []journal.Line
 		if e.Seq == o.Previous {
@@ -52,15 +52,13 @@ func (e *Ending) advance(seq uint64, o *journal.Outcome) {
 			earlier = e.lines()
 		}
 		if growth.SameState {
-			state = e.Outcome.State
+			next.Outcome.State = e.Outcome.State
 		}
 		kept := min(max(growth.Kept, 0), len(earlier))
-		history = withRoom(earlier[len(earlier)-kept:], len(growth.Added)+1)
-		history = append(history, growth.Added...)
-		partial = e.Partial || kept < growth.Kept
+		next.setHistory(earlier[len(earlier)-kept:], growth.Added)
+		next.Partial = e.Partial || kept < growth.Kept
 	}
-	*e = Ending{Seq: seq, Outcome: *o, Partial: partial, Attempts: 1, Tried: seq}
-	e.Outcome.History, e.Outcome.State = history, state
+	*e = next
 }
 
 // Size is about how many bytes an ending takes.

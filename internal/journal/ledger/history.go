@@ -12,11 +12,6 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// withRoom returns a copy of a history that so many lines can be added to without another copy.
-func withRoom(history []journal.Line, room int) []journal.Line {
-	return append(make([]journal.Line, 0, len(history)+room), history...)
-}
-
 // lines returns the outcome's history plus its reply, which is stored apart because its delivery comes later.
 // The caller must not change them.
 func (e *Ending) lines() []journal.Line {
@@ -30,20 +25,21 @@ func (e *Ending) lines() []journal.Line {
 			return slices.Concat(history[:i], history[i+1:], []journal.Line{reply})
 		}
 	}
-	// This is asked for several times in a turn, so the reply is kept in the history's spare room.
-	// A line that is there already may be in use, and is never written over.
-	end := len(history)
-	if cap(history) == end || !isUnusedOr(&history[:end+1][end], &reply) {
-		history = withRoom(history, 1)
-		e.Outcome.History = history
+	if len(e.withReply) == 0 || e.withReply[len(e.withReply)-1].Delivery != reply.Delivery {
+		e.setHistory(history, nil)
 	}
-	if history[:end+1][end].Role == "" {
-		return slices.Clip(append(history, reply))
-	}
-	return history[: end+1 : end+1]
+	return e.withReply
 }
 
-func isUnusedOr(spare, line *journal.Line) bool { return spare.Role == "" || sameLine(*spare, *line) }
+// setHistory gives the outcome a new copy of some lines as its history. That one copy also serves as the history with the reply.
+func (e *Ending) setHistory(earlier, added []journal.Line) {
+	lines := make([]journal.Line, 0, len(earlier)+len(added)+1)
+	lines = append(append(lines, earlier...), added...)
+	e.Outcome.History = slices.Clip(lines)
+	if reply, has := e.replyLine(); has {
+		e.withReply = append(lines, reply)
+	}
+}
 
 // replyLine returns the line that the outcome itself adds to its history, if it adds one.
 func (e *Ending) replyLine() (reply journal.Line, has bool) {
@@ -76,7 +72,7 @@ func (s State) Heard() []journal.Line {
 // Extend returns the history with messages added, each in its place.
 func (b Budget) Extend(history []journal.Line, messages ...Input) []journal.Line {
 	messages = messages[max(0, len(messages)-b.grown().Lines-1):] // One too many still brings about the cut.
-	lines := withRoom(history, len(messages)+1)                   // The last place is for a reply.
+	lines := append(make([]journal.Line, 0, len(history)+len(messages)), history...)
 	for _, m := range messages {
 		if m.Wake == nil {
 			lines = slices.Insert(lines, m.Place(lines), m.line())

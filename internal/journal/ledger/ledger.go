@@ -42,6 +42,8 @@ type Ending struct {
 	Attempts int
 	Tried    uint64          // the entry that announced the latest attempt
 	Receipt  journal.Receipt // the latest, or zero
+
+	withReply []journal.Line // what [Ending.lines] has made, which a turn asks for several times
 }
 
 // Owed reports whether the outcome has a reply, a notice or a handover whose delivery has not ended.

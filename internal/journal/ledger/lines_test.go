@@ -9,7 +9,7 @@ import (
 )
 
 func TestLinesThatWereHandedOutNeverChange(t *testing.T) {
-	history := withRoom([]journal.Line{{Role: chat.User, ID: "m1", Text: "hi"}}, 1)
+	history := slices.Grow([]journal.Line{{Role: chat.User, ID: "m1", Text: "hi"}}, 1)
 	ending := Ending{Outcome: journal.Outcome{ID: "t1", Result: journal.Replied, Text: "hello", History: history}}
 	rival := Ending{Outcome: journal.Outcome{ID: "t2", Result: journal.Replied, Text: "good day", History: history}}
 	first := ending.lines()
