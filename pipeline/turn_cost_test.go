@@ -19,7 +19,7 @@ import (
 const (
 	turnRequests    = 11
 	turnStoredBytes = 2300
-	turnAllocations = 1150 // with those of the embedded server
+	turnAllocations = 1060 // with those of the embedded server
 )
 
 func TestAPlainTurnStaysWithinItsCosts(t *testing.T) {

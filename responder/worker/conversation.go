@@ -47,13 +47,12 @@ type cells struct {
 // serveConversation keeps the cells for the conversation's next turn. They
 // know their revisions, which saves that turn a refused write and a read in each bucket.
 func (w *worker) serveConversation(ctx context.Context, key names.Key, held *mailbox) {
-	var known cells
-	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { known, *idle = *idle, cells{} })
+	known := w.idleCells.Take(string(key), time.Now())
 	if known.counter == nil {
 		known = cells{counter: w.counter(key), leaseCell: w.lease(key)}
 	}
 	newConversation(w, key, held, known).run(ctx)
-	w.idleCells.Change(string(key), time.Now(), func(idle *cells) { *idle = known })
+	w.idleCells.Set(string(key), time.Now(), known)
 }
 
 func newConversation(w *worker, key names.Key, held *mailbox, cells cells) *conversation {

@@ -117,8 +117,7 @@ func (c *conversation) writeCounter(ctx context.Context, change func(kv.Counter)
 // the log has no such outcome, the counter is reset and the whole log is read.
 func (c *conversation) open(ctx context.Context, floor uint64, arrivals []turn.Arrival) error {
 	decider := turn.New(c.w.policyFor(c.key), c.key, c.w.id)
-	var carried turn.Carryover // It is taken out, so that one which proves wrong is not tried again.
-	c.w.carryovers.Change(string(c.key), time.Now(), func(idle *turn.Carryover) { carried, *idle = *idle, turn.Carryover{} })
+	carried := c.w.carryovers.Take(string(c.key), time.Now()) // One that proves wrong must not be tried again.
 	if counter := c.counter.Value(); counter.Outcome > 0 && !decider.Resume(floor, counter, carried, c.w.Store.Now()) {
 		last, err := ledger.Load(counter.Outcome, carried.Last, func(seq uint64) (journal.Entry, error) { return c.w.log.Get(ctx, c.key, seq) })
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {

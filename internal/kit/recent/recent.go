@@ -57,6 +57,23 @@ func (m *Map[V]) Get(key string, now time.Time) (value V) {
 	return value
 }
 
+// Take removes and returns a key's value, or returns zero.
+func (m *Map[V]) Take(key string, now time.Time) (value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.forget(now)
+	if old := m.old[key]; old != nil {
+		value = *old
+		delete(m.old, key)
+	}
+	if young := m.young[key]; young != nil {
+		value = *young
+		m.youngSize -= m.sizeOf(young)
+		delete(m.young, key)
+	}
+	return value
+}
+
 // forget drops the old values once the young ones are old or many enough to take their place.
 func (m *Map[V]) forget(now time.Time) {
 	age := now.Sub(m.rotated)
