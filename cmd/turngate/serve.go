@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -52,6 +53,7 @@ With TURNGATE_BOTS it runs a bot for each file NAME.env in that folder, under
 			config.Logger = logger
 			keepWithinMemoryCap(memlimit.FromCgroup, logger)
 			paceCollector()
+			runtime.MemProfileRate = 0 // NATS links the profiler, so Go would sample allocations that nobody can ask for.
 			if config.Bots != "" {
 				return serveBots(cmd.Context(), config)
 			}
