@@ -89,3 +89,18 @@ func TestStaffSeeTheQueueAndResumeOffersTheBotsAnswer(t *testing.T) {
 		t.Errorf("she still waits: %+v, %v", timeline.Waiting, err)
 	}
 }
+
+func TestAPersonStillWaitsWhenAPauseRunsOut(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, pipeline.Config{})
+	_, err := d.Producer().Pause(t.Context(), "ann", 3*time.Second)
+	testkit.OK(t, err)
+	d.Say("ann", "anyone there??")
+	d.press("nav a", "Waiting")
+	d.see("tr[data-key=ann]", "anyone there??”wrote during a pause, and the pause is over")
+	d.press("tbody a", "ann")
+	d.press(".state button", "Let the bot answer")
+	d.press("dialog button", "Let the bot answer")
+	d.see(".thread", "re: anyone there??")
+	d.until(queueCount + " === 'Waiting'")
+}
