@@ -66,14 +66,17 @@ func (l *Link) keepTyping(ctx context.Context, to Address, message string) {
 	}
 }
 
-// startTyping shows the sign once. If that has to be ended, the call goes on after ctx, or the end could overtake it and leave the sign on.
+// startTyping shows the sign once. If that has to be ended, the call may outlast ctx a little, or the end could overtake it and leave the sign on.
 func (l *Link) startTyping(ctx context.Context, to Address, message string) error {
-	if _, mustEnd := l.channel.(TypingStopper); mustEnd {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), signTimeout)
-		defer cancel()
+	service := l.channel.(Typer)
+	if _, mustEnd := service.(TypingStopper); !mustEnd {
+		return service.Typing(ctx, to, message)
 	}
-	return l.channel.(Typer).Typing(ctx, to, message)
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(signTimeout, cancel) })
+	defer stop()
+	return service.Typing(lasting, to, message)
 }
 
 // stopTyping ends a sign that would outlast the reply. The next draft then shows it anew.
