@@ -110,7 +110,7 @@ func TestOnlyAnotherWriterMakesABadAnchorAConflict(t *testing.T) {
 		conflict   bool
 	}{{"ann", "typo", 0, false}, {"ann", "task", 0, false}, {"ann", "task", first, false}, {"bo", "typo", first, false}, {"bo", "task", 0, true}, {"bo", "task", first, true}} {
 		c.refused(gate.NoAnchor)(edit(try.agent, try.old, try.base))
-		if trail, _ := g.Log(ctx, "plan", 0, 1); trail.Entries[0].Conflict() != try.conflict {
+		if trail, _ := g.Log(ctx, "plan", 0, 1); (trail.Entries[0].Outcome() == gate.OutcomeConflict) != try.conflict {
 			t.Errorf("%+v is logged as %+v", try, trail.Entries[0])
 		}
 	}

@@ -35,9 +35,6 @@ func (e Entry) Outcome() Outcome {
 	return OutcomeRefused
 }
 
-// Conflict reports whether the entry's outcome is [OutcomeConflict].
-func (e Entry) Conflict() bool { return e.Outcome() == OutcomeConflict }
-
 // isRepair reports whether the write goes back to an earlier state. If later work is in its way, no writers have raced.
 func (e Entry) isRepair() bool {
 	return e.Operation == OpRevert || e.Reverts > 0 || e.Agent == ConsoleAgent
