@@ -37,8 +37,9 @@ func (e *Ending) setHistory(earlier, added []journal.Line) {
 	lines = append(append(lines, earlier...), added...)
 	e.Outcome.History = slices.Clip(lines)
 	if reply, has := e.replyLine(); has {
-		e.withReply = append(lines, reply)
+		lines = append(lines, reply)
 	}
+	e.withReply = lines
 }
 
 // replyLine returns the line that the outcome itself adds to its history, if it adds one.
