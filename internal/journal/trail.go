@@ -13,6 +13,8 @@ type Trail struct {
 	// Clear is the sequence from which no earlier outcome has any. The entry just before it is the next outcome on the trail.
 	// It is 0 in an outcome that has no trail, as in formats 1 and 2.
 	Clear uint64 `json:"clear"`
+	// Broken says that it has none because its corrections were too many to list.
+	Broken bool `json:"broken,omitempty"`
 }
 
 // IsCorrection reports whether a body takes back something that came before it.

@@ -5,15 +5,16 @@ import (
 	"github.com/turngate/turngate/internal/limits"
 )
 
-// Link puts the next outcome on the [journal.Trail]. One with too many corrections to list gets no trail.
+// Link puts the next outcome on the [journal.Trail].
 func (l *Ledger) Link(o *journal.Outcome) {
 	trail := journal.Trail{Corrections: l.corrections(o.Through), Clear: l.Last.Outcome.Trail.Clear}
 	if trail.Clear == 0 || len(l.Last.Outcome.Trail.Corrections) > 0 {
 		trail.Clear = l.Last.Seq + 1
 	}
-	if len(trail.Corrections) <= limits.PromptMessages {
-		o.Trail = trail
+	if len(trail.Corrections) > limits.PromptMessages {
+		trail = journal.Trail{Broken: true}
 	}
+	o.Trail = trail
 }
 
 // corrections returns the corrections up to through that no outcome has dealt with yet.

@@ -16,7 +16,7 @@ import (
 func (e *Ending) wait() journal.Wait {
 	o := &e.Outcome
 	wait := o.Wait
-	if wait == nil && o.Trail.Clear == 0 {
+	if isOlderFormat := o.Trail.Clear == 0 && !o.Trail.Broken; wait == nil && isOlderFormat {
 		wait = waitOfFormat2(o)
 	}
 	if len(wait) == 0 || o.Relieves == 0 || e.Receipt.ForPerson() != journal.Delivered {
