@@ -90,6 +90,7 @@ func writeFolder(t *testing.T) (dir string) {
 	must(g.Append(ctx, "long", []byte(longReply), gate.Options{}))
 	must(g.Append(ctx, "long", []byte("\xff"), gate.Options{}))
 	writeEffects(t, bot)
+	writeFormat3(t, bot)
 	testkit.OK(t, bot.Close())
 	return dir
 }
@@ -136,13 +137,19 @@ func openFolder(t *testing.T, dir string, format int) {
 	}
 	expectPrompt(t, model.next(t, "5").Turn, append(want, "user: 5")...)
 	openEffects(t, bot, model)
+	if format >= 3 {
+		openFormat3(t, bot, model)
+	}
 }
 
-// booking answers "book" with every effect, and leaves the rest to a puppet.
+// booking answers "book" with every effect and "a human" with a handover, and leaves the rest to a puppet.
 func booking(rest puppet) responder.ModelFunc {
 	return func(ctx context.Context, turn responder.Turn) (responder.Answer, error) {
 		if turn.Wake != nil { // A stored folder's wake-up comes due one day.
 			return responder.Answer{}, nil
+		}
+		if turn.Pending[0].Text == "a human" {
+			return responder.Answer{Text: "One moment.", Memory: []byte(handoverMemory), Effects: &responder.Effects{Pause: &responder.Pause{}}}, nil
 		}
 		if turn.Text() != "book" {
 			return rest.Answer(ctx, turn)

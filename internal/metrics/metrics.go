@@ -59,7 +59,7 @@ func newLabelled(labels prometheus.Labels) *Metrics {
 
 		Turns:            f.labelled("turns_total", "Turns committed.", "outcome", "replied", "silent", "failed", "withdrawn", "stopped", "taken_over"),
 		Calls:            f.labelled("model_calls_total", "Model calls started.", "speculative", "false", "true"),
-		Discards:         f.labelled("discards_total", "Drafts discarded.", "reason", "superseded", "early", "edited", "halted", "interrupted", "answered"),
+		Discards:         f.labelled("discards_total", "Drafts discarded.", "reason", "superseded", "early", "edited", "halted", "interrupted", "refused", "answered"),
 		Tokens:           f.labelled("tokens_total", "Tokens of model calls, reported or estimated.", "direction", "input", "output"),
 		TokensWasted:     f.labelled("tokens_wasted_total", "The part of them spent on discarded drafts.", "direction", "input", "output"),
 		DeliveryFailures: f.labelled("delivery_failures_total", "Sends that failed, or whose result is unknown.", "receiver", "stream"),
