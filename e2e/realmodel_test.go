@@ -61,10 +61,11 @@ func TestRealModelStopsGeneratingOnADiscard(t *testing.T) {
 	}
 
 	outcome := model.outcomeFor(w, "m1")
-	if outcome.Discards != 1 || len(outcome.Answers) != 2 || !outcome.Truncated || outcome.Usage == nil || outcome.Usage.Output != limit {
+	if outcome.Discards != 1 || len(outcome.Answers) != 2 || !outcome.Truncated || outcome.Wasted == nil || outcome.Usage.Output-outcome.Wasted.Output != limit {
 		t.Fatalf("want one discard, and then a reply that the limit cut off; got %+v", outcome)
 	}
 	t.Logf("a message came at token %d and the server stopped at %d; the next draft ran to %d", before.written, after.written, limit)
+	t.Logf("the discarded draft was estimated at %+v", *outcome.Wasted)
 }
 
 func TestRealModelOutlastsItsContext(t *testing.T) {
