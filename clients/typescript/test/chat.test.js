@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { createRedisState } from "@chat-adapter/state-redis";
 import { ConsoleLogger, Message, parseMarkdown } from "chat";
@@ -219,8 +220,12 @@ test("the bridge, with the adapters for Discord and Twilio", async (t) => {
     const at = (secondsAgo) => ({ timestamp: new Date(Date.now() - secondsAgo * 1000).toISOString() });
     await write(discord, chat, "second,", at(10));
     await write(discord, chat, "first,", at(20));
-    // A live event can be lost, and each message brings another.
-    await eventually("the typing sign", () => discord.typing.has(chat) || write(discord, chat, "and,"));
+    // A live event can be lost, and each message brings another. They are far enough apart for the window to close.
+    await eventually("the typing sign", async () => {
+      await write(discord, chat, "and,");
+      await sleep(500);
+      return discord.typing.has(chat);
+    });
     await write(discord, chat, "last");
     await discord.message(chat, /^Re: first, second, (and, )*last$/);
   });
