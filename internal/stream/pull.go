@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 
 	"github.com/turngate/turngate/internal/limits"
 )
+
+var errUnanswered = errors.New("NATS did not answer a pull; check the permission to publish on CONSUMER.MSG.NEXT")
 
 // pull returns up to so many of the entries that a consumer has now, within [PullBytes]. It speaks the API itself, because
 // the jetstream package gives such a pull one second in all, and so loses the rest of it on a busy machine.
@@ -50,8 +53,12 @@ func collect(ctx context.Context, answers <-chan *nats.Msg, most, bytes int) (en
 			bytes -= msg.Size()
 			silence.Reset(limits.NATSTimeout)
 		case <-silence.C:
-			if len(answers) == 0 { // Otherwise it is this process that was held up.
+			switch {
+			case len(answers) > 0: // It is this process that was held up.
+			case len(entries) > 0:
 				return entries, nil
+			default:
+				return nil, errUnanswered
 			}
 		case <-ctx.Done():
 			return nil, ctx.Err()

@@ -15,6 +15,9 @@ import (
 
 const scanBatch = 1000
 
+// emptyPulls is how many pulls may find nothing while the consumer counts more. One does if it meets an entry that is being replaced.
+const emptyPulls = 5
+
 const newConsumerTries = 9 // about a second
 
 // Refusals of a consumer that the jetstream package has no name for.
@@ -52,7 +55,7 @@ func scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 	}
 	info := consumer.CachedInfo()
 	defer deleteScanner(ctx, js, info)
-	for seen, more := uint64(0), true; more && seen < info.NumPending; {
+	for seen, empty := uint64(0), 0; empty < emptyPulls && seen < info.NumPending; {
 		before := seen
 		var err error
 		for try := range backoff.Storage.Tries(ctx) {
@@ -62,9 +65,12 @@ func scan(ctx context.Context, js jetstream.JetStream, stream string, config jet
 				break
 			}
 		}
-		more = seen > before
-		if err == nil && !more {
-			err = confirmEnd(ctx, consumer, seen)
+		if err == nil && seen == before {
+			var ended bool
+			if ended, err = hasEnded(ctx, consumer, seen); ended {
+				return nil
+			}
+			empty++
 		}
 		if err != nil {
 			return fmt.Errorf("a read broke off (%w)", err)
@@ -128,20 +134,16 @@ func fetch(ctx context.Context, js jetstream.JetStream, consumer *jetstream.Cons
 	return pullErr
 }
 
-// confirmEnd checks that a scan ended early because entries were removed meanwhile.
-// A pull that is lost or not permitted also comes back empty, with no error.
-func confirmEnd(ctx context.Context, consumer jetstream.Consumer, seen uint64) error {
+// hasEnded reports whether a pull found nothing because the remaining entries have been removed meanwhile.
+func hasEnded(ctx context.Context, consumer jetstream.Consumer, seen uint64) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, limits.NATSTimeout)
 	defer cancel()
-	pending := consumer.CachedInfo().NumPending
 	info, err := consumer.Info(ctx)
-	switch {
-	case err != nil:
-		return err
-	case info.Delivered.Consumer != seen:
-		return ErrGap
-	case seen == 0 && info.NumPending >= pending:
-		return errors.New("NATS did not answer a pull; check the permission to publish on CONSUMER.MSG.NEXT")
+	if err != nil {
+		return false, err
 	}
-	return nil
+	if info.Delivered.Consumer != seen {
+		return false, ErrGap
+	}
+	return info.NumPending == 0, nil
 }

@@ -3,6 +3,8 @@ package stream_test
 import (
 	"bytes"
 	"net"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -65,5 +67,25 @@ func TestAScanOutlastsAPullThatTakesOverASecond(t *testing.T) {
 	})
 	if err != nil || visited != 1 {
 		t.Errorf("it visited %d entries, and ended with %v", visited, err)
+	}
+}
+
+func TestAScanDoesNotFailOnAnEntryThatIsBeingReplaced(t *testing.T) {
+	t.Parallel()
+	url := testkit.Server(t)
+	reader, writer := testkit.Connect(t, url), testkit.Connect(t, url)
+	_, err := writer.CreateStream(t.Context(), jetstream.StreamConfig{Name: "LOG", Subjects: []string{"log"}, MaxMsgsPerSubject: 1, Storage: jetstream.MemoryStorage})
+	testkit.OK(t, err)
+	var replacing sync.WaitGroup
+	defer replacing.Wait()
+	var done atomic.Bool
+	defer done.Store(true)
+	replacing.Go(func() {
+		for !done.Load() {
+			_, _ = writer.Publish(t.Context(), "log", nil) // One that fails only makes the race less likely.
+		}
+	})
+	for range 200 {
+		testkit.OK(t, stream.Scan(t.Context(), reader, "LOG", jetstream.ConsumerConfig{}, func(stream.Stored) error { return nil }))
 	}
 }
