@@ -135,6 +135,7 @@ func TestATurnWritesOnceThoughItsLogIsRestoredFromBeforeThat(t *testing.T) {
 			expectReply(t, bot, "ann", "ok")
 			backUp(bot, "DOCS")
 
+			time.Sleep(time.Second) // A prepare is known by its time, and the fake clock could give both the same one.
 			config.DataDir, line = backup, redraft
 			bot = start(t, config)
 			if redraft == "credit;" {
