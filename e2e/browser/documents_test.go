@@ -332,6 +332,7 @@ func commitsAndMovesAreShownAndUndone(page *tab, s shelf) {
 	s.version(s.Move(s.Context(), "work/c", "work/elsewhere", gate.Options{}))
 	page.goTo("#/document?path=work/c")
 	page.press(".inspector a", "work/elsewhere")
+	page.see(".inspector", "It came from work/c") // The page before this one has the same button.
 	page.mend("Move it back")
 	s.expect("work/c", "one\n")
 }
